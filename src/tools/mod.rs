@@ -1,0 +1,88 @@
+//! The table of tools, and the choice of one by the program's name or its first argument.
+
+mod link_tools;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+/// How a tool can be called.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// As `irkit NAME`, and through a link of that name.
+    Linked,
+    /// Only as `irkit NAME`.
+    Subcommand,
+}
+
+struct Tool {
+    name: &'static str,
+    reach: Reach,
+    summary: &'static str,
+    /// Gets the tool's name and then its arguments. An error is printed and gives exit status 1.
+    main: fn(Vec<OsString>) -> Result<ExitCode>,
+}
+
+const fn tool(
+    name: &'static str,
+    reach: Reach,
+    main: fn(Vec<OsString>) -> Result<ExitCode>,
+    summary: &'static str,
+) -> Tool {
+    Tool { name, reach, summary, main }
+}
+
+#[rustfmt::skip]
+const TOOLS: &[Tool] = &[
+    tool("link-tools", Reach::Subcommand, link_tools::main, "Make links under which the tools run by their own names"),
+];
+
+/// The names under which a link to the binary runs a tool.
+fn linked_names() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().filter(|tool| tool.reach == Reach::Linked).map(|tool| tool.name)
+}
+
+/// The tool that a program name such as `/usr/bin/llc` or `llc-22` stands for.
+fn linked_tool(program: &OsString) -> Option<&'static Tool> {
+    let name = Path::new(program).file_stem()?.to_str()?;
+    let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches('-');
+    TOOLS.iter().find(|tool| tool.reach == Reach::Linked && tool.name == name)
+}
+
+fn usage() -> String {
+    let rows: String = TOOLS.iter().map(|tool| format!("  {:<13} {}\n", tool.name, tool.summary)).collect();
+    format!("Usage: irkit TOOL [ARGUMENTS]\n\nTools:\n{rows}\n`irkit TOOL --help` lists a tool's options.\n")
+}
+
+pub fn dispatch(mut arguments: Vec<OsString>) -> ExitCode {
+    if let Some(tool) = arguments.first().and_then(linked_tool) {
+        return run(tool, arguments);
+    }
+    let first = arguments.get(1).map(|word| word.to_string_lossy().into_owned()).unwrap_or_default();
+    if let Some(tool) = TOOLS.iter().find(|tool| tool.name == first) {
+        arguments.remove(0);
+        return run(tool, arguments);
+    }
+    match first.as_str() {
+        "-h" | "-help" | "--help" | "help" => print!("{}", usage()),
+        "-version" | "--version" => print!("{}", crate::cli::version::text()),
+        _ => {
+            if !first.is_empty() {
+                eprintln!("irkit: error: there is no tool '{first}'\n");
+            }
+            eprint!("{}", usage());
+            return ExitCode::FAILURE;
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(tool: &Tool, mut arguments: Vec<OsString>) -> ExitCode {
+    arguments[0] = tool.name.into();
+    (tool.main)(arguments).unwrap_or_else(|error| {
+        eprintln!("{}: error: {error:#}", tool.name);
+        ExitCode::FAILURE
+    })
+}

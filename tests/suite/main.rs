@@ -1,0 +1,4 @@
+//! The one integration-test binary: each module drives the built `irkit` as a user would.
+
+mod command_line;
+mod support;
