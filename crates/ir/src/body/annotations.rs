@@ -1,0 +1,209 @@
+//! What a body keeps beside its instructions: names, metadata, debug records and the labels of blocks whose address is
+//! taken. A body without them pays nothing.
+
+use rustc_hash::FxHashMap;
+
+use super::{Body, Span};
+use crate::entity::Table;
+use crate::keywords::keywords;
+use crate::{Attachment, Block, Field, Inst, MetadataOperandId, NodeId, Symbol, Value, ValueKind};
+
+/// Metadata in a place that may mention the function's own values: a call's argument, or a debug record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MetadataOperand {
+    /// A node or a string.
+    Field(Field),
+    /// `i32 %x`, or a constant.
+    Value(Value),
+    /// `!DIArgList(...)`
+    ArgList(Box<[Value]>),
+}
+
+impl MetadataOperand {
+    pub fn values(&self) -> &[Value] {
+        match self {
+            MetadataOperand::Field(_) => &[],
+            MetadataOperand::Value(value) => std::slice::from_ref(value),
+            MetadataOperand::ArgList(values) => values,
+        }
+    }
+
+    pub fn values_mut(&mut self) -> &mut [Value] {
+        match self {
+            MetadataOperand::Field(_) => &mut [],
+            MetadataOperand::Value(value) => std::slice::from_mut(value),
+            MetadataOperand::ArgList(values) => values,
+        }
+    }
+}
+
+keywords! {
+    pub enum DebugRecordKind {
+        Value = "dbg_value",
+        Declare = "dbg_declare",
+        DeclareValue = "dbg_declare_value",
+        Assign = "dbg_assign",
+        Label = "dbg_label",
+    }
+}
+
+/// A `#dbg_*` record. It stands before an instruction but is none itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DebugRecord {
+    pub kind: DebugRecordKind,
+    /// As written, without the last one: the location.
+    pub operands: Box<[MetadataOperand]>,
+    pub location: NodeId,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Annotations {
+    name_bytes: Vec<u8>,
+    inst_names: Table<Inst, Span>,
+    block_names: Table<Block, Span>,
+    /// A list is never changed in place, so instructions can share one.
+    attachment_pool: Vec<Attachment>,
+    attachments: Table<Inst, Span>,
+    metadata_operands: Table<MetadataOperandId, MetadataOperand>,
+    records: FxHashMap<Inst, Vec<DebugRecord>>,
+    labels: Vec<(Symbol, Block)>,
+}
+
+impl Annotations {
+    pub(super) fn clear(&mut self) {
+        self.clear_names();
+        self.attachment_pool.clear();
+        self.attachments.clear();
+        self.metadata_operands.clear();
+        self.records.clear();
+        self.labels.clear();
+    }
+
+    fn clear_names(&mut self) {
+        self.name_bytes.clear();
+        self.inst_names.clear();
+        self.block_names.clear();
+    }
+
+    pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let in_records = self.records.values_mut().flatten().flat_map(|record| record.operands.iter_mut());
+        self.metadata_operands.values_mut().iter_mut().chain(in_records).flat_map(MetadataOperand::values_mut)
+    }
+}
+
+impl Body {
+    /// The name of an instruction, argument or block; empty if it has none. Names need not differ: the printer makes
+    /// them unique.
+    pub fn name(&self, value: impl Into<Value>) -> &[u8] {
+        let span = match value.into().kind() {
+            ValueKind::Inst(inst) => self.annotations.inst_names.get(inst),
+            ValueKind::Block(block) => self.annotations.block_names.get(block),
+            _ => None,
+        };
+        span.map_or(&[], |span| &self.annotations.name_bytes[span.range()])
+    }
+
+    /// Names an instruction, argument or block. Any other value is left as it is.
+    pub fn set_name(&mut self, value: impl Into<Value>, name: &[u8]) {
+        let names = &mut self.annotations;
+        let span = Span::append(&mut names.name_bytes, name);
+        match value.into().kind() {
+            ValueKind::Inst(inst) => *names.inst_names.entry(inst) = span,
+            ValueKind::Block(block) => *names.block_names.entry(block) = span,
+            _ => {}
+        }
+    }
+
+    pub fn clear_names(&mut self) {
+        self.annotations.clear_names();
+    }
+
+    /// An instruction's metadata, without `!dbg`.
+    #[inline]
+    pub fn attachments(&self, inst: Inst) -> &[Attachment] {
+        self.annotations.attachments.get(inst).map_or(&[], |span| &self.annotations.attachment_pool[span.range()])
+    }
+
+    #[inline]
+    pub fn attachment(&self, inst: Inst, kind: Symbol) -> Option<NodeId> {
+        self.attachments(inst).iter().find(|attachment| attachment.kind == kind).map(|attachment| attachment.node)
+    }
+
+    pub fn set_attachments(&mut self, inst: Inst, attachments: &[Attachment]) {
+        if !attachments.is_empty() || !self.attachments(inst).is_empty() {
+            *self.annotations.attachments.entry(inst) =
+                Span::append(&mut self.annotations.attachment_pool, attachments);
+        }
+    }
+
+    /// Sets, or with `None` removes, one kind of metadata.
+    pub fn set_attachment(&mut self, inst: Inst, kind: Symbol, node: Option<NodeId>) {
+        let others = self.attachments(inst).iter().copied().filter(|attachment| attachment.kind != kind);
+        let all: smallvec::SmallVec<[_; 4]> = others.chain(node.map(|node| Attachment { kind, node })).collect();
+        self.set_attachments(inst, &all);
+    }
+
+    pub fn copy_attachments(&mut self, from: Inst, to: Inst) {
+        let span = self.annotations.attachments.get(from).copied().unwrap_or_default();
+        if span.len > 0 || !self.attachments(to).is_empty() {
+            *self.annotations.attachments.entry(to) = span;
+        }
+    }
+
+    /// Makes an operand of type `metadata`.
+    pub fn add_metadata_operand(&mut self, operand: MetadataOperand) -> Value {
+        self.annotations.metadata_operands.push(operand).into()
+    }
+
+    pub fn metadata_operand(&self, value: Value) -> Option<&MetadataOperand> {
+        if let ValueKind::Metadata(id) = value.kind() { Some(&self.annotations.metadata_operands[id]) } else { None }
+    }
+
+    #[inline]
+    pub fn has_debug_records(&self) -> bool {
+        !self.annotations.records.is_empty()
+    }
+
+    /// The records that stand before an instruction.
+    #[inline]
+    pub fn debug_records(&self, inst: Inst) -> &[DebugRecord] {
+        if !self.has_debug_records() {
+            return &[];
+        }
+        self.annotations.records.get(&inst).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn debug_records_mut(&mut self, inst: Inst) -> &mut Vec<DebugRecord> {
+        self.annotations.records.entry(inst).or_default()
+    }
+
+    /// Moves the records before `from` to the front of those before `to`.
+    #[inline]
+    pub fn move_debug_records(&mut self, from: Inst, to: Inst) {
+        if self.has_debug_records()
+            && let Some(mut moved) = self.annotations.records.remove(&from)
+        {
+            let records = self.debug_records_mut(to);
+            moved.append(records);
+            *records = moved;
+        }
+    }
+
+    pub fn clear_debug_records(&mut self) {
+        self.annotations.records.clear();
+    }
+
+    /// The blocks that a [`Constant::BlockAddress`](crate::Constant::BlockAddress) may name, with their labels. A block
+    /// that is no longer placed has no valid address.
+    pub fn labels(&self) -> &[(Symbol, Block)] {
+        &self.annotations.labels
+    }
+
+    pub fn labels_mut(&mut self) -> &mut Vec<(Symbol, Block)> {
+        &mut self.annotations.labels
+    }
+
+    pub fn labelled_block(&self, label: Symbol) -> Option<Block> {
+        self.labels().iter().find(|entry| entry.0 == label).map(|entry| entry.1)
+    }
+}
