@@ -24,6 +24,14 @@ pub fn parse<T: Parser>(arguments: Vec<OsString>) -> T {
     })
 }
 
+/// Puts the words of an environment variable ahead of a tool's own arguments.
+pub fn insert_from_environment(arguments: &mut Vec<OsString>, variable: &str) -> anyhow::Result<()> {
+    let words = shlex::split(&std::env::var(variable).unwrap_or_default());
+    let words = words.ok_or_else(|| anyhow::anyhow!("{variable} has an unclosed quote"))?;
+    arguments.splice(1..1, words.into_iter().map(OsString::from));
+    Ok(())
+}
+
 fn find_long<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
     command.get_arguments().find(|option| {
         option.get_long() == Some(name) || option.get_all_aliases().is_some_and(|all| all.contains(&name))

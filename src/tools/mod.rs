@@ -1,6 +1,11 @@
 //! The table of tools, and the choice of one by the program's name or its first argument.
 
+mod count;
+mod filecheck;
 mod link_tools;
+mod lit;
+mod not;
+mod split_file;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -36,6 +41,11 @@ const fn tool(
 
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
+    tool("FileCheck", Reach::Linked, filecheck::main, "Verify a text against CHECK lines"),
+    tool("lit", Reach::Linked, lit::main, "Run tests by their RUN lines"),
+    tool("not", Reach::Linked, not::main, "Succeed if a command fails"),
+    tool("count", Reach::Linked, count::main, "Check the number of lines"),
+    tool("split-file", Reach::Linked, split_file::main, "Split a file into its named parts"),
     tool("link-tools", Reach::Subcommand, link_tools::main, "Make links under which the tools run by their own names"),
 ];
 

@@ -1,0 +1,21 @@
+//! lit: finds tests, and runs the commands in their `RUN:` lines.
+//!
+//! This crate is internal to irkit and has no stable API.
+//!
+//! `discovery` pairs each test with a `config`, which comes from TOML or from the plain part of Python that `python`
+//! follows. `script` reads a test's directives, `substitute` makes shell commands of them, and `run` runs those.
+
+mod condition;
+mod config;
+mod discovery;
+pub mod junit;
+pub mod parts;
+pub mod process;
+mod python;
+mod run;
+mod script;
+mod substitute;
+
+pub use config::Config;
+pub use discovery::{Discovery, Test};
+pub use run::{Outcome, Runner, Verdict};

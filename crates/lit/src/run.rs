@@ -1,0 +1,186 @@
+//! Running tests. A test's commands make one shell script, so that `cd` and `export` hold for those after them.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{self, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::script::Script;
+use crate::substitute::{self, Command, quote};
+use crate::{Config, Test, condition, discovery};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Unsupported,
+    Pass,
+    FlakyPass,
+    ExpectedFailure,
+    /// The test itself is malformed.
+    Unresolved,
+    Timeout,
+    Fail,
+    UnexpectedPass,
+}
+
+impl Verdict {
+    /// Each with its code and its heading, in the order of the summary.
+    pub const ALL: [(Self, &'static str, &'static str); 8] = [
+        (Self::Unsupported, "UNSUPPORTED", "Unsupported"),
+        (Self::Pass, "PASS", "Passed"),
+        (Self::FlakyPass, "FLAKYPASS", "Passed With Retry"),
+        (Self::ExpectedFailure, "XFAIL", "Expectedly Failed"),
+        (Self::Unresolved, "UNRESOLVED", "Unresolved"),
+        (Self::Timeout, "TIMEOUT", "Timed Out"),
+        (Self::Fail, "FAIL", "Failed"),
+        (Self::UnexpectedPass, "XPASS", "Unexpectedly Passed"),
+    ];
+
+    pub fn code(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Unresolved | Self::Timeout | Self::Fail | Self::UnexpectedPass)
+    }
+}
+
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// The commands that ran with their output, or why none did.
+    pub log: String,
+    pub time: Duration,
+}
+
+const COMMAND_HEADING: &str = "# RUN: at line ";
+
+impl Outcome {
+    /// The log without the commands before the last.
+    pub fn last_command(&self) -> String {
+        match self.log.find(COMMAND_HEADING).zip(self.log.rfind(COMMAND_HEADING)) {
+            Some((first, last)) => [&self.log[..first], &self.log[last..]].concat(),
+            None => self.log.clone(),
+        }
+    }
+}
+
+pub struct Runner {
+    /// The folder that comes first on `PATH`.
+    pub tools: PathBuf,
+    /// Holds the scripts and, for suites that name no other place, the tests' files.
+    pub scratch: PathBuf,
+    /// In seconds. It overrides a suite's own, and 0 means none.
+    pub timeout: Option<u64>,
+    /// Whether a test that cannot run here fails.
+    pub fails_unsupported: bool,
+}
+
+impl Runner {
+    /// Runs the tests on `workers` threads, and hands each result to `report` on this one. Once that returns false,
+    /// no more tests are started.
+    pub fn run_all<'t>(&self, tests: &'t [Test], workers: usize, mut report: impl FnMut(&'t Test, Outcome) -> bool) {
+        let (next, (sender, results)) = (AtomicUsize::new(0), mpsc::sync_channel(0));
+        std::thread::scope(|scope| {
+            for sender in vec![sender; workers.clamp(1, tests.len().max(1))] {
+                let next = &next;
+                scope.spawn(move || {
+                    let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                    let mut claims = claims.take_while(|&index| index < tests.len());
+                    claims.try_for_each(|index| sender.send((index, self.run(&tests[index], index)))).ok();
+                });
+            }
+            results.into_iter().all(|(index, outcome)| report(&tests[index], outcome));
+        });
+    }
+
+    fn run(&self, test: &Test, index: usize) -> Outcome {
+        let start = Instant::now();
+        let (verdict, log) = match self.judge(test, &self.scratch.join(index.to_string())) {
+            Ok((Verdict::Unsupported, why)) if self.fails_unsupported => (Verdict::Fail, why),
+            Ok(judged) => judged,
+            Err(error) => (Verdict::Unresolved, format!("{error:#}\n")),
+        };
+        Outcome { verdict, log, time: start.elapsed() }
+    }
+
+    fn judge(&self, test: &Test, scratch: &Path) -> Result<(Verdict, String)> {
+        let config = &*test.config;
+        if config.unsupported {
+            return Ok((Verdict::Unsupported, "The configuration marks the test as unsupported.\n".into()));
+        }
+        let script = Script::parse(&discovery::read_text(&test.path)?)?;
+        let home = config.exec_root.as_ref().map_or(test.path.clone(), |root| root.join(&test.relative_path));
+        let folder = home.parent().context("a test has no folder")?;
+        let output = config.exec_root.as_ref().map_or(scratch, |_| folder).join("Output");
+        let temporary = output.join(home.file_name().unwrap_or_default()).with_added_extension("tmp");
+        let commands = substitute::commands(&script.steps, config, &test.path, &temporary)?;
+        if let Some(obstacle) = obstacle(&script, &commands, config)? {
+            return Ok((Verdict::Unsupported, obstacle));
+        }
+        let mut should_fail = false;
+        for condition in &script.expected_failures {
+            should_fail |= condition == "*" || condition::holds(condition, &config.features)?;
+        }
+
+        for folder in [&output, scratch] {
+            fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
+        }
+        fs::write(scratch.join("script"), shell_script(&commands, config))?;
+        let mut retries = 0;
+        loop {
+            let (status, log) = self.execute(config, folder, scratch)?;
+            let (verdict, heading) = match status {
+                None => (Verdict::Timeout, "The time limit was reached.".into()),
+                Some(0) if should_fail => (Verdict::UnexpectedPass, "The test passed in spite of XFAIL.".into()),
+                Some(0) => (if retries > 0 { Verdict::FlakyPass } else { Verdict::Pass }, "Exit Code: 0".into()),
+                Some(code) => {
+                    (if should_fail { Verdict::ExpectedFailure } else { Verdict::Fail }, format!("Exit Code: {code}"))
+                }
+            };
+            if verdict != Verdict::Fail || retries == script.retries {
+                return Ok((verdict, format!("{heading}\n\n{log}")));
+            }
+            retries += 1;
+        }
+    }
+
+    /// Returns the exit status, unless time ran out, and the output.
+    fn execute(&self, config: &Config, folder: &Path, scratch: &Path) -> Result<(Option<i32>, String)> {
+        // A file and not a pipe, so that a process left in the background cannot hold the test up.
+        let log = File::create(scratch.join("log"))?;
+        let mut shell = process::Command::new(which::which("bash").context("cannot find bash, which runs the tests")?);
+        shell.arg(scratch.join("script")).current_dir(folder);
+        shell.envs(&config.environment).env("PATH", config.search_path(Some(&self.tools)));
+        shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        let limit = self.timeout.or(config.timeout).filter(|&seconds| seconds > 0).map(Duration::from_secs);
+        let status = crate::process::run(&mut shell, limit).context("cannot run bash")?;
+        Ok((status.map(|status| status.code().unwrap_or(-1)), discovery::read_text(&scratch.join("log"))?))
+    }
+}
+
+/// Why the test cannot run here, if it cannot.
+fn obstacle(script: &Script, commands: &[Command], config: &Config) -> Result<Option<String>> {
+    let rules =
+        [(&script.requires, false, "The test requires"), (&script.unsupported, true, "The test does not support")];
+    for (conditions, obstructing, verb) in rules {
+        for condition in conditions {
+            if condition::holds(condition, &config.features)? == obstructing {
+                return Ok(Some(format!("{verb} '{condition}'.\n")));
+            }
+        }
+    }
+    let is_used = |tool: &&String| commands.iter().any(|command| command.text.contains(&format!("%{{{tool}}}")));
+    Ok(config.missing_tools.iter().find(is_used).map(|tool| format!("The test needs the missing tool '{tool}'.\n")))
+}
+
+fn shell_script(commands: &[Command], config: &Config) -> String {
+    let mut script = String::from(if config.ignores_pipe_failures { "" } else { "set -o pipefail\n" });
+    for Command { line, text } in commands.iter().filter(|command| !command.text.trim().is_empty()) {
+        script += &format!("printf '%s\\n' '{COMMAND_HEADING}{line}' {}\n", quote(text));
+        script += &format!("{{ :; {text}\n}} || exit\n");
+    }
+    script
+}

@@ -1,0 +1,12 @@
+//! The tests in `tests/lit`, run by irkit's own lit. `LIT_FILTER=REGEX` selects some of them.
+
+use crate::support::irkit;
+
+#[test]
+fn every_run_line_succeeds() {
+    let mut arguments = vec!["lit", "-s", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lit")];
+    // Continuous integration has every tool, so nothing may be skipped there.
+    arguments.extend(std::env::var_os("CI").map(|_| "--fail-unsupported"));
+    let outcome = irkit(arguments, "");
+    assert_eq!(outcome.status, Some(0), "{}{}", String::from_utf8_lossy(&outcome.stdout), outcome.stderr);
+}
