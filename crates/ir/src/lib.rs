@@ -24,7 +24,9 @@ mod keywords;
 pub mod metadata;
 mod module;
 mod types;
+mod typing;
 mod value;
+pub mod verify;
 
 pub use apint::ApInt;
 pub use attributes::{AttrKind, AttrList, AttrPayload, AttrPlaces, AttrSet, AttrValue, MemoryEffects, ModRef};
@@ -38,7 +40,7 @@ pub use global::*;
 pub use instruction::*;
 pub use intern::Symbol;
 pub use intrinsics::Intrinsic;
-pub use metadata::{Attachment, Field, Metadata, Node, NodeId};
+pub use metadata::{Attachment, Field, Metadata, Node, NodeId, NodeKind};
 pub use module::{Callee, Module};
 pub use types::{FloatKind, FunctionType, StructType, TargetType, Type, TypeKind};
 pub use value::{Block, ConstantId, GlobalId, Inst, MetadataOperandId, Value, ValueKind};

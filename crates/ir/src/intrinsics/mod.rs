@@ -1,9 +1,11 @@
 //! The target-independent intrinsics: their names, signatures and default attributes.
 
+mod signature;
 mod table;
 
 use bitflags::bitflags;
 
+pub use signature::Overloads;
 pub use table::Intrinsic;
 use table::{NAMES, ROWS};
 

@@ -4,10 +4,12 @@
 //! whoever writes a module out merges those that are not `distinct`.
 
 pub mod dwarf;
+mod flags;
 pub mod schema;
 
 use std::sync::OnceLock;
 
+pub use flags::FlagBehavior;
 pub use schema::NodeKind;
 
 use crate::{Symbol, Value, entity};
