@@ -94,6 +94,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
 }
 
 fn check(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let command_line = arguments.join(" ".as_ref()).to_string_lossy().into_owned();
     let given: Options = options::parse(complete(arguments)?);
     let dump_modes = choose("dump-input", &given.dump_input, DUMP_MODES)?;
     let dump_filter = choose("dump-input-filter", &given.dump_input_filter, DUMP_FILTERS)?.into_iter().max();
@@ -134,6 +135,7 @@ fn check(arguments: Vec<OsString>) -> Result<ExitCode> {
         dump_filter,
         dump_context: contexts.into_iter().max(),
         color: given.color.unwrap_or_else(|| std::io::stderr().is_terminal()),
+        command_line,
     };
     let (verdict, messages) = irkit_filecheck::run(&options, file(&check_file), file(&given.input_file));
     // The verdict stands even if nobody reads the messages.

@@ -255,7 +255,7 @@ impl<'a> Head<'a> {
         let Self { kind, prefix, is_literal } = self;
         let text = if keeps_blanks(options) { text } else { text.trim_end() };
         let line = if let Origin::Line(line) = origin { Some(line) } else { None };
-        let misuse = |what: &str| Err(text.point().error(format!("found {what} with prefix '{prefix}:'")));
+        let misuse = |what: &str| Err(text.error(format!("found {what} with prefix '{prefix}:'")));
         let pattern = match (kind, text.is_empty()) {
             (Kind::Empty, true) => Pattern::empty_line(),
             (Kind::Empty, false) => return misuse("non-empty check string for empty check"),
@@ -275,7 +275,7 @@ fn suffix<'a>(prefix: &str, rest: &mut Span<'a>) -> Parsed<'a, Option<Kind>> {
         let count = rest.until(after).to_string().parse::<i64>().inspect(|_| *rest = after);
         return match count.ok().filter(|count| (1..=i32::MAX.into()).contains(count)) {
             Some(count) if matches!(rest.first(), Some(b':' | b'{')) => Ok(Some(Kind::Plain(count as u32))),
-            _ => Err(rest.point().error(format!("invalid count in -COUNT specification on prefix '{prefix}'"))),
+            _ => Err(rest.error(format!("invalid count in -COUNT specification on prefix '{prefix}'"))),
         };
     }
     let start = *rest;
@@ -288,7 +288,7 @@ fn suffix<'a>(prefix: &str, rest: &mut Span<'a>) -> Parsed<'a, Option<Kind>> {
         && after.eat(":")
     {
         *rest = start;
-        return Err(start.point().error(format!("unsupported -NOT combo on prefix '{prefix}'")));
+        return Err(start.error(format!("unsupported -NOT combo on prefix '{prefix}'")));
     }
     Ok(Some(kind))
 }

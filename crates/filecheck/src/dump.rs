@@ -47,8 +47,10 @@ and with a mark:
   X~~   the range that was searched without a match; for a -NOT that is success (with -vv)
   ?     a near miss, which may be what was meant
 
-Dots in the margin stand for lines left out by -dump-input-filter and -dump-input-context.
-These options and -color can also be given in the variable FILECHECK_OPTS.
+Options, which can also be given in the variable FILECHECK_OPTS, choose what else is shown:
+
+  - dots in the margin stand for lines left out by -dump-input-filter and -dump-input-context
+  - colors (with -color) are green for success, red for errors, magenta for near misses and cyan for the rest
 "
 }
 

@@ -63,6 +63,8 @@ pub struct Options {
     pub dump_filter: Option<DumpFilter>,
     pub dump_context: Option<usize>,
     pub color: bool,
+    /// Shown when the input is empty, to tell which FileCheck of a test it was.
+    pub command_line: String,
 }
 
 /// The result of a run. The discriminant is the exit status.
@@ -100,6 +102,7 @@ fn check(options: &Options, check_file: File, input: File, messages: &mut Messag
     let input = load(input, "input", options, messages)?;
     if input.text.is_empty() && !options.allow_empty_input {
         messages.line(&format!("FileCheck error: '{}' is empty.", input.name));
+        messages.line(&format!("FileCheck command line:  {}", options.command_line));
         return None;
     }
     let mut reporter = Reporter::new(options, &input, messages);

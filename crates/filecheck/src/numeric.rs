@@ -207,7 +207,7 @@ fn parse_format(mut text: Span) -> Parsed<(Option<Format>, usize)> {
         [("u", Notation::Unsigned), ("d", Notation::Signed), ("x", Notation::LowerHex), ("X", Notation::UpperHex)];
     let notation = notations.into_iter().find(|(letter, _)| text.eat(letter)).map(|(_, notation)| notation);
     if notation.is_none() && !text.is_empty() {
-        return Err(text.point().error("invalid format specifier in expression"));
+        return Err(text.error("invalid format specifier in expression"));
     }
     let format = notation.map(|notation| Format { notation, precision, prefixed });
     if prefixed && format.is_none_or(|format| format.radix() != 16) {
@@ -276,7 +276,7 @@ impl<'a> Parser<'a, '_> {
     /// Parses up to the end or one of `stops`. `alternative` is what else a bad first operand may have been meant as.
     fn expression(&mut self, stops: &[u8], alternative: &str) -> Parsed<'a, Operand<'a>> {
         if self.depth == MAX_DEPTH {
-            return Err(self.rest.point().error("expression nested too deeply"));
+            return Err(self.rest.error("expression nested too deeply"));
         }
         self.depth += 1;
         let start = self.rest;

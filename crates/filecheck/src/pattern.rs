@@ -116,12 +116,12 @@ impl<'a> Pattern<'a> {
     }
 
     pub fn has_variables(&self) -> bool {
-        !self.substitutions.is_empty() || !self.captures.is_empty()
+        !self.substitutions.is_empty() || self.captures.iter().any(|capture| capture.format.is_none())
     }
 
     /// What a near miss should resemble, if that is not the pattern as it was written.
     pub fn spelling(&self) -> Option<&[u8]> {
-        (!self.spelling.is_empty()).then_some(&self.spelling)
+        (!self.spelling.is_empty() || self.has_variables()).then_some(&self.spelling)
     }
 
     /// Finds the first match in `region` and gives the variables that it defines their values.
@@ -261,7 +261,7 @@ impl<'a> Parser<'a, '_> {
     fn expression(&mut self, text: &[u8], at: Span<'a>) -> Parsed<'a, ()> {
         self.pattern.spelling.extend(text);
         let parsed = regex::parse(text, &mut self.context, &mut self.pattern.nodes);
-        parsed.map_err(|error| at.point().error(format!("invalid regex: {error}")))
+        parsed.map_err(|error| at.error(format!("invalid regex: {error}")))
     }
 
     fn open_group(&mut self) -> usize {
@@ -298,9 +298,9 @@ impl<'a> Parser<'a, '_> {
         let name = take_name(&mut rest)?;
         if colon.is_some() {
             if name.starts_with("@") || !rest.eat(":") {
-                return Err(name.point().error("invalid name in string variable definition"));
+                return Err(name.error("invalid name in string variable definition"));
             }
-            self.variables.declare_string(name).map_err(|error| name.point().error(error.message))?;
+            self.variables.declare_string(name)?;
             let group = self.capture(name, None);
             if !rest.is_empty() {
                 self.expression(rest.bytes(), rest)?;
@@ -309,7 +309,7 @@ impl<'a> Parser<'a, '_> {
         } else if name.starts_with("@") {
             self.numeric_block(text, Syntax::Legacy)?;
         } else if !rest.is_empty() {
-            return Err(name.point().error("invalid name in string variable use"));
+            return Err(name.error("invalid name in string variable use"));
         } else {
             let is_namesake = |capture: &&Capture| capture.format.is_none() && capture.name.bytes() == name.bytes();
             match self.pattern.captures.iter().rfind(is_namesake).map(|capture| capture.group) {

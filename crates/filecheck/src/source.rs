@@ -200,7 +200,7 @@ impl Messages {
 
     pub fn error(&mut self, error: &Error) {
         match error.at {
-            Some(at) => self.show(Severity::Error, at, &error.message),
+            Some(at) => self.show(Severity::Error, at.point(), &error.message),
             None => self.line(&format!("error: {}", error.message)),
         }
     }
