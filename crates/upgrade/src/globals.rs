@@ -1,0 +1,105 @@
+//! Variables, aliases and the properties of functions.
+
+use irkit_ir::{
+    AttrKind, Constant, Field, Global, GlobalId, GlobalKind, Linkage, Module, NodeId, Symbol, Type, Value, Visibility,
+};
+
+use crate::fold::Folder;
+use crate::{Age, Error, attributes};
+
+/// Evaluates the removed expressions that globals and metadata hold.
+pub(crate) fn upgrade_initializers(module: &mut Module, age: Age) -> Result<(), Error> {
+    let mut folder = Folder::new(module, age);
+    let mut changed = Vec::new();
+    for (id, global) in module.globals() {
+        for (index, value) in global.operands().enumerate() {
+            let folded = folder.fold(value).map_err(|op| {
+                let (name, op) = (global.name(), op.name());
+                Error {
+                    global: id,
+                    message: format!("@{name} needs the constant expression '{op}', which LLVM 22 no longer has"),
+                }
+            })?;
+            changed.extend((folded != value).then_some((id, index, folded)));
+        }
+    }
+    let mut changed_nodes = Vec::new();
+    for node in (0..module.metadata.node_bound()).map(NodeId::new) {
+        for (index, field) in module.metadata.fields(node).iter().enumerate() {
+            let &Field::Constant(value) = field else { continue };
+            let folded =
+                folder.fold(value).unwrap_or_else(|_| module.constants.poison(module.constants.type_of(value)));
+            changed_nodes.extend((folded != value).then_some((node, index, folded)));
+        }
+    }
+    for (id, index, folded) in changed {
+        *module[id].operands_mut().nth(index).expect("the operand was just read") = folded;
+    }
+    for (node, index, folded) in changed_nodes {
+        module.metadata.get_mut(node).expect("the node was just read").fields[index] = Field::Constant(folded);
+    }
+    for global in module.globals_mut().filter(|global| global.section.as_bytes().starts_with(b"__DATA, __objc_catlist"))
+    {
+        let parts: Vec<_> = global.section.as_bytes().split(|&byte| byte == b',').map(<[u8]>::trim_ascii).collect();
+        global.section = Symbol::new(parts.join(&b','));
+    }
+    Ok(())
+}
+
+/// What older verifiers let pass.
+pub(crate) fn upgrade_old(module: &mut Module) {
+    for name in ["llvm.global_ctors", "llvm.global_dtors"] {
+        if let Some(id) = module.find(name.as_bytes()) {
+            add_associated_data(module, id);
+        }
+    }
+    let constants = module.constants.clone();
+    for global in module.globals_mut() {
+        if global.linkage.is_local() {
+            (global.visibility, global.dll_storage) = (Visibility::Default, None);
+        }
+        match &mut global.kind {
+            GlobalKind::Function(function) => {
+                let own = attributes::upgrade_function_attributes(function.attrs.function());
+                if let Some(section) = own.string("implicit-section-name") {
+                    global.section = Symbol::new(section);
+                }
+                let attrs = function
+                    .attrs
+                    .with_function(own.without_string("implicit-section-name").without(AttrKind::Builtin));
+                let Some(signature) = global.value_type.as_function() else { continue };
+                function.attrs = attributes::suiting(attrs, signature.result, &signature.params);
+            }
+            // Common linkage meant what weak does now, unless the variable was zero.
+            GlobalKind::Variable(variable) if global.linkage == Linkage::Common => {
+                let is_zero = !variable.constant && variable.initializer.is_none_or(|value| constants.is_zero(value));
+                global.linkage = if is_zero { Linkage::Common } else { Linkage::WeakAny };
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Constructors and destructors had two fields until release 3.4.
+fn add_associated_data(module: &mut Module, id: GlobalId) -> Option<()> {
+    let (global, constants) = (&module[id], &module.constants);
+    let &[priority, function] = &*global.value_type.member(0)?.as_struct()?.fields else { return None };
+    let (entry_type, count) = (Type::tuple(&[priority, function, Type::PTR]), global.value_type.member_count()?);
+    let (array, old) = (Type::array(entry_type, count), global.as_variable()?.initializer?);
+    let widen = |&entry: &Value| {
+        Some(
+            constants.aggregate(entry_type, &[constants.element(entry, 0)?, constants.element(entry, 1)?, Value::NULL]),
+        )
+    };
+    let initializer = match constants.pooled(old)? {
+        Constant::Aggregate { elements, .. } => {
+            constants.aggregate(array, &elements.iter().map(widen).collect::<Option<Vec<_>>>()?)
+        }
+        _ => constants.zero(array),
+    };
+    let variable = irkit_ir::Variable { initializer: Some(initializer), ..Default::default() };
+    let mut widened = Global::new(global.name(), array, GlobalKind::Variable(variable));
+    widened.linkage = global.linkage;
+    module.replace_global(id, widened);
+    Some(())
+}
