@@ -23,6 +23,7 @@ pub mod intrinsics;
 mod keywords;
 pub mod metadata;
 mod module;
+mod triple_layout;
 mod types;
 mod typing;
 mod value;

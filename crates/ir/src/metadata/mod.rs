@@ -6,11 +6,13 @@
 pub mod dwarf;
 mod flags;
 pub mod schema;
+mod unique;
 
 use std::sync::OnceLock;
 
 pub use flags::FlagBehavior;
 pub use schema::NodeKind;
+pub use unique::Uniquer;
 
 use crate::{Symbol, Value, entity};
 

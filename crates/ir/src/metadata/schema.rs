@@ -168,7 +168,7 @@ node_kinds! {
         boolean("ptrAuthIsaPointer").optional(), boolean("ptrAuthAuthenticatesNullValues").optional(),
     ]
     SubrangeType "DISubrangeType" [
-        NAME, SCOPE, FILE, LINE, SIZE, ALIGN, FLAGS, node("baseType"), bound("lowerBound"), bound("upperBound"),
+        NAME, SCOPE, FILE, LINE, SIZE, ALIGN, FLAGS, node("baseType").printed(), bound("lowerBound"), bound("upperBound"),
         bound("stride"), bound("bias"),
     ]
     CompositeType "DICompositeType" [
