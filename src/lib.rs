@@ -3,6 +3,7 @@
 //! This crate and its command lines are the only stable interfaces. The `irkit-*` crates are internal.
 
 mod cli;
+mod input;
 mod tools;
 
 use std::ffi::OsString;

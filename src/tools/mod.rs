@@ -5,7 +5,9 @@ mod filecheck;
 mod link_tools;
 mod lit;
 mod not;
+mod opt;
 mod split_file;
+mod upgrade;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -41,6 +43,8 @@ const fn tool(
 
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
+    tool("opt", Reach::Linked, opt::main, "Verify, transform and print a module"),
+    tool("upgrade", Reach::Subcommand, upgrade::main, "Rewrite the IR of an older LLVM for LLVM 22"),
     tool("FileCheck", Reach::Linked, filecheck::main, "Verify a text against CHECK lines"),
     tool("lit", Reach::Linked, lit::main, "Run tests by their RUN lines"),
     tool("not", Reach::Linked, not::main, "Succeed if a command fails"),
@@ -92,7 +96,12 @@ pub fn dispatch(mut arguments: Vec<OsString>) -> ExitCode {
 fn run(tool: &Tool, mut arguments: Vec<OsString>) -> ExitCode {
     arguments[0] = tool.name.into();
     (tool.main)(arguments).unwrap_or_else(|error| {
-        eprintln!("{}: error: {error:#}", tool.name);
+        report(tool.name, &error);
         ExitCode::FAILURE
     })
+}
+
+fn report(tool: &str, error: &anyhow::Error) {
+    let label = if error.is::<crate::input::Located>() { "" } else { "error: " };
+    eprintln!("{tool}: {label}{error:#}");
 }

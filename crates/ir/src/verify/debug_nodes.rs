@@ -230,7 +230,8 @@ pub(super) fn operations(mut elements: &[Field]) -> impl Iterator<Item = (u64, &
     })
 }
 
-fn is_valid_expression(elements: &[Field]) -> bool {
+/// Whether the elements of a `DIExpression` are known operations with their operands, in an order that makes sense.
+pub fn is_valid_expression(elements: &[Field]) -> bool {
     #[rustfmt::skip]
     const ANYWHERE: &[&str] = &[
         "constu", "consts", "plus_uconst", "plus", "minus", "mul", "div", "mod", "or", "and", "xor", "shl", "shr", "shra",

@@ -42,6 +42,7 @@ use std::fmt;
 
 pub use body::BodyVerifier;
 pub use debug_info::verify_debug_info;
+pub use debug_nodes::is_valid_expression;
 pub use globals::verify_globals;
 
 use crate::{Block, GlobalId, Inst, Module, NodeId, Symbol};

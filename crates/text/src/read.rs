@@ -1,0 +1,259 @@
+//! The ways to read a text: body by body, whole, or preserving its dialect.
+
+use irkit_ir::entity::Table;
+use irkit_ir::verify::Place;
+use irkit_ir::{Body, DataLayout, GlobalId, Module, Symbol};
+use irkit_upgrade::{Age, Upgrader};
+use rayon::prelude::*;
+
+use crate::error::{Error, Result};
+use crate::parse::body::BodyText;
+use crate::parse::module::{Mode, ModuleReader};
+use crate::parse::{Parser, Scratch, Tables};
+use crate::scan::Cursor;
+use crate::{Dialect, Feature, Release, Spelling};
+
+/// Below this many bytes, starting threads costs more than it saves.
+const PARALLEL_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// What the text is called: the module's identifier, and its `source_filename` unless it has one.
+    pub name: Symbol,
+    /// The release that wrote the text, if the user knows it.
+    pub release: Option<Release>,
+    /// Replaces the module's triple.
+    pub triple: Option<Symbol>,
+    /// Decides the data layout of a module that has neither a layout nor a triple.
+    pub default_triple: Symbol,
+    /// Leave the values and blocks of bodies without names.
+    pub drop_names: bool,
+    /// Skip debug information without parsing it.
+    pub drop_debug_info: bool,
+}
+
+/// What reading has found out about a text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Findings {
+    pub dialect: Dialect,
+    /// Debug information was skipped, as the options asked.
+    pub skipped_debug_info: bool,
+    /// There was debug information that has no modern form, so all of it was dropped.
+    pub had_obsolete_debug_info: bool,
+}
+
+impl Findings {
+    fn merged(mut self, other: Findings) -> Findings {
+        self.dialect.merge(other.dialect);
+        self.skipped_debug_info |= other.skipped_debug_info;
+        self.had_obsolete_debug_info |= other.had_obsolete_debug_info;
+        self
+    }
+}
+
+/// Parses the bodies of the module that [`open`] gave. It can be shared among threads.
+pub struct Reader<'a> {
+    text: &'a [u8],
+    tables: Tables<'a>,
+    bodies: Table<GlobalId, Option<BodyText>>,
+    findings: Findings,
+    /// `None` if the module holds its bodies already, as one of an old dialect does.
+    upgrader: Option<Upgrader>,
+}
+
+/// Reads a module without its bodies. The module is upgraded, and not verified.
+pub fn open<'a>(text: &'a [u8], options: &Options) -> Result<(Module, Reader<'a>)> {
+    let upgrade_failed = |error: irkit_upgrade::Error| {
+        Error::new(locate(text, options, Place::Global(error.global)).unwrap_or(0), error.message)
+    };
+    let (mut module, mut reader) = parse_in_any_mode(|mode| {
+        let (mut module, mut reader, _) = parse_top_level(text, options, mode)?;
+        // Only opaque pointers prove that no body holds syntax whose upgrade reaches beyond it.
+        if !reader.findings.dialect.saw_replacement(Feature::TypedPointers) {
+            reader.parse_bodies(&mut module)?;
+        }
+        Ok((module, reader))
+    })
+    .map_err(|error| explain(text, error))?;
+    if reader.findings.dialect.saw_replacement(Feature::TypedPointers)
+        && module.defined_functions().all(|id| module.body(id).is_none())
+    {
+        reader.upgrader = Some(Upgrader::new(&mut module).map_err(upgrade_failed)?);
+        return Ok((module, reader));
+    }
+    let is_old = reader.findings.dialect.uses(Feature::TypedPointers);
+    irkit_upgrade::upgrade(&mut module, if is_old { Age::Old } else { Age::Current }).map_err(upgrade_failed)?;
+    if is_old {
+        irkit_upgrade::upgrade_arc_runtime(&mut module);
+    }
+    if options.drop_debug_info || reader.findings.had_obsolete_debug_info {
+        irkit_upgrade::strip_debug_info(&mut module);
+    }
+    Ok((module, reader))
+}
+
+/// Reads a whole module. It is upgraded, and not verified.
+pub fn read(text: &[u8], options: &Options) -> Result<(Module, Findings)> {
+    let (mut module, mut reader) = open(text, options)?;
+    if reader.upgrader.is_some() {
+        reader.parse_bodies(&mut module).map_err(|error| explain(text, error))?;
+    }
+    if let Some(upgrader) = reader.upgrader {
+        upgrader.finish(&mut module);
+        if reader.findings.had_obsolete_debug_info {
+            irkit_upgrade::strip_debug_info(&mut module);
+        }
+    }
+    Ok((module, reader.findings))
+}
+
+/// Reads a whole module without upgrading it, so that it can be printed in its own dialect.
+///
+/// It keeps old intrinsics, old metadata and removed expressions, which the verifier refuses; to verify the text, use
+/// [`read`].
+pub fn read_preserving(text: &[u8], options: &Options) -> Result<(Module, Spelling)> {
+    parse_in_any_mode(|mode| {
+        let (mut module, reader, mut scratch) = parse_top_level(text, options, Mode { preserving: true, ..mode })?;
+        for id in module.defined_functions().collect::<Vec<_>>() {
+            let mut body = module.new_body(id);
+            reader.parse_body(&module, id, &mut body, &mut scratch)?;
+            adopt(&mut module, id, body, scratch.body_state().personality);
+        }
+        module.declare_externals();
+        Ok((module, Spelling { dialect: scratch.findings.dialect, ..scratch.spelling.unwrap_or_default() }))
+    })
+    .map_err(|error| explain(text, error))
+}
+
+/// Where a part of the module that was read with these options stands in the text. This reads the text again, so that
+/// no read that succeeds pays for positions.
+pub fn locate(text: &[u8], options: &Options, place: Place) -> Option<usize> {
+    let located = parse_in_any_mode(|mode| {
+        let ModuleReader { module, tables, mut scratch, places, .. } = ModuleReader::read(text, options, mode)?;
+        let global_start = place.global().and_then(|id| places.globals.get(id).copied());
+        let (id, part) = match place {
+            Place::Node(node) => return Ok(places.nodes.iter().find(|entry| entry.0 == node).map(|entry| entry.1)),
+            Place::NamedMetadata(name) => {
+                return Ok(places.named_metadata.iter().find(|entry| entry.0 == name).map(|entry| entry.1));
+            }
+            Place::Global(_) => return Ok(global_start),
+            Place::Block(id, block) => (id, Err(block)),
+            Place::Inst(id, inst) => (id, Ok(inst)),
+        };
+        let Some(&Some(body_text)) = places.bodies.get(id) else { return Ok(global_start) };
+        let mut body = module.new_body(id);
+        scratch.body_state().positions = Some(Vec::new());
+        Parser::new(Cursor::new(text, body_text.start), &module, &tables, &mut scratch, &mut body)
+            .function_body(id, body_text)?;
+        let inst = part.map_or_else(|block| (block.index() < body.block_bound()).then(|| body.first(block))?, Some);
+        let positions = scratch.body_state().positions.take().unwrap_or_default();
+        Ok(positions.into_iter().find(|entry| Some(entry.0) == inst).map(|entry| entry.1).or(global_start))
+    });
+    located.ok().flatten()
+}
+
+/// Until release 2.9, the name of a type was only another way to write it. Nothing in a text shows that, except that
+/// it does not parse otherwise.
+fn parse_in_any_mode<T>(parse: impl Fn(Mode) -> Result<T>) -> Result<T> {
+    parse(Mode::default()).or_else(|error| match error.is_type_mismatch() {
+        true => parse(Mode { structural_types: true, ..Mode::default() }).map_err(|_| error),
+        false => Err(error),
+    })
+}
+
+fn parse_top_level<'a>(text: &'a [u8], options: &Options, mode: Mode) -> Result<(Module, Reader<'a>, Scratch<'a>)> {
+    let ModuleReader { module, tables, scratch, places, .. } = ModuleReader::read(text, options, mode)?;
+    Ok((module, Reader { text, tables, bodies: places.bodies, findings: scratch.findings, upgrader: None }, scratch))
+}
+
+/// Adds to a syntax error what may have caused it.
+fn explain(text: &[u8], error: Error) -> Error {
+    match crate::source::foreign_cause(text, error.offset()) {
+        Some(cause) => Error::new(error.offset(), format!("{error}; {cause}")),
+        None => error,
+    }
+}
+
+fn adopt(module: &mut Module, id: GlobalId, body: Body, personality: Option<irkit_ir::Value>) {
+    module.set_body(id, body);
+    let function = module.function_mut(id);
+    function.personality = function.personality.or(personality);
+}
+
+/// The layout that a module is read with: its own, brought up to date, or else that of its triple.
+pub(crate) fn effective_layout(written: Symbol, triple: Symbol) -> Symbol {
+    if written.is_empty() {
+        return DataLayout::text_for_triple(triple.as_bytes()).map(Symbol::new).unwrap_or_default();
+    }
+    Symbol::new(irkit_upgrade::upgrade_data_layout(&written.to_string(), &triple.to_string()))
+}
+
+impl<'a> Reader<'a> {
+    /// What is known so far. A module with opaque pointers may show more in its bodies.
+    pub fn findings(&self) -> Findings {
+        self.findings
+    }
+
+    /// Buffers for one thread.
+    pub fn scratch(&self) -> Scratch<'a> {
+        Scratch::with_findings(self.findings)
+    }
+
+    /// How many bytes of text the body of a function has, as a measure of the work that it is.
+    pub fn body_size(&self, id: GlobalId) -> usize {
+        self.bodies.get(id).copied().flatten().map_or(0, |text| text.end - text.start)
+    }
+
+    /// Reads the body of a defined function into `body`, whose memory is reused. It is upgraded, and not verified, and
+    /// it may call a [`Constant::External`](irkit_ir::Constant::External).
+    pub fn read_body(&self, module: &Module, id: GlobalId, body: &mut Body, scratch: &mut Scratch<'a>) -> Result<()> {
+        match module.body(id) {
+            Some(held) => body.clone_from(held),
+            None => self.parse_body(module, id, body, scratch).map_err(|error| explain(self.text, error))?,
+        }
+        Ok(())
+    }
+
+    fn parse_body(&self, module: &Module, id: GlobalId, body: &mut Body, scratch: &mut Scratch<'a>) -> Result<()> {
+        let text = self.bodies[id].expect("the function is defined in the text");
+        Parser::new(Cursor::new(self.text, text.start), module, &self.tables, scratch, body).function_body(id, text)?;
+        let Some(upgrader) = &self.upgrader else { return Ok(()) };
+        if scratch.body_state().personality.is_some() {
+            return Err(Error::new(
+                text.start,
+                "with opaque pointers, the personality belongs on the function, not on a 'landingpad'",
+            ));
+        }
+        upgrader.upgrade_body(module, body);
+        if self.tables.options.drop_debug_info && body.has_debug_records() {
+            body.clear_debug_records();
+        }
+        Ok(())
+    }
+
+    /// Puts every body into the module.
+    fn parse_bodies(&mut self, module: &mut Module) -> Result<()> {
+        let ids: Vec<GlobalId> = module.defined_functions().collect();
+        let parse_run = |ids: &[GlobalId]| {
+            let (mut scratch, mut buffer) = (self.scratch(), Body::new(module.constants.clone()));
+            // A copy of the buffer has no room to spare.
+            let parse = |&id: &GlobalId| {
+                self.parse_body(module, id, &mut buffer, &mut scratch)?;
+                Ok((id, buffer.clone(), scratch.body_state().personality))
+            };
+            Ok((ids.iter().map(parse).collect::<Result<Vec<_>>>()?, scratch.findings))
+        };
+        let runs: Vec<Result<_>> = match self.text.len() < PARALLEL_BYTES {
+            true => vec![parse_run(&ids)],
+            false => {
+                ids.par_chunks(ids.len().div_ceil(8 * rayon::current_num_threads()).max(1)).map(parse_run).collect()
+            }
+        };
+        for run in runs {
+            let (bodies, findings) = run?;
+            self.findings = self.findings.merged(findings);
+            bodies.into_iter().for_each(|(id, body, personality)| adopt(module, id, body, personality));
+        }
+        Ok(())
+    }
+}
