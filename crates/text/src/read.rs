@@ -2,7 +2,7 @@
 
 use irkit_ir::entity::Table;
 use irkit_ir::verify::Place;
-use irkit_ir::{Body, DataLayout, GlobalId, Module, Symbol};
+use irkit_ir::{Body, GlobalId, Module, Symbol};
 use irkit_upgrade::{Age, Upgrader};
 use rayon::prelude::*;
 
@@ -178,14 +178,6 @@ fn adopt(module: &mut Module, id: GlobalId, body: Body, personality: Option<irki
     module.set_body(id, body);
     let function = module.function_mut(id);
     function.personality = function.personality.or(personality);
-}
-
-/// The layout that a module is read with: its own, brought up to date, or else that of its triple.
-pub(crate) fn effective_layout(written: Symbol, triple: Symbol) -> Symbol {
-    if written.is_empty() {
-        return DataLayout::text_for_triple(triple.as_bytes()).map(Symbol::new).unwrap_or_default();
-    }
-    Symbol::new(irkit_upgrade::upgrade_data_layout(&written.to_string(), &triple.to_string()))
 }
 
 impl<'a> Reader<'a> {

@@ -141,9 +141,11 @@ impl<'a> ModuleReader<'a> {
         self.module.triple = options.triple.unwrap_or(self.module.triple);
         let effective_triple = if self.module.triple.is_empty() { options.default_triple } else { self.module.triple };
         // Only since release 17 is a missing layout filled in for printing.
-        let is_kept = self.scratch.spelling.is_some()
-            && !(layout.is_empty() && options.release.is_some_and(|release| release.major >= 17));
-        let layout = if is_kept { layout } else { crate::read::effective_layout(layout, effective_triple) };
+        if layout.is_empty()
+            && (self.scratch.spelling.is_none() || options.release.is_some_and(|release| release.major >= 17))
+        {
+            layout = DataLayout::text_for_triple(effective_triple.as_bytes()).map(Symbol::new).unwrap_or_default();
+        }
         let malformed = |part| Error::new(layout_at, format!("the data layout is malformed: {part}"));
         self.module.data_layout = DataLayout::parse(layout.as_bytes()).map_err(malformed)?;
         Ok(())
