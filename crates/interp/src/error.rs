@@ -1,0 +1,72 @@
+//! The ways in which execution stops.
+
+use std::fmt;
+
+use irkit_ir::{GlobalId, Inst};
+
+pub type Result<T> = std::result::Result<T, Stop>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    UndefinedBehavior(String),
+    /// The program needs something that the interpreter lacks, or more than its limits.
+    Unsupported(String),
+    /// The program has given up, by `abort`, a trap or an uncaught exception.
+    Abort(String),
+    /// The program has called `exit`.
+    Exit(i32),
+    OutOfSteps,
+    /// An exception, whose object has this address, is on its way up. Only external functions ever see this.
+    Throw(u64),
+    /// A `longjmp` is on its way up, to the `setjmp` with this number. Only external functions ever see this.
+    LongJump {
+        target: usize,
+        value: u64,
+    },
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Stop::UndefinedBehavior(what) => write!(out, "undefined behavior: {what}"),
+            Stop::Unsupported(what) => write!(out, "the interpreter does not support {what}"),
+            Stop::Abort(why) => write!(out, "the program aborted: {why}"),
+            Stop::Exit(status) => write!(out, "the program exited with status {status}"),
+            Stop::OutOfSteps => out.write_str("the program reached the limit of steps"),
+            Stop::Throw(_) => out.write_str("an exception was not caught"),
+            Stop::LongJump { .. } => out.write_str("a longjmp did not arrive"),
+        }
+    }
+}
+
+/// An instruction that is being executed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Site {
+    pub function: GlobalId,
+    pub inst: Inst,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub stop: Stop,
+    /// The instruction that stopped, then the calls that led to it.
+    pub backtrace: Vec<Site>,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.stop.fmt(out)
+    }
+}
+
+impl std::error::Error for Error {}
+
+macro_rules! undefined {
+    ($($format:tt)*) => { Err($crate::Stop::UndefinedBehavior(format!($($format)*))) };
+}
+
+macro_rules! unsupported {
+    ($($format:tt)*) => { Err($crate::Stop::Unsupported(format!($($format)*))) };
+}
+
+pub(crate) use {undefined, unsupported};
