@@ -74,7 +74,7 @@ impl Machine<'_> {
                 let cells = self.memory.writable(call.pointer(0)?, call.unsigned(2)?)?;
                 crate::encoding::encode(call.layout, call.types[1], &arguments[1], cells);
                 cells.fill(cells[0]);
-Ok(Datum::Void)
+                Ok(Datum::Void)
             }
             ExperimentalMemsetPattern => {
                 let stride = call.layout.alloc_size(call.types[1]);
@@ -86,7 +86,10 @@ Ok(Datum::Void)
             LifetimeEnd => done(self.set_lifetime(arguments.last(), Region::ExpiredStack, Byte::POISON)),
             // The saved state is the number of the frame's allocations, made non-null.
             Stacksave => call.int_result(self.frame().allocations.len() as i64 + 1),
-            Stackrestore => { self.restore_stack(call.unsigned(0)?.saturating_sub(1) as usize); Ok(Datum::Void) }
+            Stackrestore => {
+                self.restore_stack(call.unsigned(0)?.saturating_sub(1) as usize);
+                Ok(Datum::Void)
+            }
             LoadRelative => {
                 let base = call.pointer(0)?;
                 let offset = self.load_int(base.plus(call.signed(1)? as u64), irkit_ir::Type::I32)?;
