@@ -261,6 +261,27 @@ impl Body {
         self.operands_mut(inst).iter_mut().filter(|operand| **operand == old).for_each(|operand| *operand = new);
     }
 
+    /// Removes each argument for whose number and type `replacement` gives a constant, which its uses then mean.
+    pub fn remove_arguments(&mut self, mut replacement: impl FnMut(usize, Type) -> Option<Value>) {
+        self.resolve_all();
+        let (mut meanings, mut kept) = (Vec::new(), 0);
+        for old in self.arguments() {
+            let ty = self.insts[old].ty;
+            meanings.push(replacement(old.index(), ty).unwrap_or_else(|| {
+                let (new, name) = (Inst::new(kept), self.name(old).to_vec());
+                self.insts[new].ty = ty;
+                self.set_name(new, &name);
+                kept += 1;
+                new.into()
+            }));
+        }
+        self.arguments().skip(kept).for_each(|spare| self.insts[spare].op = Op::Vacant);
+        self.argument_count = kept;
+        self.for_each_value_mut(|value| {
+            *value = value.as_inst().and_then(|inst| meanings.get(inst.index())).copied().unwrap_or(*value);
+        });
+    }
+
     /// Makes an empty block that is not in the order yet.
     #[inline]
     pub fn create_block(&mut self) -> Block {

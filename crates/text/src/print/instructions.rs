@@ -85,8 +85,12 @@ impl Printer<'_> {
 
     /// An instruction's records, and its line.
     pub(super) fn statement(&mut self, scope: &Scope, inst: Inst) {
+        scope.body.debug_records(inst).iter().for_each(|record| self.debug_record(scope, record));
+        self.bare_statement(scope, inst);
+    }
+
+    pub(super) fn bare_statement(&mut self, scope: &Scope, inst: Inst) {
         let (body, data) = (scope.body, &scope.body[inst]);
-        body.debug_records(inst).iter().for_each(|record| self.debug_record(scope, record));
         self.put("  ");
         if data.ty != Type::VOID {
             self.local(scope, inst.into()).put(" = ");

@@ -40,6 +40,15 @@ pub fn print_function(module: &Module, id: GlobalId, body: &Body) -> Vec<u8> {
     printer.out
 }
 
+/// The text of one instruction of a body, without its debug records.
+pub fn print_instruction(module: &Module, id: GlobalId, body: &Body, inst: irkit_ir::Inst) -> Vec<u8> {
+    let spelling = Spelling::default();
+    let mut printer = Printer::new(module, &spelling);
+    let scope = instructions::Scope { id, body, names: locals::LocalNames::new(body), types: None };
+    printer.bare_statement(&scope, inst);
+    printer.out.trim_ascii().into()
+}
+
 struct Printer<'m> {
     out: Vec<u8>,
     module: &'m Module,
