@@ -3,3 +3,17 @@
 pub mod files;
 pub mod options;
 pub mod version;
+
+/// The triple of the machine that irkit runs on.
+pub fn host_triple() -> String {
+    let system = if cfg!(target_vendor = "apple") { "apple-darwin" } else { "unknown-linux-gnu" };
+    format!("{}-{system}", std::env::consts::ARCH)
+}
+
+/// Runs `work` with this many threads for its parallel parts, or with one for each core.
+pub fn with_threads<T: Send>(
+    count: Option<usize>,
+    work: impl FnOnce() -> anyhow::Result<T> + Send,
+) -> anyhow::Result<T> {
+    rayon::ThreadPoolBuilder::new().num_threads(count.unwrap_or(0)).build()?.install(work)
+}

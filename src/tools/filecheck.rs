@@ -177,6 +177,10 @@ fn definition_mistake(definition: &str) -> Option<String> {
 }
 
 fn file(path: &Path) -> File<'_> {
-    let read = || files::read(path).map_err(|error| std::io::Error::other(error.root_cause().to_string()));
+    let read = || {
+        let bytes = files::read(path).map_err(|error| std::io::Error::other(error.root_cause().to_string()))?;
+        let text = irkit_text::decode(&bytes);
+        Ok(if std::ptr::eq(&*text, &*bytes) { bytes } else { text.into_owned() })
+    };
     File { name: files::display_name(path), read: Box::new(read) }
 }

@@ -132,8 +132,7 @@ fn print(text: &str) {
 }
 
 fn default_config(options: &Options) -> Result<Config> {
-    let (architecture, system) = (std::env::consts::ARCH, std::env::consts::OS.replace("macos", "darwin"));
-    let triple = format!("{architecture}-{}", if system == "darwin" { "apple-darwin" } else { "unknown-linux-gnu" });
+    let (triple, system) = (crate::cli::host_triple(), std::env::consts::OS.replace("macos", "darwin"));
     let mut config = Config::default();
     config.features.extend(["x86", "systemz", "arm"].map(|target| format!("{target}-registered-target")));
     config.features.extend(["shell".into(), "irkit".into(), format!("system-{system}"), format!("target={triple}")]);

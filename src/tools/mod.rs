@@ -2,8 +2,12 @@
 
 mod count;
 mod filecheck;
+mod fuzz;
 mod link_tools;
 mod lit;
+mod lli;
+mod llvm_reduce;
+mod llvm_stress;
 mod not;
 mod opt;
 mod split_file;
@@ -45,11 +49,15 @@ const fn tool(
 const TOOLS: &[Tool] = &[
     tool("opt", Reach::Linked, opt::main, "Verify, transform and print a module"),
     tool("upgrade", Reach::Subcommand, upgrade::main, "Rewrite the IR of an older LLVM for LLVM 22"),
+    tool("lli", Reach::Linked, lli::main, "Run a module, and stop at undefined behavior"),
     tool("FileCheck", Reach::Linked, filecheck::main, "Verify a text against CHECK lines"),
     tool("lit", Reach::Linked, lit::main, "Run tests by their RUN lines"),
     tool("not", Reach::Linked, not::main, "Succeed if a command fails"),
     tool("count", Reach::Linked, count::main, "Check the number of lines"),
     tool("split-file", Reach::Linked, split_file::main, "Split a file into its named parts"),
+    tool("llvm-stress", Reach::Linked, llvm_stress::main, "Print a random module"),
+    tool("llvm-reduce", Reach::Linked, llvm_reduce::main, "Shrink a module while a test finds it interesting"),
+    tool("fuzz", Reach::Subcommand, fuzz::main, "Compare opt and llc with the interpreter on random programs"),
     tool("link-tools", Reach::Subcommand, link_tools::main, "Make links under which the tools run by their own names"),
 ];
 

@@ -34,6 +34,7 @@ pub struct Machine<'m> {
     /// The number of instructions after which a run stops.
     pub step_limit: u64,
     pub(crate) steps: u64,
+    pub(crate) has_chosen: bool,
     pub(crate) frames: Vec<Frame<'m>>,
     pub(crate) globals: Table<GlobalId, Pointer>,
     pub(crate) constants: FxHashMap<Value, Datum>,
@@ -54,6 +55,7 @@ impl<'m> Machine<'m> {
             memory: Memory::new(spaces.map(|space| layout.pointer_bits(space)).fold(u32::MAX, u32::min)),
             step_limit: u64::MAX,
             steps: 0,
+            has_chosen: false,
             frames: Vec::new(),
             globals: Table::filled(module.global_bound(), Pointer::NULL),
             constants: FxHashMap::default(),
@@ -79,6 +81,12 @@ impl<'m> Machine<'m> {
     /// How many instructions have been executed.
     pub fn steps(&self) -> u64 {
         self.steps
+    }
+
+    /// Whether another run could rightly have gone otherwise: the program has frozen a value that was not defined,
+    /// or cast a NaN to its bits.
+    pub fn has_chosen(&self) -> bool {
+        self.has_chosen
     }
 
     /// Says what a call of a function that the module only declares does. An intrinsic that the interpreter does not

@@ -21,6 +21,13 @@ impl Machine<'_> {
     pub(crate) fn compute(&mut self, operation: Operation, operands: &[Datum]) -> Result<Datum> {
         let (Operation { op, flags, ty, source }, layout) = (operation, self.layout());
         let poison = || Datum::filled(layout, ty, Scalar::poison);
+        self.has_chosen |= match op {
+            Op::Freeze => operands[0].check_defined("").is_err(),
+            Op::Cast(CastOp::BitCast) if source.scalar().is_float() => {
+                operands[0].lanes().any(|x| x.as_float(source).is_ok_and(Float::is_nan))
+            }
+            _ => false,
+        };
         match op {
             Op::FNeg => fast_math(flags, ty, operands, |x| {
                 let sign = Scalar::from(ApInt::signed_min(x[0].width()));

@@ -85,8 +85,9 @@ const USAGE: &str = "call of an external function with";
 
 impl ExternalCall<'_> {
     pub fn scalar(&self, index: usize) -> Result<&Scalar> {
-        match self.arguments.get(index) {
-            Some(Datum::Scalar(scalar)) => Ok(scalar),
+        // On ARM, a `va_list` comes as an array of one word.
+        match self.arguments.get(index).map(Datum::members) {
+            Some([Datum::Scalar(scalar)]) => Ok(scalar),
             _ => undefined!("call of @{} without a scalar as argument {}", self.name, index + 1),
         }
     }

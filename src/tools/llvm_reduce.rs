@@ -1,0 +1,135 @@
+//! `llvm-reduce`.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use indicatif::ProgressBar;
+use irkit_stress::reduce::{PASSES, Pass, Progress, Reducer};
+
+use crate::cli::{files, options};
+use crate::input::{Input, InputOptions};
+
+/// Shrink a module for as long as a test finds it interesting.
+#[derive(Parser)]
+#[command(name = "llvm-reduce")]
+struct Options {
+    /// The module, as text of any release or as bitcode
+    #[arg(required_unless_present = "print_delta_passes")]
+    input: Option<PathBuf>,
+    /// The program that gets a module's path, and exits with 0 if the module is interesting
+    #[arg(long, required_unless_present = "print_delta_passes", value_name = "SCRIPT")]
+    test: Option<PathBuf>,
+    /// An argument for the test, ahead of the path
+    #[arg(long, allow_hyphen_values = true, value_name = "ARGUMENT")]
+    test_arg: Vec<OsString>,
+    /// Where the best module so far is kept
+    #[arg(short = 'o', long, value_name = "FILE", default_value = "reduced.ll")]
+    output: PathBuf,
+    /// Keep it in the input file instead
+    #[arg(long, conflicts_with = "output")]
+    in_place: bool,
+    /// How many tests run at once [default: one for each core]
+    #[arg(short = 'j', value_name = "N")]
+    threads: Option<usize>,
+    /// Take a test that runs this long for one that fails
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u64>,
+    /// Run only these steps
+    #[arg(long, value_delimiter = ',', value_parser = pass, value_name = "STEP,...")]
+    delta_passes: Vec<&'static Pass>,
+    /// Leave these steps out
+    #[arg(long, value_delimiter = ',', value_parser = pass, value_name = "STEP,...")]
+    skip_delta_passes: Vec<&'static Pass>,
+    /// List the steps
+    #[arg(long)]
+    print_delta_passes: bool,
+    /// How often all the steps may run
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    max_pass_iterations: usize,
+    /// Show the test's output
+    #[arg(long)]
+    verbose: bool,
+    #[command(flatten)]
+    reading: InputOptions,
+}
+
+fn pass(name: &str) -> Result<&'static Pass> {
+    PASSES.iter().find(|pass| pass.name == name).context("--print-delta-passes lists the steps")
+}
+
+pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let options: Options = options::parse(arguments);
+    let (Some(input), Some(test), false) = (&options.input, &options.test, options.print_delta_passes) else {
+        files::write(
+            Path::new("-"),
+            PASSES.iter().map(|pass| format!("{}\n", pass.name)).collect::<String>().as_bytes(),
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    let mut module = Input::open(input, &options.reading)?.module()?;
+    module.identifier = irkit_ir::Symbol::EMPTY;
+    let text = irkit_text::print_module(&module);
+    // A script in the working folder is found without `./`.
+    let test = if test.is_file() { std::path::absolute(test)? } else { test.clone() };
+    let is_interesting = |text: &[u8]| run_test(&test, text, &options, options.verbose);
+    if !is_interesting(&text)? {
+        ensure!(
+            run_test(&test, &text, &options, true)?,
+            "the input is not interesting: '{}' fails for it",
+            test.display()
+        );
+    }
+
+    let mut passes =
+        if options.delta_passes.is_empty() { PASSES.iter().collect() } else { options.delta_passes.clone() };
+    passes.retain(|pass| !options.skip_delta_passes.iter().any(|skipped| skipped.name == pass.name));
+    let reducer = Reducer { passes, max_rounds: options.max_pass_iterations, is_interesting: &is_interesting };
+    let output = if options.in_place { input } else { &options.output };
+    let best = crate::cli::with_threads(options.threads, || {
+        keep_best(output, &text, |report| reducer.reduce(text.clone(), report))
+    })?;
+    eprintln!("Reduced {} lines to {} in '{}'.", line_count(&text), line_count(&best), output.display());
+    Ok(ExitCode::SUCCESS)
+}
+
+fn line_count(text: &[u8]) -> usize {
+    text.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+/// Runs a reduction that begins with `start`, showing its progress and keeping its best text in `output`.
+pub fn keep_best(
+    output: &Path,
+    start: &[u8],
+    reduce: impl FnOnce(&mut dyn FnMut(Progress) -> Result<()>) -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let save = |text: &[u8]| if files::is_standard_stream(output) { Ok(()) } else { files::write(output, text) };
+    let (spinner, mut announced) = (ProgressBar::new_spinner(), "");
+    save(start)?;
+    let best = reduce(&mut |Progress { pass, attempts, best, is_improved }| {
+        let status = format!("{pass}: {} lines after {attempts} attempts", line_count(best));
+        if spinner.is_hidden() && is_improved && std::mem::replace(&mut announced, pass) != pass {
+            eprintln!("{status}");
+        }
+        spinner.set_message(status);
+        if is_improved { save(best) } else { Ok(()) }
+    });
+    spinner.finish_and_clear();
+    best.and_then(|best| files::write(output, &best).map(|()| best))
+}
+
+fn run_test(test: &Path, text: &[u8], options: &Options, shows_output: bool) -> Result<bool> {
+    let folder =
+        tempfile::Builder::new().prefix("irkit-reduce-").tempdir().context("cannot make a temporary folder")?;
+    let path = folder.path().join("candidate.ll");
+    std::fs::File::create(&path).and_then(|mut file| file.write_all(text)).context("cannot write a candidate")?;
+    let output = || if shows_output { Stdio::from(std::io::stderr()) } else { Stdio::null() };
+    let mut command = Command::new(test);
+    command.args(&options.test_arg).arg(&path).stdin(Stdio::null()).stdout(output()).stderr(output());
+    let status = irkit_lit::process::run(&mut command, options.timeout.map(Duration::from_secs));
+    Ok(status.with_context(|| format!("cannot run '{}'", test.display()))?.is_some_and(|status| status.success()))
+}
