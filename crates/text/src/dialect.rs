@@ -185,7 +185,12 @@ impl Dialect {
         let (saw_old, saw_new, release) = (self.saw(feature), self.saw_replacement(feature), self.release());
         match evidence {
             Evidence::Dates => saw_old || !saw_new && release <= last,
-            Evidence::Habit if self.stated.is_some() || feature == Feature::InlineAttributes => release <= last,
+            Evidence::Habit if self.stated.is_some() => release <= last,
+            // People went on writing attributes in place, so they are printed there only if nothing shows a later release.
+            Evidence::Habit if feature == Feature::InlineAttributes => {
+                let shows_later = |row: &(Feature, Evidence, Release)| row.2 >= last && self.saw_replacement(row.0);
+                release <= last || saw_old && self.saw(Feature::TypedPointers) && !FEATURES.iter().any(shows_later)
+            }
             Evidence::Habit => !saw_new && (release <= last || saw_old && self.saw(Feature::TypedPointers)),
         }
     }

@@ -2,9 +2,10 @@
 
 use irkit_ir::entity::Table;
 use irkit_ir::verify::Place;
-use irkit_ir::{Body, GlobalId, Module, Symbol};
+use irkit_ir::{Body, GlobalId, Module, Symbol, Type, Value};
 use irkit_upgrade::{Age, Upgrader};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
 use crate::parse::body::BodyText;
@@ -63,48 +64,36 @@ pub struct Reader<'a> {
 
 /// Reads a module without its bodies. The module is upgraded, and not verified.
 pub fn open<'a>(text: &'a [u8], options: &Options) -> Result<(Module, Reader<'a>)> {
-    let upgrade_failed = |error: irkit_upgrade::Error| {
-        Error::new(locate(text, options, Place::Global(error.global)).unwrap_or(0), error.message)
-    };
-    let (mut module, mut reader) = parse_in_any_mode(|mode| {
-        let (mut module, mut reader, _) = parse_top_level(text, options, mode)?;
-        // Only opaque pointers prove that no body holds syntax whose upgrade reaches beyond it.
-        if !reader.findings.dialect.saw_replacement(Feature::TypedPointers) {
-            reader.parse_bodies(&mut module)?;
-        }
-        Ok((module, reader))
-    })
-    .map_err(|error| explain(text, error))?;
-    if reader.findings.dialect.saw_replacement(Feature::TypedPointers)
-        && module.defined_functions().all(|id| module.body(id).is_none())
-    {
-        reader.upgrader = Some(Upgrader::new(&mut module).map_err(upgrade_failed)?);
-        return Ok((module, reader));
-    }
-    let is_old = reader.findings.dialect.uses(Feature::TypedPointers);
-    irkit_upgrade::upgrade(&mut module, if is_old { Age::Old } else { Age::Current }).map_err(upgrade_failed)?;
-    if is_old {
-        irkit_upgrade::upgrade_arc_runtime(&mut module);
-    }
-    if options.drop_debug_info || reader.findings.had_obsolete_debug_info {
-        irkit_upgrade::strip_debug_info(&mut module);
-    }
-    Ok((module, reader))
+    // Only opaque pointers prove that no body holds syntax whose upgrade reaches beyond it.
+    read_upgraded(text, options, |dialect| dialect.saw_replacement(Feature::TypedPointers))
 }
 
 /// Reads a whole module. It is upgraded, and not verified.
 pub fn read(text: &[u8], options: &Options) -> Result<(Module, Findings)> {
-    let (mut module, mut reader) = open(text, options)?;
-    if reader.upgrader.is_some() {
-        reader.parse_bodies(&mut module).map_err(|error| explain(text, error))?;
-    }
-    if let Some(upgrader) = reader.upgrader {
-        upgrader.finish(&mut module);
-        if reader.findings.had_obsolete_debug_info {
-            irkit_upgrade::strip_debug_info(&mut module);
+    read_upgraded(text, options, |_| false).map(|(module, reader)| (module, reader.findings))
+}
+
+fn read_upgraded<'a>(text: &'a [u8], options: &Options, streams: fn(Dialect) -> bool) -> Result<(Module, Reader<'a>)> {
+    let (mut module, mut reader, is_streaming) = parse_in_any_mode(|mode| {
+        let (mut module, mut reader, _) = parse_top_level(text, options, mode)?;
+        let is_streaming = streams(reader.findings.dialect);
+        if !is_streaming {
+            reader.parse_bodies(&mut module)?;
         }
+        Ok((module, reader, is_streaming))
+    })
+    .map_err(|error| explain(text, error))?;
+    let upgraded = match is_streaming {
+        true => Upgrader::new(&mut module).map(|upgrader| reader.upgrader = Some(upgrader)),
+        false if reader.findings.dialect.uses(Feature::TypedPointers) => irkit_upgrade::upgrade(&mut module, Age::Old),
+        false => irkit_upgrade::upgrade(&mut module, Age::Current),
+    };
+    upgraded
+        .map_err(|error| Error::new(locate(text, options, Place::Global(error.global)).unwrap_or(0), error.message))?;
+    if options.drop_debug_info || reader.findings.had_obsolete_debug_info {
+        irkit_upgrade::strip_debug_info(&mut module);
     }
-    Ok((module, reader.findings))
+    Ok((module, reader))
 }
 
 /// Reads a whole module without upgrading it, so that it can be printed in its own dialect.
@@ -174,7 +163,7 @@ fn explain(text: &[u8], error: Error) -> Error {
     }
 }
 
-fn adopt(module: &mut Module, id: GlobalId, body: Body, personality: Option<irkit_ir::Value>) {
+fn adopt(module: &mut Module, id: GlobalId, body: Body, personality: Option<Value>) {
     module.set_body(id, body);
     let function = module.function_mut(id);
     function.personality = function.personality.or(personality);
@@ -216,7 +205,10 @@ impl<'a> Reader<'a> {
                 "with opaque pointers, the personality belongs on the function, not on a 'landingpad'",
             ));
         }
-        upgrader.upgrade_body(module, body);
+        match scratch.findings.dialect.saw(Feature::RemovedExpressions) {
+            true => upgrader.upgrade_body(module, body),
+            false => upgrader.upgrade_insts(module, body, &scratch.body_state().upgradable),
+        }
         if self.tables.options.drop_debug_info && body.has_debug_records() {
             body.clear_debug_records();
         }
@@ -233,7 +225,7 @@ impl<'a> Reader<'a> {
                 self.parse_body(module, id, &mut buffer, &mut scratch)?;
                 Ok((id, buffer.clone(), scratch.body_state().personality))
             };
-            Ok((ids.iter().map(parse).collect::<Result<Vec<_>>>()?, scratch.findings))
+            Ok((ids.iter().map(parse).collect::<Result<Vec<_>>>()?, scratch.findings, scratch.take_undeclared()))
         };
         let runs: Vec<Result<_>> = match self.text.len() < PARALLEL_BYTES {
             true => vec![parse_run(&ids)],
@@ -241,11 +233,21 @@ impl<'a> Reader<'a> {
                 ids.par_chunks(ids.len().div_ceil(8 * rayon::current_num_threads()).max(1)).map(parse_run).collect()
             }
         };
+        let mut undeclared = FxHashMap::default();
         for run in runs {
-            let (bodies, findings) = run?;
+            let (bodies, findings, called) = run?;
+            for (name, ty) in called {
+                let only_type = undeclared.entry(name).or_insert(Some(ty));
+                *only_type = only_type.filter(|&known| known == ty);
+            }
             self.findings = self.findings.merged(findings);
             bodies.into_iter().for_each(|(id, body, personality)| adopt(module, id, body, personality));
         }
+        // LLVM declares these in the order of their names. One that is called with several types is left to the upgrades.
+        let mut undeclared: Vec<(Symbol, Type)> =
+            undeclared.into_iter().filter_map(|(name, ty)| Some((name, ty?))).collect();
+        undeclared.sort_by_key(|(name, _)| name.as_bytes());
+        undeclared.into_iter().for_each(|(name, ty)| _ = module.declare_function(name, ty));
         Ok(())
     }
 }

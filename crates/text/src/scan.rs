@@ -46,10 +46,54 @@ pub fn is_space(byte: u8) -> bool {
 /// Where the run of name bytes that starts at `at` ends.
 #[inline(always)]
 pub fn name_end(text: &[u8], mut at: usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    while let Some(chunk) = text.get(at..).and_then(<[u8]>::first_chunk) {
+        // SAFETY: every x86-64 processor has SSE2.
+        let length = unsafe { name_length(chunk) };
+        at += length;
+        if length < chunk.len() {
+            return at;
+        }
+    }
     while text.get(at).is_some_and(|&byte| is_name_byte(byte)) {
         at += 1;
     }
     at
+}
+
+/// How many name bytes a chunk starts with. A loop over bytes costs a mispredicted branch for each name.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "sse2")]
+#[inline]
+fn name_length(chunk: &[u8; 16]) -> usize {
+    use std::arch::x86_64::*;
+    let whole = u128::from_le_bytes(*chunk);
+    let bytes = _mm_set_epi64x((whole >> 64) as i64, whole as i64);
+    let all = |byte: u8| _mm_set1_epi8(byte as i8);
+    let within = |bytes, first: u8, last: u8| {
+        _mm_and_si128(_mm_cmpgt_epi8(bytes, all(first - 1)), _mm_cmplt_epi8(bytes, all(last + 1)))
+    };
+    let letters = within(_mm_or_si128(bytes, all(0x20)), b'a', b'z');
+    let digits_and_dots = _mm_or_si128(within(bytes, b'0', b'9'), within(bytes, b'-', b'.'));
+    let others = _mm_or_si128(_mm_cmpeq_epi8(bytes, all(b'_')), _mm_cmpeq_epi8(bytes, all(b'$')));
+    (_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(letters, digits_and_dots), others)) as u32).trailing_ones() as usize
+}
+
+/// The number of one to seven digits that a chunk starts with, and its length. No branch depends on the length.
+#[inline(always)]
+pub fn leading_digits(chunk: [u8; 8]) -> Option<(u32, usize)> {
+    const EACH: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(chunk) ^ (EACH * u64::from(b'0'));
+    let others = (digits.wrapping_add(EACH * (0x80 - 10)) | digits) & (EACH * 0x80);
+    let length = others.trailing_zeros() / 8;
+    if !(1..8).contains(&length) {
+        return None;
+    }
+    // With zeros in front, neighbors are combined into pairs, then fours, then all.
+    let digits = digits << (64 - 8 * length);
+    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, length as usize))
 }
 
 pub fn line_end(text: &[u8], at: usize) -> usize {
@@ -193,7 +237,27 @@ impl<'a> Cursor<'a> {
             at += 1;
             next = self.byte(at);
         }
-        self.at = if has_class(next, SPACE | COMMENT) { skip_blanks(self.text, at) } else { at };
+        if has_class(next, SPACE | COMMENT) {
+            at = match self.text.get(at..at + 4) {
+                Some(&[b'\n', b' ', b' ', first]) if !has_class(first, SPACE | COMMENT) => at + 3,
+                _ => skip_blanks(self.text, at),
+            };
+        }
+        self.at = at;
+    }
+
+    /// Consumes these very bytes, spaces included, if a token follows them at once. It lets the layout that LLVM prints
+    /// be read several tokens at a time; the caller must be ready for any other.
+    #[inline(always)]
+    pub fn eat_exact(&mut self, bytes: &str) -> bool {
+        let found = match self.text.get(self.at..self.at + bytes.len() + 1) {
+            Some([start @ .., next]) => start == bytes.as_bytes() && !has_class(*next, SPACE | COMMENT),
+            _ => false,
+        };
+        if found {
+            self.at += bytes.len();
+        }
+        found
     }
 
     #[inline(always)]
@@ -254,21 +318,23 @@ impl<'a> Cursor<'a> {
     /// The decimal number at a position and its end, unless there is none or it needs more than 64 bits.
     #[inline(always)]
     pub fn digits(&self, start: usize) -> Option<(u64, usize)> {
-        let (mut at, mut value) = (start, 0u64);
-        loop {
-            let digit = self.byte(at).wrapping_sub(b'0');
-            if digit > 9 {
-                break;
-            }
-            value = value.wrapping_mul(10).wrapping_add(u64::from(digit));
-            at += 1;
+        match self.few_digits(start) {
+            Some((value, end)) => Some((value.into(), end)),
+            None if self.byte(start).is_ascii_digit() => self.many_digits(start),
+            None => None,
         }
-        // Nineteen digits always fit.
-        if (at - start).wrapping_sub(1) < 19 { Some((value, at)) } else { self.many_digits(start, at) }
+    }
+
+    /// Like [`digits`](Self::digits), for a number of at most seven.
+    #[inline(always)]
+    pub fn few_digits(&self, start: usize) -> Option<(u32, usize)> {
+        let (number, length) = leading_digits(*self.text.get(start..)?.first_chunk()?)?;
+        Some((number, start + length))
     }
 
     #[cold]
-    fn many_digits(&self, start: usize, end: usize) -> Option<(u64, usize)> {
+    fn many_digits(&self, start: usize) -> Option<(u64, usize)> {
+        let end = start + self.text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         Some((str::from_utf8(self.text.get(start..end)?).ok()?.parse().ok()?, end))
     }
 
@@ -333,14 +399,14 @@ pub fn metadata_name_end(text: &[u8], start: usize) -> usize {
     end
 }
 
+#[inline(never)]
 fn skip_blanks(text: &[u8], mut at: usize) -> usize {
     while let Some(&byte) = text.get(at) {
         if is_space(byte) {
-            at += 1;
             // Labels are padded to their comment with some forty spaces.
-            while text.get(at..at + 8) == Some(b"        ") {
-                at += 8;
-            }
+            let spaces =
+                |chunk: &[u8; 16]| (u128::from_le_bytes(*chunk) ^ u128::from_le_bytes([b' '; 16])).trailing_zeros() / 8;
+            at += 1 + text[at + 1..].first_chunk().map_or(0, spaces) as usize;
         } else if let Some(end) = has_class(byte, COMMENT).then(|| comment_end(text, at)).flatten() {
             at = end;
         } else {
@@ -373,6 +439,18 @@ mod tests {
     fn a_keyword_is_neither_a_label_nor_a_prefix() {
         let sees = |text: &str| Cursor::new(text.as_bytes(), 0).sees("cold");
         assert_eq!([" cold", "cold:", "coldcc", "cold.1:"].map(sees), [true, false, false, false]);
+    }
+
+    #[test]
+    fn names_and_numbers_end_at_the_first_other_byte() {
+        for (length, byte) in (1..20).flat_map(|length| (0..=255).map(move |byte| (length, byte))) {
+            let digits = &"1234567890123456789"[..length];
+            let text = [digits.as_bytes(), &[byte], &[b' '; 20]].concat();
+            assert_eq!(name_end(&text, 0), length + usize::from(is_name_byte(byte)));
+            if !byte.is_ascii_digit() {
+                assert_eq!(Cursor::new(&text, 0).digits(0), Some((digits.parse().unwrap(), length)));
+            }
+        }
     }
 
     #[test]

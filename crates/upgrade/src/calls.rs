@@ -71,6 +71,9 @@ impl OldCall<'_> {
             let name = self.body.name(self.inst).to_vec();
             self.body.set_name(result, &name);
         }
+        if let Some(replacement) = result.as_inst() {
+            self.body.move_debug_records(self.inst, replacement);
+        }
         self.body.replace(self.inst, result);
     }
 

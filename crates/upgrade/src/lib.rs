@@ -24,7 +24,7 @@ pub use arc::upgrade_arc_runtime;
 pub use attributes::upgrade_function_attributes;
 pub use data_layout::upgrade_data_layout;
 pub use debug_info::{drop_unusable_debug_info, strip_debug_info};
-use irkit_ir::{Body, GlobalId, Module, Symbol};
+use irkit_ir::{Body, GlobalId, Inst, Module, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How much of a module may be out of date.
@@ -112,21 +112,33 @@ impl Upgrader {
                 if body.operands(inst).iter().any(|&operand| expander.is_removed(operand)) {
                     expander.expand_operands(body, inst);
                 }
-                if !body.attachments(inst).is_empty() {
-                    metadata::upgrade_attachments(self, module, body, inst);
-                }
-                if self.age == Age::Old {
-                    attributes::upgrade_call(body, inst);
-                    expressions::upgrade_cast(body, inst);
-                }
-                if body[inst].op.call_site().is_some() {
-                    self.upgrade_call(module, body, inst);
-                }
+                self.upgrade_inst(module, body, inst);
             }
             next_block = body.next_block(block);
         }
         body.resolve_all();
         expander.clean_debug_values(body);
+    }
+
+    /// Like [`upgrade_body`](Self::upgrade_body), for a reader that knows that the body has no removed expressions,
+    /// and that these are all its calls and instructions with attachments, in order.
+    pub fn upgrade_insts(&self, module: &Module, body: &mut Body, insts: &[Inst]) {
+        insts.iter().for_each(|&inst| self.upgrade_inst(module, body, inst));
+        body.resolve_all();
+    }
+
+    #[inline]
+    fn upgrade_inst(&self, module: &Module, body: &mut Body, inst: Inst) {
+        if !body.attachments(inst).is_empty() {
+            metadata::upgrade_attachments(self, module, body, inst);
+        }
+        if self.age == Age::Old {
+            attributes::upgrade_call(body, inst);
+            expressions::upgrade_cast(body, inst);
+        }
+        if body[inst].op.call_site().is_some() {
+            self.upgrade_call(module, body, inst);
+        }
     }
 
     /// Once the module holds all its bodies: declares what they call, and removes the declarations that were replaced.

@@ -1,16 +1,54 @@
 //! Syntax that ended with release 2, each piece read as what replaced it.
 
-use irkit_ir::{AttrKind, AttrSet, CallSiteData, CastOp, Op, StructType, Symbol, Type, Value};
+use irkit_ir::{AttrKind, AttrSet, CallSiteData, CastOp, GlobalId, Op, StructType, Symbol, Type, Value};
 
 use super::Parser;
 use super::body::Parsed;
 use crate::Feature;
 use crate::error::{Error, Result};
+use crate::lexer::Lexer;
 
 impl Parser<'_, '_> {
     /// A text with opaque pointers is not from release 2, so there the old syntax is a mistake.
     pub(super) fn may_be_ancient(&self) -> bool {
         !self.scratch.findings.dialect.saw_replacement(Feature::TypedPointers)
+    }
+
+    /// Like [`may_be_ancient`](Self::may_be_ancient), for before the whole top level has been seen.
+    #[cold]
+    pub(super) fn has_no_opaque_pointers(&self) -> bool {
+        let (text, mut tokens) = (self.cursor.text, Lexer::new(self.cursor.text));
+        *self.tables.has_no_opaque_pointers.get_or_init(|| !tokens.any(|token| text[token.range] == *b"ptr"))
+    }
+
+    /// Whether the `sext` or `zext` that is next is an attribute, and not the start of a cast.
+    pub(super) fn is_ancient_extension(&mut self) -> bool {
+        let mut ahead = self.cursor;
+        ahead.advance("sext".len());
+        let starts_line = self.cursor.text[..self.cursor.at].iter().rev().find(|&&byte| !matches!(byte, b' ' | b'\t'))
+            == Some(&b'\n');
+        let is_cast = starts_line || ahead.peek() == b'(' || ahead.sees("nneg");
+        !is_cast && self.has_no_opaque_pointers()
+    }
+
+    /// The attributes that could follow an argument's value, or a parameter in a function type.
+    #[cold]
+    pub(super) fn trailing_attributes(&mut self, pointee: Option<Type>) -> Result<AttrSet> {
+        if !self.has_no_opaque_pointers() {
+            return Ok(AttrSet::EMPTY);
+        }
+        self.note(Feature::Ancient, true);
+        self.pointee = pointee.or(Some(Type::I8));
+        self.value_attributes()
+    }
+
+    /// An exception arrived in an ordinary block, and a function named no personality.
+    pub(super) fn note_bare_invokes(&mut self, function: GlobalId) {
+        let ops = || self.body.all_insts().map(|inst| self.body[inst].op);
+        let has_no_personality = || self.module.function(function).personality.is_none() && !ops().any(Op::is_pad);
+        if self.may_be_ancient() && ops().any(|op| matches!(op, Op::Invoke(_))) && has_no_personality() {
+            self.note(Feature::Ancient, true);
+        }
     }
 
     pub(super) fn ancient_instruction(&mut self, word: &[u8]) -> Result<Option<Parsed>> {
@@ -82,15 +120,15 @@ impl Parser<'_, '_> {
         Parsed::new(Op::Unreachable, Type::VOID)
     }
 
-    /// The rest of `ret i32 %a, i8 %b`, which returns a struct.
-    #[cold]
-    pub(super) fn several_results(&mut self) -> Result<()> {
-        let result = self.scratch.body.function.map(|function| self.module[function].signature().result);
-        let Some(result) = result.filter(|result| result.is_struct() && self.may_be_ancient()) else {
-            return Err(self.expected("metadata"));
-        };
+    /// The rest of `ret i32 %a, i8 %b`, which returns a struct, if that is what a `ret` of this type starts.
+    pub(super) fn returned_members(&mut self, first: Type) -> Result<()> {
+        let Some(function) = self.scratch.body.function.filter(|_| self.may_be_ancient()) else { return Ok(()) };
+        let result = self.module[function].signature().result;
+        let has_all = self.cursor.peek() == b',' || result.member_count() == Some(1);
+        if !result.is_struct() || result.member(0) != Some(first) || !has_all {
+            return Ok(());
+        }
         self.note(Feature::Ancient, true);
-        self.typed_operand()?;
         while self.eat_list_comma() {
             self.typed_operand()?;
         }

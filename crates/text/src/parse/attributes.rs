@@ -23,6 +23,7 @@ pub struct AttributeCache<'a> {
     strings: Vec<(Symbol, Symbol)>,
     /// The sets of values, by their text.
     sets: FxHashMap<&'a [u8], AttrSet>,
+    last: (&'a [u8], AttrSet),
 }
 
 impl Parser<'_, '_> {
@@ -63,16 +64,29 @@ impl Parser<'_, '_> {
 
     fn some_value_attributes(&mut self) -> Result<AttrSet> {
         let (start, pointee) = (self.cursor.at, self.pointee);
+        let (last_text, last_set) = self.scratch.attributes.last;
+        let is_followed_by_value =
+            matches!(self.cursor.byte(start + last_text.len()), b'%' | b'@' | b'-' | b'0'..=b'9');
+        if is_followed_by_value && pointee.is_none() && self.cursor.text[start..].starts_with(last_text) {
+            self.cursor.at += last_text.len();
+            return Ok(last_set);
+        }
         self.clear_attributes();
         while self.attribute(Place::Value, pointee)? {}
         self.pointee = pointee;
-        let AttributeCache { known, strings, sets } = &mut self.scratch.attributes;
+        let AttributeCache { known, strings, sets, last } = &mut self.scratch.attributes;
         let mut make = || AttrSet::new(known.drain(..), strings.drain(..));
         Ok(match &self.cursor.text[start..self.cursor.at] {
             [] => AttrSet::EMPTY,
             // After a typed pointer, `byval` means more than its text says.
             _ if pointee.is_some() => make(),
-            text => *sets.entry(text).or_insert_with(make),
+            text => {
+                let set = *sets.entry(text).or_insert_with(make);
+                if text.ends_with(b" ") {
+                    *last = (text, set);
+                }
+                set
+            }
         })
     }
 
@@ -88,6 +102,7 @@ impl Parser<'_, '_> {
         self.clear_attributes();
         loop {
             match self.cursor.peek() {
+                _ if matches!(self.cursor.word(), b"store" | b"br" | b"call" | b"ret" | b"tail" | b"to") => break,
                 b'#' if place != Place::Group && self.cursor.peek_second().is_ascii_digit() => {
                     self.cursor.at += 1;
                     let number = self.number_u32()?;
@@ -129,8 +144,15 @@ impl Parser<'_, '_> {
         let word = self.cursor.word();
         let kind = match word {
             b"noundef" => AttrKind::NoUndef,
-            b"" | b"ptr" | b"void" | b"store" | b"call" | b"br" | b"null" => return Ok(false),
+            b"" | b"ptr" | b"void" | b"null" | b"getelementptr" => return Ok(false),
             b"nocapture" => AttrKind::Captures,
+            b"sext" | b"zext" if self.is_ancient_extension() => {
+                if word == b"sext" {
+                    AttrKind::SignExt
+                } else {
+                    AttrKind::ZeroExt
+                }
+            }
             b"address_safety" => AttrKind::SanitizeAddress,
             b"thread_safety" => AttrKind::SanitizeThread,
             b"uninitialized_checks" => AttrKind::SanitizeMemory,

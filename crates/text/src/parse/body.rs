@@ -1,12 +1,10 @@
-//! A function's body: its blocks, and the names of its values.
-//!
-//! A value that is used before its definition is made at once, as a vacant instruction of the type that the use
-//! states, and is filled in later. So no operand is ever patched.
+//! A function's body: its arguments, blocks and statements.
 
 use irkit_ir::{Attachment, Block, DebugRecord, Flags, GlobalId, Inst, Op, Type, Value};
 
 use super::Parser;
 use super::constants::block_label;
+use super::locals::defined_twice;
 use crate::Feature;
 use crate::error::{Error, Result};
 use crate::scan::{Cursor, Name, name_end, string_end};
@@ -27,6 +25,15 @@ impl Parsed {
     }
 }
 
+/// What stands before an instruction's `=`.
+#[derive(Clone, Copy)]
+enum Written {
+    Nothing,
+    Number(u32),
+    /// A name that waits in the scratch, being too large to keep in registers.
+    Other,
+}
+
 /// Where the parts of a function's text are.
 #[derive(Clone, Copy, Debug)]
 pub struct BodyText {
@@ -42,9 +49,11 @@ pub struct BodyText {
 pub struct BodyState {
     pub function: Option<GlobalId>,
     pub block: Option<Block>,
-    next_number: u64,
+    pub(super) next_number: u64,
     /// The values and blocks that were used before their definition, and where.
-    forward: Vec<(Value, usize)>,
+    pub(super) forward: Vec<(Value, usize)>,
+    /// The calls and the instructions with attachments.
+    pub upgradable: Vec<Inst>,
     pub records: Vec<DebugRecord>,
     pub attachments: Vec<Attachment>,
     /// The current instruction has an alignment that was not written.
@@ -63,6 +72,7 @@ impl<'a> Parser<'a, '_> {
         (state.function, state.next_number, state.personality) = (Some(function), 0, None);
         state.forward.clear();
         state.records.clear();
+        state.upgradable.clear();
 
         self.cursor.move_to(text.parameters + 1);
         self.name_arguments()?;
@@ -80,11 +90,8 @@ impl<'a> Parser<'a, '_> {
             return Err(super::outline::stray_text(self.cursor.at));
         }
         self.check_forward_references()?;
+        self.note_bare_invokes(function);
         self.label_addressed_blocks(function)
-    }
-
-    fn sees_use_list_order(&self) -> bool {
-        self.cursor.peek() == b'u' && self.cursor.sees("uselistorder")
     }
 
     fn name_arguments(&mut self) -> Result<()> {
@@ -108,31 +115,6 @@ impl<'a> Parser<'a, '_> {
             Ok(())
         })?;
         Ok(())
-    }
-
-    /// The name that a definition has: the written one, or the next number.
-    #[inline(always)]
-    fn defined_name(&mut self, written: Option<Name<'a>>, at: usize) -> Result<Name<'a>> {
-        let next = self.scratch.body.next_number;
-        let number = match written {
-            Some(Name::Text(text)) if !text.is_empty() => return Ok(Name::Text(text)),
-            Some(Name::Number(number)) => u64::from(number),
-            _ => next,
-        };
-        if number < next || number > u32::MAX.into() {
-            return Err(number_out_of_order(next, at));
-        }
-        self.scratch.body.next_number = number + 1;
-        Ok(Name::Number(number as u32))
-    }
-
-    #[inline(always)]
-    fn set_name(&mut self, value: Value, name: &Name) {
-        if let Name::Text(text) = name
-            && !self.tables.options.drop_names
-        {
-            self.body.set_name(value, text);
-        }
     }
 
     /// `name:`, if it is next.
@@ -181,31 +163,87 @@ impl<'a> Parser<'a, '_> {
             self.debug_record()?;
         }
         let at = self.cursor.at;
-        let written = match self.cursor.peek() {
-            b'%' => Some(self.local_name()?),
-            b'"' => self.quoted_value_name(),
-            _ => None,
+        let (inst, is_call, is_terminator) = match self.plain_access() {
+            Some(inst) => (inst, false, false),
+            None => {
+                let inst = self.named_instruction()?;
+                (inst, self.body[inst].op.call_site().is_some(), self.body[inst].op.is_terminator())
+            }
         };
-        if written.is_some() {
-            self.expect(b'=')?;
-        }
-        self.scratch.operands.clear();
-        let parsed = self.instruction()?;
-        let inst = match (parsed.ty, written) {
-            (Type::VOID, None) => self.body.create(parsed.op, Type::VOID, &self.scratch.operands),
-            (Type::VOID, Some(_)) => return Err(Error::new(at, "an instruction without a result cannot have a name")),
-            (_, written) => self.define(written, parsed, at)?,
-        };
-        self.body[inst].flags = parsed.flags;
         self.body.append(block, inst);
-        if self.cursor.peek() == b',' {
-            self.instruction_attachments(inst)?;
+        let has_attachments = self.cursor.peek() == b',' && self.instruction_attachments(inst)?;
+        let state = &mut self.scratch.body;
+        if is_call || has_attachments {
+            state.upgradable.push(inst);
         }
-        let state = &self.scratch.body;
         if self.preserving || !state.records.is_empty() || state.positions.is_some() {
             self.annotate(inst, at);
         }
-        Ok(parsed.op.is_terminator())
+        Ok(is_terminator)
+    }
+
+    /// An instruction, in no block yet.
+    #[inline(never)]
+    fn named_instruction(&mut self) -> Result<Inst> {
+        let at = self.cursor.at;
+        let written = match self.cursor.peek() {
+            b'%' | b'"' => self.result_name()?,
+            _ => Written::Nothing,
+        };
+        self.scratch.operands.clear();
+        let parsed = self.instruction()?;
+        let inst = match (parsed.ty, written) {
+            (Type::VOID, Written::Nothing) => self.create(parsed),
+            (Type::VOID, _) => return Err(Error::new(at, "an instruction without a result cannot have a name")),
+            (_, Written::Number(number)) if self.is_next_number(number) => {
+                let inst = self.create(parsed);
+                self.give_next_number(number, inst);
+                inst
+            }
+            (_, Written::Number(number)) => self.define(Some(Name::Number(number)), parsed, at)?,
+            (_, Written::Other) => {
+                let name = self.scratch.result_name.take();
+                self.define(name, parsed, at)?
+            }
+            (_, Written::Nothing) => self.define(None, parsed, at)?,
+        };
+        self.body[inst].flags = parsed.flags;
+        Ok(inst)
+    }
+
+    /// `%name =`
+    #[inline(always)]
+    fn result_name(&mut self) -> Result<Written> {
+        if self.cursor.peek() == b'%'
+            && let Some((number, end)) = self.cursor.few_digits(self.cursor.at + 1)
+        {
+            self.cursor.at = end;
+            if !self.cursor.eat_exact(" = ") {
+                self.cursor.move_to(end);
+                self.expect(b'=')?;
+            }
+            return Ok(Written::Number(number));
+        }
+        self.other_result_name()
+    }
+
+    fn other_result_name(&mut self) -> Result<Written> {
+        let name = if self.cursor.peek() == b'%' { Some(self.name(b'%')?) } else { self.quoted_value_name() };
+        if name.is_none() {
+            return Ok(Written::Nothing);
+        }
+        self.scratch.result_name = name;
+        self.expect(b'=').map(|()| Written::Other)
+    }
+
+    #[inline(always)]
+    pub(super) fn create(&mut self, parsed: Parsed) -> Inst {
+        // With a length that is known here, the operands are copied without a call.
+        match self.scratch.operands[..] {
+            [only] => self.body.create(parsed.op, parsed.ty, &[only]),
+            [first, second] => self.body.create(parsed.op, parsed.ty, &[first, second]),
+            ref all => self.body.create(parsed.op, parsed.ty, all),
+        }
     }
 
     /// Release 2 took `"name" =` for `%"name" =`.
@@ -214,39 +252,6 @@ impl<'a> Parser<'a, '_> {
         string_end(self.cursor.text, self.cursor.at).filter(|&end| self.cursor.byte(end) != b':')?;
         self.note(Feature::Ancient, true);
         self.cursor.eat_string().map(Name::Text)
-    }
-
-    #[inline(always)]
-    fn define(&mut self, written: Option<Name<'a>>, parsed: Parsed, at: usize) -> Result<Inst> {
-        let name = self.defined_name(written, at)?;
-        if let Some(used) = self.scratch.locals.get(&name) {
-            return self.define_forward(used, &name, parsed, at);
-        }
-        let inst = self.body.create(parsed.op, parsed.ty, &self.scratch.operands);
-        self.set_name(inst.into(), &name);
-        self.scratch.locals.insert(name, inst.into());
-        Ok(inst)
-    }
-
-    fn define_forward(&mut self, used: Value, name: &Name, parsed: Parsed, at: usize) -> Result<Inst> {
-        let is_defined = used.as_block().map_or_else(|| !self.is_vacant(used), |block| self.body.is_placed(block));
-        match used.as_inst() {
-            _ if is_defined => Err(defined_twice(name, at)),
-            Some(inst) if self.body[inst].ty == parsed.ty => {
-                self.body.redefine(inst, parsed.op, &self.scratch.operands);
-                self.set_name(used, name);
-                Ok(inst)
-            }
-            _ => {
-                let (actual, used) = (parsed.ty, self.body.type_of(used));
-                Err(Error::new(at, format!("'%{name}' has type '{actual}', but was used as '{used}'"))
-                    .marked_type_mismatch(self.may_be_ancient()))
-            }
-        }
-    }
-
-    fn is_vacant(&self, value: Value) -> bool {
-        value.as_inst().is_some_and(|inst| matches!(self.body[inst].op, Op::Vacant))
     }
 
     #[inline(never)]
@@ -269,48 +274,6 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
         let block = self.scratch.body.block.expect("an instruction is parsed in a block");
         self.body.push(block, op, ty, operands).into()
-    }
-
-    #[inline(always)]
-    fn local_name(&mut self) -> Result<Name<'a>> {
-        match self.cursor.digits(self.cursor.at + 1) {
-            Some((number, end)) if number <= u32::MAX.into() => {
-                self.cursor.move_to(end);
-                Ok(Name::Number(number as u32))
-            }
-            _ => self.name(b'%'),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
-        match self.cursor.peek() {
-            b'%' if ty != Type::METADATA => self.local(ty),
-            _ if ty == Type::METADATA => self.metadata_value(),
-            _ => self.constant(ty),
-        }
-    }
-
-    #[inline]
-    fn local(&mut self, ty: Type) -> Result<Value> {
-        let at = self.cursor.at;
-        let name = self.local_name()?;
-        match self.scratch.locals.get(&name) {
-            Some(value) if value.as_inst().map_or(Type::LABEL, |inst| self.body[inst].ty) == ty => Ok(value),
-            Some(value) => Err(self.type_mismatch(at, &format!("'%{name}'"), self.body.type_of(value), ty)),
-            None => self.forward_reference(name, ty, at),
-        }
-    }
-
-    fn forward_reference(&mut self, name: Name<'a>, ty: Type, at: usize) -> Result<Value> {
-        let value = match ty {
-            Type::LABEL => self.body.create_block().into(),
-            _ if ty.is_function() => return Err(Error::new(at, format!("no value has type '{ty}'"))),
-            _ => self.body.create(Op::Vacant, ty, &[]).into(),
-        };
-        self.scratch.locals.insert(name, value);
-        self.scratch.body.forward.push((value, at));
-        Ok(value)
     }
 
     /// Pushes a value of a known type as the next operand.
@@ -343,18 +306,6 @@ impl<'a> Parser<'a, '_> {
         self.operand(Type::LABEL)
     }
 
-    fn check_forward_references(&self) -> Result<()> {
-        let is_undefined =
-            |value: Value| value.as_block().map_or_else(|| self.is_vacant(value), |block| !self.body.is_placed(block));
-        match self.scratch.body.forward.iter().find(|used| is_undefined(used.0)) {
-            Some(&(_, at)) => {
-                let name = Cursor::new(self.cursor.text, at).eat_name().map(|name| name.to_string());
-                Err(Error::new(at, format!("'%{}' is not defined in this function", name.unwrap_or_default())))
-            }
-            None => Ok(()),
-        }
-    }
-
     fn label_addressed_blocks(&mut self, function: GlobalId) -> Result<()> {
         for (name, at) in self.tables.addressed_blocks.get(&function).into_iter().flatten() {
             let Some(block) = self.scratch.locals.get(name).and_then(Value::as_block) else {
@@ -364,48 +315,4 @@ impl<'a> Parser<'a, '_> {
         }
         Ok(())
     }
-
-    /// `uselistorder`, which is checked for its form and dropped: the order of uses means nothing here.
-    pub(super) fn use_list_order(&mut self) -> Result<()> {
-        if self.cursor.eat_word("uselistorder_bb") {
-            let at = self.cursor.at;
-            let function = self.global()?;
-            if !self.module[function].as_function().is_some_and(|function| function.defined) {
-                return Err(Error::new(at, "'uselistorder_bb' takes a function that has a body"));
-            }
-            self.expect(b',')?;
-            if let Name::Number(_) = self.name(b'%')? {
-                return Err(Error::new(at, "'uselistorder_bb' takes a block that has a name"));
-            }
-        } else {
-            self.expect_word("uselistorder")?;
-            let ty = self.ty()?;
-            if self.scratch.body.function.is_some() {
-                self.value(ty)?
-            } else {
-                self.constant(ty)?
-            };
-        }
-        self.expect(b',')?;
-        let at = self.cursor.at;
-        self.expect(b'{')?;
-        let mut order = Vec::new();
-        self.list(b'}', |parser| parser.number().map(|index| order.push(index)))?;
-        let changes_nothing = order.is_sorted();
-        order.sort_unstable();
-        if changes_nothing || !order.iter().copied().eq(0..order.len() as u64) {
-            return Err(Error::new(at, "the indices must be 0, 1 and so on, in another order"));
-        }
-        Ok(())
-    }
-}
-
-#[cold]
-fn defined_twice(name: &Name, at: usize) -> Error {
-    Error::new(at, format!("'%{name}' is defined twice"))
-}
-
-#[cold]
-fn number_out_of_order(next: u64, at: usize) -> Error {
-    Error::new(at, format!("numbers must rise, so this one must be '%{next}' or more"))
 }

@@ -34,6 +34,7 @@ pub struct CallCache {
     /// What each argument points to, if it is a typed pointer.
     pointees: Vec<Option<Type>>,
     sites: FxHashMap<SiteKey, (CallSite, Type)>,
+    pub undeclared: FxHashMap<(Symbol, Type), Value>,
 }
 
 enum Callee {
@@ -94,12 +95,18 @@ impl Parser<'_, '_> {
 
     /// From the calling convention to the bundles. Pushes the operands, and gives the site and its result's type.
     fn call_site(&mut self, tail: TailKind) -> Result<(CallSite, Type)> {
-        let convention = self.calling_convention()?;
-        self.pointee = None;
-        let mut result = self.value_attributes()?;
-        let address_space = self.address_space()?.unwrap_or(self.module.data_layout.program_address_space);
-        let type_at = self.cursor.at;
-        let mut written_type = self.any_type()?;
+        let (mut convention, mut result, mut address_space) =
+            (CallingConv::C, AttrSet::EMPTY, self.module.data_layout.program_address_space);
+        let mut type_at = self.cursor.at;
+        let mut written_type = match (!self.preserving).then(|| self.common_type()).flatten() {
+            Some(ty) => ty,
+            None => {
+                self.pointee = None;
+                (convention, result) = (self.calling_convention()?, self.value_attributes()?);
+                (address_space, type_at) = (self.address_space()?.unwrap_or(address_space), self.cursor.at);
+                self.any_type()?
+            }
+        };
         let pointee = self.pointee.filter(|pointee| pointee.is_function() && written_type.is_pointer());
         if written_type.is_function() {
             self.note(Feature::CalleePointerType, false);
@@ -139,7 +146,10 @@ impl Parser<'_, '_> {
         };
         self.scratch.operands[0] = match callee {
             Callee::Value(value) => value,
-            Callee::Undeclared(name) => self.module.constants.external(name.as_bytes(), site.function_type),
+            Callee::Undeclared(name) => {
+                let make = || self.module.constants.external(name.as_bytes(), site.function_type);
+                *self.scratch.calls.undeclared.entry((name, site.function_type)).or_insert_with(make)
+            }
         };
         Ok((site, ty))
     }
@@ -190,9 +200,13 @@ impl Parser<'_, '_> {
         let forwards = self.parameter_list(|parser| {
             let ty = parser.ty()?;
             parser.scratch.calls.pointees.push(parser.pointee);
-            let attributes = parser.value_attributes()?;
+            let (pointee, mut attributes) = (parser.pointee, parser.value_attributes()?);
+            parser.operand(ty)?;
+            if parser.cursor.peek().is_ascii_lowercase() {
+                attributes = attributes.union(parser.trailing_attributes(pointee)?);
+            }
             parser.scratch.calls.key.arguments.push((ty, attributes));
-            parser.operand(ty)
+            Ok(())
         })?;
         let caller_is_variadic =
             || self.scratch.body.function.is_some_and(|caller| self.module[caller].signature().variadic);

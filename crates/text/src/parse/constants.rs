@@ -31,7 +31,17 @@ impl Parser<'_, '_> {
 
     #[inline]
     pub(super) fn constant(&mut self, ty: Type) -> Result<Value> {
-        if self.preserving { self.recorded_constant(ty) } else { self.unrecorded_constant(ty) }
+        if self.preserving {
+            return self.recorded_constant(ty);
+        }
+        if let Some((number, end)) = self.cursor.few_digits(self.cursor.at)
+            && let Some(value) = Value::small_int(ty, number.into())
+            && !matches!(self.cursor.byte(end), b'.' | b'x')
+        {
+            self.cursor.move_to(end);
+            return Ok(value);
+        }
+        self.unrecorded_constant(ty)
     }
 
     /// Ties a constant to the type that was written before it, and keeps the types inside it apart.
@@ -46,7 +56,6 @@ impl Parser<'_, '_> {
         Ok(value)
     }
 
-    #[inline]
     fn unrecorded_constant(&mut self, ty: Type) -> Result<Value> {
         match self.cursor.peek() {
             b'0'..=b'9' | b'-' | b'+' => self.numeric_literal(ty),
@@ -189,9 +198,9 @@ impl Parser<'_, '_> {
                 format!("'{ty}' has {wanted} elements, but this constant has {}", elements.len()),
             ));
         }
-        // LLVM reads `[]` as undef.
+        // LLVM reads `[]` as poison.
         let constants = &self.module.constants;
-        let value = if ty.is_array() && wanted == 0 { constants.undef(ty) } else { constants.aggregate(ty, elements) };
+        let value = if ty.is_array() && wanted == 0 { constants.poison(ty) } else { constants.aggregate(ty, elements) };
         self.scratch.operands.truncate(first);
         Ok(value)
     }

@@ -26,9 +26,21 @@ impl Parser<'_, '_> {
     #[inline(always)]
     pub(super) fn flags(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::empty();
+        if allowed.contains(Flags::INBOUNDS) && self.cursor.eat_exact("inbounds ") {
+            flags = Flags::INBOUNDS | Flags::NUSW;
+        }
+        if allowed.contains(Flags::NUW) && self.cursor.eat_exact("nuw ") {
+            flags |= Flags::NUW;
+        }
         // What follows the flags is nearly always a type.
-        while !allowed.is_empty() && self.cursor.peek_second().is_ascii_lowercase() && self.cursor.peek() != b'%' {
-            let known = |word| words::meaning(words::FLAGS, word).filter(|&flag| allowed.contains(flag));
+        while !allowed.is_empty()
+            && self.cursor.peek_second().is_ascii_lowercase()
+            && self.cursor.peek() > b'%'
+            && !self.cursor.sees("ptr")
+        {
+            let known = |word: &[u8]| {
+                words::FLAGS.iter().find(|row| allowed.contains(row.1) && row.0.as_bytes() == word).map(|row| row.1)
+            };
             let Some(flag) = self.cursor.eat_known(known) else { break };
             flags |= flag;
         }
@@ -154,7 +166,10 @@ impl Parser<'_, '_> {
             Op::Cast(cast) => {
                 self.expect_word("to")?;
                 let ty = self.ty()?;
-                if !cast.is_valid(first, ty) {
+                // Until release 3.3, a `bitcast` could change the address space.
+                let is_old =
+                    cast == CastOp::BitCast && self.pointee.is_some() && CastOp::AddrSpaceCast.is_valid(first, ty);
+                if !cast.is_valid(first, ty) && !is_old {
                     return Err(Error::new(at, format!("'{}' cannot convert '{first}' to '{ty}'", cast.name())));
                 }
                 Some(ty)
@@ -248,9 +263,8 @@ fn fold(constants: &Constants, expression: &ConstantExpr) -> Option<Value> {
     match op {
         Op::Cast(CastOp::BitCast) if constants.type_of(first) == ty => Some(first),
         Op::Cast(_) if constants.is_poison(first) => Some(constants.poison(ty)),
-        Op::Cast(cast) if cast != CastOp::AddrSpaceCast && constants.is_zero(first) && ty != Type::X86_AMX => {
-            Some(constants.zero(ty))
-        }
+        Op::Cast(_) if constants.type_of(first).scalar().is_pointer() && ty.scalar().is_pointer() => None,
+        Op::Cast(_) if constants.is_zero(first) && ty != Type::X86_AMX => Some(constants.zero(ty)),
         Op::Cast(CastOp::Trunc | CastOp::ZExt) => Some(integer(number(0)?.zext(ty.int_bits()?))),
         Op::Cast(CastOp::SExt) => Some(integer(number(0)?.sext(ty.int_bits()?))),
         Op::Cast(CastOp::BitCast) => match (&*constants.get(first)?, ty.kind()) {
@@ -262,6 +276,7 @@ fn fold(constants: &Constants, expression: &ConstantExpr) -> Option<Value> {
             }
             _ => None,
         },
+        Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor) if constants.is_zero(operands[1]) => Some(first),
         Op::Binary(binary) => binary.apply(&number(0)?, &number(1)?).map(integer),
         Op::GetElementPtr(_) if expression.in_range.is_none() && constants.type_of(first) == ty => {
             operands[1..].iter().all(|&index| constants.is_zero(index)).then_some(first)

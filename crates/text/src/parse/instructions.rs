@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 impl Parser<'_, '_> {
     #[inline(always)]
     pub(super) fn instruction(&mut self) -> Result<Parsed> {
-        // Three quarters of unoptimized code, told apart without scanning for the word's end.
+        // The commonest are told apart without scanning for the word's end.
         match self.cursor.peek() {
             b'l' if self.cursor.eat_word("load") => self.load(false),
             b's' if self.cursor.eat_word("store") => self.store(false),
@@ -187,9 +187,7 @@ impl Parser<'_, '_> {
         let ty = self.any_type()?;
         if ty != Type::VOID {
             self.operand(ty)?;
-            if self.eat_list_comma() {
-                self.several_results()?;
-            }
+            self.returned_members(ty)?;
         }
         Ok(Parsed::new(Op::Ret, Type::VOID))
     }

@@ -91,9 +91,9 @@ fn float(text: &[u8], kind: FloatKind) -> Option<u128> {
         }
         ([b'0', b'x', b'L', digits @ ..], FloatKind::Quad)
         | ([b'0', b'x', b'M', digits @ ..], FloatKind::PpcDoubleDouble) => {
-            // The low half comes first.
+            // The low half comes first, and LLVM ignores digits past the 32nd.
             let (low, high) = digits.split_at_checked(16).unwrap_or((&[], digits));
-            return Some(hexadecimal(high, 16)? << 64 | hexadecimal(low, 16)?);
+            return Some(hexadecimal(&high[..high.len().min(16)], 16)? << 64 | hexadecimal(low, 16)?);
         }
         ([b'0', b'x', digits @ ..], _) if !digits.is_empty() => hexadecimal(digits, 16)? as u64,
         _ if text.contains(&b'.') => str::from_utf8(text).ok()?.parse::<f64>().ok()?.to_bits(),

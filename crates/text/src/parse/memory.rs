@@ -12,7 +12,7 @@ impl Parser<'_, '_> {
     /// `, align N`, if it is next.
     #[inline(always)]
     pub(super) fn optional_alignment(&mut self) -> Result<Option<Align>> {
-        if self.eat_comma_and("align") { self.alignment() } else { Ok(None) }
+        if self.cursor.eat_exact(", align ") || self.eat_comma_and("align") { self.alignment() } else { Ok(None) }
     }
 
     #[cold]
@@ -67,18 +67,20 @@ impl Parser<'_, '_> {
         Ok(Access { align, volatile, ordering, scope })
     }
 
-    #[inline]
     pub(super) fn load(&mut self, volatile_prefix: bool) -> Result<Parsed> {
         let (atomic, volatile) = self.access_keywords();
         let mut ty = self.result_type()?;
-        let is_explicit = self.cursor.eat(b',');
+        let is_explicit = self.cursor.peek() == b',';
         self.note(Feature::ImplicitLoadType, !is_explicit);
-        let address = if is_explicit { self.ty()? } else { std::mem::replace(&mut ty, self.implied_type()?) };
-        self.operand(address)?;
+        if is_explicit {
+            self.next_operand()?;
+        } else {
+            let address = std::mem::replace(&mut ty, self.implied_type()?);
+            self.operand(address)?;
+        }
         Ok(Parsed::new(Op::Load(self.access(ty, atomic, volatile || volatile_prefix)?), ty))
     }
 
-    #[inline]
     pub(super) fn store(&mut self, volatile_prefix: bool) -> Result<Parsed> {
         let (atomic, volatile) = self.access_keywords();
         let ty = self.typed_operand()?;

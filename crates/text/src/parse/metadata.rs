@@ -117,11 +117,16 @@ impl Parser<'_, '_> {
         let kind =
             self.cursor.eat_metadata_name().ok_or_else(|| self.expected("a kind of metadata, such as '!dbg'"))?;
         let is_dropped = self.tables.options.drop_debug_info && *kind == *b"dbg";
-        let node = self.node()?.filter(|_| !is_dropped);
+        let is_local = self.cursor.peek_second() == b'{'
+            && self.scratch.body.function.is_some()
+            && self.function_local_node()?.is_some();
+        self.scratch.findings.had_obsolete_debug_info |= is_local;
+        let node = if is_local { None } else { self.node()?.filter(|_| !is_dropped) };
         Ok(node.map(|node| Attachment { kind: self.cached_symbol(kind), node }))
     }
 
-    pub(super) fn instruction_attachments(&mut self, inst: Inst) -> Result<()> {
+    /// Tells whether there were any beside `!dbg`.
+    pub(super) fn instruction_attachments(&mut self, inst: Inst) -> Result<bool> {
         self.scratch.body.attachments.clear();
         while self.cursor.eat(b',') {
             if self.cursor.eat_word("!dbg") {
@@ -132,7 +137,7 @@ impl Parser<'_, '_> {
             }
         }
         self.body.set_attachments(inst, &self.scratch.body.attachments);
-        Ok(())
+        Ok(!self.scratch.body.attachments.is_empty())
     }
 
     /// What follows the type `metadata` in an instruction.

@@ -16,13 +16,16 @@ mod expressions;
 mod globals;
 mod instructions;
 mod literals;
+mod locals;
 mod memory;
 mod metadata;
 pub mod module;
 mod named_types;
 mod names;
 pub mod outline;
+mod plain_access;
 mod types;
+mod use_lists;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -57,6 +60,7 @@ pub struct Tables<'a> {
     addressed_blocks: FxHashMap<GlobalId, Vec<(Name<'a>, usize)>>,
     /// Whether loads and `getelementptr`s state their type, if the text has any.
     has_explicit_types: OnceLock<Option<bool>>,
+    has_no_opaque_pointers: OnceLock<bool>,
 }
 
 /// One thread's buffers and caches for reading one text.
@@ -71,7 +75,9 @@ pub struct Scratch<'a> {
     operands: Vec<Value>,
     types: Vec<Type>,
     symbols: FxHashMap<&'a [u8], Symbol>,
+    sequences: FxHashMap<(Type, u64, types::Sequence), Type>,
     locals: NameTable<'a, Value>,
+    result_name: Option<Name<'a>>,
     body: body::BodyState,
     attributes: attributes::AttributeCache<'a>,
     calls: call::CallCache,
@@ -85,6 +91,11 @@ impl Scratch<'_> {
 
     pub(crate) fn body_state(&mut self) -> &mut body::BodyState {
         &mut self.body
+    }
+
+    /// The intrinsics that were called without a declaration, with their types.
+    pub(crate) fn take_undeclared(&mut self) -> impl Iterator<Item = (Symbol, Type)> + use<> {
+        std::mem::take(&mut self.calls.undeclared).into_keys()
     }
 }
 
@@ -190,7 +201,13 @@ impl<'a, 'm> Parser<'a, 'm> {
 
     #[inline(always)]
     fn number(&mut self) -> Result<u64> {
-        self.cursor.eat_number().ok_or_else(|| self.expected("an unsigned number of at most 64 bits"))
+        self.cursor.eat_number().map_or_else(|| self.hexadecimal_number(), Ok)
+    }
+
+    #[cold]
+    fn hexadecimal_number(&mut self) -> Result<u64> {
+        let value = |word: &[u8]| literals::integer(word.starts_with(b"u0x").then_some(word)?, 128)?.to_u64();
+        self.keyword("an unsigned number of at most 64 bits", value)
     }
 
     fn number_up_to(&mut self, limit: u64) -> Result<u64> {

@@ -239,8 +239,17 @@ impl<'a> ModuleReader<'a> {
             let head =
                 if entity.kind == EntityKind::Global { parser.global_head(entity) } else { parser.function_head() }?;
             let (rest, parameters) = (parser.cursor.at, head.parameters);
-            rests.push((self.declare(head, &mut next_number)?, entity, rest, parameters));
-            self.places.globals.push(entity.start);
+            match self.redeclared_function(&head) {
+                Some(id) if self.module[id].is_declaration() => {
+                    self.module.replace_global(id, head.global);
+                    (rests[id.index()], self.places.globals[id]) = ((id, entity, rest, parameters), entity.start);
+                }
+                Some(_) if head.global.is_declaration() => {}
+                _ => {
+                    rests.push((self.declare(head, &mut next_number)?, entity, rest, parameters));
+                    self.places.globals.push(entity.start);
+                }
+            }
         }
         self.tables.globals_are_declared = true;
         for (id, entity, rest, parameters) in rests {
@@ -260,6 +269,15 @@ impl<'a> ModuleReader<'a> {
             self.module[id] = global;
         }
         Ok(())
+    }
+
+    /// Release 2 let a function be declared again, before or after its definition.
+    fn redeclared_function(&mut self, head: &Head) -> Option<GlobalId> {
+        let Some(Name::Text(name)) = &head.name else { return None };
+        let id = self.module.find(name).filter(|&id| self.module[id].value_type == head.global.value_type)?;
+        let are_functions = self.module[id].as_function().and(head.global.as_function()).is_some();
+        let mut parser = self.parser(head.name_at);
+        (are_functions && parser.has_no_opaque_pointers()).then(|| parser.note(Feature::Ancient, true)).map(|()| id)
     }
 
     fn declare(&mut self, head: Head, next_number: &mut u64) -> Result<GlobalId> {

@@ -9,6 +9,23 @@ use crate::error::{Error, Result};
 use crate::scan::is_name_byte;
 use crate::spelling::{Mention, typed_pointer, written_mmx};
 
+/// The bytes after a type that may start a suffix, or blanks before one.
+static EXTENDS_TYPE: [bool; 256] = {
+    let (mut table, bytes, mut index) = ([false; 256], b"*(a;/ \t\n\r\x0b\x0c", 0);
+    while index < bytes.len() {
+        table[bytes[index] as usize] = true;
+        index += 1;
+    }
+    table
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Sequence {
+    Array,
+    Vector,
+    ScalableVector,
+}
+
 impl Parser<'_, '_> {
     /// Any type, `void` and function types included. A preserving read also records how it was written.
     #[inline(always)]
@@ -33,9 +50,10 @@ impl Parser<'_, '_> {
 
     /// The few types that make up nearly all text, when nothing follows that could extend them.
     #[inline(always)]
-    fn common_type(&mut self) -> Option<Type> {
-        let mut ahead = self.cursor;
-        let (ty, length) = match *ahead.text.get(ahead.at..)?.first_chunk::<4>()? {
+    pub(super) fn common_type(&mut self) -> Option<Type> {
+        let at = self.cursor.at;
+        let chunk: [u8; 8] = *self.cursor.text.get(at..at + 8)?.first_chunk()?;
+        let (ty, length) = match *chunk.first_chunk::<4>()? {
             [b'p', b't', b'r', b' ' | b','] => {
                 self.note(Feature::TypedPointers, false);
                 (Type::PTR, 3)
@@ -45,13 +63,14 @@ impl Parser<'_, '_> {
             [b'i', b'1', b'6', b' ' | b','] => (Type::I16, 3),
             [b'i', b'8', b' ' | b',', _] => (Type::I8, 2),
             [b'i', b'1', b' ' | b',', _] => (Type::I1, 2),
+            [b'v', b'o', b'i', b'd'] if chunk[4] == b' ' => (Type::VOID, 4),
             _ => return None,
         };
-        ahead.advance(length);
-        if matches!(ahead.peek(), b'*' | b'(' | b'a') {
+        let length = length + usize::from(chunk[length] == b' ');
+        if EXTENDS_TYPE[usize::from(chunk[length])] {
             return None;
         }
-        (self.cursor.at, self.pointee) = (ahead.at, None);
+        (self.cursor.at, self.pointee) = (at + length, None);
         Some(ty)
     }
 
@@ -186,7 +205,7 @@ impl Parser<'_, '_> {
             let element = self.member_type("an array", Type::is_valid_array_element)?;
             self.expect(b']')?;
             self.pointee = None;
-            return Ok(Type::array(element, length));
+            return Ok(self.sequence(element, length, Sequence::Array));
         }
         let element_at = self.cursor.at;
         let element = self.unrecorded_type()?;
@@ -195,11 +214,18 @@ impl Parser<'_, '_> {
         if !element.is_valid_lane() {
             return Err(Error::new(element_at, format!("a vector cannot hold '{element}'")));
         }
-        match length as u32 {
-            0 => Err(Error::new(length_at, "a vector has at least one element")),
-            lanes if scalable => Ok(Type::scalable_vector(element, lanes)),
-            lanes => Ok(Type::vector(element, lanes)),
+        if length == 0 {
+            return Err(Error::new(length_at, "a vector has at least one element"));
         }
+        Ok(self.sequence(element, length, if scalable { Sequence::ScalableVector } else { Sequence::Vector }))
+    }
+
+    fn sequence(&mut self, element: Type, length: u64, kind: Sequence) -> Type {
+        *self.scratch.sequences.entry((element, length, kind)).or_insert_with(|| match kind {
+            Sequence::Array => Type::array(element, length),
+            Sequence::Vector => Type::vector(element, length as u32),
+            Sequence::ScalableVector => Type::scalable_vector(element, length as u32),
+        })
     }
 
     fn member_type(&mut self, container: &str, is_valid: fn(Type) -> bool) -> Result<Type> {
@@ -237,6 +263,9 @@ impl Parser<'_, '_> {
             let ty = parser.unrecorded_type()?;
             parser.check_parameter_type(ty, at)?;
             parser.scratch.types.push(ty);
+            if parser.cursor.peek().is_ascii_lowercase() {
+                parser.trailing_attributes(None)?;
+            }
             Ok(())
         })?;
         let ty = Type::function(result, &self.scratch.types[first..], variadic);

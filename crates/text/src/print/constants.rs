@@ -82,6 +82,29 @@ impl Printer<'_> {
         self.put(close)
     }
 
+    /// A mask is a list of lanes even if they are all one, and a lane that does not matter has one spelling.
+    pub(super) fn shuffle_mask(&mut self, mask: Value, ty: Type) -> &mut Self {
+        let constants = &self.module.constants;
+        let unused = if self.release.major < 17 { "undef" } else { "poison" };
+        let lanes =
+            || (0..ty.lanes().unwrap_or(0)).map(|index| constants.as_i64(constants.element(mask, index.into())?));
+        self.ty(ty).put(" ");
+        match constants.pooled(mask) {
+            Some(Constant::Zero(_)) => self.put("zeroinitializer"),
+            _ if ty.is_scalable() || lanes().all(|lane| lane.is_none()) => self.put(unused),
+            _ => self
+                .put("<")
+                .separated(", ", lanes(), |printer, lane| {
+                    if let Some(lane) = lane {
+                        printer.put("i32 ").number(lane)
+                    } else {
+                        printer.put("i32 ").put(unused)
+                    };
+                })
+                .put(">"),
+        }
+    }
+
     fn addressed_block(&mut self, function: GlobalId, label: Symbol) -> &mut Self {
         if !self.block_addresses.contains_key(&function) {
             let mut texts = rustc_hash::FxHashMap::default();

@@ -127,7 +127,7 @@ impl Printer<'_> {
         let is_expression = [&b"bitcast "[..], b"getelementptr ", b"addrspacecast ", b"inttoptr "]
             .iter()
             .any(|start| text.starts_with(start));
-        if !is_expression || self.release.major >= 22 {
+        if !is_expression {
             self.ty(ty).put(" ");
         }
         self.put(text).string_property(", partition ", global.partition).attachments(&global.attachments, ", ");

@@ -125,6 +125,9 @@ impl Printer<'_> {
             Op::GetElementPtr(source) if !self.uses(Feature::ImplicitGepType) => {
                 self.put(" ").ty(line.principal(source)).put(", ").typed_operands(line, 0..count)
             }
+            Op::ShuffleVector => {
+                self.put(" ").typed_operands(line, 0..2).put(", ").shuffle_mask(line.operands[2], line.operand_type(2))
+            }
             Op::ExtractValue => self.put(" ").typed_operand(line, 0).member_indices(&line.operands[1..]),
             Op::InsertValue => self.put(" ").typed_operands(line, 0..2).member_indices(&line.operands[2..]),
             Op::Phi => {

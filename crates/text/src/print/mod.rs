@@ -146,7 +146,11 @@ impl<'m> Printer<'m> {
         {
             self.put("; ModuleID = '").put(module.identifier.as_bytes()).put("'\n");
         }
-        let names_source = self.release >= Release::new(3, 9) || module.source_filename != module.identifier;
+        // The line came with release 3.9. It is left out only if the answer is sure to show its age, and so to print the same again.
+        let shows_age = [Feature::ImplicitLoadType, Feature::ImplicitGepType]
+            .into_iter()
+            .any(|feature| self.spelling.dialect.saw(feature));
+        let names_source = !shows_age || module.source_filename != module.identifier;
         let source_filename = if names_source { module.source_filename } else { Symbol::EMPTY };
         let properties = [
             ("source_filename", source_filename),
