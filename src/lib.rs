@@ -4,6 +4,7 @@
 
 mod cli;
 mod input;
+mod passes;
 mod tools;
 
 use std::ffi::OsString;

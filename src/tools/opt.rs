@@ -10,8 +10,9 @@ use irkit_ir::{Body, Symbol};
 
 use crate::cli::{files, options};
 use crate::input::{Input, InputOptions, Loaded};
+use crate::passes::PassOptions;
 
-/// Read and verify a module, and write it again.
+/// Read and verify a module, run passes on it, and write it again.
 #[derive(Parser)]
 #[command(name = "opt")]
 struct Options {
@@ -27,15 +28,9 @@ struct Options {
     /// Write bitcode even to a terminal
     #[arg(short = 'f')]
     force: bool,
-    /// Only read and verify
+    /// Write no module
     #[arg(long)]
     disable_output: bool,
-    /// The passes to run, between commas
-    #[arg(long, short = 'p', value_delimiter = ',', value_name = "LIST")]
-    passes: Vec<String>,
-    /// Verify the module, which is the default
-    #[arg(long)]
-    verify: bool,
     /// Replace the module's target triple
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
@@ -47,36 +42,43 @@ struct Options {
     strip_debug: bool,
     #[command(flatten)]
     reading: InputOptions,
+    #[command(flatten)]
+    passes: PassOptions,
 }
 
 pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: Options = options::parse(arguments);
-    if let Some(pass) = options.passes.iter().find(|pass| !matches!(pass.as_str(), "" | "verify")) {
-        bail!("there is no pass '{pass}'");
+    let pipeline = options.passes.pipeline()?;
+    if let Some(listing) = options.passes.listing(&pipeline) {
+        return files::write("-".as_ref(), listing.as_bytes()).map(|()| ExitCode::SUCCESS);
     }
     let mut input = Input::open(&options.input, &options.reading)?;
     input.options.triple = options.mtriple.as_ref().map(Symbol::new);
     input.options.drop_names = options.discard_value_names;
     input.options.drop_debug_info = options.strip_debug;
-    if options.disable_output && options.strip_debug {
+    if options.disable_output && options.strip_debug && !pipeline.transforms() {
         // Nothing needs more than one body at a time.
         let (module, stream) = input.stream()?;
         let (mut reader, mut body) = (stream.body_reader(&module), Body::new(module.constants.clone()));
         return module.defined_functions().try_for_each(|id| reader.read(id, &mut body)).map(|()| ExitCode::SUCCESS);
     }
-    let Loaded { module, dialect, warning } = input.load()?;
-    let answers_in_dialect = options.text && !dialect.is_current();
+    let Loaded { mut module, dialect, warning } = input.load()?;
+    let answers_in_dialect = options.text && !dialect.is_current() && pipeline.keeps_dialect();
     if let Some(warning) = warning.filter(|_| !answers_in_dialect) {
         input.warn(&warning);
     }
+    let settings = options.passes.settings(&options.reading, dialect);
+    let mut spelling = None;
+    if answers_in_dialect {
+        options.passes.verify_on_upgraded(&pipeline, module, &settings)?;
+        (module, spelling) = input.preserved().map(|(module, spelling)| (module, Some(spelling)))?;
+    }
+    options.passes.run(&pipeline, &mut module, &settings, spelling.as_ref())?;
     if options.disable_output {
         return Ok(ExitCode::SUCCESS);
     }
-    let output = if answers_in_dialect {
-        let (module, spelling) = input.preserved()?;
-        irkit_text::print_module_as(&module, &spelling)
-    } else if options.text {
-        irkit_text::print_module(&module)
+    let output = if options.text {
+        irkit_text::print_module_as(&module, &spelling.unwrap_or_default())
     } else {
         bail!("bitcode cannot be written yet; use -S")
     };

@@ -34,8 +34,12 @@ pub fn print_module_as(module: &Module, spelling: &Spelling) -> Vec<u8> {
 /// The text of one function with this body, which need not be in the module. For dumps: the types, groups and nodes
 /// that it mentions are not listed.
 pub fn print_function(module: &Module, id: GlobalId, body: &Body) -> Vec<u8> {
-    let spelling = Spelling::default();
-    let mut printer = Printer::new(module, &spelling);
+    print_function_as(module, id, body, &Spelling::default())
+}
+
+/// Like [`print_function`], in the dialect of a preserving read.
+pub fn print_function_as(module: &Module, id: GlobalId, body: &Body, spelling: &Spelling) -> Vec<u8> {
+    let mut printer = Printer::new(module, spelling);
     printer.function(id, Some(body));
     printer.out
 }

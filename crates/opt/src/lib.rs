@@ -1,0 +1,20 @@
+//! The passes, the table that names them, and the manager that runs them. Internal to irkit, with no stable API.
+//!
+//! [`Pipeline::parse`] turns the text of `-passes=` into steps, and [`run`] applies them to a module. A new pass
+//! implements [`FunctionPass`] or [`ModulePass`] and gets a row in [`table::PASSES`]; the command line follows from
+//! that row.
+
+mod bool_ret_to_int;
+mod instrument;
+mod manager;
+mod pass;
+mod pipeline;
+mod settings;
+pub mod table;
+pub mod uses;
+
+pub use instrument::{Instrumentation, Observer, Report, Unit, current_activity};
+pub use manager::{Manager, run};
+pub use pass::{Context, Error, FunctionPass, ModulePass, Parameters};
+pub use pipeline::Pipeline;
+pub use settings::{AliasAnalyses, Era, Knob, Settings};

@@ -1,0 +1,97 @@
+//! What a pass is, and what it gets.
+
+use std::fmt;
+
+use irkit_ir::{AttrList, Body, GlobalId, Module, Symbol, Type, Value};
+
+use crate::{Manager, Report, Settings};
+
+/// A pipeline that cannot be read, or a module that a pass left invalid.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(pub String);
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A pass that changes one body at a time.
+///
+/// Each thread works with its own clone, so the value can hold buffers to reuse. Its result must not depend on what
+/// they held, since which functions share a clone depends on scheduling. The bodies being worked on are out of the
+/// module, where no pass can look at them.
+pub trait FunctionPass: Fork + Send + Sync {
+    /// Returns whether the body changed. The manager calls [`Body::resolve_all`] afterwards.
+    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool;
+}
+
+/// Cloning behind `dyn`, which every pass that is [`Clone`] has.
+pub trait Fork {
+    fn fork(&self) -> Box<dyn FunctionPass>;
+}
+
+impl<Pass: FunctionPass + Clone + 'static> Fork for Pass {
+    fn fork(&self) -> Box<dyn FunctionPass> {
+        Box::new(self.clone())
+    }
+}
+
+/// A pass that needs the whole module. One that walks the call graph hands each layer of it to
+/// [`Manager::run_on_functions`].
+pub trait ModulePass: Send + Sync {
+    /// Returns whether the module changed. It leaves every body resolved.
+    fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error>;
+}
+
+/// The surroundings of a function pass.
+pub struct Context<'a> {
+    pub module: &'a Module,
+    /// The function whose body the pass has.
+    pub function: GlobalId,
+    pub settings: &'a Settings,
+    pub(crate) pass: &'static str,
+    pub(crate) report: &'a mut Report,
+}
+
+impl Context<'_> {
+    /// Adds to a figure of `-stats`.
+    pub fn count(&mut self, what: &'static str, amount: usize) {
+        self.report.count(self.pass, what, amount);
+    }
+
+    /// Adds to what is shown on standard error, in the order of the functions.
+    pub fn print(&mut self, text: &str) {
+        self.report.printed.push_str(text);
+    }
+
+    /// The address of a function, which gets declared with these attributes if the module lacks it. An intrinsic gets
+    /// its own attributes if these are empty.
+    pub fn declare(&mut self, name: &str, function_type: Type, attrs: AttrList) -> Value {
+        if let Some(id) = self.module.find(name.as_bytes()) {
+            return self.module.address_of(id);
+        }
+        self.report.declarations.insert(Symbol::new(name), attrs);
+        self.module.constants.external(name, function_type)
+    }
+}
+
+/// What stands between the angle brackets of `name<first;no-second;third=3>`. Making a pass takes the parameters that
+/// it knows, and any that are left are an error.
+pub struct Parameters<'a>(pub(crate) Vec<&'a str>);
+
+impl<'a> Parameters<'a> {
+    /// `name` gives true, and `no-name` false.
+    pub fn switch(&mut self, name: &str) -> Option<bool> {
+        let given = self.0.extract_if(.., |word| word.strip_prefix("no-").unwrap_or(word) == name);
+        given.last().map(|word| word == name)
+    }
+
+    /// The text after `name=`.
+    pub fn value(&mut self, name: &str) -> Option<&'a str> {
+        let given = self.0.extract_if(.., |word| word.split_once('=').is_some_and(|pair| pair.0 == name));
+        given.last().map(|word| &word[name.len() + 1..])
+    }
+}

@@ -1,0 +1,124 @@
+//! The options with which a tool chooses passes and watches them run.
+
+mod dump;
+mod flags;
+
+use anyhow::Result;
+use irkit_ir::Module;
+use irkit_opt::{AliasAnalyses, Era, Instrumentation, Observer, Pipeline, Settings, table};
+use irkit_text::{Dialect, Spelling};
+
+use crate::input::InputOptions;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Passes")]
+pub struct PassOptions {
+    /// List the passes, each of which is also a flag
+    #[arg(long)]
+    print_passes: bool,
+    /// Print the passes that would run, and stop
+    #[arg(long)]
+    print_pipeline_passes: bool,
+    /// The alias analyses to use, between commas
+    #[arg(long, value_name = "LIST", value_parser = AliasAnalyses::parse)]
+    aa_pipeline: Option<AliasAnalyses>,
+    /// Let alias analysis know what Objective-C's runtime functions do
+    #[arg(long)]
+    objc_arc_aa: bool,
+    /// Do without the basic alias analysis
+    #[arg(long, alias = "disable-basicaa")]
+    disable_basic_aa: bool,
+    /// Whether to use type-based alias analysis
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    enable_tbaa: Option<bool>,
+    /// Chose between LLVM's two pass managers
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    enable_new_pm: Option<Option<String>>,
+    /// Verify the module after each pass
+    #[arg(long)]
+    verify_each: bool,
+    /// Run only the first N passes, and list them all; -1 runs every one
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    opt_bisect_limit: Option<i64>,
+    /// Print how often each pass did what
+    #[arg(long)]
+    stats: bool,
+    /// Print how long each pass took
+    #[arg(long)]
+    time_passes: bool,
+    #[command(flatten)]
+    dumps: dump::DumpOptions,
+    #[command(flatten)]
+    flags: flags::PassFlags,
+}
+
+impl PassOptions {
+    pub fn pipeline(&self) -> Result<Pipeline> {
+        Ok(Pipeline::parse(&self.flags.pipeline)?)
+    }
+
+    /// The list that was asked for instead of a run, if any.
+    pub fn listing(&self, pipeline: &Pipeline) -> Option<String> {
+        let row = |row: &table::Row| format!("  {:<24} {}\n", row.names.join(", "), row.summary);
+        let passes = self.print_passes.then(|| table::PASSES.iter().map(row).collect());
+        passes.or_else(|| self.print_pipeline_passes.then(|| pipeline.text() + "\n"))
+    }
+
+    pub fn settings(&self, reading: &InputOptions, dialect: Dialect) -> Settings {
+        let release = reading.llvm_version.unwrap_or(dialect.release());
+        let mut alias_analyses = self.aa_pipeline.unwrap_or(AliasAnalyses::DEFAULT);
+        alias_analyses.basic &= !self.disable_basic_aa;
+        alias_analyses.type_based &= self.enable_tbaa != Some(false);
+        alias_analyses.objc_arc |= self.objc_arc_aa;
+        let (era, era_is_stated) = (Era(release.major, release.minor), reading.llvm_version.is_some());
+        Settings { era, era_is_stated, alias_analyses, knobs: self.flags.knobs.clone() }
+    }
+
+    /// Runs the passes and prints what was asked for. `spelling` is that of a module that is kept as it was written.
+    pub fn run(
+        &self,
+        pipeline: &Pipeline,
+        module: &mut Module,
+        settings: &Settings,
+        spelling: Option<&Spelling>,
+    ) -> Result<()> {
+        name_passes_in_panics();
+        let current = Spelling::default();
+        let mut dumper = self.dumps.dumper(spelling.unwrap_or(&current));
+        let instrumentation = Instrumentation {
+            observer: dumper.as_mut().map(|dumper| dumper as &mut dyn Observer),
+            bisect_limit: self.opt_bisect_limit.map(|limit| u64::try_from(limit).unwrap_or(u64::MAX)),
+            verify_each: self.verify_each,
+            never_verify: spelling.is_some(),
+            time_passes: self.time_passes,
+        };
+        let report = irkit_opt::run(pipeline, module, settings, instrumentation)?;
+        eprint!("{}", report.printed);
+        if self.stats {
+            eprint!("{}", report.statistics());
+        }
+        if self.time_passes {
+            eprint!("{}", report.timings());
+        }
+        Ok(())
+    }
+
+    /// The verifier knows only today's IR. So where passes run on a module as it was written, and are to be verified,
+    /// they also run on its upgraded form.
+    pub fn verify_on_upgraded(&self, pipeline: &Pipeline, mut module: Module, settings: &Settings) -> Result<()> {
+        if self.verify_each || pipeline.verifies() {
+            let instrumentation = Instrumentation { verify_each: self.verify_each, ..Instrumentation::default() };
+            irkit_opt::run(pipeline, &mut module, settings, instrumentation)?;
+        }
+        Ok(())
+    }
+}
+
+fn name_passes_in_panics() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        irkit_opt::current_activity().inspect(|activity| eprintln!("irkit has a bug in {activity}"));
+        usual(panic);
+    }));
+}
