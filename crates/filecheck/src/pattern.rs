@@ -15,7 +15,7 @@ use crate::variables::{Variables, take_name, undefined};
 /// Something whose text is known only when the pattern is matched.
 enum Substitution<'a> {
     String(Span<'a>),
-    Number(Block<'a>),
+    Number(Box<Block<'a>>),
 }
 
 impl<'a> Substitution<'a> {
@@ -96,7 +96,11 @@ impl<'a> Pattern<'a> {
             return Ok(Self::literal(text.bytes(), options));
         }
         let mut parser = Parser {
-            pattern: Self { ignore_case: options.ignore_case, ..Self::default() },
+            pattern: Self {
+                ignore_case: options.ignore_case,
+                spelling: Vec::with_capacity(text.len()),
+                ..Self::default()
+            },
             context: regex::Context { ignore_case: options.ignore_case, groups: 0 },
             line,
             variables,
@@ -108,7 +112,11 @@ impl<'a> Pattern<'a> {
         parser.edge(padded, Node::Run { set: ByteSet::of([b' ']), min: 0, max: UNBOUNDED }, " *");
         parser.edge(full_line, Node::Anchor(Anchor::LineEnd), "$");
 
+        // A generated check file may have a pattern for each of many thousand lines.
         let mut pattern = parser.pattern;
+        pattern.nodes.shrink_to_fit();
+        pattern.substitutions.shrink_to_fit();
+        pattern.captures.shrink_to_fit();
         let referred =
             pattern.nodes.iter().filter_map(|node| if let Node::Again(group) = node { Some(*group) } else { None });
         pattern.groups = pattern.captures.iter().map(|capture| capture.group).chain(referred).max().unwrap_or(0);
@@ -175,7 +183,10 @@ impl<'a> Pattern<'a> {
     /// For each substitution that has a value, a note that says which.
     pub fn describe_substitutions(&self, variables: &Variables<'a>) -> Vec<String> {
         let describe = |(_, substitution): &(usize, Substitution<'a>)| {
-            let (Substitution::String(text) | Substitution::Number(Block { text, .. })) = substitution;
+            let text = match substitution {
+                Substitution::String(name) => name,
+                Substitution::Number(block) => &block.text,
+            };
             let value = substitution.value(variables).ok()?;
             let is_plain = value.iter().all(|&byte| matches!(byte, b' '..=b'~') && byte != b'"');
             Some(match is_plain {
@@ -247,9 +258,10 @@ impl<'a> Parser<'a, '_> {
 
     fn text(&mut self, text: &[u8]) {
         // A node of its own, as a substitution may stand between it and the one before.
-        let mut literal = Vec::new();
-        regex::push_literal(&mut literal, text, self.context.ignore_case);
-        self.pattern.nodes.append(&mut literal);
+        if !text.is_empty() {
+            let folded = if self.context.ignore_case { text.to_ascii_lowercase() } else { text.to_vec() };
+            self.pattern.nodes.push(Node::Literal(folded));
+        }
         for &byte in text {
             if matches!(byte, b'$' | b'('..=b'+' | b'.' | b'?' | b'['..=b'^' | b'{'..=b'}') {
                 self.pattern.spelling.push(b'\\');
@@ -324,7 +336,7 @@ impl<'a> Parser<'a, '_> {
         let block = Block::parse(text, syntax, self.line, self.variables)?;
         let group = block.defines.map(|name| self.capture(name, Some(block.format)));
         match block.expression {
-            Some(_) => self.substitute(Substitution::Number(block)),
+            Some(_) => self.substitute(Substitution::Number(block.into())),
             None => self.expression(block.format.wildcard().as_bytes(), text)?,
         }
         self.close_group(group);

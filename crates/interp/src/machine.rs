@@ -206,3 +206,47 @@ impl<'m> Machine<'m> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    const COUNTED: &str = "
+        declare ptr @make()
+        declare void @llvm.objc.release(ptr)
+        define i32 @f(i1 %early) {
+          %object = call ptr @make()
+          br i1 %early, label %release, label %use
+        release:
+          call void @llvm.objc.release(ptr %object)
+          br label %use
+        use:
+          %field = load i32, ptr %object
+          ret i32 %field
+        }";
+
+    #[test]
+    fn external_functions_can_model_a_runtime() {
+        let (module, _) = irkit_text::read(COUNTED.as_bytes(), &Default::default()).unwrap();
+        let (mut output, released) = (Vec::new(), RefCell::new(0));
+        let mut machine = Machine::new(&module, Streams::captured(&mut output)).unwrap();
+        machine.define("make", |machine, call| {
+            let object = machine.memory.allocate(4, irkit_ir::Align::covering(4), Region::Heap, Byte::UNDEFINED)?;
+            machine.store_int(object, Type::I32, 7).and_then(|()| call.pointer_result(object))
+        });
+        machine.define("llvm.objc.release", |machine, call| {
+            *released.borrow_mut() += 1;
+            machine.memory.release(call.pointer(0)?.address);
+            call.no_result()
+        });
+
+        let function = module.find(b"f").unwrap();
+        let error = machine.call(function, &[true.into()]).unwrap_err();
+        assert!(matches!(&error.stop, Stop::UndefinedBehavior(what) if what.starts_with("use after free")), "{error}");
+        assert_eq!(module.body(function).unwrap().name(error.backtrace[0].inst), b"field");
+        assert_eq!(machine.call(function, &[false.into()]), Ok(Scalar::int(32, 7).into()));
+        assert_eq!(*released.borrow(), 1);
+    }
+}

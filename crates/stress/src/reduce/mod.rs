@@ -86,10 +86,7 @@ impl Reducer<'_> {
         for _ in 0..self.max_rounds {
             let before = best.clone();
             for pass in &self.passes {
-                self.exhaust(pass, &mut best, &mut |tried, best, is_improved| {
-                    attempts += tried;
-                    report(Progress { pass: pass.name, attempts, best, is_improved })
-                })?;
+                self.exhaust(pass, &mut best, &mut attempts, &mut report)?;
             }
             if best == before {
                 break;
@@ -102,7 +99,8 @@ impl Reducer<'_> {
         &self,
         pass: &Pass,
         best: &mut Vec<u8>,
-        report: &mut dyn FnMut(usize, &[u8], bool) -> Result<()>,
+        attempts: &mut usize,
+        report: &mut dyn FnMut(Progress) -> Result<()>,
     ) -> Result<()> {
         let mut length = usize::MAX;
         while length > 1 {
@@ -116,7 +114,8 @@ impl Reducer<'_> {
                 let success = results.into_iter().zip(&ranges).find_map(|(text, range)| Some((text?, range)));
                 end = success.as_ref().map_or(&ranges[ranges.len() - 1], |success| success.1).start;
                 let is_improved = success.map(|(text, _)| *best = text).is_some();
-                report(ranges.len(), best, is_improved)?;
+                *attempts += ranges.len();
+                report(Progress { pass: pass.name, attempts: *attempts, best, is_improved })?;
             }
         }
         Ok(())
