@@ -153,6 +153,10 @@ impl Runner {
         let log = File::create(scratch.join("log"))?;
         let mut shell = process::Command::new(which::which("bash").context("cannot find bash, which runs the tests")?);
         shell.arg(scratch.join("script")).current_dir(folder);
+        // What selects this run's tests must not reach a lit that a test starts.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"LIT_")) {
+            shell.env_remove(name);
+        }
         shell.envs(&config.environment).env("PATH", config.search_path(Some(&self.tools)));
         shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let limit = self.timeout.or(config.timeout).filter(|&seconds| seconds > 0).map(Duration::from_secs);
