@@ -5,8 +5,8 @@ use crate::support::irkit;
 #[test]
 fn every_run_line_succeeds() {
     let mut arguments = vec!["lit", "-s", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lit")];
-    // Continuous integration has every tool, so nothing may be skipped there.
-    arguments.extend(std::env::var_os("CI").map(|_| "--fail-unsupported"));
+    // `cargo xtask test --no-skip` sets this.
+    arguments.extend(std::env::var_os("IRKIT_NO_SKIP").map(|_| "--fail-unsupported"));
     let outcome = irkit(arguments, "");
     assert_eq!(outcome.status, Some(0), "{}{}", String::from_utf8_lossy(&outcome.stdout), outcome.stderr);
 }
