@@ -6,7 +6,8 @@ use std::fs::File;
 use std::ops::Deref;
 use std::path::Path;
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow};
+use irkit_bitcode::ModuleSource;
 use irkit_ir::verify::{BodyVerifier, VerifyError, verify_globals};
 use irkit_ir::{Body, GlobalId, Module, Symbol};
 use irkit_text::{Dialect, Options, Release, Spelling};
@@ -77,6 +78,7 @@ pub struct Loaded {
 pub struct Input {
     name: String,
     bytes: Bytes,
+    is_bitcode: bool,
     verify: bool,
     /// A tool sets what it needs here before it reads.
     pub options: Options,
@@ -85,15 +87,15 @@ pub struct Input {
 impl Input {
     pub fn open(path: &Path, options: &InputOptions) -> Result<Input> {
         let (name, mut bytes) = (files::display_name(path), Bytes::of(path)?);
-        if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
-            bail!("'{name}' is bitcode, which cannot be read yet");
-        }
-        let text = irkit_text::decode(&bytes);
-        if text.len() != bytes.len() || text.as_ptr() != bytes.as_ptr() {
-            bytes = Bytes::Owned(text.into_owned());
+        let is_bitcode = irkit_bitcode::is_bitcode(&bytes);
+        if !is_bitcode {
+            let text = irkit_text::decode(&bytes);
+            if text.len() != bytes.len() || text.as_ptr() != bytes.as_ptr() {
+                bytes = Bytes::Owned(text.into_owned());
+            }
         }
         let text_options = Options { name: Symbol::new(&name), release: options.llvm_version, ..Options::default() };
-        Ok(Input { name, bytes, verify: !options.disable_verify, options: text_options })
+        Ok(Input { name, bytes, is_bitcode, verify: !options.disable_verify, options: text_options })
     }
 
     /// The whole module, upgraded and verified. A warning is printed.
@@ -103,20 +105,60 @@ impl Input {
         Ok(module)
     }
 
+    /// The several modules that a bitcode file may have are linked into one.
     pub fn load(&self) -> Result<Loaded> {
-        let (mut module, findings) = irkit_text::read(&self.bytes, &self.options).map_err(|error| self.show(&error))?;
-        let mut warning =
-            findings.had_obsolete_debug_info.then(|| "ignoring debug information that has no modern form".to_owned());
-        if self.verify {
-            let mut verifier = BodyVerifier::new(&module);
-            let mut bodies = module.defined_functions().filter_map(|id| Some((id, module.body(id)?)));
-            let verified =
-                verify_globals(&module).and_then(|()| bodies.try_for_each(|(id, body)| verifier.verify(id, body)));
-            drop(bodies);
-            verified.map_err(|error| self.invalid(&module, &error))?;
-            warning = warning.or(irkit_upgrade::drop_unusable_debug_info(&mut module));
+        let mut all = self.load_each()?;
+        if all.len() == 1 {
+            return Ok(all.remove(0));
         }
-        Ok(Loaded { module, dialect: findings.dialect, warning })
+        let warning = all.iter_mut().find_map(|loaded| loaded.warning.take());
+        let sources: Vec<_> = all.into_iter().map(|loaded| irkit_link::Source::whole(loaded.module)).collect();
+        let mut module =
+            irkit_link::link(&sources, &mut |warning| self.warn(&warning)).map_err(|error| self.refuse(error))?;
+        (module.identifier, module.source_filename) = (self.options.name, sources[0].module.source_filename);
+        Ok(Loaded { module, dialect: Dialect::default(), warning })
+    }
+
+    /// Each module of the file. Only bitcode can have more than one.
+    pub fn load_each(&self) -> Result<Vec<Loaded>> {
+        if !self.is_bitcode {
+            let (module, findings) = irkit_text::read(&self.bytes, &self.options).map_err(|error| self.show(&error))?;
+            let warning = findings
+                .had_obsolete_debug_info
+                .then(|| "ignoring debug information that has no modern form".to_owned());
+            return Ok(vec![self.verified(Loaded { module, dialect: findings.dialect, warning })?]);
+        }
+        let load = |source: ModuleSource| {
+            let module = source.read(self.bitcode_options()).map_err(|error| self.refuse(error))?;
+            self.verified(Loaded { module, dialect: Dialect::default(), warning: None })
+        };
+        self.bitcode_modules()?.into_iter().map(load).collect()
+    }
+
+    fn verified(&self, mut loaded: Loaded) -> Result<Loaded> {
+        if self.verify {
+            let module = &mut loaded.module;
+            let verified = verify_code(module).and_then(|()| irkit_upgrade::drop_unusable_debug_info(module));
+            loaded.warning = loaded.warning.or(verified.map_err(|error| self.invalid(module, &error))?);
+        }
+        Ok(loaded)
+    }
+
+    fn bitcode_modules(&self) -> Result<Vec<ModuleSource<'_>>> {
+        irkit_bitcode::modules(&self.bytes).map_err(|error| self.refuse(error))
+    }
+
+    fn bitcode_options(&self) -> irkit_bitcode::Options {
+        let Options { name, triple, default_triple, keep_missing_layout, drop_names, drop_debug_info, .. } =
+            self.options;
+        irkit_bitcode::Options {
+            name,
+            triple,
+            default_triple,
+            keep_missing_layout,
+            skip_local_names: drop_names,
+            skip_debug_info: drop_debug_info,
+        }
     }
 
     /// The module as it was written, for an answer in its own dialect. Only [`load`](Self::load) verifies.
@@ -126,7 +168,15 @@ impl Input {
 
     /// The module without its bodies, and the means to read those one at a time.
     pub fn stream(&self) -> Result<(Module, Stream<'_>)> {
-        let (module, reader) = irkit_text::open(&self.bytes, &self.options).map_err(|error| self.show(&error))?;
+        let (module, reader) = if !self.is_bitcode {
+            let (module, reader) = irkit_text::open(&self.bytes, &self.options).map_err(|error| self.show(&error))?;
+            (module, Format::Text(Box::new(reader)))
+        } else if let [source] = self.bitcode_modules()?[..] {
+            let (module, reader) = source.open(self.bitcode_options()).map_err(|error| self.refuse(error))?;
+            (module, Format::Bitcode(Box::new(reader)))
+        } else {
+            (self.module()?, Format::Linked)
+        };
         if self.verify {
             verify_globals(&module).map_err(|error| self.invalid(&module, &error))?;
         }
@@ -141,49 +191,99 @@ impl Input {
         Located(error.render(&self.name, &self.bytes)).into()
     }
 
+    fn refuse(&self, error: impl fmt::Display) -> Error {
+        anyhow!("{}: {error}", self.name)
+    }
+
     /// An error at the place in the input of a part of its module.
     pub fn invalid(&self, module: &Module, error: &VerifyError) -> Error {
-        match irkit_text::locate(&self.bytes, &self.options, error.place) {
+        match (!self.is_bitcode).then(|| irkit_text::locate(&self.bytes, &self.options, error.place)).flatten() {
             Some(offset) => self.show(&irkit_text::Error::new(offset, error.describe(module))),
-            None => anyhow!("{}: {}", self.name, error.describe(module)),
+            None => self.refuse(error.describe(module)),
         }
     }
+}
+
+/// Verifies all but debug information, which is dropped instead if it is invalid.
+fn verify_code(module: &Module) -> Result<(), VerifyError> {
+    verify_globals(module)?;
+    let mut verifier = BodyVerifier::new(module);
+    module
+        .defined_functions()
+        .filter_map(|id| Some((id, module.body(id)?)))
+        .try_for_each(|(id, body)| verifier.verify(id, body))
 }
 
 /// The bodies of a module that [`Input::stream`] gave. Threads share it, and each makes its own [`BodyReader`].
 pub struct Stream<'a> {
     input: &'a Input,
-    reader: irkit_text::Reader<'a>,
+    reader: Format<'a>,
+}
+
+enum Format<'a> {
+    Text(Box<irkit_text::Reader<'a>>),
+    Bitcode(Box<irkit_bitcode::Reader<'a>>),
+    /// The module holds its bodies already.
+    Linked,
+}
+
+enum Decoder<'a, 'm> {
+    Text(&'m irkit_text::Reader<'a>, Box<irkit_text::Scratch<'a>>),
+    Bitcode(&'m irkit_bitcode::Reader<'a>, Box<irkit_bitcode::Scratch<'a>>),
+    Linked,
 }
 
 impl<'a> Stream<'a> {
     /// Whether the module has debug information that the options had it skip.
     pub fn skipped_debug_info(&self) -> bool {
-        self.reader.findings().skipped_debug_info
+        match &self.reader {
+            Format::Text(reader) => reader.findings().skipped_debug_info,
+            Format::Bitcode(reader) => reader.skipped_debug_info(),
+            Format::Linked => false,
+        }
     }
 
-    /// The number of bytes that a function's body has in the input, as a measure of the work that it is.
+    /// About how many bytes a function's body has as text, as a measure of the work that it is.
     pub fn body_size(&self, id: GlobalId) -> usize {
-        self.reader.body_size(id)
+        /// For what clang emits, text is this many times as long as bitcode.
+        const TEXT_PER_BITCODE: usize = 8;
+        match &self.reader {
+            Format::Text(reader) => reader.body_size(id),
+            Format::Bitcode(reader) => TEXT_PER_BITCODE * reader.body_size(id),
+            Format::Linked => 0,
+        }
     }
 
     pub fn body_reader<'m>(&'m self, module: &'m Module) -> BodyReader<'a, 'm> {
-        BodyReader { stream: self, module, scratch: self.reader.scratch(), verifier: BodyVerifier::new(module) }
+        let decoder = match &self.reader {
+            Format::Text(reader) => Decoder::Text(reader, Box::new(reader.scratch())),
+            Format::Bitcode(reader) => Decoder::Bitcode(reader, Box::default()),
+            Format::Linked => Decoder::Linked,
+        };
+        BodyReader { input: self.input, module, decoder, verifier: BodyVerifier::new(module) }
     }
 }
 
 pub struct BodyReader<'a, 'm> {
-    stream: &'m Stream<'a>,
+    input: &'a Input,
     module: &'m Module,
-    scratch: irkit_text::Scratch<'a>,
+    decoder: Decoder<'a, 'm>,
     verifier: BodyVerifier<'m>,
 }
 
 impl BodyReader<'_, '_> {
     /// Reads, upgrades and verifies the body of a defined function, reusing the memory of `body`.
     pub fn read(&mut self, id: GlobalId, body: &mut Body) -> Result<()> {
-        let Stream { input, reader } = self.stream;
-        reader.read_body(self.module, id, body, &mut self.scratch).map_err(|error| input.show(&error))?;
+        let (input, module) = (self.input, self.module);
+        match &mut self.decoder {
+            Decoder::Text(reader, scratch) => {
+                reader.read_body(module, id, body, scratch).map_err(|error| input.show(&error))?
+            }
+            Decoder::Bitcode(reader, scratch) => {
+                reader.read_body(module, id, body, scratch).map_err(|error| input.refuse(error))?
+            }
+            Decoder::Linked => body.clone_from(module.body(id).expect("the function is defined")),
+        }
         if input.verify {
             self.verifier.verify(id, body).map_err(|error| input.invalid(self.module, &error))?;
         }

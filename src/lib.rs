@@ -4,6 +4,7 @@
 
 mod cli;
 mod input;
+mod output;
 mod passes;
 mod tools;
 

@@ -6,6 +6,10 @@ mod fuzz;
 mod link_tools;
 mod lit;
 mod lli;
+mod llvm_as;
+mod llvm_dis;
+mod llvm_extract;
+mod llvm_link;
 mod llvm_reduce;
 mod llvm_stress;
 mod not;
@@ -49,6 +53,10 @@ const fn tool(
 const TOOLS: &[Tool] = &[
     tool("opt", Reach::Linked, opt::main, "Verify, transform and print a module"),
     tool("upgrade", Reach::Subcommand, upgrade::main, "Rewrite the IR of an older LLVM for LLVM 22"),
+    tool("llvm-as", Reach::Linked, llvm_as::main, "Turn text into bitcode"),
+    tool("llvm-dis", Reach::Linked, llvm_dis::main, "Turn bitcode into text"),
+    tool("llvm-link", Reach::Linked, llvm_link::main, "Link modules into one"),
+    tool("llvm-extract", Reach::Linked, llvm_extract::main, "Keep or delete some globals of a module"),
     tool("lli", Reach::Linked, lli::main, "Run a module, and stop at undefined behavior"),
     tool("FileCheck", Reach::Linked, filecheck::main, "Verify a text against CHECK lines"),
     tool("lit", Reach::Linked, lit::main, "Run tests by their RUN lines"),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Parser;
 use irkit_ir::{Body, Symbol};
 
@@ -80,7 +80,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let output = if options.text {
         irkit_text::print_module_as(&module, &spelling.unwrap_or_default())
     } else {
-        bail!("bitcode cannot be written yet; use -S")
+        crate::output::bitcode(&module, &options.output, options.force)?
     };
     files::write(&options.output, &output)?;
     Ok(ExitCode::SUCCESS)

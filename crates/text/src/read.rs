@@ -27,6 +27,8 @@ pub struct Options {
     pub triple: Option<Symbol>,
     /// Decides the data layout of a module that has neither a layout nor a triple.
     pub default_triple: Symbol,
+    /// Leave a missing data layout missing.
+    pub keep_missing_layout: bool,
     /// Leave the values and blocks of bodies without names.
     pub drop_names: bool,
     /// Skip debug information without parsing it.

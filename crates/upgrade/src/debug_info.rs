@@ -1,6 +1,6 @@
 //! Dropping debug information that is too old or is invalid, as LLVM does, instead of refusing the module.
 
-use irkit_ir::verify::verify_debug_info;
+use irkit_ir::verify::{VerifyError, verify_debug_info};
 use irkit_ir::{Attachment, Body, Field, Module, NodeId, NodeKind};
 use rustc_hash::FxHashMap;
 
@@ -10,16 +10,20 @@ use crate::metadata::rebuild_loop;
 const VERSION: u64 = 3;
 
 /// Drops all debug information unless it has the current version and is valid, and then gives a warning. The module
-/// must hold its bodies, and be valid otherwise.
-pub fn drop_unusable_debug_info(module: &mut Module) -> Option<String> {
+/// must hold its bodies, and be valid otherwise. Invalid nodes that other metadata keeps alive are an error.
+pub fn drop_unusable_debug_info(module: &mut Module) -> Result<Option<String>, VerifyError> {
     let version =
         module.metadata.module_flag("Debug Info Version").and_then(|flag| module.constants.as_u64(flag.as_constant()?));
     let reason = match version {
-        Some(VERSION) => format!("it is invalid: {}", verify_debug_info(module).err()?.describe(module)),
+        Some(VERSION) => match verify_debug_info(module) {
+            Ok(()) => return Ok(None),
+            Err(error) => format!("it is invalid: {}", error.describe(module)),
+        },
         Some(other) => format!("it has version {other}, and only {VERSION} can be read"),
         None => "the module has no \"Debug Info Version\" flag".to_owned(),
     };
-    strip_debug_info(module).then(|| format!("ignoring debug information, since {reason}"))
+    let warning = strip_debug_info(module).then(|| format!("ignoring debug information, since {reason}"));
+    verify_debug_info(module).map(|()| warning)
 }
 
 /// Removes locations, records and all that describes the source. Gives whether there was any.

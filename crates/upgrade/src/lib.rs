@@ -21,7 +21,7 @@ mod metadata;
 use std::fmt;
 
 pub use arc::upgrade_arc_runtime;
-pub use attributes::upgrade_function_attributes;
+pub use attributes::{typed_argument, upgrade_function_attributes};
 pub use data_layout::upgrade_data_layout;
 pub use debug_info::{drop_unusable_debug_info, strip_debug_info};
 use irkit_ir::{Body, GlobalId, Inst, Module, Symbol};
@@ -121,7 +121,7 @@ impl Upgrader {
     }
 
     /// Like [`upgrade_body`](Self::upgrade_body), for a reader that knows that the body has no removed expressions,
-    /// and that these are all its calls and instructions with attachments, in order.
+    /// and that these are all its calls and instructions with attachments, the calls in order.
     pub fn upgrade_insts(&self, module: &Module, body: &mut Body, insts: &[Inst]) {
         insts.iter().for_each(|&inst| self.upgrade_inst(module, body, inst));
         body.resolve_all();

@@ -271,7 +271,7 @@ impl Parser<'_, '_> {
         let &Callee::Value(callee) = callee else { return };
         let needy: Vec<usize> = match (self.module.constants.pooled(callee), self.module.constants.as_global(callee)) {
             (Some(Constant::InlineAsm(asm)), _) => indirect_arguments(&asm.constraints).collect(),
-            (_, Some(id)) => typed_argument(self.module[id].name().as_bytes()).into_iter().collect(),
+            (_, Some(id)) => irkit_upgrade::typed_argument(self.module[id].name().as_bytes()).into_iter().collect(),
             _ => return,
         };
         let CallCache { key, pointees, .. } = &mut self.scratch.calls;
@@ -292,16 +292,4 @@ fn indirect_arguments(constraints: &[u8]) -> impl Iterator<Item = usize> {
         move |constraint: &&[u8]| is_indirect(constraint) || !matches!(constraint, [b'=' | b'~' | b'!', ..]);
     let arguments = constraints.split(|&byte| byte == b',').filter(takes_argument).enumerate();
     arguments.filter(move |(_, constraint)| is_indirect(constraint)).map(|(index, _)| index)
-}
-
-/// The argument of an intrinsic whose meaning depends on what it points to.
-fn typed_argument(name: &[u8]) -> Option<usize> {
-    #[rustfmt::skip]
-    const INTRINSICS: &[(&str, usize)] = &[
-        ("arm.ldrex.", 0), ("arm.ldaex.", 0), ("aarch64.ldxr.", 0), ("aarch64.ldaxr.", 0), ("arm.strex.", 1),
-        ("arm.stlex.", 1), ("aarch64.stxr.", 1), ("aarch64.stlxr.", 1), ("preserve.array.access.index", 0),
-        ("preserve.struct.access.index", 0), ("experimental.gc.statepoint", 2),
-    ];
-    let name = name.strip_prefix(b"llvm.")?;
-    INTRINSICS.iter().find(|row| name.starts_with(row.0.as_bytes())).map(|row| row.1)
 }

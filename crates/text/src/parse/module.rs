@@ -142,6 +142,7 @@ impl<'a> ModuleReader<'a> {
         let effective_triple = if self.module.triple.is_empty() { options.default_triple } else { self.module.triple };
         // Only since release 17 is a missing layout filled in for printing.
         if layout.is_empty()
+            && !options.keep_missing_layout
             && (self.scratch.spelling.is_none() || options.release.is_some_and(|release| release.major >= 17))
         {
             layout = DataLayout::text_for_triple(effective_triple.as_bytes()).map(Symbol::new).unwrap_or_default();

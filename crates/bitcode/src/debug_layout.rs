@@ -1,0 +1,131 @@
+//! How the fields of specialized metadata nodes are laid out in records.
+//!
+//! A record starts with a word whose lowest bit is `distinct` and whose other bits tell its version. The columns
+//! follow, each a plain number or a metadata id plus one, according to the field's kind in the schema. Older releases
+//! wrote fewer of them. Columns that are no field, and kinds whose columns are irregular, have code of their own.
+
+use std::sync::LazyLock;
+
+use irkit_ir::NodeKind::{self, *};
+
+pub struct Layout {
+    pub kind: NodeKind,
+    pub code: u32,
+    /// The version bits of a current record.
+    pub version: u64,
+    /// The version bit that says that sizes and offsets are metadata rather than numbers.
+    pub computed_sizes: u64,
+    /// For each column, the index of its field, if it has one.
+    pub columns: Vec<Option<usize>>,
+}
+
+#[rustfmt::skip]
+const ROWS: &[(NodeKind, u32, u64, u64, &str)] = &[
+    (Location, 7, 0, 0, "line column scope inlinedAt isImplicitCode atomGroup atomRank"),
+    (Generic, 12, 0, 0, "tag - header"),
+    (Subrange, 13, 4, 0, "count lowerBound upperBound stride"),
+    (Enumerator, 14, 4, 0, "- name"),
+    (BasicType, 15, 0, 2, "tag name size align encoding flags num_extra_inhabitants dataSize"),
+    (File, 16, 0, 0, "filename directory checksumkind checksum source"),
+    (DerivedType, 17, 0, 2, "tag name file line scope baseType size align offset flags extraData dwarfAddressSpace \
+        annotations -"),
+    (CompositeType, 18, 2, 4, "tag name file line scope baseType size align offset flags elements runtimeLang \
+        vtableHolder templateParams identifier discriminator dataLocation associated allocated rank annotations \
+        num_extra_inhabitants specification enumKind bitStride"),
+    (SubroutineType, 19, 2, 0, "flags types cc"),
+    (CompileUnit, 20, 0, 0, "language file producer isOptimized flags runtimeVersion splitDebugFilename emissionKind \
+        enums retainedTypes - globals imports dwoId macros splitDebugInlining debugInfoForProfiling nameTableKind \
+        rangesBaseAddress sysroot sdk sourceLanguageVersion"),
+    (Subprogram, 21, 6, 0, "scope name linkageName file line type scopeLine containingType spFlags virtualIndex flags \
+        unit templateParams declaration retainedNodes thisAdjustment thrownTypes annotations targetFuncName \
+        keyInstructions"),
+    (LexicalBlock, 22, 0, 0, "scope file line column"),
+    (LexicalBlockFile, 23, 0, 0, "scope file discriminator"),
+    (Namespace, 24, 0, 0, "scope name"),
+    (TemplateTypeParameter, 25, 0, 0, "name type defaulted"),
+    (TemplateValueParameter, 26, 0, 0, "tag name type defaulted value"),
+    (GlobalVariable, 27, 4, 0, "scope name linkageName file line type isLocal isDefinition declaration templateParams \
+        align annotations"),
+    (LocalVariable, 28, 2, 0, "scope name file line type arg flags align annotations"),
+    (Expression, 29, 6, 0, ""),
+    (ObjCProperty, 30, 0, 0, "name file line setter getter attributes type"),
+    (ImportedEntity, 31, 0, 0, "tag scope entity line name file elements"),
+    (Module, 32, 0, 0, "file scope name configMacros includePath apinotes line isDecl"),
+    (Macro, 33, 0, 0, "type line name value"),
+    (MacroFile, 34, 0, 0, "type line file nodes"),
+    (GlobalVariableExpression, 37, 0, 0, "var expr"),
+    (Label, 40, 0, 0, "scope name file line column coroSuspendIdx"),
+    (StringType, 41, 0, 2, "tag name stringLength stringLengthExpression stringLocationExpression size align encoding"),
+    (CommonBlock, 44, 0, 0, "scope declaration name file line"),
+    (GenericSubrange, 45, 0, 0, "count lowerBound upperBound stride"),
+    (AssignId, 47, 0, 0, ""),
+    (SubrangeType, 48, 0, 2, "name file line scope size align flags baseType lowerBound upperBound stride bias"),
+    (FixedPointType, 49, 0, 2, "tag name size align encoding flags kind factor"),
+];
+
+static LAYOUTS: LazyLock<Vec<Layout>> = LazyLock::new(|| {
+    let layout = |&(kind, code, version, computed_sizes, columns): &(NodeKind, u32, u64, u64, &str)| {
+        let columns = columns.split_whitespace().map(|name| kind.field_index(name)).collect();
+        Layout { kind, code, version, computed_sizes, columns }
+    };
+    ROWS.iter().map(layout).collect()
+});
+
+pub fn kind_of(code: u32) -> Option<NodeKind> {
+    ROWS.iter().find(|row| row.1 == code).map(|row| row.0)
+}
+
+/// The layout of a kind other than a tuple or an argument list.
+pub fn layout_of(kind: NodeKind) -> &'static Layout {
+    LAYOUTS.iter().find(|layout| layout.kind == kind).expect("the kind is specialized")
+}
+
+/// The field that is the version bit worth 2.
+pub fn field_in_version(kind: NodeKind) -> Option<usize> {
+    kind.field_index(match kind {
+        Enumerator => "isUnsigned",
+        Namespace => "exportSymbols",
+        Label => "isArtificial",
+        _ => return None,
+    })
+}
+
+/// For a number that may be absent: what stands for absence, and what is added to any other value.
+pub fn absence(name: &str) -> (u64, u64) {
+    match name {
+        "dwarfAddressSpace" => (0, 1),
+        "enumKind" => (u32::MAX.into(), 0),
+        "coroSuspendIdx" | "language" => (u64::MAX, 0),
+        _ => (0, 0),
+    }
+}
+
+/// Set in a unit's language if it is a `sourceLanguageName`.
+pub const NAMED_LANGUAGE: u64 = 1 << 63;
+
+/// The fields in the last column of a derived type, each with its lowest bit and its width.
+pub const POINTER_AUTHENTICATION: [(&str, u32, u32); 5] = [
+    ("ptrAuthKey", 0, 4),
+    ("ptrAuthIsAddressDiscriminated", 4, 1),
+    ("ptrAuthExtraDiscriminator", 5, 16),
+    ("ptrAuthIsaPointer", 21, 1),
+    ("ptrAuthAuthenticatesNullValues", 22, 1),
+];
+
+/// The index of a field that a kind is known to have.
+pub fn index_of(kind: NodeKind, name: &str) -> usize {
+    kind.field_index(name).expect("the schema has this field")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_column_names_a_field() {
+        for &(kind, .., columns) in ROWS {
+            assert!(columns.split_whitespace().all(|name| name == "-" || kind.field_index(name).is_some()), "{kind:?}");
+        }
+        assert_eq!(ROWS.len() + [Tuple, ArgList].len(), NodeKind::ALL.len());
+    }
+}

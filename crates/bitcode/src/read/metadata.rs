@@ -1,0 +1,204 @@
+//! Blocks of metadata. Nodes may refer to later ones, so a first pass numbers everything and a second builds the nodes.
+
+use irkit_ir::{Attachment, Field, MetadataOperand, Module, Node, NodeId, NodeKind, Symbol, Type, Value};
+
+use super::old_debug_info::Findings;
+use super::{Reader, Records, debug_nodes};
+use crate::codes::metadata as code;
+use crate::debug_layout::kind_of;
+use crate::error::{OrInvalid, Result, invalid, require};
+use crate::stream::{Bits, Fields, Record, Unopened};
+
+/// What a metadata number stands for.
+#[derive(Clone)]
+pub enum Item<'a> {
+    /// A string, which is interned only if it is used.
+    Text(&'a [u8]),
+    Operand(MetadataOperand),
+}
+
+/// The module's metadata, and after it that of one body.
+#[derive(Clone, Copy)]
+pub struct Items<'i, 'a> {
+    pub outer: &'i [Item<'a>],
+    pub own: &'i [Item<'a>],
+}
+
+impl Items<'_, '_> {
+    pub fn operand(&self, number: u64) -> Result<MetadataOperand> {
+        let item = self.outer.get(number as usize).or_else(|| self.own.get(number as usize - self.outer.len()));
+        Ok(match item.or_invalid("metadata that does not exist is used")? {
+            Item::Text(text) => MetadataOperand::Field(Field::String(Symbol::new(text))),
+            Item::Operand(operand) => operand.clone(),
+        })
+    }
+
+    /// Zero is null, and any other number is one too large.
+    pub fn field(&self, number: u64) -> Result<Field> {
+        match number.checked_sub(1).map(|number| self.operand(number)).transpose()? {
+            None => Ok(Field::Null),
+            Some(MetadataOperand::Field(field)) => Ok(field),
+            Some(MetadataOperand::Value(value)) if value.is_constant() => Ok(Field::Constant(value)),
+            Some(_) => Err(invalid("a metadata node holds a value of a function")),
+        }
+    }
+
+    pub fn node(&self, number: u64) -> Result<NodeId> {
+        self.field(number.wrapping_add(1))?.as_node().or_invalid("metadata that must be a node is none")
+    }
+}
+
+/// One block as it is read.
+pub(super) struct Loader<'l, 'a> {
+    pub reader: &'l Reader<'a>,
+    pub module: &'l Module,
+    pub outer: &'l [Item<'a>],
+    pub own: &'l mut Vec<Item<'a>>,
+    /// The value with a type and a number, which in a body may not be defined yet.
+    pub value: &'l mut dyn FnMut(Type, u64) -> Result<Value>,
+}
+
+impl<'a> Loader<'_, 'a> {
+    /// Gives the records that are about the module rather than about nodes.
+    pub fn read(&mut self, block: &Unopened<'a>, findings: &mut Findings) -> Result<Records> {
+        let (mut block, mut record) = (block.open(&self.reader.info), Record::default());
+        let (mut nodes, mut ids, mut others) = (Records::default(), Vec::new(), Records::default());
+        while block.next_record(&mut record)? {
+            let is_tuple = matches!(record.code, code::TUPLE | code::DISTINCT_TUPLE | code::OLD_TUPLE);
+            let operand = match record.code {
+                code::STRINGS => {
+                    self.strings(&record)?;
+                    continue;
+                }
+                code::OLD_STRING => MetadataOperand::Field(Field::String(Symbol::new(record.fields().bytes()))),
+                code::VALUE => {
+                    MetadataOperand::Value(self.typed_value(record.fields())?.or_invalid("metadata holds no value")?)
+                }
+                code::OLD_LOCAL => self.old_local(record.fields())?,
+                code::ARG_LIST => self.argument_list(record.fields())?,
+                code if is_tuple || kind_of(code).is_some() => {
+                    let id = self.module.metadata.reserve();
+                    if is_tuple || !self.reader.options.skip_debug_info {
+                        nodes.push(&record);
+                        ids.push(id);
+                    }
+                    MetadataOperand::Field(Field::Node(id))
+                }
+                code::NAME | code::NAMED | code::KIND | code::GLOBAL_ATTACHMENT => {
+                    others.push(&record);
+                    continue;
+                }
+                _ => continue,
+            };
+            self.own.push(Item::Operand(operand));
+        }
+        for ((code, fields), id) in nodes.iter().zip(ids) {
+            let node = self.node(id, code, fields, findings)?;
+            self.module.metadata.define(id, node);
+        }
+        Ok(others)
+    }
+
+    fn items(&self) -> Items<'_, 'a> {
+        Items { outer: self.outer, own: self.own }
+    }
+
+    /// The blob has the strings' lengths, and then their bytes.
+    fn strings(&mut self, record: &Record<'a>) -> Result<()> {
+        let mut fields = record.fields();
+        let (count, start) = (fields.next()?, fields.index()?);
+        let (lengths, mut bytes) =
+            record.blob.split_at_checked(start).or_invalid("strings start outside their record")?;
+        let mut lengths = Bits::new(lengths);
+        for _ in 0..count {
+            let string = bytes.split_off(..lengths.variable(6) as usize).filter(|_| !lengths.has_overrun());
+            self.own.push(Item::Text(string.or_invalid("a string reaches past its record")?));
+        }
+        Ok(())
+    }
+
+    /// `None` for the types that are no values.
+    fn typed_value(&mut self, mut fields: Fields) -> Result<Option<Value>> {
+        let (ty, number) = (self.reader.types.take(&mut fields)?.0, fields.next()?);
+        ty.is_value().then(|| (self.value)(ty, number)).transpose()
+    }
+
+    /// Until release 3.5 a local value was wrapped in a node, which could hold more than can be said now.
+    fn old_local(&mut self, fields: Fields) -> Result<MetadataOperand> {
+        let value = if fields.len() == 2 { self.typed_value(fields)? } else { None };
+        Ok(value.map_or_else(
+            || MetadataOperand::Field(Field::Node(self.module.metadata.add(Node::tuple([])))),
+            MetadataOperand::Value,
+        ))
+    }
+
+    fn argument_list(&self, fields: Fields) -> Result<MetadataOperand> {
+        let value = |&number: &u64| match self.items().operand(number)? {
+            MetadataOperand::Value(value) => Ok(value),
+            _ => Err(invalid("a list of arguments holds what is no value")),
+        };
+        fields.0.iter().map(value).collect::<Result<_>>().map(MetadataOperand::ArgList)
+    }
+
+    fn node(&mut self, id: NodeId, code: u32, fields: Fields, findings: &mut Findings) -> Result<Node> {
+        if let Some(kind) = kind_of(code) {
+            return debug_nodes::read(self.module, self.items(), id, kind, fields, findings);
+        }
+        let elements: Result<Box<[Field]>> = match code {
+            code::OLD_TUPLE => fields.0.chunks(2).map(|pair| self.old_element(Fields(pair))).collect(),
+            _ => fields.0.iter().map(|&number| self.items().field(number)).collect(),
+        };
+        Ok(Node { kind: NodeKind::Tuple, distinct: code == code::DISTINCT_TUPLE, fields: elements? })
+    }
+
+    fn old_element(&mut self, pair: Fields) -> Result<Field> {
+        if let &[ty, number] = pair.0
+            && self.reader.types.get(ty)? == Type::METADATA
+        {
+            return self.items().field(number.wrapping_add(1));
+        }
+        Ok(self.typed_value(pair)?.filter(|value| value.is_constant()).map_or(Field::Null, Field::Constant))
+    }
+}
+
+impl Reader<'_> {
+    /// Pairs of a kind and a node. Those whose node is a value of the function have no modern form.
+    pub(super) fn attachments(&self, items: Items, fields: Fields, attachments: &mut Vec<Attachment>) -> Result<()> {
+        for &[kind, number] in fields.0.as_chunks().0 {
+            let kind = *self.metadata_kinds.get(&kind).or_invalid("a kind of metadata does not exist")?;
+            if !matches!(items.operand(number)?, MetadataOperand::Value(value) if !value.is_constant()) {
+                attachments.push(Attachment { kind, node: items.node(number)? });
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn read_module_level<'a>(reader: &mut Reader<'a>, module: &mut Module, block: &Unopened<'a>) -> Result<()> {
+    let (mut own, mut findings) = (std::mem::take(&mut reader.metadata), std::mem::take(&mut reader.old_debug_info));
+    let value = &mut |ty, number| {
+        let slot = reader.values.get(number as usize).filter(|slot| slot.ty == ty);
+        slot.map(|slot| slot.value).or_invalid("metadata holds a constant that does not exist")
+    };
+    let others = Loader { reader, module, outer: &[], own: &mut own, value }.read(block, &mut findings)?;
+    let (items, mut name) = (Items { outer: &own, own: &[] }, Symbol::EMPTY);
+    for (code, mut fields) in others.iter() {
+        match code {
+            code::KIND => drop(reader.metadata_kinds.insert(fields.next()?, Symbol::new(fields.bytes()))),
+            code::NAME => name = Symbol::new(fields.bytes()),
+            code::NAMED => {
+                require(!name.is_empty(), "named metadata has no name")?;
+                let nodes = fields.0.iter().map(|&number| items.node(number)).collect::<Result<_>>()?;
+                module.metadata.named.push((std::mem::take(&mut name), nodes));
+            }
+            _ => {
+                let global = reader.values.get(fields.index()?).and_then(|slot| module.constants.as_global(slot.value));
+                let global = global.or_invalid("metadata is attached to no global")?;
+                reader.attachments(items, fields, &mut module[global].attachments)?;
+            }
+        }
+    }
+    findings.upgrade_module(module, reader.release);
+    (reader.metadata, reader.old_debug_info) = (own, findings);
+    Ok(())
+}

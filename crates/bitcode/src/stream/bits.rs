@@ -1,0 +1,78 @@
+//! Reading numbers of any width from a byte slice.
+
+/// A position in a stream of bits, lowest bit first.
+///
+/// Reading never fails: past the end all bits are zero, and [`Bits::has_overrun`] says so afterwards. One check for
+/// each record is thus enough.
+#[derive(Clone, Copy, Default)]
+pub struct Bits<'a> {
+    bytes: &'a [u8],
+    position: usize,
+}
+
+impl<'a> Bits<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, position: 0 }
+    }
+
+    pub fn has_overrun(&self) -> bool {
+        self.position > self.bytes.len() * 8
+    }
+
+    pub fn remaining(&self) -> usize {
+        (self.bytes.len() * 8).saturating_sub(self.position)
+    }
+
+    /// The next 57 bits or more.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        let start = self.position / 8;
+        let word = match self.bytes.get(start..start + 8) {
+            Some(word) => u64::from_le_bytes(word.try_into().expect("the range has eight bytes")),
+            None => last_word(self.bytes, start),
+        };
+        word >> (self.position % 8)
+    }
+
+    /// `width` is at most 32.
+    #[inline(always)]
+    pub fn fixed(&mut self, width: u32) -> u64 {
+        let value = self.peek() & ((1 << width) - 1);
+        self.position += width as usize;
+        value
+    }
+
+    /// `width` is from 1 to 32. Bits beyond the 64th are dropped.
+    #[inline(always)]
+    pub fn variable(&mut self, width: u32) -> u64 {
+        let more = 1 << (width - 1);
+        let mut chunk = self.fixed(width);
+        let (mut value, mut shift) = (chunk & (more - 1), 0u32);
+        while chunk & more != 0 {
+            chunk = self.fixed(width);
+            shift = shift.saturating_add(width - 1);
+            value |= (chunk & (more - 1)).unbounded_shl(shift);
+        }
+        value
+    }
+
+    pub fn align(&mut self) {
+        self.position = self.position.next_multiple_of(32);
+    }
+
+    /// Takes whole bytes, with the padding to 32 bits before and after them.
+    pub fn aligned_bytes(&mut self, length: u64) -> Option<&'a [u8]> {
+        self.align();
+        let bytes = self.bytes.get(self.position / 8..)?.get(..usize::try_from(length).ok()?)?;
+        self.position += bytes.len() * 8;
+        self.align();
+        Some(bytes)
+    }
+}
+
+#[cold]
+fn last_word(bytes: &[u8], start: usize) -> u64 {
+    let (mut word, rest) = ([0; 8], bytes.get(start..).unwrap_or_default());
+    word[..rest.len()].copy_from_slice(rest);
+    u64::from_le_bytes(word)
+}

@@ -1,0 +1,113 @@
+//! The bitstream container: nested blocks of records, which are lists of integers packed by abbreviations.
+//!
+//! Nothing here knows what the records mean.
+
+mod bits;
+mod reader;
+mod writer;
+
+pub use bits::Bits;
+pub use reader::{Block, BlockInfo, Entry, Fields, Record, Unopened};
+pub use writer::{Abbreviated, Writer};
+
+const END_BLOCK: u64 = 0;
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const UNABBREVIATED: u64 = 3;
+const FIRST_ABBREVIATION: u64 = 4;
+
+/// The block that defines abbreviations for other blocks.
+pub const BLOCK_INFO: u32 = 0;
+/// The record of [`BLOCK_INFO`] that names the block which the following abbreviations are for.
+const SET_BLOCK: u32 = 1;
+/// The width of abbreviation ids outside any block.
+const TOP_LEVEL_WIDTH: u32 = 2;
+
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+/// How an abbreviation encodes one field. The first field is the record's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Literal(u64),
+    Fixed(u8),
+    /// Chunks of this width, whose top bit says that another follows.
+    Variable(u8),
+    /// A length, then the remaining fields, each in the encoding that follows this one.
+    Array,
+    Char6,
+    Blob,
+}
+
+pub fn is_char6(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'.' || byte == b'_'
+}
+
+/// Signed numbers keep their sign in the lowest bit. The most negative one is "minus zero".
+pub fn encode_signed(value: i64) -> u64 {
+    value.unsigned_abs() << 1 | u64::from(value < 0)
+}
+
+pub fn decode_signed(field: u64) -> i64 {
+    match field {
+        1 => i64::MIN,
+        _ if field & 1 == 0 => (field >> 1) as i64,
+        _ => -((field >> 1) as i64),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample() -> Vec<u8> {
+        let mut writer = Writer::new();
+        writer.enter(9, 3);
+        let name = writer.define(&[Encoding::Literal(7), Encoding::Variable(4), Encoding::Array, Encoding::Char6]);
+        let blob = writer.define(&[Encoding::Fixed(5), Encoding::Blob]);
+        writer.record(1, &[0, 31, 32, u64::MAX]);
+        writer.abbreviated(&name, 7, &[1 << 40, b'a'.into(), b'_'.into()]);
+        writer.blob(&blob, 20, &[], b"hello");
+        writer.enter(10, 2);
+        writer.exit();
+        writer.exit();
+        writer.finish()
+    }
+
+    /// A code, fields and a blob.
+    type Decoded = (u32, Vec<u64>, Vec<u8>);
+
+    fn records(bytes: &[u8]) -> crate::Result<Vec<Decoded>> {
+        let (mut record, mut found) = (Record::default(), Vec::new());
+        let Entry::Block(outer) = Block::top_level(bytes).next(&mut record)? else { return Ok(found) };
+        let mut block = outer.open(&BlockInfo::default());
+        while block.next_record(&mut record)? {
+            found.push((record.code, record.fields.clone(), record.blob.to_vec()));
+        }
+        Ok(found)
+    }
+
+    #[test]
+    fn what_is_written_is_read() {
+        let expected = [
+            (1, vec![0, 31, 32, u64::MAX], vec![]),
+            (7, vec![1 << 40, 97, 95], vec![]),
+            (20, vec![], b"hello".to_vec()),
+        ];
+        assert_eq!(records(&sample()).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_truncated_stream_is_refused() {
+        let bytes = sample();
+        for length in 1..bytes.len() {
+            assert!(records(&bytes[..length]).is_err(), "{length}");
+        }
+    }
+
+    #[test]
+    fn signed_numbers_survive() {
+        for value in [0, 1, -1, i64::MAX, i64::MIN] {
+            assert_eq!(decode_signed(encode_signed(value)), value);
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! Reading blocks and records. No length in the input is trusted further than the bits that remain.
+
+use std::sync::Arc;
+
+use super::*;
+use crate::error::{OrInvalid, Result, invalid, require};
+
+/// Literal fields take no room in a record, so without a limit a small file could stand for a huge number of fields.
+const LONGEST_ABBREVIATION: u64 = 256;
+
+#[derive(Clone)]
+struct Abbreviation {
+    code: Encoding,
+    scalars: Box<[Encoding]>,
+    tail: Tail,
+}
+
+#[derive(Clone, Copy)]
+enum Tail {
+    None,
+    Array(Encoding),
+    Blob,
+}
+
+type Abbreviations = Arc<Vec<Abbreviation>>;
+
+/// The abbreviations that blocks of each kind start with.
+#[derive(Clone, Default)]
+pub struct BlockInfo {
+    by_block: Vec<Abbreviations>,
+    none: Abbreviations,
+}
+
+impl BlockInfo {
+    /// Kinds of blocks from here on are never opened.
+    const KINDS: usize = 32;
+
+    pub fn read(block: Unopened<'_>) -> Result<Self> {
+        let mut by_block = vec![Vec::new(); Self::KINDS];
+        let (mut block, mut record, mut kind) = (block.open(&Self::default()), Record::default(), None);
+        loop {
+            let is_end = !block.next_record(&mut record)?;
+            let defined = std::mem::take(Arc::make_mut(&mut block.abbreviations));
+            require(kind.is_some() || defined.is_empty(), "an abbreviation belongs to no block")?;
+            if let Some(list) = kind.and_then(|kind: usize| by_block.get_mut(kind)) {
+                list.extend(defined);
+            }
+            if is_end {
+                return Ok(Self { by_block: by_block.into_iter().map(Arc::new).collect(), none: Arc::default() });
+            }
+            if record.code == SET_BLOCK {
+                kind = Some(record.fields().index()?);
+            }
+        }
+    }
+}
+
+/// One record. The same value is filled again and again.
+#[derive(Default)]
+pub struct Record<'a> {
+    pub code: u32,
+    pub fields: Vec<u64>,
+    pub blob: &'a [u8],
+}
+
+impl Record<'_> {
+    pub fn fields(&self) -> Fields<'_> {
+        Fields(&self.fields)
+    }
+}
+
+/// The fields of a record that have not been taken yet.
+#[derive(Clone, Copy)]
+pub struct Fields<'r>(pub &'r [u64]);
+
+impl<'r> Fields<'r> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A field that older releases did not write.
+    #[inline]
+    pub fn optional(&mut self) -> Option<u64> {
+        self.0.split_off_first().copied()
+    }
+
+    #[inline]
+    pub fn or_zero(&mut self) -> u64 {
+        self.optional().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Result<u64> {
+        self.optional().or_invalid("a record is too short")
+    }
+
+    #[inline]
+    pub fn index(&mut self) -> Result<usize> {
+        self.narrow()
+    }
+
+    #[inline]
+    pub fn narrow<T: TryFrom<u64>>(&mut self) -> Result<T> {
+        T::try_from(self.next()?).ok().or_invalid("a number is out of range")
+    }
+
+    pub fn take(&mut self, count: usize) -> Result<Fields<'r>> {
+        self.0.split_off(..count).map(Fields).or_invalid("a record is too short")
+    }
+
+    pub fn bytes(self) -> Vec<u8> {
+        self.0.iter().map(|&field| field as u8).collect()
+    }
+}
+
+/// A block that has been passed over, and can be opened at any time and on any thread.
+#[derive(Clone, Copy)]
+pub struct Unopened<'a> {
+    pub kind: u32,
+    id_width: u32,
+    bytes: &'a [u8],
+}
+
+impl<'a> Unopened<'a> {
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn open(&self, info: &BlockInfo) -> Block<'a> {
+        let abbreviations = info.by_block.get(self.kind as usize).unwrap_or(&info.none).clone();
+        Block { bits: Bits::new(self.bytes), id_width: self.id_width, abbreviations }
+    }
+}
+
+pub enum Entry<'a> {
+    /// The record has been filled.
+    Record,
+    Block(Unopened<'a>),
+    End,
+}
+
+pub struct Block<'a> {
+    bits: Bits<'a>,
+    id_width: u32,
+    abbreviations: Abbreviations,
+}
+
+impl<'a> Block<'a> {
+    /// What follows the magic number.
+    pub fn top_level(bytes: &'a [u8]) -> Self {
+        Self { bits: Bits::new(bytes), id_width: TOP_LEVEL_WIDTH, abbreviations: Arc::default() }
+    }
+
+    pub fn remaining_bytes(&self) -> usize {
+        self.bits.remaining() / 8
+    }
+
+    #[inline]
+    pub fn next(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
+        let entry = loop {
+            match self.bits.fixed(self.id_width) {
+                END_BLOCK => break Entry::End,
+                ENTER_BLOCK => break Entry::Block(self.pass_block()?),
+                DEFINE_ABBREVIATION => self.define()?,
+                id => {
+                    self.read_record(id, record)?;
+                    break Entry::Record;
+                }
+            }
+        };
+        require(!self.bits.has_overrun(), "a block ends too early")?;
+        Ok(entry)
+    }
+
+    /// Passes over inner blocks, and gives `false` at the end.
+    pub fn next_record(&mut self, record: &mut Record<'a>) -> Result<bool> {
+        loop {
+            match self.next(record)? {
+                Entry::Record => return Ok(true),
+                Entry::Block(_) => {}
+                Entry::End => return Ok(false),
+            }
+        }
+    }
+
+    fn pass_block(&mut self) -> Result<Unopened<'a>> {
+        let kind = u32::try_from(self.bits.variable(8)).unwrap_or(u32::MAX);
+        let id_width = self.bits.variable(4);
+        require((2..=32).contains(&id_width), "a block's abbreviation width is out of range")?;
+        self.bits.align();
+        let words = self.bits.fixed(32);
+        let bytes =
+            self.bits.aligned_bytes(words * 4).or_invalid("a block reaches past the end; is the file cut off?")?;
+        Ok(Unopened { kind, id_width: id_width as u32, bytes })
+    }
+
+    fn define(&mut self) -> Result<()> {
+        let count = self.bits.variable(5);
+        require(count <= LONGEST_ABBREVIATION, "an abbreviation is too long")?;
+        let encodings = (0..count).map(|_| self.encoding()).collect::<Result<Vec<_>>>()?;
+        let (head, tail) = match *encodings {
+            [
+                ref head @ ..,
+                Encoding::Array,
+                element @ (Encoding::Fixed(_) | Encoding::Variable(_) | Encoding::Char6),
+            ] => (head, Tail::Array(element)),
+            [ref head @ .., Encoding::Blob] => (head, Tail::Blob),
+            ref head => (head, Tail::None),
+        };
+        let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
+        require(!head.is_empty() && head.iter().all(is_scalar), "an abbreviation is malformed")?;
+        Arc::make_mut(&mut self.abbreviations).push(Abbreviation { code: head[0], scalars: head[1..].into(), tail });
+        Ok(())
+    }
+
+    fn encoding(&mut self) -> Result<Encoding> {
+        if self.bits.fixed(1) == 1 {
+            return Ok(Encoding::Literal(self.bits.variable(8)));
+        }
+        Ok(match self.bits.fixed(3) {
+            kind @ (1 | 2) => match self.bits.variable(5) {
+                0 => Encoding::Literal(0),
+                width @ 1..=32 if kind == 1 => Encoding::Fixed(width as u8),
+                width @ 1..=32 => Encoding::Variable(width as u8),
+                _ => return Err(invalid("a field is wider than 32 bits")),
+            },
+            3 => Encoding::Array,
+            4 => Encoding::Char6,
+            5 => Encoding::Blob,
+            _ => return Err(invalid("an abbreviation has an unknown encoding")),
+        })
+    }
+
+    fn read_record(&mut self, id: u64, record: &mut Record<'a>) -> Result<()> {
+        // A copy stays in registers while the fields are stored.
+        let mut bits = self.bits;
+        let fields = &mut record.fields;
+        fields.clear();
+        record.blob = &[];
+        let code;
+        if id == UNABBREVIATED {
+            code = bits.variable(6);
+            let count = array_length(&mut bits)?;
+            fields.extend((0..count).map(|_| bits.variable(6)));
+        } else {
+            let abbreviation = self.abbreviations.get((id - FIRST_ABBREVIATION) as usize);
+            let abbreviation = abbreviation.or_invalid("a record uses an unknown abbreviation")?;
+            code = scalar(&mut bits, abbreviation.code);
+            fields.extend(abbreviation.scalars.iter().map(|&encoding| scalar(&mut bits, encoding)));
+            match abbreviation.tail {
+                Tail::None => {}
+                Tail::Array(element) => {
+                    let count = array_length(&mut bits)?;
+                    fields.extend((0..count).map(|_| scalar(&mut bits, element)));
+                }
+                Tail::Blob => {
+                    let length = bits.variable(6);
+                    record.blob = bits.aligned_bytes(length).or_invalid("a blob reaches past its block")?;
+                }
+            }
+        }
+        record.code = u32::try_from(code).unwrap_or(u32::MAX);
+        self.bits = bits;
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn array_length(bits: &mut Bits<'_>) -> Result<usize> {
+    let length = bits.variable(6);
+    require(length <= bits.remaining() as u64, "a record is longer than its block")?;
+    Ok(length as usize)
+}
+
+#[inline(always)]
+fn scalar(bits: &mut Bits<'_>, encoding: Encoding) -> u64 {
+    match encoding {
+        Encoding::Literal(value) => value,
+        Encoding::Fixed(width) => bits.fixed(width.into()),
+        Encoding::Variable(width) => bits.variable(width.into()),
+        _ => CHAR6[bits.fixed(6) as usize].into(),
+    }
+}

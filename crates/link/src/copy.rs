@@ -1,0 +1,251 @@
+//! Copying the globals that a link keeps into the new module, with their constants, bodies and metadata.
+
+use irkit_ir::{Attachment, Body, CastOp, Comdat, Constant, DebugRecord, Field, Flags, Global, GlobalId};
+use irkit_ir::{Inst, Linkage, MetadataOperand, Module, Node, NodeId, Op, Symbol, Type, Value, Visibility};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::extract::declaration_of;
+use crate::resolve::{Origin, Resolution};
+use crate::types::TypeMap;
+use crate::{Error, Result, Source};
+
+struct Copier<'c> {
+    sources: &'c [Source],
+    resolution: &'c Resolution<'c>,
+    linked: &'c mut Module,
+    ids: FxHashMap<Origin, GlobalId>,
+    comdats: FxHashMap<Symbol, irkit_ir::ComdatId>,
+    types: TypeMap,
+    /// The source that is being copied from.
+    source: usize,
+    /// By source. `None` for a constant that mentions a global that is not kept, as only metadata can.
+    constants: FxHashMap<(usize, Value), Option<Value>>,
+    nodes: FxHashMap<(usize, NodeId), NodeId>,
+    /// Nodes that have a new id and no content yet. A list instead of recursion, since chains can have any length.
+    undefined_nodes: Vec<(usize, NodeId, NodeId)>,
+}
+
+pub fn copy(sources: &[Source], resolution: &Resolution, linked: &mut Module) -> Result<()> {
+    let mut kept: Vec<Origin> = resolution.kept().collect();
+    let add = |&origin: &Origin| (origin, linked.add_global(resolution.global(origin).clone().named(Symbol::EMPTY)));
+    let ids: FxHashMap<Origin, GlobalId> = kept.iter().map(add).collect();
+    // Where names collide, it is a local global that must give way.
+    for is_local in [false, true] {
+        for origin in kept.iter().filter(|&&origin| resolution.global(origin).linkage.is_local() == is_local) {
+            linked.rename(ids[origin], resolution.global(*origin).name());
+        }
+    }
+    let (comdats, types, constants, nodes, undefined_nodes) = Default::default();
+    let mut copier =
+        Copier { sources, resolution, linked, ids, comdats, types, source: 0, constants, nodes, undefined_nodes };
+    // Declarations come last, when the structs that their opaque ones may stand for are known.
+    kept.sort_by_key(|&origin| !resolution.is_definition(origin));
+    kept.iter().try_for_each(|&origin| copier.global(origin))?;
+    (0..sources.len()).for_each(|source| copier.named_metadata(source));
+    copier.define_nodes();
+    copier.internalize(&kept);
+    Ok(())
+}
+
+impl<'c> Copier<'c> {
+    fn enter(&mut self, source: usize) -> &'c Module {
+        (self.source, self.types.source) = (source, source);
+        &self.sources[source].module
+    }
+
+    fn global(&mut self, origin: Origin) -> Result<()> {
+        let (module, id) = (self.enter(origin.source), self.ids[&origin]);
+        let (mut global, is_definition) = (module[origin.id].clone(), self.resolution.is_definition(origin));
+        if !is_definition && !global.is_declaration() {
+            global = declaration_of(&global);
+        }
+        self.resolution.reconcile(origin, &mut global);
+        global.value_type = self.types.ty(global.value_type);
+        global.attachments = self.attachments(&global.attachments);
+        global.comdat = global.comdat.map(|comdat| {
+            let name = module.comdats[comdat].name;
+            let kind = self.resolution.comdats[&name].0;
+            *self.comdats.entry(name).or_insert_with(|| self.linked.comdats.push(Comdat { name, kind }))
+        });
+        if let Some(function) = global.as_function_mut() {
+            function.attrs = self.types.attributes(function.attrs);
+        }
+        if global.linkage == Linkage::Appending {
+            self.append(origin, &mut global)?;
+        } else {
+            global.operands_mut().for_each(|operand| *operand = self.constant_or_poison(*operand));
+        }
+        self.linked.replace_global(id, global);
+        if let Some(body) = module.body(origin.id).filter(|_| is_definition) {
+            let body = self.body(id, body);
+            self.linked.set_body(id, body);
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, origin: Origin, global: &mut Global) -> Result<()> {
+        let parts = self.resolution.appended(origin);
+        let copy = |(source, element)| {
+            self.enter(source);
+            self.constant_or_poison(element)
+        };
+        let elements: Vec<Value> = parts.into_iter().map(copy).collect();
+        let (constants, name) = (&self.linked.constants, global.name());
+        let ty =
+            global.value_type.member(0).filter(|&ty| elements.iter().all(|&element| constants.type_of(element) == ty));
+        let ty = ty.ok_or_else(|| Error(format!("the arrays that '@{name}' appends have different element types")))?;
+        global.value_type = Type::array(ty, elements.len() as u64);
+        let array = constants.aggregate(global.value_type, &elements);
+        global.operands_mut().for_each(|initializer| *initializer = array);
+        Ok(())
+    }
+
+    fn id(&self, id: GlobalId) -> Option<GlobalId> {
+        self.ids.get(&self.resolution.chosen(Origin { source: self.source, id })).copied()
+    }
+
+    fn constant_or_poison(&mut self, value: Value) -> Value {
+        self.constant(value).unwrap_or_else(|| {
+            self.linked.constants.poison(self.types.ty(self.sources[self.source].module.constants.type_of(value)))
+        })
+    }
+
+    /// Recursion is bounded by [`Constants::MAX_DEPTH`](irkit_ir::Constants::MAX_DEPTH).
+    fn constant(&mut self, value: Value) -> Option<Value> {
+        if value.as_small_int().is_some() {
+            return Some(value);
+        }
+        if let Some(&known) = self.constants.get(&(self.source, value)) {
+            return known;
+        }
+        let copied = self.new_constant(self.sources[self.source].module.constants.get(value)?.into_owned());
+        self.constants.insert((self.source, value), copied);
+        copied
+    }
+
+    fn new_constant(&mut self, mut constant: Constant) -> Option<Value> {
+        use Constant::*;
+        for operand in constant.operands_mut() {
+            *operand = self.constant(*operand)?;
+        }
+        match &mut constant {
+            &mut Global { id, ty } => {
+                // The definition may be in another address space than this source declared.
+                let (address, constants) = (self.linked.address_of(self.id(id)?), &self.linked.constants);
+                let cast = || constants.expr(Op::Cast(CastOp::AddrSpaceCast), Flags::empty(), ty, &[address]);
+                return Some(if constants.type_of(address) == ty { address } else { cast() });
+            }
+            BlockAddress { function: id, .. } | DsoLocalEquivalent { global: id, .. } | NoCfi { global: id, .. } => {
+                *id = self.id(*id)?
+            }
+            Zero(ty) | Undef(ty) | Poison(ty) | Aggregate { ty, .. } => *ty = self.types.ty(*ty),
+            Expr(expr) => (expr.op, expr.ty) = (self.types.op(expr.op), self.types.ty(expr.ty)),
+            _ => {}
+        }
+        Some(self.linked.constants.add(constant))
+    }
+
+    fn node(&mut self, node: NodeId) -> NodeId {
+        *self.nodes.entry((self.source, node)).or_insert_with(|| {
+            let id = self.linked.metadata.reserve();
+            self.undefined_nodes.push((self.source, node, id));
+            id
+        })
+    }
+
+    fn field(&mut self, field: Field) -> Field {
+        match field {
+            Field::Node(node) => Field::Node(self.node(node)),
+            Field::Constant(value) => self.constant(value).map_or(Field::Null, Field::Constant),
+            other => other,
+        }
+    }
+
+    fn define_nodes(&mut self) {
+        while let Some((source, old, new)) = self.undefined_nodes.pop() {
+            if let Some(node) = self.enter(source).metadata.get(old) {
+                let fields = node.fields.iter().map(|&field| self.field(field)).collect();
+                self.linked.metadata.define(new, Node { fields, ..*node });
+            }
+        }
+    }
+
+    fn attachments(&mut self, attachments: &[Attachment]) -> Vec<Attachment> {
+        attachments.iter().map(|&Attachment { kind, node }| Attachment { kind, node: self.node(node) }).collect()
+    }
+
+    fn named_metadata(&mut self, source: usize) {
+        for (name, nodes) in &self.enter(source).metadata.named {
+            let nodes: Vec<NodeId> = nodes.iter().map(|&node| self.node(node)).collect();
+            let named = &mut self.linked.metadata.named;
+            match named.iter_mut().find(|entry| entry.0 == *name) {
+                Some(entry) => entry.1.extend(nodes),
+                None => named.push((*name, nodes)),
+            }
+        }
+    }
+
+    /// Instructions and blocks keep their numbers, so operands that name them need no change.
+    fn body(&mut self, id: GlobalId, old: &Body) -> Body {
+        let mut body = self.linked.new_body(id);
+        (0..old.block_bound()).for_each(|_| _ = body.create_block());
+        for inst in (old.arguments().len()..old.inst_bound()).map(Inst::new) {
+            let operands: Vec<Value> =
+                old.operands(inst).iter().map(|&value| self.operand(old, &mut body, value)).collect();
+            body.create(self.types.op(old[inst].op), self.types.ty(old[inst].ty), &operands);
+            (body[inst].flags, body[inst].location) = (old[inst].flags, old[inst].location.map(|node| self.node(node)));
+            body.set_attachments(inst, &self.attachments(old.attachments(inst)));
+            for &DebugRecord { kind, ref operands, location } in old.debug_records(inst) {
+                let operands = operands.iter().map(|operand| self.metadata_operand(operand)).collect();
+                body.debug_records_mut(inst).push(DebugRecord { kind, operands, location: self.node(location) });
+            }
+        }
+        for block in old.blocks() {
+            body.append_block(block);
+            old.insts(block).for_each(|inst| body.append(block, inst));
+        }
+        let values = (0..old.inst_bound()).map(|index| Value::from(Inst::new(index)));
+        for value in values.chain(old.blocks().map(Value::from)).filter(|&value| !old.name(value).is_empty()) {
+            body.set_name(value, old.name(value));
+        }
+        body.labels_mut().extend(old.labels());
+        body
+    }
+
+    fn operand(&mut self, old: &Body, body: &mut Body, value: Value) -> Value {
+        match old.metadata_operand(value) {
+            Some(operand) => body.add_metadata_operand(self.metadata_operand(operand)),
+            None if value.is_constant() => self.constant_or_poison(value),
+            None => value,
+        }
+    }
+
+    fn metadata_operand(&mut self, operand: &MetadataOperand) -> MetadataOperand {
+        let mut operand = operand.clone();
+        if let MetadataOperand::Field(field) = &mut operand {
+            *field = self.field(*field);
+        }
+        for value in operand.values_mut().iter_mut().filter(|value| value.is_constant()) {
+            *value = self.constant_or_poison(*value);
+        }
+        operand
+    }
+
+    fn internalize(&mut self, kept: &[Origin]) {
+        let mut used = FxHashSet::default();
+        for list in self.linked.find(b"llvm.used").into_iter().flat_map(|id| self.linked[id].operands()) {
+            self.linked.constants.visit_globals(list, &mut |id| _ = used.insert(id));
+        }
+        for id in kept.iter().filter(|origin| self.sources[origin.source].internalize).map(|origin| self.ids[origin]) {
+            let global = &mut self.linked[id];
+            let is_exempt = global.is_declaration()
+                || global.linkage.is_local()
+                || matches!(global.linkage, Linkage::Appending | Linkage::AvailableExternally)
+                || global.dll_storage.is_some();
+            if !is_exempt && !used.contains(&id) {
+                // In a comdat, the system's linker could drop it for another object's, which it cannot be reached from.
+                (global.linkage, global.visibility, global.comdat) = (Linkage::Internal, Visibility::Default, None);
+            }
+        }
+    }
+}

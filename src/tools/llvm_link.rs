@@ -1,0 +1,62 @@
+//! `llvm-link`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use irkit_ir::Symbol;
+use irkit_link::{Keep, Source};
+
+use crate::cli::options;
+use crate::input::{Input, InputOptions};
+use crate::output::OutputOptions;
+
+/// Link modules into one.
+#[derive(Parser)]
+#[command(name = "llvm-link")]
+struct Options {
+    /// The modules, as text of any release or as bitcode
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
+    /// A module whose definitions replace those of the others
+    #[arg(long = "override", value_name = "FILE")]
+    overrides: Vec<PathBuf>,
+    /// Take from the inputs after the first only what is used
+    #[arg(long)]
+    only_needed: bool,
+    /// Make the definitions of the inputs after the first internal
+    #[arg(long)]
+    internalize: bool,
+    /// Print no warnings about the link
+    #[arg(long)]
+    suppress_warnings: bool,
+    #[command(flatten)]
+    writing: OutputOptions,
+    #[command(flatten)]
+    reading: InputOptions,
+}
+
+pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let options: Options = options::parse(arguments);
+    let mut sources = Vec::new();
+    for (index, file) in options.inputs.iter().chain(&options.overrides).enumerate() {
+        let mut input = Input::open(file, &options.reading)?;
+        input.options.keep_missing_layout = true;
+        sources.push(Source {
+            module: input.module()?,
+            keep: if options.only_needed && index > 0 { Keep::None } else { Keep::Exported },
+            overrides: index >= options.inputs.len(),
+            internalize: options.internalize && index > 0,
+        });
+    }
+    let mut module = irkit_link::link(&sources, &mut |warning| {
+        if !options.suppress_warnings {
+            eprintln!("llvm-link: warning: {warning}");
+        }
+    })?;
+    module.identifier = Symbol::new("llvm-link");
+    module.source_filename = module.identifier;
+    options.writing.write(&module).map(|()| ExitCode::SUCCESS)
+}
