@@ -7,6 +7,7 @@
 mod bool_ret_to_int;
 mod instrument;
 mod manager;
+pub mod objc_arc;
 mod pass;
 mod pipeline;
 mod settings;

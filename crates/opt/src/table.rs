@@ -1,7 +1,7 @@
 //! The one table of passes, and the tables of the options that go with them.
 
 use crate::bool_ret_to_int::{BoolRetToInt, Width};
-use crate::{FunctionPass, Knob, ModulePass, Parameters};
+use crate::{FunctionPass, Knob, ModulePass, Parameters, objc_arc};
 
 /// What a name in a pipeline stands for.
 pub enum Made {
@@ -14,6 +14,10 @@ pub enum Made {
 
 fn function(pass: impl FunctionPass + 'static) -> Result<Made, String> {
     Ok(Made::Function(Box::new(pass)))
+}
+
+fn module(pass: impl ModulePass + 'static) -> Result<Made, String> {
+    Ok(Made::Module(Box::new(pass)))
 }
 
 pub struct Row {
@@ -57,9 +61,19 @@ pub static PASSES: &[Row] = &[
         |_| function(BoolRetToInt(Width::ByEra))).keeping_dialect(),
     pass(&["ppc-bool-ret-to-int"], "Carry i1 values to returns and calls at the width of a register",
         |_| function(BoolRetToInt(Width::Native))).keeping_dialect(),
+    pass(&["objc-arc"], "Remove and move Objective-C's retains and releases; takes <aggressive>",
+        |given| function(objc_arc::Optimize { aggressive: given.switch("aggressive") == Some(true) })).keeping_dialect(),
+    pass(&["objc-arc-contract"], "Fuse Objective-C's runtime calls before code generation",
+        |_| function(objc_arc::Contract)).keeping_dialect(),
+    pass(&["objc-arc-expand"], "Use the arguments of Objective-C's runtime calls instead of their results",
+        |_| function(objc_arc::Expand)).keeping_dialect(),
+    pass(&["objc-arc-apelim"], "Remove empty autorelease pools from global constructors",
+        |_| module(objc_arc::EmptyPools)).keeping_dialect(),
+    pass(&["pa-eval"], "Print which pointers the ARC passes take to be related",
+        |_| function(objc_arc::ProvenanceReport)).keeping_dialect(),
 ];
 
-pub static KNOBS: &[&Knob] = &[];
+pub static KNOBS: &[&Knob] = &[&objc_arc::MAX_OBJECTS, &objc_arc::MAX_BLOCK_SIZE];
 
 /// The levels of `-O2` and `default<O2>`.
 pub const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
