@@ -10,7 +10,7 @@ use clap::{Parser, ValueEnum};
 use indicatif::ProgressBar;
 use irkit_ir::Type;
 use irkit_stress::fuzz::{CommandLine, Fault, Program, Route, Toolchain};
-use irkit_stress::generate;
+use irkit_stress::{generate, objc_arc};
 use rayon::prelude::*;
 
 use crate::cli::{files, options};
@@ -49,6 +49,9 @@ struct Options {
     /// Integer and floating-point types to use beside the usual ones
     #[arg(long, value_delimiter = ',', value_parser = super::llvm_stress::scalar_type, value_name = "TYPE,...")]
     types: Vec<Type>,
+    /// Try programs that count references as Objective-C's ARC does; they take the route opt, and are not reduced
+    #[arg(long, conflicts_with_all = ["target", "types", "routes"])]
+    objc_arc: bool,
     /// The ways through the compiler
     #[arg(long, value_delimiter = ',', default_value = "opt,llc-O0,llc-O2,opt-llc")]
     routes: Vec<RouteName>,
@@ -126,7 +129,12 @@ fn route(name: RouteName, options: &Options) -> Route {
 }
 
 pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
-    let options: Options = options::parse(arguments);
+    let mut options: Options = options::parse(arguments);
+    if options.objc_arc {
+        // Only the interpreter has the runtime, and a reduced program need not follow ARC's conventions.
+        (options.routes, options.no_reduce) = (vec![RouteName::Opt], true);
+        options.passes.get_or_insert_with(|| "objc-arc".into());
+    }
     let triple = options.target.clone().unwrap_or_else(crate::cli::host_triple);
     let routes = options.routes.iter().map(|&name| route(name, &options)).collect();
     let campaign = Campaign { toolchain: toolchain(&options, &triple)?, routes, triple, options: &options };
@@ -166,14 +174,8 @@ impl Campaign<'_> {
     /// The first route that goes wrong.
     fn try_seed(&self, seed: u64) -> Result<Option<(Program, &Route, Fault)>> {
         let (size, triple, extra_types) = (self.options.size, Some(self.triple.clone()), self.options.types.clone());
-        let module = generate::generate(&generate::Options {
-            seed,
-            size,
-            executable: true,
-            triple,
-            extra_types,
-            scalable_vectors: false,
-        })?;
+        let options = generate::Options { seed, size, executable: true, triple, extra_types, scalable_vectors: false };
+        let module = if self.options.objc_arc { objc_arc::generate(seed, size) } else { generate::generate(&options) }?;
         let program = Program::new(irkit_text::print_module(&module))?;
         for route in &self.routes {
             if let Some(fault) = program.check(&self.toolchain, route)? {

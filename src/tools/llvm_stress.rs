@@ -27,6 +27,9 @@ struct Options {
     /// Make a program that has no undefined behavior and prints a checksum
     #[arg(long)]
     executable: bool,
+    /// Make a program that counts references as Objective-C's ARC does
+    #[arg(long, conflicts_with_all = ["mtriple", "types", "enable_scalable_vectors"])]
+    objc_arc: bool,
     /// The module's target
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
@@ -52,7 +55,8 @@ pub fn scalar_type(name: &str) -> Result<Type> {
 }
 
 pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
-    let Options { seed, size, executable, mtriple, types, enable_scalable_vectors, output } = options::parse(arguments);
+    let Options { seed, size, executable, objc_arc, mtriple, types, enable_scalable_vectors, output } =
+        options::parse(arguments);
     let options = generate::Options {
         seed,
         size,
@@ -61,6 +65,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         extra_types: types,
         scalable_vectors: enable_scalable_vectors,
     };
-    files::write(&output, &irkit_text::print_module(&generate::generate(&options)?))?;
+    let module = if objc_arc { irkit_stress::objc_arc::generate(seed, size) } else { generate::generate(&options) };
+    files::write(&output, &irkit_text::print_module(&module?))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -100,7 +100,13 @@ impl<'m> Machine<'m> {
         self.call_to_end(self.callee(id), signature.result, &signature.params, arguments)
     }
 
-    fn call_to_end(&mut self, callee: Callee, result: Type, types: &[Type], arguments: &[Datum]) -> Result<Datum> {
+    pub(crate) fn call_to_end(
+        &mut self,
+        callee: Callee,
+        result: Type,
+        types: &[Type],
+        arguments: &[Datum],
+    ) -> Result<Datum> {
         let call =
             ExternalCall { name: callee.name, result, attrs: AttrList::EMPTY, types, arguments, layout: self.layout() };
         self.nested(|machine| match callee.id.filter(|&id| machine.module().body(id).is_some()) {
@@ -165,6 +171,9 @@ impl<'m> Machine<'m> {
         let site = body[inst].op.call_site().expect("the instruction is a call");
         self.check_return(site.attrs, body[inst].ty, &mut result)?;
         let result = self.apply_metadata(body, inst, operations::exclude(body[inst].flags, body[inst].ty, result)?)?;
+        if !site.bundles.is_empty() {
+            self.run_attached_call(body, inst, &result)?;
+        }
         self.finish(result)
     }
 

@@ -16,6 +16,10 @@ pub enum Stop {
     /// The program has called `exit`.
     Exit(i32),
     OutOfSteps,
+    /// The entry function has returned, and nothing refers to these counted objects.
+    Leak {
+        objects: usize,
+    },
     /// An exception, whose object has this address, is on its way up. Only external functions ever see this.
     Throw(u64),
     /// A `longjmp` is on its way up, to the `setjmp` with this number. Only external functions ever see this.
@@ -33,6 +37,8 @@ impl fmt::Display for Stop {
             Stop::Abort(why) => write!(out, "the program aborted: {why}"),
             Stop::Exit(status) => write!(out, "the program exited with status {status}"),
             Stop::OutOfSteps => out.write_str("the program reached the limit of steps"),
+            Stop::Leak { objects: 1 } => out.write_str("leak: 1 object was never released"),
+            Stop::Leak { objects } => write!(out, "leak: {objects} objects were never released"),
             Stop::Throw(_) => out.write_str("an exception was not caught"),
             Stop::LongJump { .. } => out.write_str("a longjmp did not arrive"),
         }

@@ -119,7 +119,7 @@ impl<'m> Machine<'m> {
                 Datum::Scalar(status) => status.defined("exit with")?.low_u64() as i32,
                 _ => 0,
             };
-            machine.exit(status)
+            machine.run_exit_handlers().and_then(|()| machine.check_leaks()).map(|()| status)
         });
         self.runtime.flush();
         match ended {
@@ -146,14 +146,18 @@ impl<'m> Machine<'m> {
         self.module[entry].signature().params.iter().enumerate().map(argument).collect()
     }
 
-    /// Runs what was registered with `atexit`, then the destructors. Always ends in [`Stop::Exit`] or an error.
+    /// Always ends in [`Stop::Exit`] or an error.
     pub(crate) fn exit<T>(&mut self, status: i32) -> Result<T> {
+        self.run_exit_handlers().and(Err(Stop::Exit(status)))
+    }
+
+    /// Runs what was registered with `atexit`, then the destructors.
+    fn run_exit_handlers(&mut self) -> Result<()> {
         while let Some((function, argument)) = self.runtime.exit_handlers.pop() {
             let arguments = argument.map(|argument| (Type::PTR, self.pointer(argument)));
             self.call_pointer(function, Type::VOID, arguments.as_slice())?;
         }
-        self.run_listed("llvm.global_dtors")?;
-        Err(Stop::Exit(status))
+        self.run_listed("llvm.global_dtors")
     }
 
     /// Calls the functions in `llvm.global_ctors` by rising priority, or those in `llvm.global_dtors` by falling.

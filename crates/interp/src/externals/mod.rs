@@ -8,6 +8,7 @@ mod format;
 mod heap;
 pub(crate) mod math;
 mod numbers;
+mod objc;
 mod process;
 mod stdio;
 mod strings;
@@ -25,13 +26,23 @@ pub(crate) type External<'m> = Rc<dyn Fn(&mut Machine<'m>, &ExternalCall) -> Res
 
 type Table = &'static [(&'static str, fn(&mut Machine, &ExternalCall) -> Result<Datum>)];
 
-const TABLES: &[Table] = &[cxx::TABLE, heap::TABLE, numbers::TABLE, process::TABLE, stdio::TABLE, strings::TABLE];
+const TABLES: &[Table] = &[
+    cxx::TABLE,
+    heap::TABLE,
+    numbers::TABLE,
+    process::TABLE,
+    stdio::TABLE,
+    strings::TABLE,
+    objc::TABLE,
+    objc::blocks::TABLE,
+];
 
 pub(crate) fn define_all(machine: &mut Machine) {
     for &(names, function) in TABLES.iter().copied().flatten() {
         names.split(' ').for_each(|name| machine.define(name, function));
     }
     math::define_all(machine);
+    objc::define_all(machine);
     strings::define_classes(machine);
 }
 
@@ -41,6 +52,7 @@ pub(crate) struct Runtime<'m> {
     /// Each with its argument, if it takes one.
     pub exit_handlers: Vec<(Pointer, Option<Pointer>)>,
     files: stdio::Files<'m>,
+    objects: objc::Objects,
     /// The library's own variables and tables, made when they are first asked for.
     statics: FxHashMap<&'static str, Pointer>,
     random_state: Option<u64>,
