@@ -8,6 +8,11 @@ use clap::{Arg, ArgAction, Command, Parser};
 /// Parses a tool's arguments, the first of which is its name. Ends the process after `-help`, `-version` or a
 /// usage error.
 pub fn parse<T: Parser>(arguments: Vec<OsString>) -> T {
+    parse_or_exit_with(arguments, 1)
+}
+
+/// Like [`parse`], for a tool whose exit status after a usage error is not 1.
+pub fn parse_or_exit_with<T: Parser>(arguments: Vec<OsString>, status: u8) -> T {
     let version = Arg::new("version").long("version").action(ArgAction::Version).help("Print the version");
     let mut command = T::command().args_override_self(true).version("").disable_version_flag(true).arg(version);
     command.build();
@@ -20,7 +25,7 @@ pub fn parse<T: Parser>(arguments: Vec<OsString>) -> T {
         }
         // There is nowhere left to report a failure to print.
         let _ = error.print();
-        std::process::exit(i32::from(error.use_stderr()))
+        std::process::exit(if error.use_stderr() { status.into() } else { 0 })
     })
 }
 

@@ -12,10 +12,12 @@ mod llvm_extract;
 mod llvm_link;
 mod llvm_reduce;
 mod llvm_stress;
+mod lsp;
 mod not;
 mod opt;
 mod split_file;
 mod upgrade;
+mod xref;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -66,6 +68,8 @@ const TOOLS: &[Tool] = &[
     tool("llvm-stress", Reach::Linked, llvm_stress::main, "Print a random module"),
     tool("llvm-reduce", Reach::Linked, llvm_reduce::main, "Shrink a module while a test finds it interesting"),
     tool("fuzz", Reach::Subcommand, fuzz::main, "Compare opt and llc with the interpreter on random programs"),
+    tool("xref", Reach::Subcommand, xref::main, "Search IR for symbols and words, or write a site for browsing it"),
+    tool("lsp", Reach::Subcommand, lsp::main, "Serve an editor as a language server"),
     tool("link-tools", Reach::Subcommand, link_tools::main, "Make links under which the tools run by their own names"),
 ];
 

@@ -1,5 +1,10 @@
 //! The one integration-test binary: each module drives the built `irkit` as a user would.
 
+mod browser;
 mod command_line;
 mod lit;
+mod lsp;
+mod lsp_client;
 mod support;
+mod xref_index;
+mod xref_site;

@@ -33,9 +33,16 @@ pub const FOR_TESTS: &[Package] = &[
     package("qemu-user", "qemu-s390x", "programs for s390x and ARM"),
     package("g++-s390x-linux-gnu", "s390x-linux-gnu-g++", "programs for s390x"),
     package("g++-arm-linux-gnueabihf", "arm-linux-gnueabihf-g++", "programs for ARM"),
+    package("chromium", "chromium", "the cross-reference site in a browser"),
 ];
 
-pub const FOR_BENCHMARKS: &[Package] = &[LLVM, FILECHECK, CLANG, package("time", "time", "peak memory")];
+pub const FOR_BENCHMARKS: &[Package] = &[
+    LLVM,
+    FILECHECK,
+    CLANG,
+    package("time", "time", "peak memory"),
+    package("ripgrep", "rg", "comparisons with a plain search"),
+];
 
 fn missing(packages: &'static [Package]) -> Vec<&'static Package> {
     packages.iter().filter(|package| which::which(package.command).is_err()).collect()

@@ -6,7 +6,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::scan::{comment_end, is_name_byte, is_space, line_end, metadata_name_end, name_end, string_end, unescape};
+use crate::scan::{comment_end, is_space, line_end, metadata_name_end, name_end, string_end};
+pub use crate::scan::{is_name_byte, unescape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {

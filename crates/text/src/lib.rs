@@ -23,6 +23,6 @@ pub use dialect::{Dialect, Feature, Release};
 pub use error::{Error, Result};
 pub use parse::Scratch;
 pub use print::{print_function, print_function_as, print_instruction, print_module, print_module_as};
-pub use read::{Findings, Options, Reader, locate, open, read, read_preserving};
+pub use read::{Findings, Options, Reader, locate, open, read, read_preserving, result_type};
 pub use source::decode;
 pub use spelling::Spelling;

@@ -143,6 +143,27 @@ pub fn locate(text: &[u8], options: &Options, place: Place) -> Option<usize> {
     located.ok().flatten()
 }
 
+/// The type of the instruction that starts at an offset, as the text's own dialect writes it. Only the top level and
+/// that one function are read, and the function need be sound only up to the instruction.
+pub fn result_type(text: &[u8], options: &Options, offset: usize) -> Option<String> {
+    let found = parse_in_any_mode(|mode| {
+        let (module, reader, mut scratch) = parse_top_level(text, options, Mode { preserving: true, ..mode })?;
+        let holds = |id: &GlobalId| reader.bodies[*id].is_some_and(|body| (body.start..body.end).contains(&offset));
+        let Some(id) = module.defined_functions().find(holds) else { return Ok(None) };
+        let mut body = module.new_body(id);
+        scratch.body_state().positions = Some(Vec::new());
+        let parsed = reader.parse_body(&module, id, &mut body, &mut scratch);
+        let positions = scratch.body_state().positions.take().unwrap_or_default();
+        let Some(&(inst, _)) = positions.iter().rfind(|entry| entry.1 == offset) else { return parsed.map(|()| None) };
+        if parsed.is_err() {
+            return Ok(Some(body[inst].ty.to_string()));
+        }
+        let spelling = Spelling { dialect: scratch.findings.dialect, ..scratch.spelling.unwrap_or_default() };
+        Ok(Some(crate::print::print_result_type(&module, id, &body, inst, &spelling)))
+    });
+    found.ok().flatten()
+}
+
 /// Until release 2.9, the name of a type was only another way to write it. Nothing in a text shows that, except that
 /// it does not parse otherwise.
 fn parse_in_any_mode<T>(parse: impl Fn(Mode) -> Result<T>) -> Result<T> {

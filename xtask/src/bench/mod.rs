@@ -3,10 +3,12 @@
 
 mod filecheck;
 mod llc;
+mod lsp;
 mod measure;
 mod programs;
 mod read;
 mod table;
+mod xref;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -26,6 +28,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("llc-O0", |bench| llc::run(bench, "-O0")),
     ("llc-O2", |bench| llc::run(bench, "-O2")),
     ("filecheck", filecheck::run),
+    ("xref", xref::run),
+    ("lsp", lsp::run),
 ];
 
 #[derive(clap::Args)]

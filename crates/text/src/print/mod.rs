@@ -53,6 +53,21 @@ pub fn print_instruction(module: &Module, id: GlobalId, body: &Body, inst: irkit
     printer.out.trim_ascii().into()
 }
 
+/// The type of an instruction's result, in the dialect of a preserving read.
+pub fn print_result_type(
+    module: &Module,
+    id: GlobalId,
+    body: &Body,
+    inst: irkit_ir::Inst,
+    spelling: &Spelling,
+) -> String {
+    let mut printer = Printer::new(module, spelling);
+    let is_typed = printer.features.uses(Feature::TypedPointers);
+    let written = is_typed.then(|| printer.retype(id, body).1[inst].take()).flatten();
+    printer.ty(written.map_or(body[inst].ty, |written| written.result));
+    String::from_utf8_lossy(&printer.out).into_owned()
+}
+
 struct Printer<'m> {
     out: Vec<u8>,
     module: &'m Module,

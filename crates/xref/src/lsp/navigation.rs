@@ -1,0 +1,156 @@
+//! What can be asked of the symbol under the cursor: its definition, its uses, its type, and a new name.
+
+use std::ops::Range;
+
+use anyhow::{Result, bail, ensure};
+use irkit_text::lexer::is_name_byte;
+use serde_json::{Value, json};
+
+use super::Compiler;
+use super::document::{Document, Position};
+use crate::flow;
+use crate::outline::{Entity, Kind, Role, Symbol};
+
+/// How much of a definition a hover shows.
+const SHOWN_BYTES: usize = 600;
+
+pub struct Cursor<'a> {
+    pub document: &'a Document,
+    pub symbol: Symbol,
+    pub entity: Entity<'a>,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn at(document: &'a Document, position: Position) -> Option<Cursor<'a>> {
+        let index = document.outline.symbol_at(document.text.offset(position))?;
+        let entity = document.outline.entity(&document.text.bytes, index);
+        Some(Cursor { document, symbol: document.outline.symbols[index], entity })
+    }
+
+    fn written_definition(&self) -> Option<Symbol> {
+        self.document.outline.definition(&self.document.text.bytes, &self.entity, self.symbol.span.start as usize)
+    }
+
+    pub fn definition(&self) -> Option<Range<usize>> {
+        let unwritten = || flow::unnamed(&self.document.text.bytes, &self.document.outline, &self.entity);
+        self.written_definition().map(|symbol| symbol.span.range()).or_else(unwritten)
+    }
+
+    pub fn occurrences(&self, with_definition: bool) -> Vec<Symbol> {
+        let wanted = |symbol: Symbol| with_definition || !symbol.introduces();
+        self.document.outline.occurrences(&self.document.text.bytes, &self.entity, wanted)
+    }
+
+    pub fn hover(&self, compiler: &dyn Compiler) -> Option<Value> {
+        let (text, outline) = (&self.document.text, &self.document.outline);
+        let place = self.definition()?;
+        let function = outline.function_at(place.start).map(|index| &outline.functions[index]);
+        let header =
+            function.map(|each| each.span.start as usize..each.body.map_or(each.span.end, |at| at - 1) as usize);
+        let line = text.line_around(place.start);
+        let name = text.slice(self.symbol.spelling());
+        let (shown, note) = match (function.zip(header), self.written_definition().map(|symbol| symbol.kind)) {
+            (Some((_, header)), Some(Kind::Global)) => (header, None),
+            (Some((function, header)), _) if header.contains(&place.start) => {
+                let mut parameters = flow::parameters(&text.bytes, function).into_iter().zip(1..);
+                let (parameter, number) = parameters.find(|(each, _)| each.range.contains(&place.start))?;
+                (parameter.range, Some(format!("; parameter {number}")))
+            }
+            (Some(_), Some(Kind::Value)) => {
+                // The printer numbers unnamed types anew, so such a number is trusted only if the line has it too.
+                let is_as_written = |ty: &String| {
+                    let numbers = ty
+                        .match_indices('%')
+                        .map(|(at, _)| &ty[at..=at + ty[at + 1..].bytes().take_while(u8::is_ascii_digit).count()]);
+                    numbers.filter(|number| number.len() > 1).all(|number| text.slice(line.clone()).contains(number))
+                };
+                let ty = compiler.result_type(&text.bytes, place.start).filter(is_as_written);
+                (line, ty.map(|ty| format!("{ty} %{name}")))
+            }
+            (Some(_), _) => (line, Some(format!("label %{name}"))),
+            (None, _) => (line, None),
+        };
+        let end = shown.end.min(shown.start + SHOWN_BYTES);
+        let code = text.slice(shown.start..end).trim().to_owned() + if end < shown.end { " ..." } else { "" };
+        let body = note.map_or_else(|| code.clone(), |note| format!("{note}\n{code}"));
+        // The fence is longer than any run of backticks inside it.
+        let fence = "`".repeat(body.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+        let contents = json!({ "kind": "markdown", "value": format!("{fence}llvm\n{body}\n{fence}") });
+        Some(json!({ "contents": contents, "range": self.document.extent_of(self.symbol) }))
+    }
+
+    /// The part of the symbol that a rename replaces, or why there can be none.
+    pub fn prepare_rename(&self) -> Result<Range<usize>> {
+        let (text, written) = (&self.document.text, self.document.text.slice(self.symbol.span.range()));
+        let Some(definition) = self.written_definition() else { bail!("{written} has no definition in this file") };
+        let is_in_comment =
+            definition.kind == Kind::Label && text.bytes.get(definition.span.end as usize) != Some(&b':');
+        ensure!(!is_in_comment, "the block {written} has no label; give it one first");
+        let is_reserved =
+            matches!(definition.kind, Kind::Global | Kind::Metadata) && self.entity.name.starts_with(b"llvm.");
+        ensure!(!is_reserved, "the meaning of {written} is in its name");
+        Ok(self.symbol.spelling())
+    }
+
+    /// The edits that give the symbol a name, which may come with its sigil.
+    pub fn rename(&self, wanted: &str) -> Result<Vec<Value>> {
+        self.prepare_rename()?;
+        let Document { text, outline, .. } = self.document;
+        let (kind, sigil) = (self.symbol.kind, char::from(self.symbol.kind.sigil()));
+        let wanted = wanted.strip_prefix(sigil).unwrap_or(wanted);
+        let name = match wanted.as_bytes() {
+            [b'"', inside @ .., b'"'] => irkit_text::lexer::unescape(inside),
+            plain => plain.into(),
+        };
+        ensure!(!name.is_empty() && !name.contains(&0), "a name cannot be empty or hold a NUL");
+        let (was_number, is_number) = (flow::number(&self.entity.name).is_some(), flow::number(&name).is_some());
+        match kind {
+            Kind::Attributes => ensure!(is_number, "an attribute group is named by a number"),
+            Kind::Metadata => ensure!(was_number == is_number, "a node has a number, and named metadata a name"),
+            _ => ensure!(!is_number, "numbers are given in order; choose a name"),
+        }
+        let renamed = Entity { name: name.clone(), ..self.entity.clone() };
+        let is_taken = renamed != self.entity && !outline.occurrences(&text.bytes, &renamed, |_| true).is_empty();
+        ensure!(!is_taken, "{sigil}{wanted} is in use");
+
+        let spelling = if is_number { String::from_utf8_lossy(&name).into_owned() } else { spell(&name, kind) };
+        let edit = |range: Range<usize>, new: &str| json!({ "range": text.extent(range), "newText": new });
+        let mut edits: Vec<Value> =
+            self.occurrences(true).iter().map(|each| edit(each.spelling(), &spelling)).collect();
+        if was_number && !is_number {
+            edits.extend(self.later_numbers().map(|(range, number)| edit(range, &(number - 1).to_string())));
+        }
+        Ok(edits)
+    }
+
+    /// The symbols that come after this one in the same numbering. They must close the gap that it leaves, which
+    /// releases before 18 refuse and which would change what an unlabelled block is called.
+    fn later_numbers(&self) -> impl Iterator<Item = (Range<usize>, u64)> {
+        let Document { text, outline, .. } = self.document;
+        let own = flow::number(&self.entity.name);
+        outline.symbols.iter().enumerate().filter_map(move |(index, symbol)| {
+            let number = flow::number(&text.bytes[symbol.spelling()]).filter(|&number| Some(number) > own)?;
+            let is_alike = symbol.kind.namespace() == self.entity.namespace
+                && outline.entity(&text.bytes, index).function == self.entity.function;
+            is_alike.then(|| (symbol.spelling(), number))
+        })
+    }
+
+    /// Whether the cursor is on a `declare` or an `external`, whose definition can only be in another file.
+    pub fn is_on_declaration(&self) -> bool {
+        (self.symbol.kind, self.symbol.role) == (Kind::Global, Role::Declaration)
+    }
+}
+
+/// A name as it is written after its sigil. Metadata has escapes but no quotes.
+fn spell(name: &[u8], kind: Kind) -> String {
+    let is_plain = |(index, &byte): (usize, &u8)| is_name_byte(byte) && (index > 0 || !byte.is_ascii_digit());
+    let needs_quotes = kind != Kind::Metadata && !name.iter().enumerate().all(is_plain);
+    let letter = |(index, &byte): (usize, &u8)| {
+        let is_safe =
+            is_plain((index, &byte)) || (needs_quotes && matches!(byte, b' '..=b'~') && !b"\"\\".contains(&byte));
+        if is_safe { char::from(byte).to_string() } else { format!("\\{byte:02X}") }
+    };
+    let inside: String = name.iter().enumerate().map(letter).collect();
+    if needs_quotes { format!("\"{inside}\"") } else { inside }
+}

@@ -1,0 +1,163 @@
+//! The pages. All text from a source or a path goes through `escape`, or into an address through `encode`.
+
+use std::fmt::{Result, Write};
+use std::ops::Range;
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use quick_xml::escape::escape;
+use rustc_hash::FxHashMap;
+
+use super::{Page, graph};
+use crate::flow;
+use crate::highlight::{Class, highlights};
+use crate::outline::{Entity, Kind, Role};
+use crate::source::Source;
+
+/// The browser lays out only the groups of lines that are on the screen.
+const GROUP_LINES: usize = 200;
+
+/// `root` leads from the page to the site's top folder.
+fn head(out: &mut String, title: &str, root: &str) -> Result {
+    let title = escape(title);
+    write!(
+        out,
+        r##"<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'self' file:; style-src 'self' file:">
+<title>{title}</title><link rel="stylesheet" href="{root}style.css"></head><body>
+<header><a href="{root}index.html">Files</a><h1>{title}</h1><form action="{root}index.html" role="search">
+<input name="q" type="search" aria-label="Search" placeholder="refs:NAME  defs:NAME  full:WORD"></form></header>
+<svg class="definitions"><marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6"
+orient="auto"><polygon points="0,0 8,4 0,8"/></marker></svg>
+"##
+    )
+}
+
+/// The list of files, which gives way to the hits when the address has a query.
+pub fn front(out: &mut String, pages: &[&Page]) -> Result {
+    head(out, "Cross-reference", "")?;
+    out.write_str(r#"<main class="front"><p id="status" role="status"></p><div id="hits"></div><ul id="files">"#)?;
+    for page in pages {
+        writeln!(out, r#"<li><a href="source/{}.html">{}</a></li>"#, page.stem, escape(&page.title))?;
+    }
+    out.write_str("</ul></main>\n<script src=\"search.js\"></script></body></html>\n")
+}
+
+/// The class of a token in `style.css`.
+fn css_class(class: Class) -> char {
+    match class {
+        Class::Comment => 'c',
+        Class::String => 's',
+        Class::Number => 'n',
+        Class::Keyword | Class::Field => 'k',
+        Class::Type => 't',
+        Class::Function | Class::Variable => 'g',
+        Class::Value => 'v',
+        Class::Label => 'b',
+        Class::Annotation => 'm',
+    }
+}
+
+/// Where each symbol leads.
+struct Links<'a> {
+    entities: Vec<Entity<'a>>,
+    /// For each symbol, the position of its entity.
+    numbers: Vec<usize>,
+    /// For each entity, the offset of its definition or else its declaration.
+    places: Vec<Option<usize>>,
+}
+
+impl<'a> Links<'a> {
+    fn new(source: &'a Source) -> Links<'a> {
+        let (text, outline) = (&source.text[..], source.outline());
+        let mut links = Links { entities: Vec::new(), numbers: Vec::new(), places: Vec::new() };
+        let mut numbers = FxHashMap::default();
+        for (index, symbol) in outline.symbols.iter().enumerate() {
+            let number = *numbers.entry(outline.entity(text, index)).or_insert_with_key(|entity| {
+                links.entities.push(entity.clone());
+                links.places.push(None);
+                links.entities.len() - 1
+            });
+            if symbol.role == Role::Definition || (symbol.introduces() && links.places[number].is_none()) {
+                links.places[number] = Some(symbol.span.start as usize);
+            }
+            links.numbers.push(number);
+        }
+        for (index, function) in outline.functions.iter().enumerate() {
+            let parameters = flow::parameters(text, function).into_iter();
+            let parameters =
+                parameters.filter_map(|each| Some((each.number?.to_string().into_bytes(), each.range.start)));
+            for (name, place) in
+                parameters.chain(flow::blocks(text, function).into_iter().map(|each| (each.name, each.start)))
+            {
+                let entity = Entity { namespace: Kind::Value, function: Some(index), name: name.into() };
+                if let Some(&number) = numbers.get(&entity) {
+                    links.places[number].get_or_insert(place);
+                }
+            }
+        }
+        links
+    }
+
+    /// A use leads to its definition, a global's definition to its uses in all files, and a declaration to the
+    /// definitions in all files. `page.js` lists the uses in this file, which share a `data-s`.
+    fn open(&self, out: &mut String, source: &Source, index: usize, class: char) -> Result {
+        let (symbol, number) = (source.outline().symbols[index], self.numbers[index]);
+        write!(out, r#"<a class="{class}" data-s="{number}" href=""#)?;
+        let field = match (symbol.kind, symbol.role, self.places[number]) {
+            (Kind::Global, Role::Declaration, _) => "defs",
+            (Kind::Global, Role::Definition, _) | (_, _, None) => "refs",
+            (_, _, Some(place)) => return write!(out, r##"#L{}">"##, source.lines().line_of(place) + 1),
+        };
+        let query = [&[symbol.kind.sigil()], &source.text[symbol.spelling()]].concat();
+        write!(out, r#"../index.html?q={field}:{}">"#, percent_encode(&query, NON_ALPHANUMERIC))
+    }
+}
+
+pub fn source(out: &mut String, title: &str, source: &Source) -> Result {
+    let (text, outline, links) = (&source.text[..], source.outline(), Links::new(source));
+    let put = |out: &mut String, range: Range<usize>| out.push_str(&escape(String::from_utf8_lossy(&text[range])));
+    let defined = || outline.functions.iter().filter(|function| function.body.is_some());
+    head(out, title, "../")?;
+    out.write_str(r#"<nav aria-label="Functions">"#)?;
+    for name in defined().filter_map(|function| function.name) {
+        write!(out, r##"<a href="#L{}">"##, source.lines().line_of(name.span.start as usize) + 1)?;
+        put(out, name.span.range());
+        out.write_str("</a>")?;
+    }
+    out.write_str("</nav>\n<main class=\"source\"><section>")?;
+
+    let (mut tokens, mut functions) = (highlights(text, outline, 0..text.len()).peekable(), defined().peekable());
+    for line in 0..source.line_count() {
+        let mut rest = source.line(line);
+        if line > 0 && line % GROUP_LINES == 0 {
+            out.write_str("</section><section>")?;
+        }
+        while let Some(function) = functions.next_if(|function| (function.span.start as usize) < rest.end) {
+            let blocks = flow::blocks(text, function);
+            let plural = if blocks.len() == 1 { "" } else { "s" };
+            write!(out, "<details><summary>Control flow, {} block{plural}</summary><div>", blocks.len())?;
+            graph::draw(out, &blocks, source.lines())?;
+            out.write_str("</div></details>")?;
+        }
+        write!(out, r##"<p id="L{0}"><a href="#L{0}">{0}</a>"##, line + 1)?;
+        while let Some(token) = tokens.peek().filter(|token| token.range.start < rest.end) {
+            // A block comment goes on in the next line.
+            let part = token.range.start.max(rest.start)..token.range.end.clamp(rest.start, rest.end);
+            put(out, rest.start..part.start);
+            match token.symbol {
+                Some(index) => links.open(out, source, index, css_class(token.class))?,
+                None => write!(out, r#"<i class="{}">"#, css_class(token.class))?,
+            }
+            put(out, part.clone());
+            out.write_str(if token.symbol.is_some() { "</a>" } else { "</i>" })?;
+            rest.start = part.end;
+            if tokens.next_if(|token| token.range.end <= rest.end).is_none() {
+                break;
+            }
+        }
+        put(out, rest);
+        out.write_str("</p>\n")?;
+    }
+    out.write_str("</section></main><aside hidden></aside>\n<script src=\"../page.js\"></script></body></html>\n")
+}
