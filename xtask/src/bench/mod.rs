@@ -5,6 +5,7 @@ mod filecheck;
 mod llc;
 mod lsp;
 mod measure;
+mod objc_arc;
 mod programs;
 mod read;
 mod table;
@@ -30,6 +31,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("filecheck", filecheck::run),
     ("xref", xref::run),
     ("lsp", lsp::run),
+    ("objc-arc", objc_arc::run),
 ];
 
 #[derive(clap::Args)]
