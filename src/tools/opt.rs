@@ -72,6 +72,9 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     if answers_in_dialect {
         options.passes.verify_on_upgraded(&pipeline, module, &settings)?;
         (module, spelling) = input.preserved().map(|(module, spelling)| (module, Some(spelling)))?;
+        if pipeline.transforms() && !dialect.uses(irkit_text::Feature::TypedPointers) {
+            irkit_upgrade::complete_intrinsics(&mut module, dialect.release().major);
+        }
     }
     options.passes.run(&pipeline, &mut module, &settings, spelling.as_ref())?;
     if options.disable_output {

@@ -111,6 +111,28 @@ pub(crate) fn reset_attributes(global: &mut Global) {
     }
 }
 
+/// For a module with opaque pointers that is kept as an earlier release wrote it: gives the declarations of intrinsics
+/// the function attributes and the type suffixes that the reader of that release gave them.
+pub fn complete_intrinsics(module: &mut Module, release: u8) {
+    let declared = module.globals().filter_map(|(id, global)| Some((id, global.as_function()?.intrinsic?)));
+    for (id, intrinsic) in declared.collect::<Vec<_>>() {
+        let (signature, function) = (module[id].signature(), module.function_mut(id));
+        function.attrs = function.attrs.with_function(intrinsic.attributes(signature.result).function());
+        let name = match (intrinsic, &*signature.params) {
+            (Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd, &[_, address]) => {
+                Some(intrinsic.mangled_name(&[address]))
+            }
+            (Intrinsic::Stacksave | Intrinsic::Stackrestore, _) if release < 18 => None,
+            (Intrinsic::VaStart | Intrinsic::VaEnd | Intrinsic::VaCopy, _) if release < 19 => None,
+            (Intrinsic::ThreadPointer, _) if release < 21 => None,
+            _ => intrinsic.overloads(signature).map(|overloads| intrinsic.mangled_name(&overloads)),
+        };
+        if let Some(name) = name.filter(|name| module.find(name.as_bytes()).is_none()) {
+            module.rename(id, name);
+        }
+    }
+}
+
 /// `None` if a function of this name and type needs no upgrade, or if none is known.
 pub(crate) fn rewrite_for(name: Symbol, old_type: Type, age: Age) -> Option<Rewrite> {
     let (stem, signature) = (name.as_bytes().strip_prefix(b"llvm.")?, old_type.as_function()?);

@@ -24,6 +24,7 @@ pub use arc::upgrade_arc_runtime;
 pub use attributes::{typed_argument, upgrade_function_attributes};
 pub use data_layout::upgrade_data_layout;
 pub use debug_info::{drop_unusable_debug_info, strip_debug_info};
+pub use intrinsics::complete_intrinsics;
 use irkit_ir::{Body, GlobalId, Inst, Module, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 

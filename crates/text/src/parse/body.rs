@@ -76,6 +76,7 @@ impl<'a> Parser<'a, '_> {
 
         self.cursor.move_to(text.parameters + 1);
         self.name_arguments()?;
+        self.scratch.mentions.clear();
         self.cursor.move_to(text.start + 1);
         let mut is_entry = true;
         while is_entry || self.cursor.peek() != b'}' && !self.sees_use_list_order() {

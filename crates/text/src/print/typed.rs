@@ -7,9 +7,11 @@
 //!
 //! [`Spelling`]: crate::Spelling
 
-use irkit_ir::analysis::Cfg;
+use std::cell::LazyCell;
+
+use irkit_ir::analysis::{Cfg, Dominators};
 use irkit_ir::entity::Table;
-use irkit_ir::{Body, CastOp, Constant, ConstantExpr, GlobalId, Inst, Op, Position, Type, Value};
+use irkit_ir::{Block, Body, CastOp, Constant, ConstantExpr, GlobalId, Inst, Op, Position, Symbol, Type, Value};
 
 use super::Printer;
 use crate::Feature;
@@ -40,11 +42,22 @@ fn pointer_to(target: Type, like: Type) -> Type {
     like.with_scalar(typed_pointer(target, erase(like).scalar().address_space().unwrap_or(0)))
 }
 
+/// The written type of a function that passes declare, if it has pointers to anything but bytes.
+fn customary_type(name: Symbol) -> Option<Type> {
+    (name.is("objc_storeStrong") || name.is("llvm.objc.storeStrong")).then(|| {
+        let object = typed_pointer(Type::I8, 0);
+        Type::function(Type::VOID, &[typed_pointer(object, 0), object], false)
+    })
+}
+
 impl Printer<'_> {
     /// The written type of what is at a global's address.
     pub(super) fn value_type(&self, id: GlobalId) -> Type {
         let ty = self.module[id].value_type;
-        if self.uses(Feature::TypedPointers) { choose(ty, [self.spelling.globals.get(&id).copied()]) } else { ty }
+        if !self.uses(Feature::TypedPointers) {
+            return ty;
+        }
+        choose(ty, [self.spelling.globals.get(&id).copied().or_else(|| customary_type(self.module[id].name()))])
     }
 
     /// The written type of a member of a written type.
@@ -125,7 +138,8 @@ impl Printer<'_> {
             }
             types[inst] = Some(written);
         }
-        insts.into_iter().for_each(|inst| insert_casts(&mut body, &mut types, inst));
+        let dominators = LazyCell::new(|| Dominators::new(&cfg));
+        insts.into_iter().for_each(|inst| insert_casts(&mut body, &mut types, inst, &|block| dominators.parent(block)));
         (body, types)
     }
 
@@ -244,7 +258,12 @@ impl Printer<'_> {
 }
 
 /// Casts those of an instruction's operands that are pointers to something other than it needs.
-fn insert_casts(body: &mut Body, types: &mut Table<Inst, Option<WrittenTypes>>, inst: Inst) {
+fn insert_casts(
+    body: &mut Body,
+    types: &mut Table<Inst, Option<WrittenTypes>>,
+    inst: Inst,
+    dominator_of: &dyn Fn(Block) -> Option<Block>,
+) {
     for index in 0..body.operands(inst).len() {
         let operand = body.operand(inst, index);
         let (Some(definition), Some(user)) = (operand.as_inst(), &types[inst]) else { continue };
@@ -253,13 +272,27 @@ fn insert_casts(body: &mut Body, types: &mut Table<Inst, Option<WrittenTypes>>, 
         else {
             continue;
         };
-        let edge_source = || body.terminator(body.operand(inst, index + 1).as_block()?);
+        // Nothing can stand before a `catchswitch`.
+        let edge_source = || {
+            let blocks = std::iter::successors(body.operand(inst, index + 1).as_block(), |&block| {
+                dominator_of(block).filter(|_| body.block_of(definition) != Some(block))
+            });
+            blocks.filter_map(|block| body.terminator(block)).find(|&last| !body[last].op.is_pad())
+        };
         let before = if body[inst].op == Op::Phi { edge_source() } else { Some(inst) };
         // The result of an invoke has no place for a cast before the phi that takes it.
         let Some(before) = before.filter(|&before| before != definition) else { continue };
         let cast = body.create(Op::Cast(CastOp::BitCast), body[definition].ty, &[operand]);
         body.insert(Position::Before(before), cast);
         body.operands_mut(inst)[index] = cast.into();
+        if body[inst].op == Op::Phi {
+            // All edges from one block must bring the same value.
+            let source = body.operand(inst, index + 1);
+            body.operands_mut(inst)
+                .chunks_mut(2)
+                .filter(|edge| edge[1] == source)
+                .for_each(|edge| edge[0] = cast.into());
+        }
         *types.entry(cast) = Some(WrittenTypes { operands: vec![actual], ..WrittenTypes::of_value(wanted) });
     }
 }
