@@ -71,6 +71,8 @@ pub static PASSES: &[Row] = &[
         |_| module(objc_arc::EmptyPools)).keeping_dialect(),
     pass(&["pa-eval"], "Print which pointers the ARC passes take to be related",
         |_| function(objc_arc::ProvenanceReport)).keeping_dialect(),
+    pass(&["objc-arc-aa-eval"], "Print what the ARC alias analysis finds",
+        |_| function(objc_arc::AliasReport)).keeping_dialect(),
 ];
 
 pub static KNOBS: &[&Knob] = &[&objc_arc::MAX_OBJECTS, &objc_arc::MAX_BLOCK_SIZE];

@@ -21,6 +21,7 @@
 declare i32 @puts(ptr)
 declare ptr @irkit_objc_create(i64, ptr)
 declare ptr @objc_retain(ptr)
+declare ptr @llvm.objc.retainAutoreleasedReturnValue(ptr)
 
 define void @announce(ptr %object) {
   call i32 @puts(ptr @freed)

@@ -17,7 +17,7 @@ use super::rules::Rules;
 use super::runtime::{Kind, Naming};
 use crate::{Context, Era};
 
-/// The most users of one value, or phis of one block, that a question looks at.
+/// The most users of one value, phis of one block, or inputs of one phi that a question looks at.
 const MAX_SCANNED: usize = 256;
 
 #[derive(Clone, Default)]
@@ -192,9 +192,16 @@ impl<'a, 'c> Code<'a, 'c> {
         root
     }
 
+    /// The phi that a value is, unless it has too many inputs to look at for each of its uses.
+    pub fn as_phi(&self, value: Value) -> Option<Inst> {
+        value
+            .as_inst()
+            .filter(|&inst| self.body[inst].op == Op::Phi && self.body.operands(inst).len() <= 2 * MAX_SCANNED)
+    }
+
     /// The other phis that merge the same objects as this value, if it is a phi.
     pub fn twin_phis(&self, value: Value) -> Vec<Inst> {
-        let Some(phi) = value.as_inst().filter(|&inst| self.body[inst].op == Op::Phi) else { return Vec::new() };
+        let Some(phi) = self.as_phi(value) else { return Vec::new() };
         let inputs = |phi: Inst| {
             let mut inputs: Vec<_> = self.body.incoming(phi).map(|(input, from)| (from, self.root(input))).collect();
             inputs.sort_by_key(|input| input.0);

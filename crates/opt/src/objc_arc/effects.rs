@@ -16,18 +16,16 @@ const INERT_INTRINSICS: &[&str] = &[
 ];
 
 /// Intrinsics that release nothing.
-const MEMORY_INTRINSICS: &[&str] = &["memcpy", "memmove", "memset"];
+pub const MEMORY_INTRINSICS: &[&str] = &["memcpy", "memmove", "memset"];
 
 /// The kind of an instruction that is no call of the runtime.
 pub fn ordinary_kind(code: &Code, inst: Inst) -> Kind {
     let has_object = |operands: &[Value]| operands.iter().any(|&value| code.may_be_object(code.body.resolve(value)));
     let use_of = |operands: &[Value]| if has_object(operands) { Kind::Use } else { Kind::Inert };
     if let Some(call) = code.body.call(inst) {
-        let intrinsic = code.callee_name(inst).strip_prefix(b"llvm.").unwrap_or_default();
-        let is_among = |names: &[&str]| names.iter().any(|name| intrinsic.starts_with(name.as_bytes()));
         return match () {
-            () if !intrinsic.is_empty() && is_among(INERT_INTRINSICS) => Kind::Inert,
-            () if is_among(MEMORY_INTRINSICS) => Kind::Use,
+            () if code.is_intrinsic_among(inst, INERT_INTRINSICS) => Kind::Inert,
+            () if code.is_intrinsic_among(inst, MEMORY_INTRINSICS) => Kind::Use,
             () if !code.call_memory(inst).anywhere().contains(ModRef::WRITE) => use_of(call.arguments),
             () if has_object(call.arguments) => Kind::CallWithObjects,
             () => Kind::Call,
@@ -46,7 +44,12 @@ pub fn ordinary_kind(code: &Code, inst: Inst) -> Kind {
 }
 
 impl Code<'_, '_> {
-    fn call_memory(&self, inst: Inst) -> MemoryEffects {
+    pub fn is_intrinsic_among(&self, inst: Inst, names: &[&str]) -> bool {
+        let intrinsic = self.callee_name(inst).strip_prefix(b"llvm.");
+        intrinsic.is_some_and(|intrinsic| names.iter().any(|name| intrinsic.starts_with(name.as_bytes())))
+    }
+
+    pub fn call_memory(&self, inst: Inst) -> MemoryEffects {
         let call = self.body.call(inst).filter(|_| self.attached_kind(inst).is_none());
         call.map_or(MemoryEffects::ANY, |call| self.module.call_memory(&call))
     }
@@ -92,17 +95,20 @@ impl Code<'_, '_> {
         self.needed_operands(inst).iter().any(|&operand| self.base(operand) == root)
     }
 
+    /// Whether an instruction needs an object to which the function may own no reference. Whatever keeps that one alive
+    /// may go with any other object, so no release moves above the instruction.
+    pub fn borrows(&self, inst: Inst) -> bool {
+        let is_loaded =
+            |&operand: &Value| self.may_be_object(self.body.resolve(operand)) && self.may_be_loaded(operand);
+        match self.kind(inst) {
+            Kind::Release | Kind::Autorelease | Kind::AutoreleaseResult => false,
+            kind if kind.is_retain() || kind.is_fused() => true,
+            _ => self.needed_operands(inst).iter().any(is_loaded),
+        }
+    }
+
     /// Whether an instruction other than a runtime call may need some object.
     pub fn uses_any_object(&self, inst: Inst) -> bool {
         matches!(self.kind(inst), Kind::Use | Kind::CallWithObjects | Kind::KeepAlive | Kind::Lock)
-    }
-
-    pub fn may_write_memory(&self, inst: Inst) -> bool {
-        match self.body[inst].op {
-            Op::Load(access) => !access.is_plain(),
-            Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence { .. } | Op::VaArg => true,
-            _ if self.kind(inst).is_quiet() || self.is_debug_call(inst) => false,
-            op => op.call_site().is_some() && self.call_memory(inst).anywhere().contains(ModRef::WRITE),
-        }
     }
 }

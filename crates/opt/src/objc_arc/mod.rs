@@ -1,8 +1,9 @@
 //! The passes for Objective-C's automatic reference counting. `docs/arc.md` states their rules and assumptions.
 //!
-//! [`runtime`] names the calls, [`code`] is a body with what every step knows of it, and [`provenance`] and
-//! [`effects`] say what an instruction can do to an object. The other files are the steps.
+//! [`runtime`] names the calls, [`code`] is a body with what every step knows of it, and [`provenance`],
+//! [`alias`] and [`effects`] say what an instruction can do to an object. The other files are the steps.
 
+mod alias;
 mod code;
 mod contract;
 mod dependence;
@@ -12,6 +13,7 @@ mod pairs;
 mod peephole;
 mod pools;
 mod provenance;
+mod reports;
 mod results;
 mod returns;
 mod rules;
@@ -19,12 +21,13 @@ mod runtime;
 mod store_strong;
 mod weak;
 
+pub use alias::{forwarded_argument, leaves_memory_alone};
 pub use contract::{Contract, MAX_BLOCK_SIZE};
 use irkit_ir::Body;
 pub use pools::EmptyPools;
-pub use provenance::ProvenanceReport;
+pub use reports::{AliasReport, ProvenanceReport};
 pub use results::Expand;
-pub use runtime::{forwarded_argument, is_used_by, leaves_memory_alone};
+pub use runtime::is_used_by;
 
 use self::code::Code;
 use crate::{Context, FunctionPass, Knob};

@@ -56,7 +56,7 @@ fn is_uncounted(code: &Code, pointer: Value) -> bool {
         if code.is_null(value) || variable.is_some_and(|variable| variable.attrs.string("objc_arc_inert").is_some()) {
             continue;
         }
-        let Some(phi) = value.as_inst().filter(|&inst| code.body[inst].op == Op::Phi) else { return false };
+        let Some(phi) = code.as_phi(value) else { return false };
         for input in code.body.incoming(phi).map(|(input, _)| code.root(input)) {
             if seen.len() == MAX_FOLLOWED {
                 return false;
@@ -89,12 +89,15 @@ fn cancel_inlined_return(code: &mut Code, autorelease: Inst) -> bool {
     else {
         return false;
     };
+    let is_claim = code.kind(taker) == Kind::ClaimResult;
+    if is_claim && !code.rules.cancels_claims {
+        return false;
+    }
     let (given, taken) = (code.object(autorelease), code.object(taker));
     if given != taken && !code.twin_phis(taken).into_iter().any(|twin| given == twin.into()) {
         return false;
     }
     code.erase(autorelease);
-    let is_claim = code.kind(taker) == Kind::ClaimResult;
     let release = is_claim.then(|| code.insert_release(taker, code.argument(taker), None, TailKind::Tail));
     code.erase(taker);
     release.inspect(|&release| simplify(code, release));
@@ -148,7 +151,9 @@ fn has_no_other_use(code: &Code, mut pointer: Value) -> bool {
             Some(source) if code.facts[inst].use_count == 1 => pointer = source,
             _ => {
                 let only_counts = |user: Inst| code.is_unused(user) && code.root(user.into()) == pointer;
-                return code.is_own_origin(pointer) && code.users(inst).is_some_and(|mut users| users.all(only_counts));
+                let is_alone = code.facts[inst].use_count == 1;
+                return code.is_own_origin(pointer)
+                    && (is_alone || code.users(inst).is_some_and(|mut users| users.all(only_counts)));
             }
         }
     }
@@ -177,7 +182,7 @@ fn move_to_non_null_inputs(code: &mut Code, call: Inst) {
     }
     let (mut pending, mut steps) = (vec![call], 0..MAX_FOLLOWED);
     while let Some(call) = pending.pop().filter(|_| steps.next().is_some()) {
-        let Some(phi) = code.object(call).as_inst().filter(|&inst| code.body[inst].op == Op::Phi) else { continue };
+        let Some(phi) = code.as_phi(code.object(call)) else { continue };
         let all = code.body.incoming(phi).map(|(input, from)| (code.body.resolve(input), from));
         let inputs: Vec<_> = all.clone().filter(|input| !code.is_null(code.root(input.0))).collect();
         let ends_in_jump = |from| code.body.terminator(from).is_some_and(|last| code.body[last].op == Op::Br);

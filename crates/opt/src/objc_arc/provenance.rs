@@ -4,16 +4,12 @@
 //! its own guarantee of being alive, so two of them are unrelated even if they are one object. A loaded pointer can be
 //! one of those only if the function stores it somewhere.
 
-use std::fmt::Write;
-
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, Body, CastOp, Global, Inst, Op, Value};
+use irkit_ir::{AttrKind, CastOp, Global, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::code::Code;
-use super::runtime::Naming;
-use crate::{Context, FunctionPass};
 
 /// The most offsets, and the most phis and selects, that a pointer is followed through.
 const MAX_FOLLOWED: usize = 32;
@@ -31,13 +27,6 @@ pub struct Stored {
 /// What a pointer may have been made from, or `None` for anything.
 pub struct Origins(Option<SmallVec<[Value; 2]>>);
 
-#[derive(PartialEq)]
-pub enum Alias {
-    No,
-    May,
-    Must,
-}
-
 impl Code<'_, '_> {
     /// The root of the pointer that an address is an offset from.
     pub fn base(&self, pointer: Value) -> Value {
@@ -51,7 +40,7 @@ impl Code<'_, '_> {
         base
     }
 
-    fn global_at(&self, address: Value) -> Option<&Global> {
+    pub fn global_at(&self, address: Value) -> Option<&Global> {
         Some(&self.module[self.module.constants.as_global(address)?])
     }
 
@@ -65,7 +54,7 @@ impl Code<'_, '_> {
         self.loaded_global(value).and_then(Global::as_variable).is_some_and(|variable| variable.constant)
     }
 
-    fn op_of(&self, value: Value) -> Option<Op> {
+    pub fn op_of(&self, value: Value) -> Option<Op> {
         value.as_inst().map(|inst| self.body[inst].op)
     }
 
@@ -126,6 +115,11 @@ impl Code<'_, '_> {
         Origins(Some(origins))
     }
 
+    /// Whether a pointer may have come out of memory, or from anywhere else that does not vouch for it.
+    pub fn may_be_loaded(&self, pointer: Value) -> bool {
+        self.origins(pointer).0.is_none_or(|origins| origins.iter().any(|&origin| !self.is_own_origin(origin)))
+    }
+
     pub fn are_related(&self, first: &Origins, second: &Origins) -> bool {
         let (Some(first), Some(second)) = (&first.0, &second.0) else { return true };
         first.iter().any(|&first| second.iter().any(|&second| self.origins_are_related(first, second)))
@@ -175,49 +169,5 @@ impl Code<'_, '_> {
             }
         }
         stored
-    }
-
-    /// Whether two addresses of pointers are the same.
-    pub fn alias(&self, first: Value, second: Value) -> Alias {
-        if self.root(first) == self.root(second) {
-            return Alias::Must;
-        }
-        let (first, second) = (self.base(first), self.base(second));
-        let is_local = |base| matches!(self.op_of(base), Some(Op::Alloca(_)));
-        let is_argument = |base| matches!(self.op_of(base), Some(Op::Argument(_)));
-        let is_variable = |base| is_local(base) || self.global_at(base).and_then(Global::as_variable).is_some();
-        let are_apart = is_variable(first) && is_variable(second)
-            || is_local(first) && is_argument(second)
-            || is_argument(first) && is_local(second);
-        if first != second && are_apart && self.context.settings.alias_analyses.basic { Alias::No } else { Alias::May }
-    }
-}
-
-/// `pa-eval`: prints for each two named values of a function whether they are related.
-#[derive(Clone)]
-pub struct ProvenanceReport;
-
-impl FunctionPass for ProvenanceReport {
-    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let code = Code::with_naming(context, body, Naming::Intrinsic);
-        let body = &*code.body;
-        let mentioned = body.all_insts().flat_map(|inst| [inst.into()].into_iter().chain(body.operands(inst).to_vec()));
-        let mut seen = FxHashSet::default();
-        let values = body.arguments().map(Value::from).chain(mentioned);
-        let named: Vec<_> = values
-            .filter(|&value| value.as_block().is_none() && seen.insert(value))
-            .map(|value| (code.global_at(value).map_or(body.name(value), |global| global.name().as_bytes()), value))
-            .filter(|(name, _)| !name.is_empty())
-            .map(|(name, value)| (String::from_utf8_lossy(name).replace('\x01', ""), code.origins(value)))
-            .collect();
-        let mut text = String::new();
-        for first in &named {
-            for second in named.iter().filter(|second| first.0 < second.0) {
-                let negation = if code.are_related(&first.1, &second.1) { "" } else { "not " };
-                _ = writeln!(text, "{} and {} are {negation}related.", first.0, second.0);
-            }
-        }
-        context.print(&text);
-        false
     }
 }

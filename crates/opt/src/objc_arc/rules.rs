@@ -26,10 +26,16 @@ pub enum Nesting {
 pub struct Rules {
     pub nesting: Nesting,
     pub precise: Precise,
-    /// A pair goes wherever [`ownership`](super::pairs) proves that another reference encloses it.
+    /// A pair goes wherever counting references proves that another reference encloses it.
     pub trusts_ownership: bool,
     /// A retain of any object counts as a possible release.
     pub retains_disturb: bool,
+    /// `memset` and its relatives count as possible releases to the neighbor rule.
+    pub memory_intrinsics_disturb: bool,
+    /// A retain does not move below `clang.arc.use`.
+    pub keep_alive_stops_retains: bool,
+    /// An autorelease of a result and a claim of it that follows become a release.
+    pub cancels_claims: bool,
     /// `objc_retainBlock` with `!clang.arc.copy_on_escape` pairs like a retain if the block does not escape.
     pub pairs_block_copies: bool,
     /// An `invoke` with `!clang.arc.no_objc_arc_exceptions` may leak when it unwinds.
@@ -58,6 +64,9 @@ impl Rules {
             },
             trusts_ownership: false,
             retains_disturb: before(12, 0),
+            memory_intrinsics_disturb: before(3, 7),
+            keep_alive_stops_retains: !before(5, 0),
+            cancels_claims: !before(10, 0),
             pairs_block_copies: before(3, 4),
             ignores_unwinding: before(3, 3),
             forms_return_calls: before(3, 3),

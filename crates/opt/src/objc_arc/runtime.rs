@@ -1,6 +1,6 @@
 //! The functions of the Objective-C runtime, under their own names and as intrinsics.
 
-use irkit_ir::{AttrKind, AttrList, AttrSet, AttrValue, Call, Module, Type, Value};
+use irkit_ir::{AttrKind, AttrList, AttrSet, AttrValue, Call, Module, Type};
 
 /// What an instruction is to reference counting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -191,15 +191,4 @@ impl Kind {
 /// Whether a module mentions any function that counts references.
 pub fn is_used_by(module: &Module) -> bool {
     module.globals().any(|(_, global)| find(global.name().as_bytes()).is_some_and(|found| found.kind != Kind::Lock))
-}
-
-/// For alias analysis: the argument that a runtime call returns.
-pub fn forwarded_argument(module: &Module, call: &Call) -> Option<Value> {
-    Kind::of_call(module, call).filter(|kind| kind.forwards()).map(|_| call.arguments[0])
-}
-
-/// For alias analysis: whether this is a runtime call that neither reads nor writes the program's memory. It still has
-/// effects, and must stay.
-pub fn leaves_memory_alone(module: &Module, call: &Call) -> bool {
-    Kind::of_call(module, call).is_some_and(|kind| kind.is_quiet() || kind == Kind::PoolPush)
 }

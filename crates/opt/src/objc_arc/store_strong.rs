@@ -11,8 +11,8 @@
 
 use irkit_ir::{Inst, Op, TailKind};
 
+use super::alias::Alias;
 use super::code::Code;
-use super::provenance::Alias;
 use super::runtime::Kind;
 
 pub fn form(code: &mut Code, release: Inst, tail: TailKind) -> Option<()> {

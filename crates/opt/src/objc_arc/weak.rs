@@ -2,8 +2,8 @@
 
 use irkit_ir::{AttrList, Inst, Op, TailKind, Value};
 
+use super::alias::Alias;
 use super::code::Code;
-use super::provenance::Alias;
 use super::runtime::Kind;
 
 pub fn forward_loads(code: &mut Code) {

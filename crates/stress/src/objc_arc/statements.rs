@@ -46,7 +46,7 @@ impl Writer {
     /// The index of something held that is of some kind, with inner scopes preferred.
     fn choose(&mut self, fits: impl Fn(&Held) -> bool) -> Option<usize> {
         let indices: Vec<usize> = (0..self.held.len()).filter(|&index| fits(&self.held[index])).collect();
-        self.random.choice(&indices).max(self.random.choice(&indices)).copied()
+        if self.random.bool() { indices.last() } else { self.random.choice(&indices) }.copied()
     }
 
     /// The value of a variable, which keeps it alive.
@@ -89,7 +89,7 @@ impl Writer {
 
     /// An expression whose value comes with a reference.
     fn owned(&mut self) -> String {
-        let borrowed = match self.random.u8(..16) {
+        let borrowed = match self.random.u8(..20) {
             0 => return "null".into(),
             1 | 2 => {
                 let child = self.owned();
@@ -128,9 +128,19 @@ impl Writer {
         self.value(format!("call ptr @${taker}(ptr {result})"))
     }
 
+    /// Uses a variable when all that may keep its object alive is the function's own references.
+    fn probe(&mut self) {
+        self.line("call void @disturb()".into());
+        let object = self.variable();
+        self.line(format!("call void @look(ptr {object})"));
+    }
+
     fn scope(&mut self, depth: usize) {
         let kept = self.held.len();
         (0..self.random.usize(1..5)).for_each(|_| self.statement(depth + 1));
+        if self.random.u8(..3) == 0 {
+            self.probe();
+        }
         self.close(kept);
     }
 
@@ -148,13 +158,14 @@ impl Writer {
                 let object = self.variable();
                 self.value(format!("call i32 @id(ptr {object})"));
             }
-            11..=14 => self.line("call void @disturb()".into()),
+            11 => self.line("call void @disturb()".into()),
+            12 | 13 => self.probe(),
             15 | 16 => self.assign(),
             17 => {
                 let global = self.global();
                 self.store(&global);
             }
-            18 => self.give_away(),
+            14 | 18 => self.give_away(),
             19 if !self.callees.is_empty() && self.is_rare() => _ = self.result("unsafeClaimAutoreleasedReturnValue"),
             19 | 20 if self.throws => _ = self.call("void @may_throw()"),
             19..=21 => self.use_weak(),
@@ -257,7 +268,7 @@ impl Writer {
         self.line(format!("store ptr {captured}, ptr {field}"));
         let mark = if self.random.bool() { ", !clang.arc.copy_on_escape !0" } else { "" };
         let block = self.value(format!("call ptr @$retainBlock(ptr {literal}){mark}"));
-        self.held.extend([Held::Slot(field), Held::Block(block)]);
+        self.held.extend([Held::Capture(field), Held::Block(block)]);
     }
 
     fn choice(&mut self, depth: usize) {

@@ -13,6 +13,8 @@ pub enum Held {
     },
     /// A strong variable that is in memory, by its address.
     Slot(String),
+    /// The field of a block literal, which nothing assigns to.
+    Capture(String),
     Weak(String),
     Block(String),
     Pool(String),
@@ -150,7 +152,7 @@ impl Writer {
         for index in (kept..self.held.len()).rev() {
             match self.held[index].clone() {
                 Held::Value { value, is_precise, .. } => self.release(&value, is_precise),
-                Held::Slot(slot) => {
+                Held::Slot(slot) | Held::Capture(slot) => {
                     let value = self.value(format!("load ptr, ptr {slot}"));
                     self.release(&value, false);
                 }

@@ -10,6 +10,7 @@ use irkit_ir::{CastOp, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
 use super::super::code::Code;
+use super::super::effects::MEMORY_INTRINSICS;
 use super::super::rules::Nesting;
 use super::super::runtime::Kind;
 use super::region::{Region, Role};
@@ -53,6 +54,10 @@ fn gives_up_reference(code: &Code, inst: Inst, root: Value) -> bool {
     (code.kind(inst) == Kind::Release || code.kind(inst).is_autorelease()) && code.object(inst) == root
 }
 
+fn may_consume(code: &Code, inst: Inst, root: Value) -> bool {
+    code.kind(inst) == Kind::CallWithObjects && code.uses_directly(inst, root) || gives_up_reference(code, inst, root)
+}
+
 impl Nested {
     pub fn new(code: &Code) -> Nested {
         Nested { handed_over: code.body.all_insts().flat_map(|inst| handed_operands(code, inst)).collect() }
@@ -60,7 +65,15 @@ impl Nested {
 
     pub fn is_redundant(&self, code: &Code, walker: &mut Walker, region: &Region) -> bool {
         let is_handed_over = self.handed_over.contains(&region.root);
-        let above = neighbor(code, walker, region, Direction::Up);
+        let mut above = neighbor(code, walker, region, Direction::Up);
+        // A retain before the pair is no proof alone, if the pair's own code may give that reference away.
+        if code.rules.nesting == Nesting::EitherSide
+            && above == Neighbor::Always
+            && region.insts(Role::Between).any(|inst| may_consume(code, inst, region.root))
+            && owns_two(code, walker, region, Direction::Down, false).is_none()
+        {
+            above = Neighbor::None;
+        }
         let mut below = || neighbor(code, walker, region, Direction::Down);
         let found = match code.rules.nesting {
             Nesting::EitherSide if above == Neighbor::Always => above,
@@ -98,6 +111,7 @@ fn neighbor(code: &Code, walker: &mut Walker, region: &Region, direction: Direct
                 continue;
             }
             let disturbs = || match code.rules.retains_disturb {
+                _ if code.rules.memory_intrinsics_disturb && code.is_intrinsic_among(next, MEMORY_INTRINSICS) => true,
                 true => code.may_change_count(next, object),
                 false => code.may_release(next, object),
             };

@@ -112,14 +112,17 @@ fn effect_of(code: &Code, region: &Region, inst: Inst) -> Effect {
         may_release,
         may_use: code.may_use(inst, object),
         stops_retain: may_release || code.rules.retains_disturb && code.may_change_count(inst, object),
-        stops_release: ends_use || !region.is_imprecise && code.uses_any_object(inst),
+        stops_release: ends_use || code.borrows(inst) || !region.is_imprecise && code.uses_any_object(inst),
     }
 }
 
 impl Planner<'_> {
     fn sink_retains(&mut self, code: &Code) {
         let (region, effects) = (self.region, &self.effects);
-        let stops = |point: Point| effects[point].stops_retain || code.kind(region.inst(point)) == Kind::KeepAlive;
+        let stops = |point: Point| {
+            effects[point].stops_retain
+                || code.rules.keep_alive_stops_retains && code.kind(region.inst(point)) == Kind::KeepAlive
+        };
         let seeds = region.points(Role::Retain).map(|retain| (retain, Above::Nothing));
         let above = region.flow(Down, seeds, |point, state| match state {
             Above::Nothing if stops(point) => Above::Release,
