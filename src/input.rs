@@ -233,7 +233,6 @@ enum Decoder<'a, 'm> {
     Linked,
 }
 
-#[allow(dead_code, reason = "part of what a streaming code generator needs")]
 impl<'a> Stream<'a> {
     /// Whether the module has debug information that the options had it skip.
     pub fn skipped_debug_info(&self) -> bool {

@@ -2,6 +2,7 @@
 //!
 //! This crate and its command lines are the only stable interfaces. The `irkit-*` crates are internal.
 
+mod backend;
 mod cli;
 mod input;
 mod output;

@@ -1,10 +1,12 @@
 //! The table of tools, and the choice of one by the program's name or its first argument.
 
+mod build;
 mod count;
 mod filecheck;
 mod fuzz;
 mod link_tools;
 mod lit;
+mod llc;
 mod lli;
 mod llvm_as;
 mod llvm_dis;
@@ -54,6 +56,9 @@ const fn tool(
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
     tool("opt", Reach::Linked, opt::main, "Verify, transform and print a module"),
+    tool("llc", Reach::Linked, llc::main, "Compile a module to assembly or an object file"),
+    tool("build", Reach::Subcommand, build::build, "Compile modules and link them into a program"),
+    tool("run", Reach::Subcommand, build::run, "Compile a module and run it"),
     tool("upgrade", Reach::Subcommand, upgrade::main, "Rewrite the IR of an older LLVM for LLVM 22"),
     tool("llvm-as", Reach::Linked, llvm_as::main, "Turn text into bitcode"),
     tool("llvm-dis", Reach::Linked, llvm_dis::main, "Turn bitcode into text"),

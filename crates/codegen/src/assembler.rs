@@ -1,0 +1,266 @@
+//! Collects one function's code, as bytes or as text, and picks the shortest form of each branch.
+//!
+//! Branches and alignments are kept out of the bytes until the end. All start in their shortest form and only ever
+//! grow, so the sizes settle.
+
+use std::ops::RangeInclusive;
+
+use irkit_emit::assembly::{put, write_event, write_name};
+use irkit_emit::{Relocation, UnwindEvent};
+use irkit_ir::entity::Table;
+use irkit_ir::{Block, GlobalId};
+
+use crate::machine::{MachineFunction, SymbolRef};
+use crate::{FileType, Result, Symbols, unsupported};
+
+/// One encoding of a branch. Distances count from its first byte.
+pub struct BranchForm {
+    pub size: u8,
+    pub reach: RangeInclusive<i64>,
+    /// Appends the branch. `detail` is whatever the target passed along, such as a condition.
+    pub encode: fn(out: &mut Vec<u8>, detail: u32, distance: i64),
+}
+
+#[derive(Clone, Copy)]
+enum GapKind {
+    /// The forms that are left, from the current one to the longest.
+    Branch {
+        forms: &'static [BranchForm],
+        detail: u32,
+        target: Block,
+    },
+    Align {
+        log2: u8,
+        pad: fn(&mut Vec<u8>, usize),
+    },
+}
+
+/// Something of unsettled size between the bytes.
+#[derive(Clone, Copy)]
+struct Gap {
+    at: u32,
+    kind: GapKind,
+}
+
+/// A place in the code: its offset without the gaps, and the number of gaps before it.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    at: u32,
+    gaps: u32,
+}
+
+/// After so many rounds of growth, every branch that is left takes its longest form.
+const MAX_ROUNDS: usize = 12;
+
+#[derive(Default)]
+pub(crate) struct Buffers {
+    bytes: Vec<u8>,
+    gaps: Vec<Gap>,
+    /// The total size of the gaps before each one, and then of all.
+    growth: Vec<u32>,
+    blocks: Table<Block, Place>,
+    relocations: Vec<(u32, Relocation<SymbolRef>)>,
+    events: Vec<(Place, UnwindEvent)>,
+}
+
+/// A function's finished code.
+#[derive(Default)]
+pub(crate) struct Assembled {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation<SymbolRef>>,
+    pub labels: Vec<(u32, SymbolRef)>,
+    pub events: Vec<(u32, UnwindEvent)>,
+}
+
+pub struct Assembler<'a> {
+    pub symbols: &'a Symbols<'a>,
+    pub function: GlobalId,
+    has_unwind_table: bool,
+    is_text: bool,
+    buffers: &'a mut Buffers,
+}
+
+impl<'a> Assembler<'a> {
+    pub(crate) fn new(
+        symbols: &'a Symbols<'a>,
+        function: GlobalId,
+        has_unwind_table: bool,
+        buffers: &'a mut Buffers,
+    ) -> Self {
+        buffers.bytes.clear();
+        buffers.gaps.clear();
+        buffers.blocks.clear();
+        buffers.relocations.clear();
+        buffers.events.clear();
+        Assembler {
+            symbols,
+            function,
+            has_unwind_table,
+            is_text: symbols.options.file_type == FileType::Assembly,
+            buffers,
+        }
+    }
+
+    /// Whether [`out`](Self::out) takes assembly text, and not machine code.
+    #[inline]
+    pub fn is_text(&self) -> bool {
+        self.is_text
+    }
+
+    #[inline]
+    pub fn out(&mut self) -> &mut Vec<u8> {
+        &mut self.buffers.bytes
+    }
+
+    #[inline]
+    fn place(&self) -> Place {
+        Place { at: self.buffers.bytes.len() as u32, gaps: self.buffers.gaps.len() as u32 }
+    }
+
+    /// Writes a symbol's name into the text.
+    pub fn write_symbol(&mut self, symbol: SymbolRef) {
+        write_name(&mut self.buffers.bytes, &self.symbols.name(symbol, self.function));
+        if matches!(
+            symbol,
+            SymbolRef::Global(_) | SymbolRef::External(_) | SymbolRef::Literal(_) | SymbolRef::BlockAddress(_)
+        ) {
+            // Noted so that the symbol gets declared or defined.
+            self.relocate(0, 0, symbol, 0);
+        }
+    }
+
+    /// Starts a block. A target may also bind numbers past those of the function's blocks, as labels of its own.
+    #[inline]
+    pub fn bind(&mut self, block: Block) {
+        if self.is_text {
+            self.write_symbol(SymbolRef::Block(block));
+            self.out().extend_from_slice(b":\n");
+        } else {
+            *self.buffers.blocks.entry(block) = self.place();
+        }
+    }
+
+    /// Pads to a power of two, which the function's own alignment must reach. `pad` appends that many bytes of no-ops.
+    pub fn align(&mut self, log2: u8, pad: fn(&mut Vec<u8>, usize)) {
+        if self.is_text {
+            put(self.out(), format_args!("\t.p2align\t{log2}\n"));
+        } else {
+            self.buffers.gaps.push(Gap { at: self.place().at, kind: GapKind::Align { log2, pad } });
+        }
+    }
+
+    /// Adds a branch to machine code, in the first of `forms` that reaches.
+    #[inline]
+    pub fn branch(&mut self, forms: &'static [BranchForm], detail: u32, target: Block) {
+        self.buffers.gaps.push(Gap { at: self.place().at, kind: GapKind::Branch { forms, detail, target } });
+    }
+
+    /// Adds a relocation of the object format's `kind`, `back` bytes before the end of the code so far.
+    #[inline]
+    pub fn relocate(&mut self, back: u32, kind: u32, symbol: SymbolRef, addend: i64) {
+        let place = self.place();
+        self.buffers.relocations.push((place.gaps, Relocation { offset: place.at - back, kind, symbol, addend }));
+    }
+
+    /// Notes what the last instruction did to the frame.
+    #[inline]
+    pub fn unwind(&mut self, event: UnwindEvent) {
+        match (self.has_unwind_table, self.is_text) {
+            (false, _) => {}
+            (true, true) => write_event(self.out(), event),
+            (true, false) => self.buffers.events.push((self.place(), event)),
+        }
+    }
+
+    pub(crate) fn finish(mut self, function: &MachineFunction) -> Result<Assembled> {
+        let address_taken = function.labels.iter().map(|&(constant, block)| (block, SymbolRef::BlockAddress(constant)));
+        if self.is_text {
+            for (block, symbol) in address_taken {
+                self.out().extend_from_slice(b"\t.set\t");
+                self.write_symbol(symbol);
+                self.out().extend_from_slice(b", ");
+                self.write_symbol(SymbolRef::Block(block));
+                self.out().push(b'\n');
+            }
+            let relocations = self.buffers.relocations.iter().map(|relocation| relocation.1).collect();
+            return Ok(Assembled { bytes: self.buffers.bytes.clone(), relocations, ..Assembled::default() });
+        }
+        let buffers = self.buffers;
+        buffers.settle()?;
+        let offset = |place: Place| place.at + buffers.growth[place.gaps as usize];
+        let in_tables = function.tables.iter().filter(|table| table.in_memory).flat_map(|table| &table.targets);
+        let guarded = function.guarded_calls.iter().flat_map(|&(start, end, handler)| [start, end, handler.block]);
+        let labels =
+            in_tables.copied().chain(guarded).map(|block| (block, SymbolRef::Block(block))).chain(address_taken);
+        let settled = |&(gaps, relocation): &(u32, Relocation<SymbolRef>)| Relocation {
+            offset: offset(Place { at: relocation.offset, gaps }),
+            ..relocation
+        };
+        Ok(Assembled {
+            bytes: buffers.fill_gaps(),
+            relocations: buffers.relocations.iter().map(settled).collect(),
+            labels: labels.map(|(block, symbol)| (offset(buffers.blocks[block]), symbol)).collect(),
+            events: buffers.events.iter().map(|&(place, event)| (offset(place), event)).collect(),
+        })
+    }
+}
+
+impl Buffers {
+    fn measure(&mut self) {
+        self.growth.clear();
+        let mut total = 0;
+        for gap in &self.gaps {
+            self.growth.push(total);
+            total += match gap.kind {
+                GapKind::Branch { forms, .. } => forms[0].size.into(),
+                GapKind::Align { log2, .. } => (gap.at + total).wrapping_neg() & ((1 << log2) - 1),
+            };
+        }
+        self.growth.push(total);
+    }
+
+    fn distance(&self, gap: usize, target: Block) -> i64 {
+        let place = self.blocks[target];
+        i64::from(place.at + self.growth[place.gaps as usize]) - i64::from(self.gaps[gap].at + self.growth[gap])
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        for round in 0.. {
+            self.measure();
+            let mut has_grown = false;
+            for index in 0..self.gaps.len() {
+                let GapKind::Branch { forms, detail, target } = self.gaps[index].kind else { continue };
+                let distance = self.distance(index, target);
+                let first = if round == MAX_ROUNDS { forms.len() - 1 } else { 0 };
+                let Some(fitting) = (first..forms.len()).find(|&form| forms[form].reach.contains(&distance)) else {
+                    unsupported!("a branch over {distance} bytes");
+                };
+                if fitting > 0 {
+                    self.gaps[index].kind = GapKind::Branch { forms: &forms[fitting..], detail, target };
+                    has_grown = true;
+                }
+            }
+            if !has_grown {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn fill_gaps(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.bytes.len() + self.growth[self.gaps.len()] as usize);
+        let mut copied = 0;
+        for (index, gap) in self.gaps.iter().enumerate() {
+            out.extend_from_slice(&self.bytes[copied..gap.at as usize]);
+            copied = gap.at as usize;
+            match gap.kind {
+                GapKind::Branch { forms, detail, target } => {
+                    (forms[0].encode)(&mut out, detail, self.distance(index, target))
+                }
+                GapKind::Align { pad, .. } => pad(&mut out, (self.growth[index + 1] - self.growth[index]) as usize),
+            }
+        }
+        out.extend_from_slice(&self.bytes[copied..]);
+        out
+    }
+}

@@ -1,0 +1,84 @@
+//! `bitcast` that the target lacks. Both sides are seen as a row of fields, the least significant first: lanes or words.
+//! On a big-endian target the last lane is the least significant.
+
+use irkit_ir::{ApInt, Constant, Type, Value};
+
+use super::build::width;
+use super::forms::{Form, VECTOR_BITS};
+use super::{Legalizer, Outcome, Site, Values};
+
+impl Legalizer<'_> {
+    pub(super) fn bitcast_rule(&self, site: &Site) -> Outcome {
+        let (value, to) = (site.operands[0], site.ty);
+        let from = self.type_of(value);
+        let has_byte_lanes = |ty: Type| ty.is_vector() && ty.scalar() != Type::I1;
+        let in_words = Type::vector(self.word, VECTOR_BITS / self.word_bits);
+        let has_other_lanes = |ty: Type| has_byte_lanes(ty) && ty != in_words && self.is_legal(ty);
+        Outcome::Replaced(match (self.form(from), self.form(to)) {
+            _ if from == to => value,
+            _ if from.scalar().is_pointer() => self.reinterpret(value, to),
+            (Form::Legal, Form::Legal) if has_byte_lanes(from) && has_byte_lanes(to) || self.is_selected(site) => {
+                return Outcome::Kept;
+            }
+            _ if let Some(folded) = self.fold_bitcast(value, to) => folded,
+            (Form::Softened(_), _) => self.reinterpret(self.part(value, 0), to),
+            (_, Form::Softened(bits)) => self.assemble(to, &[self.reinterpret(value, bits)]),
+            (Form::Chunks(_), Form::Chunks(chunk)) if has_byte_lanes(from) && has_byte_lanes(to) => self.assemble(
+                to,
+                &self.parts(value).into_iter().map(|part| self.reinterpret(part, chunk)).collect::<Values>(),
+            ),
+            _ if (has_other_lanes(from) && to != in_words) || (has_other_lanes(to) && from != in_words) => {
+                self.reinterpret(self.reinterpret(value, in_words), to)
+            }
+            _ if from.is_float() && to.is_vector() || from.is_vector() && to.is_float() => {
+                self.reinterpret(self.bits_of(value), to)
+            }
+            _ if from.is_float() || to.is_float() => self.load(to, self.spill(value), irkit_ir::Align::ONE),
+            _ => self.regroup(value, to),
+        })
+    }
+
+    fn fold_bitcast(&self, value: Value, to: Type) -> Option<Value> {
+        match &*self.constants.get(value)? {
+            Constant::Undef(_) | Constant::Poison(_) | Constant::Zero(_) => Some(self.constants.zero(to)),
+            Constant::Float { bits, .. } if to.is_int() => {
+                Some(self.constants.apint(ApInt::from_u128(width(to), *bits)))
+            }
+            Constant::Int(number) if to.is_float() => Some(self.constants.float(to, number.low_u128())),
+            _ => None,
+        }
+    }
+
+    fn regroup(&self, value: Value, to: Type) -> Value {
+        let from = self.type_of(value);
+        let mut fields = if from.is_vector() {
+            self.lanes(value).into_iter().map(|lane| self.bits_of(lane)).collect()
+        } else {
+            self.parts(value)
+        };
+        if from.is_vector() && self.layout.big_endian {
+            fields.reverse();
+        }
+        let field_type = if to.is_vector() { self.bits_type(to.scalar()) } else { self.part_type(to, 0) };
+        let (old_width, new_width) = (u64::from(self.width_of(fields[0])), u64::from(width(field_type)));
+        let gather = |index: u64| {
+            let start = index * new_width;
+            let overlapping = start / old_width..(start + new_width).div_ceil(old_width).min(fields.len() as u64);
+            overlapping.fold(self.int(field_type, 0), |all, old| {
+                let bits = self.lshr_by(fields[old as usize], start.saturating_sub(old * old_width) as u32);
+                self.or(
+                    all,
+                    self.shl_by(self.resize(bits, field_type, false), (old * old_width).saturating_sub(start) as u32),
+                )
+            })
+        };
+        let mut gathered: Values = (0..self.layout.bits(to).div_ceil(new_width)).map(gather).collect();
+        if !to.is_vector() {
+            return self.assemble(to, &gathered);
+        }
+        if self.layout.big_endian {
+            gathered.reverse();
+        }
+        self.vector_of(to, &gathered.into_iter().map(|lane| self.reinterpret(lane, to.scalar())).collect::<Values>())
+    }
+}

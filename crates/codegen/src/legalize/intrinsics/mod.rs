@@ -1,0 +1,151 @@
+//! Intrinsics that the target lacks, in terms of plain instructions, simpler intrinsics and library calls.
+
+mod float;
+mod integer;
+mod vector;
+
+use irkit_ir::Intrinsic::{self, *};
+use irkit_ir::{Access, Align, CallSite, Callee, CastOp, Op, Type, Value};
+
+use super::{Legalizer, Outcome, Site};
+use crate::{Result, unsupported};
+
+impl Legalizer<'_> {
+    pub(super) fn intrinsic_call(
+        &self,
+        site: &Site,
+        call_site: CallSite,
+        callee: Callee,
+        arguments: &[Value],
+    ) -> Result<Outcome> {
+        let Some(intrinsic) = callee.intrinsic else { unsupported!("the intrinsic '{}'", callee.name) };
+        if let (Op::Invoke(_), [rest @ .., normal, unwind]) = (site.op, &site.operands[..]) {
+            let block = |target: &Value| target.as_block().expect("a successor is a block");
+            let (value, head) = (self.emit(Op::Call(call_site), site.ty, rest), self.block());
+            // The new block tells the walk that edges have changed.
+            let between = self.block_after(head);
+            self.br(between);
+            self.switch_to(between);
+            self.br(block(normal));
+            self.body.borrow_mut().rename_phi_edges(block(normal), head, between);
+            self.body.borrow_mut().remove_phi_edge(block(unwind), head);
+            return Ok(Outcome::Replaced(value));
+        }
+        if let Some(outcome) = self.hint(intrinsic, site.ty, arguments) {
+            return Ok(outcome);
+        }
+        self.check_types(site)?;
+        let source = arguments.first().map_or(Type::VOID, |&first| self.type_of(first));
+        let results_are_legal = site
+            .ty
+            .as_struct()
+            .map_or(self.is_legal(site.ty), |tuple| tuple.fields.iter().all(|&field| self.is_legal(field)));
+        let is_special_scale = matches!(intrinsic, SmulFix | UmulFix)
+            && (site.ty != self.word || self.constants.as_u64(arguments[2]) != Some(self.word_bits.into()));
+        if results_are_legal
+            && arguments.iter().all(|&argument| self.is_legal(self.type_of(argument)))
+            && !is_special_scale
+            && self.isa.selects_intrinsic(intrinsic, site.ty, source)
+        {
+            self.out.borrow_mut().needs_frame_pointer |=
+                matches!(intrinsic, Frameaddress | Returnaddress | Stacksave | Stackrestore);
+            if site.ty.is_struct() {
+                self.keep_tuple(site.inst);
+            }
+            return Ok(Outcome::Kept);
+        }
+        let expanded = self
+            .general_intrinsic(intrinsic, site.ty, arguments)
+            .or_else(|| self.vector_intrinsic(intrinsic, site, arguments))
+            .or_else(|| self.integer_intrinsic(intrinsic, site.ty, arguments))
+            .or_else(|| self.float_intrinsic(intrinsic, site.ty, arguments));
+        match expanded {
+            Some(_) if site.ty == Type::VOID => Ok(Outcome::Removed),
+            Some(value) => Ok(Outcome::Replaced(value)),
+            None => unsupported!("the intrinsic '{}'", callee.name),
+        }
+    }
+
+    /// The intrinsics that only inform the optimizer or other tools.
+    fn hint(&self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Option<Outcome> {
+        Some(Outcome::Replaced(match intrinsic {
+            LifetimeStart
+            | LifetimeEnd
+            | Assume
+            | DbgAssign
+            | DbgDeclare
+            | DbgLabel
+            | DbgValue
+            | Donothing
+            | Sideeffect
+            | FakeUse
+            | VaEnd
+            | ExperimentalNoaliasScopeDecl
+            | InvariantEnd
+            | Pseudoprobe
+            | VarAnnotation
+            | CodeviewAnnotation
+            | Pcmarker => return Some(Outcome::Removed),
+            Expect
+            | ExpectWithProbability
+            | Annotation
+            | PtrAnnotation
+            | ArithmeticFence
+            | LaunderInvariantGroup
+            | StripInvariantGroup
+            | SsaCopy
+            | ThreadlocalAddress
+            | PreserveStaticOffset => arguments[0],
+            InvariantStart | GetDynamicAreaOffset => self.constants.zero(ty),
+            AllowRuntimeCheck | AllowUbsanCheck | ExperimentalWidenableCondition => Value::TRUE,
+            IsConstant => Value::bool(arguments[0].is_constant() && !self.type_of(arguments[0]).is_pointer()),
+            Objectsize => self.int(ty, if arguments[1] == Value::TRUE { 0 } else { -1 }),
+            _ => return None,
+        }))
+    }
+
+    /// For an intrinsic without a result, the value means nothing.
+    fn general_intrinsic(&self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let size = |bytes: u64| self.int(self.word, bytes as i64);
+        Some(match intrinsic {
+            Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
+                self.bulk_memory(intrinsic, arguments);
+                Value::NULL
+            }
+            VaCopy => self.intrinsic(
+                MemcpyInline,
+                ty,
+                &[arguments[0], arguments[1], size(self.facts.va_list_size), Value::FALSE],
+            ),
+            Prefetch => Value::NULL,
+            Debugtrap | Ubsantrap => self.intrinsic(Trap, ty, &[]),
+            ClearCache => self.runtime("__clear_cache", ty, arguments),
+            Readcyclecounter | Readsteadycounter => self.int(ty, 0),
+            EhTypeidFor => self.int(ty, self.selector_of(arguments[0]) as i64),
+            Stackguard => {
+                let guard = self.constants.external("__stack_chk_guard", Type::function(Type::VOID, &[], false));
+                self.emit(Op::Load(Access { volatile: true, ..Access::plain(self.layout.abi_align(ty)) }), ty, &[guard])
+            }
+            Stackprotector => self.emit(Op::Store(Access::plain(Align::ONE)), ty, arguments),
+            LoadRelative => {
+                let entry =
+                    self.load(Type::I32, self.index_by(Type::I8, arguments[0], arguments[1]), Align::covering(4));
+                self.index_by(Type::I8, arguments[0], entry)
+            }
+            Ptrmask if !ty.is_vector() => {
+                self.reinterpret(self.and(self.bits_of(arguments[0]), self.resize(arguments[1], self.word, true)), ty)
+            }
+            ConvertToFp16 => self.bits_of(self.cast(CastOp::FPTrunc, arguments[0], Type::HALF)),
+            ConvertFromFp16 => self.cast(CastOp::FPExt, self.reinterpret(arguments[0], Type::HALF), ty),
+            _ if let Some(routine) = intrinsic
+                .name()
+                .strip_prefix("llvm.objc.")
+                .filter(|name| !name.contains('.') || name.starts_with("sync")) =>
+            {
+                self.runtime(&format!("objc_{}", routine.replace('.', "_")), ty, arguments)
+            }
+            ObjcClangArcUse | ObjcClangArcNoopUse => Value::NULL,
+            _ => return None,
+        })
+    }
+}

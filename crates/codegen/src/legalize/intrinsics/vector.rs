@@ -1,0 +1,204 @@
+//! Intrinsics on vectors.
+
+use irkit_ir::Intrinsic::{self, *};
+use irkit_ir::{Align, BinaryOp, Flags, IntPredicate, Op, Type, Value};
+
+use crate::legalize::forms::{Form, lane_count};
+use crate::legalize::{Legalizer, Site, Values};
+
+impl Legalizer<'_> {
+    pub(super) fn vector_intrinsic(&self, intrinsic: Intrinsic, site: &Site, arguments: &[Value]) -> Option<Value> {
+        let ty = site.ty;
+        let number = |index: usize| self.constants.as_u64(arguments[index]).map(|number| number as u32);
+        let poison = || self.constants.poison(self.type_of(arguments[0]));
+        Some(match intrinsic {
+            VectorReduceFadd | VectorReduceFmul => {
+                let op = if intrinsic == VectorReduceFadd { BinaryOp::FAdd } else { BinaryOp::FMul };
+                match site.flags.contains(Flags::REASSOC) {
+                    true => self.binary(
+                        op,
+                        arguments[0],
+                        self.reduce(arguments[1], |left, right| self.binary(op, left, right)),
+                    ),
+                    false => {
+                        self.lanes(arguments[1]).into_iter().fold(arguments[0], |all, lane| self.binary(op, all, lane))
+                    }
+                }
+            }
+            VectorReduceAdd | VectorReduceMul | VectorReduceAnd | VectorReduceOr | VectorReduceXor => {
+                let op = *BinaryOp::ALL
+                    .iter()
+                    .find(|op| intrinsic.name().strip_prefix("llvm.vector.reduce.") == Some(op.name()))?;
+                self.reduce(arguments[0], |left, right| self.binary(op, left, right))
+            }
+            VectorReduceSmin | VectorReduceSmax | VectorReduceUmin | VectorReduceUmax | VectorReduceFmin
+            | VectorReduceFmax | VectorReduceFminimum | VectorReduceFmaximum => {
+                let step = match intrinsic {
+                    VectorReduceSmin => Smin,
+                    VectorReduceSmax => Smax,
+                    VectorReduceUmin => Umin,
+                    VectorReduceUmax => Umax,
+                    VectorReduceFmin => Minnum,
+                    VectorReduceFmax => Maxnum,
+                    VectorReduceFminimum => Minimum,
+                    _ => Maximum,
+                };
+                self.reduce(arguments[0], |left, right| self.apply(step, &[left, right]))
+            }
+            VectorReverse => self.shuffle(arguments[0], poison(), (0..lane_count(ty)).rev().map(Some)),
+            VectorExtract => self.slice(arguments[0], number(1)?, lane_count(ty)),
+            VectorInsert => {
+                let (mut lanes, inserted) = (self.lanes(arguments[0]), self.lanes(arguments[1]));
+                lanes.get_mut(number(2)? as usize..)?.get_mut(..inserted.len())?.copy_from_slice(&inserted);
+                self.vector_of(ty, &lanes)
+            }
+            VectorSpliceLeft | VectorSpliceRight => {
+                let start =
+                    if intrinsic == VectorSpliceLeft { number(2)? } else { lane_count(ty).checked_sub(number(2)?)? };
+                self.shuffle(
+                    arguments[0],
+                    arguments[1],
+                    (start..start + lane_count(ty)).map(|lane| (lane < 2 * lane_count(ty)).then_some(lane)),
+                )
+            }
+            VectorInterleave2 | VectorInterleave3 | VectorInterleave4 | VectorInterleave5 | VectorInterleave6
+            | VectorInterleave7 | VectorInterleave8 => {
+                let count = arguments.len() as u32;
+                self.vector_of(
+                    ty,
+                    &(0..lane_count(ty))
+                        .map(|lane| self.lane(arguments[(lane % count) as usize], lane / count))
+                        .collect::<Values>(),
+                )
+            }
+            VectorDeinterleave2 | VectorDeinterleave3 | VectorDeinterleave4 | VectorDeinterleave5
+            | VectorDeinterleave6 | VectorDeinterleave7 | VectorDeinterleave8 => {
+                let (count, lanes) = (self.part_count(ty), lane_count(self.type_of(arguments[0])));
+                self.assemble(
+                    ty,
+                    &(0..count as u32)
+                        .map(|first| self.shuffle(arguments[0], poison(), (first..lanes).step_by(count).map(Some)))
+                        .collect::<Values>(),
+                )
+            }
+            Stepvector => self.steps(ty),
+            GetActiveLaneMask => {
+                let left = self.apply(UsubSat, &[arguments[1], arguments[0]]);
+                self.vector_of(
+                    ty,
+                    &(0..lane_count(ty))
+                        .map(|lane| self.icmp_int(IntPredicate::Ugt, left, lane.into()))
+                        .collect::<Values>(),
+                )
+            }
+            MaskedLoad | MaskedGather | MaskedExpandload | MaskedStore | MaskedScatter | MaskedCompressstore => {
+                self.masked(intrinsic, ty, arguments)?
+            }
+            _ if !arguments.iter().any(|&argument| self.type_of(argument).is_vector()) || !is_lanewise(intrinsic) => {
+                return None;
+            }
+            _ if ty.is_struct() => self.lanewise_tuple(intrinsic, ty, arguments),
+            // These expand into operations that whole vectors have.
+            Smin | Smax | Umin | Umax | Abs | UaddSat | UsubSat | SaddSat | SsubSat if self.is_legal(ty) => {
+                return None;
+            }
+            Fmuladd if self.is_legal(ty) => {
+                self.binary(BinaryOp::FAdd, self.binary(BinaryOp::FMul, arguments[0], arguments[1]), arguments[2])
+            }
+            Fshl | Fshr
+                if self.is_legal(ty)
+                    && let Some(amount) =
+                        self.constants.splat_element(arguments[2]).and_then(|amount| self.constants.as_u64(amount)) =>
+            {
+                let bits = self.width_of(arguments[0]);
+                match (amount % u64::from(bits)) as u32 {
+                    0 => arguments[usize::from(intrinsic == Fshr)],
+                    amount => {
+                        let up = if intrinsic == Fshl { amount } else { bits - amount };
+                        self.or(self.shl_by(arguments[0], up), self.lshr_by(arguments[1], bits - up))
+                    }
+                }
+            }
+            _ => self.narrow(ty, arguments, |ty, arguments| self.intrinsic(intrinsic, ty, arguments)),
+        })
+    }
+
+    fn steps(&self, ty: Type) -> Value {
+        self.constants
+            .aggregate(ty, &(0..lane_count(ty)).map(|lane| self.int(ty.scalar(), lane.into())).collect::<Values>())
+    }
+
+    /// Combines the chunks, then halves what is left until one lane remains.
+    fn reduce(&self, vector: Value, combine: impl Fn(Value, Value) -> Value) -> Value {
+        let ty = self.type_of(vector);
+        let combine_all = |values: Values| values.into_iter().reduce(&combine).expect("a vector has a lane");
+        if self.form(ty) == Form::Lanes || ty.scalar() == Type::I1 {
+            return combine_all(self.lanes(vector));
+        }
+        let mut chunk = combine_all(self.parts(vector));
+        let lanes = lane_count(self.type_of(chunk));
+        for half in (0..lanes.ilog2()).rev().map(|log2| 1 << log2) {
+            chunk =
+                combine(chunk, self.shuffle(chunk, chunk, (0..lanes).map(|lane| (lane < half).then_some(lane + half))));
+        }
+        self.lane(chunk, 0)
+    }
+
+    fn lanewise_tuple(&self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Value {
+        let members = [0, 1].map(|index| self.part_type(ty, index));
+        let scalar = Type::tuple(&members.map(Type::scalar));
+        let call = |lane| {
+            self.intrinsic(
+                intrinsic,
+                scalar,
+                &arguments.iter().map(|&argument| self.lane(argument, lane)).collect::<Values>(),
+            )
+        };
+        let results: Values = (0..lane_count(members[0])).map(call).collect();
+        self.assemble(
+            ty,
+            &[0, 1].map(|index| {
+                self.vector_of(
+                    members[index],
+                    &results.iter().map(|&result| self.member(result, index as u32)).collect::<Values>(),
+                )
+            }),
+        )
+    }
+
+    /// A lane that is switched off reads or writes a temporary, so no branch is needed.
+    fn masked(&self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let is_load = ty != Type::VOID;
+        let &[first, second, third] = arguments else { return None };
+        let (data, mut pointer, mask) = if is_load { (third, first, second) } else { (first, second, third) };
+        let element =
+            Some(self.type_of(data).scalar()).filter(|&element| self.layout.bits(element).is_multiple_of(8))?;
+        let (size, (spare, _)) = (self.layout.store_size(element), self.temporary(element));
+        let access = |lane: u32| {
+            let (is_on, value) = (self.lane(mask, lane), self.lane(data, lane));
+            let address = match intrinsic {
+                MaskedGather | MaskedScatter => self.lane(pointer, lane),
+                MaskedLoad | MaskedStore => self.offset(pointer, u64::from(lane) * size),
+                _ => {
+                    let next = self.select(is_on, self.offset(pointer, size), pointer);
+                    std::mem::replace(&mut pointer, next)
+                }
+            };
+            let address = self.select(is_on, address, spare);
+            match is_load {
+                true => self.select(is_on, self.load(element, address, Align::ONE), value),
+                false => self.emit(Op::Store(irkit_ir::Access::plain(Align::ONE)), Type::VOID, &[value, address]),
+            }
+        };
+        let lanes: Values = (0..lane_count(self.type_of(data))).map(access).collect();
+        Some(if is_load { self.vector_of(ty, &lanes) } else { Value::NULL })
+    }
+}
+
+/// Whether each lane of the result depends only on that lane of the arguments.
+fn is_lanewise(intrinsic: Intrinsic) -> bool {
+    let name = intrinsic.name();
+    !["llvm.vp.", "llvm.vector.", "llvm.experimental.", "llvm.matrix.", "llvm.loop."]
+        .iter()
+        .any(|family| name.starts_with(family))
+}

@@ -1,0 +1,125 @@
+//! `alloca`, temporaries, and the stack guard.
+
+use irkit_ir::analysis::Cfg;
+use irkit_ir::{
+    Access, Align, Alloca, AttrKind, Body, Inst, IntPredicate, Intrinsic, Op, Position, TailKind, Type, TypeKind, Value,
+};
+
+use super::{Legalizer, Outcome, Site};
+use crate::{Result, unsupported};
+
+/// The number of elements of an `alloca` that is part of the fixed frame.
+#[inline]
+pub(crate) fn static_count(body: &Body, inst: Inst) -> Option<u64> {
+    body.constants().as_u64(body.operand(inst, 0)).filter(|_| body.block_of(inst) == Some(body.entry()))
+}
+
+fn holds_array(ty: Type, only_large_strings: bool) -> bool {
+    match ty.kind() {
+        TypeKind::Array { element, len } => !only_large_strings || element == Type::I8 && len >= 8,
+        TypeKind::Struct(body) => body.fields.iter().any(|&field| holds_array(field, only_large_strings)),
+        _ => false,
+    }
+}
+
+impl Legalizer<'_> {
+    /// Leaves a slot no more aligned than the stack, or a dynamic `alloca` of a word of bytes that keeps its alignment.
+    pub(super) fn alloca(&self, site: &Site, alloca: Alloca) -> Result<Outcome> {
+        if alloca.ty.is_scalable() {
+            unsupported!("scalable vectors");
+        }
+        let (stack_align, count) = (self.facts.stack_align, static_count(&self.body.borrow(), site.inst));
+        let (element_size, slack) =
+            (self.layout.alloc_size(alloca.ty), alloca.align.bytes().saturating_sub(stack_align.bytes()));
+        let size = match count {
+            Some(_) if slack == 0 => return Ok(Outcome::Kept),
+            Some(count) => self.int(Type::I64, element_size.saturating_mul(count).saturating_add(slack) as i64),
+            None => {
+                self.out.borrow_mut().needs_frame_pointer = true;
+                let size =
+                    self.mul(self.resize(site.operands[0], self.word, false), self.int(self.word, element_size as i64));
+                self.round_up(self.add(size, self.int(self.word, slack as i64)), stack_align)
+            }
+        };
+        let bytes = self.build(|builder| {
+            builder.inst(Op::Alloca(Alloca { ty: Type::I8, align: stack_align, ..alloca }), site.ty, &[size])
+        });
+        self.settle(bytes);
+        Ok(Outcome::Replaced(if slack == 0 { bytes.into() } else { self.align_pointer(bytes.into(), alloca.align) }))
+    }
+
+    fn round_up(&self, number: Value, align: Align) -> Value {
+        let bytes = align.bytes() as i64;
+        self.and(self.add(number, self.int(self.word, bytes - 1)), self.int(self.word, -bytes))
+    }
+
+    fn align_pointer(&self, pointer: Value, align: Align) -> Value {
+        self.reinterpret(self.round_up(self.bits_of(pointer), align), self.type_of(pointer))
+    }
+
+    /// A slot for a value of this type, and its alignment.
+    pub(super) fn temporary(&self, ty: Type) -> (Value, Align) {
+        let align = self.layout.preferred_align(ty).min(self.facts.stack_align);
+        let start = self.body.borrow().start_of(self.body.borrow().entry());
+        let position = self.position.replace(start);
+        let slot = self.build(|builder| builder.alloca(ty, align));
+        self.position.set(position);
+        (slot, align)
+    }
+
+    /// A slot that holds a copy of a value.
+    pub(super) fn spill(&self, value: Value) -> Value {
+        let (slot, align) = self.temporary(self.type_of(value));
+        self.store(value, slot, align);
+        slot
+    }
+
+    fn wants_guard(&self) -> bool {
+        let is_strong = self.attrs.has(AttrKind::SspStrong);
+        if !is_strong && !self.attrs.has(AttrKind::Ssp) {
+            return self.attrs.has(AttrKind::SspReq);
+        }
+        let body = self.body.borrow();
+        let is_alloca = |value: &Value| matches!(body.definition(*value), Some((Op::Alloca(_), _)));
+        body.all_insts().any(|inst| match (body[inst].op, body.operands(inst)) {
+            (Op::Alloca(alloca), _) => static_count(&body, inst) != Some(1) || holds_array(alloca.ty, !is_strong),
+            (Op::Load(_), _) => false,
+            (Op::Store(_), [value, _]) => is_strong && is_alloca(value),
+            (Op::Call(_), [callee, ..])
+                if matches!(
+                    self.module.intrinsic(*callee),
+                    Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)
+                ) =>
+            {
+                false
+            }
+            (_, operands) => is_strong && operands.iter().any(is_alloca),
+        })
+    }
+
+    /// Keeps a copy of the guard word in the frame, and compares the two before each return.
+    pub(super) fn protect_stack(&self, cfg: &Cfg) {
+        if !self.wants_guard() {
+            return;
+        }
+        self.out.borrow_mut().needs_frame_pointer = true;
+        let access = Access { volatile: true, ..Access::plain(self.layout.abi_align(Type::PTR)) };
+        let guard = || self.intrinsic(Intrinsic::Stackguard, Type::PTR, &[]);
+        self.position.set(self.body.borrow().start_of(cfg.reverse_postorder()[0]));
+        let (slot, _) = self.temporary(Type::PTR);
+        self.out.borrow_mut().guard_slot = slot.as_inst();
+        self.emit(Op::Store(access), Type::VOID, &[guard(), slot]);
+        for &block in cfg.reverse_postorder() {
+            let body = self.body.borrow();
+            let Some(ret) = body.last(block).filter(|&last| body[last].op == Op::Ret) else { continue };
+            let leaves = body
+                .insts_reversed(block)
+                .take(3)
+                .find(|&inst| matches!(body[inst].op, Op::Call(site) if site.tail == TailKind::MustTail));
+            self.position.set(Position::Before(leaves.unwrap_or(ret)));
+            drop(body);
+            let is_smashed = self.icmp(IntPredicate::Ne, self.emit(Op::Load(access), Type::PTR, &[slot]), guard());
+            self.only_if(is_smashed, None, || self.runtime("__stack_chk_fail", Type::VOID, &[]));
+        }
+    }
+}

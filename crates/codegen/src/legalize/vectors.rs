@@ -1,0 +1,218 @@
+//! Vector operations that the target lacks: long vectors go chunk by chunk, and all else lane by lane.
+
+use irkit_ir::{BinaryOp, IntPredicate, Op, Type, Value};
+use smallvec::SmallVec;
+
+use super::forms::{Form, lane_count};
+use super::{Legalizer, Outcome, Site, Values};
+
+impl Legalizer<'_> {
+    /// A lane of an operand, or of a vector that a rule has built.
+    pub(super) fn lane(&self, vector: Value, index: u32) -> Value {
+        self.constants
+            .element(vector, index.into())
+            .unwrap_or_else(|| self.build(|builder| builder.extract_element(vector, index)))
+    }
+
+    pub(super) fn lanes(&self, vector: Value) -> Values {
+        (0..lane_count(self.type_of(vector))).map(|index| self.lane(vector, index)).collect()
+    }
+
+    pub(super) fn vector_of(&self, ty: Type, lanes: &[Value]) -> Value {
+        match self.form(ty) {
+            Form::Legal => {
+                let known = |&lane: &Value| {
+                    if lane.is_constant() && !ty.scalar().is_pointer() {
+                        lane
+                    } else {
+                        self.constants.poison(ty.scalar())
+                    }
+                };
+                let base = self.constants.aggregate(ty, &lanes.iter().map(known).collect::<Values>());
+                let unknown = lanes.iter().zip(0..).filter(|(lane, _)| known(lane) != **lane);
+                unknown.fold(base, |vector, (&lane, index)| {
+                    self.build(|builder| builder.insert_element(vector, lane, index))
+                })
+            }
+            Form::Chunks(chunk) => self.assemble(
+                ty,
+                &lanes.chunks(lane_count(chunk) as usize).map(|lanes| self.vector_of(chunk, lanes)).collect::<Values>(),
+            ),
+            _ => self.assemble(ty, lanes),
+        }
+    }
+
+    pub(super) fn shuffle(&self, first: Value, second: Value, lanes: impl Iterator<Item = Option<u32>>) -> Value {
+        let lanes: SmallVec<[_; 16]> = lanes.collect();
+        self.build(|builder| builder.shuffle(first, second, &lanes))
+    }
+
+    pub(super) fn slice(&self, vector: Value, start: u32, count: u32) -> Value {
+        self.shuffle(vector, self.constants.poison(self.type_of(vector)), (start..start + count).map(Some))
+    }
+
+    /// The vector with the lanes of shorter ones.
+    pub(super) fn concatenate(&self, ty: Type, pieces: &[Value]) -> Value {
+        if self.part_type(ty, 0) == self.type_of(pieces[0]) {
+            return self.assemble(ty, pieces);
+        }
+        self.vector_of(ty, &pieces.iter().flat_map(|&piece| self.lanes(piece)).collect::<Values>())
+    }
+
+    /// The lanes in which an operation is worth doing at once: those of the chunks of its widest vector.
+    fn chunk_lanes(&self, ty: Type, operands: &[Value]) -> Option<u32> {
+        let types = || operands.iter().map(|&operand| self.type_of(operand)).chain([ty]).filter(|ty| ty.is_vector());
+        let lanes = types()
+            .filter_map(|ty| if let Form::Chunks(chunk) = self.form(ty) { chunk.lanes() } else { None })
+            .min()?;
+        types().all(|ty| self.is_legal(Type::vector(ty.scalar(), lanes))).then_some(lanes)
+    }
+
+    /// Does an operation in which each lane of the result `ty` depends on that lane of the operands alone. `make` builds
+    /// it for a narrower type and operands.
+    pub(super) fn narrow(&self, ty: Type, operands: &[Value], make: impl Fn(Type, &[Value]) -> Value) -> Value {
+        let each = |pick: &dyn Fn(Value) -> Value| {
+            operands
+                .iter()
+                .map(|&operand| if self.type_of(operand).is_vector() { pick(operand) } else { operand })
+                .collect::<Values>()
+        };
+        if let Some(count) = self.chunk_lanes(ty, operands) {
+            let chunk = |index| {
+                make(Type::vector(ty.scalar(), count), &each(&|vector| self.slice(vector, index * count, count)))
+            };
+            return self.concatenate(ty, &(0..lane_count(ty) / count).map(chunk).collect::<Values>());
+        }
+        self.vector_of(
+            ty,
+            &(0..lane_count(ty))
+                .map(|index| make(ty.scalar(), &each(&|vector| self.lane(vector, index))))
+                .collect::<Values>(),
+        )
+    }
+
+    pub(super) fn lanewise(&self, site: &Site) -> Outcome {
+        let is_uniform_shift = matches!(site.op, Op::Binary(op) if op.is_shift())
+            && self.constants.splat_element(site.operands[1]).is_some();
+        if self.is_selected(site)
+            || is_uniform_shift && self.is_legal(site.ty) && self.isa.selects_uniform_shift(site.op, site.ty)
+        {
+            return Outcome::Kept;
+        }
+        Outcome::Replaced(self.narrow(site.ty, &site.operands, |ty, operands| {
+            self.build(|builder| builder.flagged(site.op, site.flags, ty, operands))
+        }))
+    }
+
+    /// `extractelement`, `insertelement` or `shufflevector`.
+    pub(super) fn lane_operation(&self, site: &Site) -> Outcome {
+        let (vector, index) = (site.operands[0], site.operands[site.operands.len() - 1]);
+        let (ty, element) = (self.type_of(vector), (site.op == Op::InsertElement).then(|| site.operands[1]));
+        if site.op == Op::ShuffleVector {
+            return self.shuffle_rule(site);
+        }
+        if !index.is_constant() {
+            return Outcome::Replaced(self.at_variable_lane(vector, index, element));
+        }
+        let Some(lane) =
+            self.constants.as_u64(index).filter(|&lane| lane < lane_count(ty).into()).map(|lane| lane as u32)
+        else {
+            return Outcome::Replaced(self.constants.poison(site.ty));
+        };
+        Outcome::Replaced(match (self.form(ty), element) {
+            (_, None) if vector.is_constant() => self.lane(vector, lane),
+            (Form::Legal, _) if self.is_all_legal(site) => return Outcome::Kept,
+            (Form::Legal, None) => self.lane(vector, lane),
+            (Form::Legal, Some(element)) => self.build(|builder| builder.insert_element(vector, element, lane)),
+            (Form::Chunks(chunk), _) => {
+                let (which, lane) = ((lane / lane_count(chunk)) as usize, lane % lane_count(chunk));
+                let part = self.part(vector, which);
+                match element {
+                    Some(element) => {
+                        self.with_part(vector, which, self.build(|builder| builder.insert_element(part, element, lane)))
+                    }
+                    None => self.lane(part, lane),
+                }
+            }
+            (_, None) => self.part(vector, lane as usize),
+            (_, Some(element)) => self.with_part(vector, lane as usize, element),
+        })
+    }
+
+    /// Reads or replaces a lane through memory, with the index kept in bounds.
+    fn at_variable_lane(&self, vector: Value, index: Value, element: Option<Value>) -> Value {
+        let ty = self.type_of(vector);
+        let (lanes, bits) = (lane_count(ty), self.layout.bits(ty.scalar()) as u32);
+        if ty.scalar().is_int() && !bits.is_multiple_of(8) {
+            let wide = Type::int(bits.next_power_of_two().max(if self.is_legal(ty) { 128 / lanes } else { 8 }));
+            let result = self.at_variable_lane(
+                self.resize(vector, ty.with_scalar(wide), true),
+                index,
+                element.map(|element| self.resize(element, wide, true)),
+            );
+            return self.resize(result, if element.is_some() { ty } else { ty.scalar() }, false);
+        }
+        let index = self.resize(index, self.word, false);
+        let index = match lanes.is_power_of_two() {
+            true => self.low_bits(index, lanes.ilog2()),
+            false => self.select(self.icmp_int(IntPredicate::Ult, index, lanes.into()), index, self.int(self.word, 0)),
+        };
+        let (slot, any) = (self.spill(vector), irkit_ir::Align::ONE);
+        let address = self.index_by(Type::I8, slot, self.binary_int(BinaryOp::Mul, index, (bits / 8).into()));
+        let Some(element) = element else { return self.load(ty.scalar(), address, any) };
+        self.store(element, address, any);
+        self.load(ty, slot, any)
+    }
+
+    fn shuffle_rule(&self, site: &Site) -> Outcome {
+        let (sources, source_type) = (&site.operands[..2], self.type_of(site.operands[0]));
+        let source_lanes = lane_count(source_type);
+        let mask = crate::select::shuffle_lanes(self.constants, site.operands[2]);
+        let part_type = self.part_type(source_type, 0);
+        let Some(part_lanes) = part_type.lanes().filter(|_| part_type == self.part_type(site.ty, 0)) else {
+            return Outcome::Replaced(self.gather_lanes(site.ty, sources, &mask));
+        };
+        let part = |number: u32| {
+            self.part(
+                sources[(number * part_lanes / source_lanes) as usize],
+                (number % (source_lanes / part_lanes)) as usize,
+            )
+        };
+        let is_whole = source_type == site.ty && part_type == site.ty;
+        let mut results = Values::new();
+        for mask in mask.chunks(part_lanes as usize) {
+            let mut used: SmallVec<[u32; 4]> = mask.iter().flatten().map(|lane| lane / part_lanes).collect();
+            used.sort_unstable();
+            used.dedup();
+            let is_in_place =
+                mask.iter().zip(0..).all(|(lane, index)| lane.is_none_or(|lane| lane % part_lanes == index));
+            results.push(match used[..] {
+                [] => self.constants.poison(part_type),
+                [only] if is_in_place => part(only),
+                _ if is_whole && self.isa.selects_shuffle(site.ty, mask) => return Outcome::Kept,
+                [first] | [first, _] if !is_whole => {
+                    let lanes = mask.iter().map(|lane| {
+                        lane.map(|lane| lane % part_lanes + if lane / part_lanes == first { 0 } else { part_lanes })
+                    });
+                    self.shuffle(part(first), part(used[used.len() - 1]), lanes)
+                }
+                _ => self.gather_lanes(part_type, sources, mask),
+            });
+        }
+        Outcome::Replaced(self.assemble(site.ty, &results))
+    }
+
+    fn gather_lanes(&self, ty: Type, sources: &[Value], mask: &[Option<u32>]) -> Value {
+        let count = lane_count(self.type_of(sources[0]));
+        let mut known = rustc_hash::FxHashMap::default();
+        let mut pick =
+            |lane: u32| *known.entry(lane).or_insert_with(|| self.lane(sources[(lane / count) as usize], lane % count));
+        self.vector_of(
+            ty,
+            &mask
+                .iter()
+                .map(|lane| lane.map_or_else(|| self.constants.poison(ty.scalar()), &mut pick))
+                .collect::<Values>(),
+        )
+    }
+}

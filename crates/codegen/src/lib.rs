@@ -1,0 +1,27 @@
+//! The parts of the back end that all targets share. Internal to irkit, with no stable API.
+//!
+//! [`compile`] takes each function through `legalize`, [`select`], `allocate` and `layout`, has its [`Target`] encode
+//! it, and joins the results with the module's data. It knows no one target.
+
+pub mod abi;
+mod allocate;
+pub mod assembler;
+mod error;
+mod layout;
+mod legalize;
+pub mod machine;
+mod options;
+pub mod select;
+mod symbols;
+mod target;
+#[cfg(feature = "testing")]
+pub mod testing;
+mod unit;
+mod verify;
+
+pub use error::{Error, Fault, Result, Unsupported};
+pub use irkit_emit as emit;
+pub use options::*;
+pub use symbols::{Reach, Symbols};
+pub use target::*;
+pub use unit::{Bodies, BodyReader, Compiled, Phase, PhaseTimes, compile};

@@ -1,0 +1,98 @@
+//! What a function keeps on the stack. The target decides where the areas go and writes the prologue.
+//!
+//! No slot is aligned more strictly than the stack itself: legalizing turns such an `alloca` into a larger one and
+//! rounds its address. So no target needs a second base register.
+
+use irkit_ir::entity::Table;
+use irkit_ir::{Align, entity};
+
+use super::{ClassInfo, Units};
+
+entity! {
+    pub struct Slot: PartialOrd, Ord;
+}
+
+#[derive(Clone, Copy, Debug)]
+struct SlotData {
+    size: u64,
+    align: Align,
+    offset: u64,
+}
+
+#[derive(Default)]
+pub struct Frame {
+    slots: Table<Slot, SlotData>,
+    /// The most bytes of stack arguments that a call needs, and their strictest alignment.
+    pub outgoing_size: u64,
+    pub outgoing_align: Align,
+    /// There is a call other than a tail call.
+    pub has_calls: bool,
+    /// The body moves the stack pointer.
+    pub is_dynamic: bool,
+    pub has_frame_pointer: bool,
+    /// A call may return twice, so no two values may share a slot.
+    pub returns_twice: bool,
+    /// Where the prologue of a variadic function saves its spare argument registers, and which those are.
+    pub variadic_area: Option<(Slot, Units)>,
+    /// The units that the function's own convention promises to its caller.
+    pub preserved: Units,
+    scratch: Option<Slot>,
+    /// After allocation: the units that the function writes, apart from what its calls clobber.
+    pub written: Units,
+}
+
+/// Slots up to this size go nearest to the base register, where offsets are short.
+const SMALL: u64 = 16;
+
+impl Frame {
+    /// The largest frame, which keeps every offset within 32 bits.
+    pub const MAX_SIZE: u64 = i32::MAX as u64 - 0xffff;
+
+    pub fn clear(&mut self) {
+        let mut slots = std::mem::take(&mut self.slots);
+        slots.clear();
+        *self = Frame { slots, ..Frame::default() };
+    }
+
+    #[inline]
+    pub fn add_slot(&mut self, size: u64, align: Align) -> Slot {
+        self.slots.push(SlotData { size, align, offset: 0 })
+    }
+
+    pub fn add_spill_slot(&mut self, class: &ClassInfo) -> Slot {
+        self.add_slot(class.spill_size.into(), class.spill_align)
+    }
+
+    /// Memory through which the instructions for one operation may pass values. A target always asks for one size.
+    pub fn scratch_slot(&mut self, size: u64, align: Align) -> Slot {
+        let slot = self.scratch.unwrap_or_else(|| self.add_slot(size, align));
+        *self.scratch.insert(slot)
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn slot_size(&self, slot: Slot) -> u64 {
+        self.slots[slot].size
+    }
+
+    /// After [`lay_out`](Self::lay_out): the distance from the base to the slot's lowest address, up or down.
+    #[inline]
+    pub fn slot_distance(&self, slot: Slot) -> u64 {
+        self.slots[slot].offset
+    }
+
+    /// Places the slots above or below a base that is aligned as the stack is, after `skip` bytes that are taken. Returns
+    /// the distance to the far end, or `None` if the frame is larger than [`MAX_SIZE`](Self::MAX_SIZE).
+    pub fn lay_out(&mut self, skip: u64, downwards: bool) -> Option<u64> {
+        let mut end = skip;
+        for small in [true, false] {
+            for slot in self.slots.values_mut().iter_mut().filter(|slot| (slot.size <= SMALL) == small) {
+                slot.offset = slot.align.round_up(if downwards { end.saturating_add(slot.size) } else { end });
+                end = if downwards { slot.offset } else { slot.offset.saturating_add(slot.size) };
+            }
+        }
+        (end.saturating_add(self.outgoing_size) <= Frame::MAX_SIZE).then_some(end)
+    }
+}

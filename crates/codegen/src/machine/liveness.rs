@@ -1,0 +1,64 @@
+//! Which values are live into each block. From each use it walks up to the definition, so the cost is the size of the
+//! answer.
+
+use irkit_ir::Block;
+use irkit_ir::analysis::Cfg;
+use irkit_ir::entity::{Lists, Table};
+
+use super::{MachineFunction, MachineInst, VReg};
+
+#[derive(Default)]
+pub struct Liveness {
+    live_in: Lists<Block, VReg>,
+    defined_in: Table<VReg, Option<Block>>,
+    distant_uses: Vec<(VReg, Block)>,
+    uses: Lists<VReg, Block>,
+    pairs: Vec<(Block, VReg)>,
+    last_marked: Table<Block, Option<VReg>>,
+    work: Vec<Block>,
+}
+
+impl Liveness {
+    /// Looks only at the instructions that `counts` accepts, with each register standing for `rename` of it.
+    pub fn compute(
+        &mut self,
+        function: &MachineFunction,
+        cfg: &Cfg,
+        counts: impl Fn(&MachineInst) -> bool,
+        rename: impl Fn(VReg) -> VReg,
+    ) {
+        self.defined_in.reset(function.classes.len(), None);
+        self.distant_uses.clear();
+        for &block in cfg.reverse_postorder() {
+            for inst in function.block_insts(block).iter().filter(|inst| counts(inst)) {
+                for operand in function.operands(inst) {
+                    let vreg = rename(operand.vreg);
+                    if !operand.is_read() {
+                        self.defined_in[vreg].get_or_insert(block);
+                    } else if self.defined_in[vreg] != Some(block) {
+                        self.distant_uses.push((vreg, block));
+                    }
+                }
+            }
+        }
+        self.uses.rebuild(function.classes.len(), self.distant_uses.iter().copied());
+        self.pairs.clear();
+        self.last_marked.reset(function.blocks.len(), None);
+        for vreg in function.classes.keys() {
+            self.work.extend_from_slice(&self.uses[vreg]);
+            while let Some(block) = self.work.pop() {
+                if self.defined_in[vreg] != Some(block) && self.last_marked[block].replace(vreg) != Some(vreg) {
+                    self.pairs.push((block, vreg));
+                    self.work.extend_from_slice(cfg.predecessors(block));
+                }
+            }
+        }
+        self.live_in.rebuild(function.blocks.len(), self.pairs.iter().copied());
+    }
+
+    /// In increasing order, and without the block's own phis.
+    #[inline]
+    pub fn live_in(&self, block: Block) -> &[VReg] {
+        &self.live_in[block]
+    }
+}

@@ -1,0 +1,85 @@
+//! What the user asks of the back end.
+
+/// A target triple. Like LLVM, it takes the parts after the architecture in any order and ignores what it does not know.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Triple(pub String);
+
+impl Triple {
+    pub fn architecture(&self) -> &str {
+        self.0.split('-').next().unwrap_or_default()
+    }
+
+    /// Whether the vendor, system or environment starts with `prefix`.
+    pub fn has(&self, prefix: &str) -> bool {
+        self.0.split('-').skip(1).any(|part| part.starts_with(prefix))
+    }
+
+    pub fn is_darwin(&self) -> bool {
+        ["darwin", "macos", "ios", "tvos", "watchos", "macho"].iter().any(|system| self.has(system))
+    }
+
+    pub fn is_windows(&self) -> bool {
+        ["windows", "win32", "mingw", "cygwin", "uefi"].iter().any(|system| self.has(system))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RelocationModel {
+    /// Code for fixed addresses.
+    #[default]
+    Static,
+    /// Position-independent code.
+    Pic,
+    /// Code for fixed addresses that reaches other modules' symbols indirectly. On ELF it is the same as `Static`.
+    DynamicNoPic,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileType {
+    #[default]
+    Assembly,
+    Object,
+}
+
+/// Which functions keep a frame pointer that they do not need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FramePointers {
+    #[default]
+    None,
+    NonLeaf,
+    All,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub triple: Triple,
+    /// For functions that name no processor of their own; empty for the target's default.
+    pub cpu: String,
+    /// Such as `+sse4.1,-popcnt`. They apply after a function's own.
+    pub features: String,
+    /// 0 to 3.
+    pub level: u8,
+    pub relocation_model: RelocationModel,
+    pub file_type: FileType,
+    /// For functions without a `"frame-pointer"` attribute.
+    pub frame_pointers: FramePointers,
+    pub function_sections: bool,
+    pub data_sections: bool,
+    /// Runs the machine verifier after selection and after allocation.
+    pub verify: bool,
+    pub time_phases: bool,
+    /// The most threads to use; `None` for one on each core.
+    pub threads: Option<usize>,
+}
+
+impl Options {
+    /// A function's processor, and its feature switches in the order in which they apply.
+    pub fn processor(&self, attrs: irkit_ir::AttrSet) -> (&str, impl Iterator<Item = (&str, bool)> + Clone) {
+        let text = |key| attrs.string(key).and_then(|bytes| std::str::from_utf8(bytes).ok());
+        let switches = text("target-features").unwrap_or_default().split(',').chain(self.features.split(','));
+        let switches = switches
+            .filter(|switch| !switch.is_empty())
+            .map(|switch| (switch.trim_start_matches(['+', '-']), !switch.starts_with('-')));
+        (text("target-cpu").unwrap_or(&self.cpu), switches)
+    }
+}

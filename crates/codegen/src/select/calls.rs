@@ -1,0 +1,323 @@
+//! Arguments, calls and returns: moving values to and from where the target's convention puts them.
+
+use irkit_ir::{AttrKind, AttrSet, Inst, Op, Symbol, TailKind, Type, Value};
+use smallvec::SmallVec;
+
+use super::Selector;
+use crate::abi::{CallAttrs, Convention, Location, Piece, Signature};
+use crate::machine::*;
+use crate::{Result, unsupported};
+
+/// A `byval` copy of more pieces than this calls `memcpy`.
+const MAX_INLINE_PIECES: u64 = 16;
+
+#[derive(Clone, Copy)]
+pub enum CallTarget {
+    Symbol(SymbolRef),
+    Register(VReg),
+}
+
+/// A call whose operands are in registers.
+pub struct CallParts<'a> {
+    pub target: CallTarget,
+    pub signature: &'a Signature,
+    /// The fixed operands for the arguments and results that travel in registers.
+    pub operands: &'a [Operand],
+    /// One for each of the signature's results; none for a tail call.
+    pub results: &'a [VReg],
+    /// What the call instruction gets beside its row's effects.
+    pub effects: Effects,
+    /// The unnamed arguments of a variadic caller are among the operands.
+    pub is_forwarding: bool,
+}
+
+impl CallParts<'_> {
+    /// A jump after the epilogue.
+    pub fn is_tail(&self) -> bool {
+        self.effects.contains(Effects::RETURNS)
+    }
+}
+
+impl<'a> Selector<'a> {
+    /// The signature of the function that is being compiled.
+    pub fn own_signature(&self) -> &Signature {
+        &self.scratch.own_signature
+    }
+
+    fn assign(&self, signature: &mut Signature) -> Result<()> {
+        let fits = self.isa.assign_results(signature.convention, &mut signature.results);
+        assert!(fits, "legalizing returns through memory what does not fit in registers");
+        self.isa.assign_params(signature, &self.module.data_layout)?;
+        if signature.stack_size > Frame::MAX_SIZE {
+            unsupported!("{} bytes of arguments", signature.stack_size);
+        }
+        Ok(())
+    }
+
+    pub(super) fn assign_own_signature(&mut self) -> Result<()> {
+        let mut signature = std::mem::take(&mut self.scratch.own_signature);
+        signature.copy_from(&self.legalized.signature);
+        self.assign(&mut signature)?;
+        let sret = signature.params.iter().position(|piece| piece.attrs.has(AttrKind::SRet));
+        self.returned_pointer =
+            sret.filter(|_| signature.returned_pointer.is_some()).map(|index| self.legalized.arguments[index].into());
+        if signature.convention.variadic && self.legalized.has_musttail {
+            for register in PReg::each(signature.spare_registers) {
+                let vreg = self.new_vreg(self.facts.registers.widest_class_of(register));
+                self.forwarded.push((vreg, register));
+            }
+        }
+        self.function.frame.preserved = !signature.clobbers;
+        self.scratch.own_signature = signature;
+        Ok(())
+    }
+
+    pub(super) fn receive_arguments(&mut self) {
+        let signature = std::mem::take(&mut self.scratch.own_signature);
+        let vregs = self.legalized.arguments.iter().map(|argument| VReg::new(argument.index()));
+        let wanted: SmallVec<[_; 8]> =
+            vregs.zip(&signature.params).filter(|pair| self.function.classes[pair.0].is_some()).collect();
+        let in_registers = wanted.iter().filter_map(|&(vreg, piece)| match piece.location {
+            Location::Register(register) => Some((vreg, register)),
+            _ => None,
+        });
+        let all = in_registers.chain(self.forwarded.iter().copied());
+        let operands: SmallVec<[Operand; 8]> =
+            all.map(|(vreg, register)| Operand::write(vreg).fixed(register)).collect();
+        self.emit(MachineInst::pseudo(Opcode::Entry), &operands);
+        for (vreg, piece) in wanted {
+            let Location::Stack(offset) = piece.location else { continue };
+            let (first_operand, first_vreg) = (self.function.operands.len(), self.function.classes.len());
+            let address = Address::of(Reference::Incoming).plus(offset as i64);
+            let value = match piece.attrs.has(AttrKind::ByVal) {
+                true => self.isa.address(self, address),
+                false => self.isa.load(self, self.stack_type(piece), address),
+            };
+            self.define(vreg, value, first_operand, first_vreg);
+        }
+        self.scratch.own_signature = signature;
+    }
+
+    /// The type in which a piece is stored among the stack arguments: a narrow integer fills a word.
+    fn stack_type(&self, piece: &Piece) -> Type {
+        if piece.ty.is_int() { self.facts.word } else { piece.ty }
+    }
+
+    /// A value as its piece passes it.
+    fn piece_value(&mut self, piece: &Piece, value: Value) -> VReg {
+        let extended = self.isa.extended_type();
+        match piece.ty.int_bits().filter(|&bits| Some(bits) < extended.int_bits()).and_then(|_| piece.extension()) {
+            Some(signed) => self.isa.extend(self, value, signed, extended),
+            None => self.reg(value),
+        }
+    }
+
+    pub(super) fn ret(&mut self, values: &[Value]) {
+        let signature = std::mem::take(&mut self.scratch.own_signature);
+        let mut registers: SmallVec<[VReg; 4]> =
+            signature.results.iter().zip(values).map(|(piece, &value)| self.piece_value(piece, value)).collect();
+        if let Some(pointer) = self.returned_pointer {
+            registers.push(self.reg(pointer));
+        }
+        self.isa.ret(self, &signature, &registers);
+        self.scratch.own_signature = signature;
+    }
+
+    fn call_signature(&mut self, inst: Inst) -> Result<Signature> {
+        let mut signature = std::mem::take(&mut self.scratch.call_signature);
+        if let Some(lowered) = self.legalized.calls.get(&inst) {
+            signature.copy_from(lowered);
+        } else {
+            let call = self.body.call(inst).expect("the instruction is a call");
+            let (function, attrs) = (call.site.signature(), CallAttrs::new(self.module, &call));
+            signature.reset(Convention { id: call.site.convention, variadic: function.variadic });
+            let piece =
+                |(index, &value)| Piece::whole(self.type_of(value), attrs.param(index), index >= function.params.len());
+            signature.params.extend(call.arguments.iter().enumerate().map(piece));
+            signature
+                .results
+                .extend((function.result != Type::VOID).then(|| Piece::whole(function.result, attrs.result(), false)));
+        }
+        self.assign(&mut signature)?;
+        Ok(signature)
+    }
+
+    /// The call that can leave the function in the place of this terminator.
+    pub(super) fn tail_call_before(&mut self, terminator: Inst) -> Result<Option<Inst>> {
+        let body = self.body;
+        if body[terminator].op != Op::Ret {
+            return Ok(None);
+        }
+        let is_marked = |inst: &Inst, kind| {
+            matches!(body[*inst].op, Op::Call(site) if site.tail == kind)
+                && self.module.intrinsic(body.operand(*inst, 0)).is_none()
+        };
+        if self.legalized.has_musttail
+            && let Some(call) = body.insts_reversed(self.block).find(|inst| is_marked(inst, TailKind::MustTail))
+        {
+            return Ok(Some(call));
+        }
+        let Some(call) = body.previous(terminator).filter(|inst| is_marked(inst, TailKind::Tail)) else {
+            return Ok(None);
+        };
+        let attrs = self.module[self.id].as_function().map(|function| function.attrs.function()).unwrap_or_default();
+        let returns_it = body.operands(terminator).iter().all(|&value| value == call.into());
+        if !returns_it
+            || self.returned_pointer.is_some()
+            || self.legalized.returns_twice
+            || attrs.string("disable-tail-calls") == Some(b"true")
+        {
+            return Ok(None);
+        }
+        let (signature, own) = (self.call_signature(call)?, &self.scratch.own_signature);
+        let results_agree = match (&own.results[..], &signature.results[..]) {
+            ([], theirs) => theirs.iter().all(|piece| matches!(piece.location, Location::Register(_))),
+            ([ours], [theirs]) => {
+                ours.location == theirs.location && ours.extension().is_none_or(|kind| theirs.extension() == Some(kind))
+            }
+            _ => false,
+        };
+        let is_possible = results_agree && signature.stack_size == 0 && signature.clobbers & !own.clobbers == 0;
+        self.scratch.call_signature = signature;
+        Ok(is_possible.then_some(call))
+    }
+
+    pub(super) fn call(&mut self, inst: Inst, is_tail: bool) -> Result<Option<VReg>> {
+        let (isa, call) = (self.isa, self.body.call(inst).expect("the instruction is a call"));
+        let signature = self.call_signature(inst)?;
+        if is_tail && signature.stack_size > self.own_signature().stack_size {
+            unsupported!("a musttail call with more stack arguments than its caller has");
+        }
+        if signature.stack_size > 0 {
+            self.store_stack_arguments(&signature, call.arguments, is_tail);
+        }
+        let mut operands = SmallVec::<[Operand; 12]>::new();
+        for (piece, &argument) in signature.params.iter().zip(call.arguments) {
+            if let Location::Register(register) = piece.location {
+                operands.push(Operand::read(self.piece_value(piece, argument)).fixed(register));
+            }
+        }
+        let is_forwarding = call.site.tail == TailKind::MustTail && !self.forwarded.is_empty();
+        if is_forwarding {
+            let spare = self.forwarded.iter().filter(|forwarded| signature.spare_registers & forwarded.1.bit() != 0);
+            operands.extend(spare.map(|&(vreg, register)| Operand::read(vreg).fixed(register)));
+        }
+        let target = match self.symbols.address_of(call.callee) {
+            Some((symbol, 0)) if self.symbols.reach(symbol).thread_local.is_none() => CallTarget::Symbol(symbol),
+            _ => CallTarget::Register(self.reg(call.callee)),
+        };
+        let is_tuple = self.body[inst].ty.is_struct();
+        let results = match (is_tail, is_tuple) {
+            (true, _) => SmallVec::new(),
+            (false, true) => self.tuple_results(inst),
+            (false, false) => signature.results.iter().map(|piece| self.new_vreg(self.class_of(piece.ty))).collect(),
+        };
+        let effects = match self.body[inst].op {
+            Op::Invoke(_) => Effects::INVOKE,
+            _ if is_tail => Effects::RETURNS | Effects::ENDS_BLOCK,
+            _ => Effects::empty(),
+        };
+        push_results(&mut operands, &signature, &results);
+        self.function.frame.has_calls |= !is_tail;
+        isa.call(
+            self,
+            &CallParts {
+                target,
+                signature: &signature,
+                operands: &operands,
+                results: &results,
+                effects,
+                is_forwarding,
+            },
+        );
+        self.scratch.call_signature = signature;
+        Ok(results.first().copied().filter(|_| !is_tuple))
+    }
+
+    fn store_stack_arguments(&mut self, signature: &Signature, arguments: &[Value], is_tail: bool) {
+        let area = Address::of(if is_tail { Reference::Incoming } else { Reference::Outgoing });
+        if !is_tail {
+            let frame = &mut self.function.frame;
+            frame.outgoing_size = frame.outgoing_size.max(signature.stack_size);
+            frame.outgoing_align = frame.outgoing_align.max(signature.stack_align);
+        }
+        let on_stack = || {
+            signature.params.iter().zip(arguments).filter_map(|(piece, &value)| match piece.location {
+                Location::Stack(offset) => Some((piece, value, area.plus(offset as i64))),
+                _ => None,
+            })
+        };
+        let mut copies = SmallVec::<[_; 2]>::new();
+        for (piece, pointer, to) in on_stack() {
+            let Some((size, _)) = piece.by_value(&self.module.data_layout) else { continue };
+            let mut from = self.address(pointer);
+            // A tail call overwrites the caller's own arguments, where any of the sources may be.
+            if is_tail {
+                let temporary =
+                    Address::of(Reference::Slot(self.function.frame.add_slot(size, self.facts.stack_align)));
+                self.copy_memory(temporary, from, size);
+                from = temporary;
+            }
+            copies.push((to, from, size));
+        }
+        for (to, from, size) in copies {
+            self.copy_memory(to, from, size);
+        }
+        for (piece, value, to) in on_stack().filter(|argument| !argument.0.attrs.has(AttrKind::ByVal)) {
+            let value = self.piece_value(piece, value);
+            self.isa.store(self, self.stack_type(piece), value, to);
+        }
+    }
+
+    /// Copies memory without touching the stack arguments that are stored already.
+    pub fn copy_memory(&mut self, to: Address, from: Address, size: u64) {
+        let (isa, word) = (self.isa, self.facts.word);
+        if size > MAX_INLINE_PIECES * self.module.data_layout.store_size(self.facts.copy_unit) {
+            let arguments = [self.address_value(to), self.address_value(from), isa.integer(self, word, size as i64)];
+            self.call_runtime("memcpy", &arguments);
+            return;
+        }
+        for (ty, offset) in crate::legalize::copy_pieces(self.facts, size) {
+            let value = isa.load(self, ty, from.plus(offset as i64));
+            isa.store(self, ty, value, to.plus(offset as i64));
+        }
+    }
+
+    /// Calls a C function with a few words, all in registers, and returns the word that it returns.
+    pub fn call_runtime(&mut self, name: &str, arguments: &[VReg]) -> VReg {
+        let piece = Piece::whole(self.facts.word, AttrSet::EMPTY, false);
+        let mut signature =
+            Signature { params: vec![piece; arguments.len()], results: vec![piece], ..Signature::default() };
+        self.assign(&mut signature).expect("every target has the C convention");
+        let operand = |(piece, &vreg): (&Piece, &VReg)| match piece.location {
+            Location::Register(register) => Operand::read(vreg).fixed(register),
+            _ => unreachable!("the arguments fit in registers"),
+        };
+        let mut operands = signature.params.iter().zip(arguments).map(operand).collect();
+        let results = [self.new_vreg(RegisterFile::GENERAL)];
+        push_results(&mut operands, &signature, &results);
+        let target = CallTarget::Symbol(self.symbols.external(Symbol::new(name)));
+        self.function.frame.has_calls = true;
+        let effects = Effects::empty();
+        self.isa.call(
+            self,
+            &CallParts {
+                target,
+                signature: &signature,
+                operands: &operands,
+                results: &results,
+                effects,
+                is_forwarding: false,
+            },
+        );
+        results[0]
+    }
+}
+
+fn push_results(operands: &mut SmallVec<[Operand; 12]>, signature: &Signature, results: &[VReg]) {
+    for (piece, &result) in signature.results.iter().zip(results) {
+        if let Location::Register(register) = piece.location {
+            operands.push(Operand::write(result).fixed(register));
+        }
+    }
+}

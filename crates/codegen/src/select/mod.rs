@@ -1,0 +1,401 @@
+//! Instruction selection: legal IR to machine IR. This is the walk and what targets share; the choice of instructions
+//! is the target's [`Lowering`](crate::Lowering).
+//!
+//! The walk goes backwards, so every use of a value is seen before its definition. An instruction without side effects
+//! is selected only if some user asked for its register. A user that folds an operand into itself, as an address or a
+//! compare, simply does not ask. Constants and frame addresses are made anew at each use.
+
+mod address;
+mod branches;
+mod calls;
+
+pub use calls::{CallParts, CallTarget};
+use irkit_ir::analysis::Cfg;
+use irkit_ir::entity::{Lists, Table};
+use irkit_ir::{Block, Body, CastOp, Constant, Constants, GlobalId, Inst, Module, Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::abi::Signature;
+use crate::legalize::Legalized;
+use crate::machine::*;
+use crate::{Isa, MachineFacts, Result, Symbols};
+
+#[derive(Clone, Copy, Default)]
+struct InstFacts {
+    uses: u32,
+    /// Uses as the address of a load or store, or as the base of a `getelementptr`.
+    address_uses: u32,
+    /// Two instructions of one epoch see the same memory.
+    epoch: u32,
+    /// The slot of a static `alloca`, once it is used.
+    slot: Option<Slot>,
+}
+
+/// The value that a phi gets over one edge.
+#[derive(Clone, Copy)]
+struct PhiInput {
+    target: Block,
+    phi: Inst,
+    value: Value,
+}
+
+#[derive(Default)]
+pub(crate) struct Scratch {
+    facts: Table<Inst, InstFacts>,
+    phi_pairs: Vec<(Block, PhiInput)>,
+    /// By predecessor, sorted by target.
+    phi_inputs: Lists<Block, PhiInput>,
+    /// For a target: the last block that branched to it, and the block on that edge.
+    edges: Table<Block, Option<(Block, Block)>>,
+    /// For the target of an `indirectbr`: the block on that edge.
+    indirect_edges: Table<Block, Option<Block>>,
+    own_signature: Signature,
+    call_signature: Signature,
+}
+
+pub struct Selector<'a> {
+    pub symbols: &'a Symbols<'a>,
+    pub module: &'a Module,
+    pub body: &'a Body,
+    pub isa: &'a dyn Isa,
+    pub facts: &'a MachineFacts,
+    pub function: &'a mut MachineFunction,
+    /// The optimizing allocator follows, which wants a block on every critical edge.
+    pub is_optimizing: bool,
+    id: GlobalId,
+    cfg: &'a Cfg,
+    legalized: &'a Legalized,
+    scratch: &'a mut Scratch,
+    block: Block,
+    epoch: u32,
+    /// The `sret` pointer, if the function returns it.
+    returned_pointer: Option<Value>,
+    /// The unnamed register arguments that a `musttail` call passes on.
+    forwarded: Vec<(VReg, PReg)>,
+}
+
+/// What is selected, and with what.
+pub(crate) struct Input<'a> {
+    pub symbols: &'a Symbols<'a>,
+    pub id: GlobalId,
+    pub body: &'a Body,
+    pub cfg: &'a Cfg,
+    pub legalized: &'a Legalized,
+    pub isa: &'a dyn Isa,
+    pub is_optimizing: bool,
+}
+
+/// `order` has the reachable blocks, each after its dominators.
+pub(crate) fn select(
+    input: Input,
+    order: &[Block],
+    scratch: &mut Scratch,
+    function: &mut MachineFunction,
+) -> Result<()> {
+    let Input { symbols, id, body, cfg, legalized, isa, is_optimizing } = input;
+    function.clear();
+    function.classes.reset(body.inst_bound(), None);
+    function.blocks.reset(body.block_bound(), MachineBlock::default());
+    let (module, facts, block) = (symbols.module, isa.facts(), order[0]);
+    let (returned_pointer, forwarded) = (None, Vec::new());
+    let mut selector = Selector {
+        symbols,
+        module,
+        body,
+        isa,
+        facts,
+        function,
+        is_optimizing,
+        id,
+        cfg,
+        legalized,
+        scratch,
+        block,
+        epoch: 0,
+        returned_pointer,
+        forwarded,
+    };
+    selector.survey(order);
+    selector.assign_own_signature()?;
+    if let Some(guard) = legalized.guard_slot {
+        selector.slot_of(guard);
+    }
+    for &block in order.iter().rev() {
+        selector.select_block(block)?;
+    }
+    selector.function.order.reverse();
+    selector.place_labels();
+    Ok(())
+}
+
+/// The source lane that each lane of a `shufflevector` takes, by its mask; `None` for any.
+pub fn shuffle_lanes(constants: &Constants, mask: Value) -> SmallVec<[Option<u32>; 16]> {
+    let lane = |index| Some(constants.as_u64(constants.element(mask, index)?)? as u32);
+    (0..constants.type_of(mask).member_count().unwrap_or(0)).map(lane).collect()
+}
+
+impl<'a> Selector<'a> {
+    /// Counts uses, numbers the epochs and sorts the phis' inputs by edge.
+    fn survey(&mut self, order: &[Block]) {
+        let (body, scratch) = (self.body, &mut *self.scratch);
+        scratch.facts.reset(body.inst_bound(), InstFacts::default());
+        scratch.phi_pairs.clear();
+        scratch.edges.reset(body.block_bound(), None);
+        scratch.indirect_edges.clear();
+        let (mut epoch, mut phi_blocks) = (0, SmallVec::<[Block; 32]>::new());
+        for &block in order {
+            epoch += 1;
+            for inst in body.insts(block) {
+                let operands = body.operands(inst);
+                for used in operands.iter().filter_map(|operand| operand.as_inst()) {
+                    scratch.facts[used].uses += 1;
+                }
+                scratch.facts[inst].epoch = epoch;
+                let (address, writes) = match body[inst].op {
+                    Op::Load(access) => (Some(operands[0]), !access.is_plain()),
+                    Op::Store(_) => (Some(operands[1]), true),
+                    Op::GetElementPtr(_) => (Some(operands[0]), false),
+                    Op::Phi if phi_blocks.last() != Some(&block) => {
+                        phi_blocks.push(block);
+                        (None, false)
+                    }
+                    op => (None, !op.is_pure()),
+                };
+                epoch += u32::from(writes);
+                if let Some(address) = address.and_then(Value::as_inst) {
+                    scratch.facts[address].address_uses += 1;
+                }
+            }
+        }
+        phi_blocks.sort_unstable();
+        for target in phi_blocks {
+            for phi in body.phis(target).filter(|&phi| scratch.facts[phi].uses > 0) {
+                scratch
+                    .phi_pairs
+                    .extend(body.incoming(phi).map(|(value, from)| (from, PhiInput { target, phi, value })));
+            }
+        }
+        scratch.phi_inputs.rebuild(body.block_bound(), scratch.phi_pairs.iter().copied());
+    }
+
+    fn select_block(&mut self, block: Block) -> Result<()> {
+        let body = self.body;
+        self.block = block;
+        let terminator = body.last(block).expect("a block has a terminator");
+        let tail_call = self.tail_call_before(terminator)?;
+        if tail_call.is_none() {
+            self.make_edges(terminator);
+        }
+        let start = self.function.insts.len();
+        let mut cursor = Some(tail_call.unwrap_or(terminator));
+        while let Some(inst) = cursor {
+            cursor = body.previous(inst);
+            let is_wanted = self.function.classes[VReg::new(inst.index())].is_some();
+            match body[inst].op {
+                Op::Phi | Op::LandingPad { .. } | Op::ExtractValue => continue,
+                Op::Load(access) if !is_wanted && access.is_plain() => continue,
+                Op::Alloca(_) if !is_wanted && self.is_static_alloca(inst) => continue,
+                op if !is_wanted && op.is_pure() => continue,
+                _ => {}
+            }
+            self.epoch = self.scratch.facts[inst].epoch;
+            let marks = (self.function.insts.len(), self.function.operands.len(), self.function.classes.len());
+            let result = if Some(inst) == tail_call { self.call(inst, true)? } else { self.instruction(inst)? };
+            if let Some(result) = result.filter(|_| is_wanted) {
+                self.define(VReg::new(inst.index()), result, marks.1, marks.2);
+            }
+            self.function.insts[marks.0..].reverse();
+        }
+        let mark = self.function.insts.len();
+        if block == body.entry() {
+            self.receive_arguments()
+        } else {
+            self.define_phis(block)
+        }
+        self.function.insts[mark..].reverse();
+        self.function.insts[start..].reverse();
+        self.close_block(block, start);
+        Ok(())
+    }
+
+    fn close_block(&mut self, block: Block, start: usize) {
+        self.function.blocks[block].insts = start as u32..self.function.insts.len() as u32;
+        self.function.order.push(block);
+    }
+
+    /// Makes `result`, which the instructions since the marks computed, be `wanted`.
+    #[inline]
+    fn define(&mut self, wanted: VReg, result: VReg, first_operand: usize, first_vreg: usize) {
+        if result.index() < first_vreg {
+            return self.emit(MachineInst::pseudo(Opcode::Copy), &[Operand::write(wanted), Operand::read(result)]);
+        }
+        for operand in self.function.operands[first_operand..].iter_mut().filter(|operand| operand.vreg == result) {
+            operand.vreg = wanted;
+        }
+    }
+
+    fn instruction(&mut self, inst: Inst) -> Result<Option<VReg>> {
+        let (isa, data, operands) = (self.isa, &self.body[inst], self.body.operands(inst));
+        Ok(match data.op {
+            Op::Load(access) if !access.is_atomic() => {
+                let (address, mark) = (self.address(operands[0]), self.function.insts.len());
+                let value = isa.load(self, data.ty, address);
+                if access.volatile {
+                    self.function.insts[mark..].iter_mut().for_each(|inst| inst.effects |= Effects::PINNED);
+                }
+                Some(value)
+            }
+            Op::GetElementPtr(source) => {
+                let address = self.element_address(source, operands);
+                Some(self.address_value(address))
+            }
+            Op::Cast(CastOp::ZExt | CastOp::IntToPtr) if !data.ty.is_vector() => {
+                Some(isa.extend(self, operands[0], false, self.as_integer(data.ty)))
+            }
+            Op::Cast(CastOp::SExt) if !data.ty.is_vector() => Some(isa.extend(self, operands[0], true, data.ty)),
+            Op::Call(_) if self.module.intrinsic(operands[0]).is_none() => self.call(inst, false)?,
+            op if op.is_terminator() => self.terminator(inst)?,
+            _ => isa.operation(self, inst),
+        })
+    }
+
+    /// Adds an instruction after those of the current IR instruction so far.
+    #[inline]
+    pub fn emit(&mut self, inst: MachineInst, operands: &[Operand]) {
+        let inst = self.function.with_operands(inst, operands);
+        self.function.insts.push(inst);
+    }
+
+    #[inline]
+    pub fn new_vreg(&mut self, class: RegClass) -> VReg {
+        self.function.new_vreg(class)
+    }
+
+    #[inline]
+    pub fn type_of(&self, value: Value) -> Type {
+        self.body.type_of(value)
+    }
+
+    /// The word for a pointer, and any other type itself.
+    #[inline]
+    pub fn as_integer(&self, ty: Type) -> Type {
+        if ty.is_pointer() { self.facts.word } else { ty }
+    }
+
+    #[inline]
+    pub fn class_of(&self, ty: Type) -> RegClass {
+        if ty.is_int() || ty.is_pointer() {
+            RegisterFile::GENERAL
+        } else {
+            self.isa.class_of(ty).expect("the type is legal")
+        }
+    }
+
+    /// The register that holds a value.
+    #[inline]
+    pub fn reg(&mut self, value: Value) -> VReg {
+        let value = self.same_bits(value);
+        let Some(inst) = value.as_inst() else { return self.constant(value) };
+        if matches!(self.body[inst].op, Op::Alloca(_)) && self.is_static_alloca(inst) {
+            let address = Address::of(Reference::Slot(self.slot_of(inst)));
+            return self.isa.address(self, address);
+        }
+        self.own_vreg(inst)
+    }
+
+    /// Asks for an instruction's own register.
+    #[inline]
+    fn own_vreg(&mut self, inst: Inst) -> VReg {
+        let vreg = VReg::new(inst.index());
+        self.function.classes[vreg] = Some(self.class_of(self.body[inst].ty));
+        vreg
+    }
+
+    /// Looks through the casts that change nothing in a register.
+    #[inline]
+    pub fn same_bits(&self, mut value: Value) -> Value {
+        while let Some(inst) = value.as_inst() {
+            let data = &self.body[inst];
+            let source = || self.body.operand(inst, 0);
+            let is_free = match data.op {
+                Op::Freeze | Op::Cast(CastOp::AddrSpaceCast) => true,
+                Op::Cast(CastOp::Trunc | CastOp::PtrToInt | CastOp::PtrToAddr) if !data.ty.is_vector() => true,
+                Op::Cast(CastOp::IntToPtr) if !data.ty.is_vector() => self.type_of(source()) == self.facts.word,
+                Op::Cast(CastOp::BitCast) => self.class_of(data.ty) == self.class_of(self.type_of(source())),
+                _ => false,
+            };
+            if !is_free {
+                break;
+            }
+            value = source();
+        }
+        value
+    }
+
+    fn constant(&mut self, value: Value) -> VReg {
+        let (isa, ty) = (self.isa, self.type_of(value));
+        if let Some(number) = self.integer(value) {
+            return isa.integer(self, self.as_integer(ty), number);
+        }
+        // Even an undefined mask has lanes that are all ones or all zeros.
+        if self.body.constants().is_undef_or_poison(value) && !(ty.is_vector() && ty.scalar() == Type::I1) {
+            return self.undefined(self.class_of(ty));
+        }
+        if ty.is_pointer() {
+            let address = self.address(value);
+            return isa.address(self, address);
+        }
+        isa.literal(self, ty, value)
+    }
+
+    /// A register with any bits at all.
+    pub fn undefined(&mut self, class: RegClass) -> VReg {
+        let result = self.new_vreg(class);
+        self.emit(MachineInst::pseudo(Opcode::Undef), &[Operand::write(result)]);
+        result
+    }
+
+    /// The signed value of a constant integer or a null pointer. `true` is -1.
+    #[inline]
+    pub fn integer(&self, value: Value) -> Option<i64> {
+        match self.body.constants().pooled(value) {
+            Some(Constant::Int(number)) => number.to_i64(),
+            Some(Constant::Zero(ty)) if ty.is_pointer() => Some(0),
+            _ if value == Value::NULL => Some(0),
+            _ => value.as_small_int(),
+        }
+    }
+
+    /// How often a value is an operand.
+    #[inline]
+    pub fn uses(&self, inst: Inst) -> u32 {
+        self.scratch.facts[inst].uses
+    }
+
+    #[inline]
+    pub fn is_in_this_block(&self, inst: Inst) -> bool {
+        self.body.block_of(inst) == Some(self.block)
+    }
+
+    /// The definition of a value that has no other use and is in this block, so that folding it costs nothing.
+    #[inline]
+    pub fn sole_use(&self, value: Value) -> Option<(Op, &'a [Value])> {
+        let inst = value.as_inst().filter(|&inst| self.uses(inst) == 1 && self.is_in_this_block(inst))?;
+        Some((self.body[inst].op, self.body.operands(inst)))
+    }
+
+    /// The pointer of a plain load with no other use that can be done as part of the current instruction.
+    #[inline]
+    pub fn foldable_load(&self, value: Value) -> Option<Value> {
+        let inst = value.as_inst()?;
+        let facts = &self.scratch.facts[inst];
+        let is_plain_load = matches!(self.body[inst].op, Op::Load(access) if access.is_plain());
+        (is_plain_load && facts.uses == 1 && facts.epoch == self.epoch).then(|| self.body.operand(inst, 0))
+    }
+
+    /// The registers for the members of an instruction's struct, which its lowering must define.
+    pub fn tuple_results(&mut self, inst: Inst) -> SmallVec<[VReg; 4]> {
+        let members = self.legalized.tuples.get(&inst).map_or(&[][..], Vec::as_slice);
+        members.iter().map(|&member| self.own_vreg(member)).collect()
+    }
+}

@@ -1,0 +1,155 @@
+//! What the shared back end asks of a target.
+
+use irkit_emit::Platform;
+use irkit_ir::{Align, AttrSet, Block, Builder, DataLayout, Inst, Intrinsic, Op, Type, Value};
+
+use crate::abi::{Convention, Passing, Piece, Signature};
+use crate::assembler::Assembler;
+use crate::machine::{Address, MachineFunction, MachineInst, PReg, RegClass, RegisterFile, VReg};
+use crate::select::{CallParts, Selector};
+use crate::{Result, Unsupported};
+
+/// What holds for a whole module.
+pub trait Target: Sync {
+    fn data_layout(&self) -> &'static str;
+
+    fn platform(&self) -> Platform;
+
+    /// The alignment of functions: the least that works, and the one that runs best.
+    fn function_align(&self) -> (Align, Align);
+
+    /// Directives that assembly text starts with.
+    fn preamble(&self) -> String {
+        String::new()
+    }
+
+    /// The instruction set of a function with these attributes, which may name a processor and features.
+    fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>>;
+}
+
+/// Facts about a machine that never depend on a function.
+#[derive(Clone, Copy)]
+pub struct MachineFacts {
+    /// The integer type of a general register. Every power of two from `i8` up to it is legal, and so is `i1`.
+    pub word: Type,
+    pub stack_align: Align,
+    pub registers: RegisterFile,
+    /// The largest shift that an address can apply to its index.
+    pub max_index_shift: u8,
+    /// The widest type in which small copies of memory are made; it may be accessed at any alignment.
+    pub copy_unit: Type,
+    pub va_list_size: u64,
+    /// Where a landing pad finds the exception and its selector.
+    pub exception_registers: [PReg; 2],
+}
+
+/// The instruction set of one function.
+pub trait Isa: Abi + Lowering + Encoding {
+    fn facts(&self) -> &MachineFacts;
+
+    /// `None` if the type is not legal. The bits of a register past those of its integer type are undefined.
+    ///
+    /// A vector of `i1` may be legal if a wider one of as many lanes is. Its lanes are then all ones or all zeros.
+    fn class_of(&self, ty: Type) -> Option<RegClass>;
+
+    /// Whether [`Lowering::operation`] handles an operation on legal types: `ty` is its result's and `source` its first
+    /// operand's. Legalizing rewrites what it does not.
+    ///
+    /// These are handled without asking: plain loads and stores, phis, `getelementptr` on scalars, `add`, `sub`, `mul`,
+    /// `and`, `or` and `xor` of integers, compares of `i32` and wider, and casts among integers and pointers. A target
+    /// with vectors must handle `extractelement` and `insertelement` at constant indices.
+    fn selects(&self, op: Op, ty: Type, source: Type) -> bool;
+
+    /// Like [`selects`](Self::selects), for an intrinsic. `source` is `void` if it has no arguments.
+    ///
+    /// Every target handles `umul.fix` and `smul.fix` of words by the word's width: the high half of the product.
+    fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool;
+
+    /// Whether a shift of each lane of a legal vector by one constant is handled, even if others are not.
+    fn selects_uniform_shift(&self, _op: Op, _ty: Type) -> bool {
+        false
+    }
+
+    /// Whether a `shufflevector` from and to the legal type `ty` is handled with these lanes.
+    fn selects_shuffle(&self, _ty: Type, _lanes: &[Option<u32>]) -> bool {
+        false
+    }
+
+    /// The target's own name for one of libgcc's routines, and its convention if that is not the usual one.
+    fn runtime_routine(&self, _name: &str) -> Option<(&'static str, irkit_ir::CallingConv)> {
+        None
+    }
+}
+
+pub trait Abi {
+    /// How a value that is no aggregate travels. Legal integers and pointers are direct without asking.
+    fn passing(&self, ty: Type, convention: Convention, is_result: bool, layout: &DataLayout) -> Result<Passing>;
+
+    /// Gives the results their locations, or returns false if they must go through memory.
+    fn assign_results(&self, convention: Convention, results: &mut [Piece]) -> bool;
+
+    /// Gives the parameters their locations and completes the signature.
+    fn assign_params(&self, signature: &mut Signature, layout: &DataLayout) -> Result<()>;
+
+    /// Builds the `va_arg` instruction from plain ones, without branches.
+    fn va_arg(&self, builder: &mut Builder, list: Value, ty: Type, layout: &DataLayout) -> Result<Value>;
+}
+
+/// Instruction selection. The [`Selector`] walks the function and calls these, which emit through it.
+pub trait Lowering {
+    /// Any instruction that the methods below do not cover, intrinsics included. Returns its value, unless it has none
+    /// or [several](Selector::tuple_results).
+    fn operation(&self, selector: &mut Selector, inst: Inst) -> Option<VReg>;
+
+    /// An integer of at most the word's width.
+    fn integer(&self, selector: &mut Selector, ty: Type, value: i64) -> VReg;
+
+    /// A constant float or vector.
+    fn literal(&self, selector: &mut Selector, ty: Type, value: Value) -> VReg;
+
+    /// The value of an address.
+    fn address(&self, selector: &mut Selector, address: Address) -> VReg;
+
+    fn load(&self, selector: &mut Selector, ty: Type, address: Address) -> VReg;
+
+    fn store(&self, selector: &mut Selector, ty: Type, value: VReg, address: Address);
+
+    /// An integer, extended to the type `to`.
+    fn extend(&self, selector: &mut Selector, value: Value, signed: bool, to: Type) -> VReg;
+
+    /// A word times a constant.
+    fn multiply(&self, selector: &mut Selector, value: VReg, factor: i64) -> VReg;
+
+    /// The type to which `signext` and `zeroext` extend a narrower argument or result.
+    fn extended_type(&self) -> Type;
+
+    /// Branches to one of two blocks, or else falls to the end of the block and returns the other.
+    fn branch(&self, selector: &mut Selector, condition: Value, if_true: Block, if_false: Block) -> Block;
+
+    /// Jumps to the entry of a jump table whose number is in the word `index`.
+    fn jump_through_table(&self, selector: &mut Selector, index: VReg, table: u32);
+
+    /// Jumps to an address; `table` lists the blocks that it may be.
+    fn jump_indirectly(&self, selector: &mut Selector, address: Value, table: u32);
+
+    /// The call itself. Its stack arguments are stored already.
+    fn call(&self, selector: &mut Selector, call: &CallParts);
+
+    /// Returns these values, one for each of the signature's results and then the `sret` pointer if that is returned.
+    fn ret(&self, selector: &mut Selector, signature: &Signature, values: &[VReg]);
+}
+
+/// What is done with machine instructions.
+pub trait Encoding {
+    /// Checks an instruction of the target's table against its row: operands, classes and ranges.
+    fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String>;
+
+    /// The mnemonic of a row, for messages.
+    fn mnemonic(&self, row: u16) -> &'static str;
+
+    /// Makes a conditional branch go where it did not. Returns false if it cannot.
+    fn invert_branch(&self, inst: &mut MachineInst) -> bool;
+
+    /// Lays the frame out and writes the whole function, prologue and epilogues included.
+    fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> std::result::Result<(), Unsupported>;
+}

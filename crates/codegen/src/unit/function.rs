@@ -1,0 +1,136 @@
+//! The way of one function through the back end.
+
+use std::collections::hash_map::Entry;
+
+use irkit_ir::analysis::Cfg;
+use irkit_ir::entity::Table;
+use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId};
+use rustc_hash::FxHashMap;
+
+use super::exceptions::Handlers;
+use super::{Phase, PhaseTimes};
+use crate::assembler::{Assembled, Assembler, Buffers};
+use crate::legalize::{self, Legalized};
+use crate::machine::{Frame, MachineFunction};
+use crate::verify::{self, Rules};
+use crate::{Fault, FramePointers, Isa, Symbols, Target, allocate, layout, select, unsupported};
+
+pub(super) struct CompiledFunction {
+    pub id: GlobalId,
+    pub code: Assembled,
+    /// The jump tables that are data, each with its number.
+    pub tables: Vec<(u32, Vec<Block>)>,
+    pub handlers: Option<Handlers>,
+    pub has_unwind_table: bool,
+}
+
+/// The memory that one thread reuses from function to function.
+#[derive(Default)]
+struct Scratch {
+    cfg: Cfg,
+    order: Vec<Block>,
+    is_ordered: Table<Block, bool>,
+    legalize: legalize::Scratch,
+    legalized: Legalized,
+    select: select::Scratch,
+    fast: allocate::fast::Scratch,
+    machine: MachineFunction,
+    buffers: Buffers,
+}
+
+pub(super) struct Worker<'a> {
+    symbols: &'a Symbols<'a>,
+    target: &'a dyn Target,
+    isas: FxHashMap<AttrSet, Box<dyn Isa>>,
+    scratch: Scratch,
+    pub times: PhaseTimes,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(symbols: &'a Symbols<'a>, target: &'a dyn Target) -> Worker<'a> {
+        let times = PhaseTimes::new(symbols.options.time_phases);
+        Worker { symbols, target, isas: FxHashMap::default(), scratch: Scratch::default(), times }
+    }
+
+    pub fn compile(&mut self, id: GlobalId, body: &mut Body) -> Result<CompiledFunction, Fault> {
+        let Worker { symbols, target, isas, scratch, times } = self;
+        let (function, options) = (symbols.module.function(id), symbols.options);
+        let attrs = function.attrs.function();
+        if !function.gc.is_empty() {
+            unsupported!("the garbage collector '{}'", function.gc);
+        }
+        let isa: &dyn Isa = match isas.entry(attrs) {
+            Entry::Occupied(known) => &**known.into_mut(),
+            Entry::Vacant(vacant) => &**vacant.insert(target.isa(attrs)?),
+        };
+        let (facts, machine) = (isa.facts(), &mut scratch.machine);
+        let rules = Rules {
+            registers: &facts.registers,
+            mnemonic: &|row| isa.mnemonic(row),
+            check_row: &|function, inst| isa.check(function, inst),
+        };
+
+        legalize::legalize(symbols, id, isa, body, &mut scratch.cfg, &mut scratch.legalize, &mut scratch.legalized)?;
+        order_blocks(body, &scratch.cfg, &mut scratch.order, &mut scratch.is_ordered);
+        times.finish(Phase::Legalize);
+
+        let legalized = &scratch.legalized;
+        let input = select::Input { symbols, id, body, cfg: &scratch.cfg, legalized, isa, is_optimizing: false };
+        select::select(input, &scratch.order, &mut scratch.select, machine)?;
+        let frame = &mut machine.frame;
+        frame.returns_twice = legalized.returns_twice;
+        frame.has_frame_pointer |= legalized.needs_frame_pointer
+            || frame.outgoing_align > facts.stack_align
+            || wants_frame_pointer(attrs, options.frame_pointers, frame);
+        times.finish(Phase::Select);
+        if options.verify {
+            verify::check_form(machine, rules).map_err(Fault::BadMachineCode)?;
+            times.finish(Phase::Verify);
+        }
+
+        allocate::fast::allocate(machine, &facts.registers, &mut scratch.fast);
+        times.finish(Phase::Allocate);
+        if options.verify {
+            verify::check_allocation(machine, rules).map_err(Fault::BadMachineCode)?;
+            times.finish(Phase::Verify);
+        }
+
+        layout::fall_through(machine, isa);
+        let handlers = Handlers::of(machine, body, &legalized.type_infos);
+        let has_unwind_table = attrs.has(AttrKind::UWTable) || !attrs.has(AttrKind::NoUnwind) || handlers.is_some();
+        let mut assembler = Assembler::new(symbols, id, has_unwind_table, &mut scratch.buffers);
+        isa.emit(machine, &mut assembler)?;
+        let code = assembler.finish(machine)?;
+        let tables = (0..)
+            .zip(machine.tables.drain(..))
+            .filter(|table| table.1.in_memory)
+            .map(|(number, table)| (number, table.targets))
+            .collect();
+        times.finish(Phase::Encode);
+        Ok(CompiledFunction { id, code, tables, handlers, has_unwind_table })
+    }
+}
+
+/// Keeps the order of the source if each block follows a predecessor, since it then follows its dominators too.
+fn order_blocks(body: &Body, cfg: &Cfg, order: &mut Vec<Block>, is_ordered: &mut Table<Block, bool>) {
+    order.clear();
+    is_ordered.reset(body.block_bound(), false);
+    for block in body.blocks().filter(|&block| cfg.is_reachable(block)) {
+        if !order.is_empty() && !cfg.predecessors(block).iter().any(|&predecessor| is_ordered[predecessor]) {
+            order.clear();
+            return order.extend_from_slice(cfg.reverse_postorder());
+        }
+        order.push(block);
+        is_ordered[block] = true;
+    }
+}
+
+fn wants_frame_pointer(attrs: AttrSet, default: FramePointers, frame: &Frame) -> bool {
+    let wish = match attrs.string("frame-pointer") {
+        Some(b"all") => FramePointers::All,
+        Some(b"non-leaf" | b"non-leaf-no-reserve") => FramePointers::NonLeaf,
+        Some(_) => FramePointers::None,
+        None => default,
+    };
+    wish == FramePointers::All || wish == FramePointers::NonLeaf && frame.has_calls
+}

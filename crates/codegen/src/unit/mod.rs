@@ -1,0 +1,133 @@
+//! A whole module: its functions are read and compiled in parallel, and then joined with its data in the module's own
+//! order, so the output never depends on the number of threads.
+
+mod data;
+mod exceptions;
+mod function;
+mod globals;
+mod sections;
+mod times;
+mod writer;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub(crate) use data::literal_bytes;
+use function::{CompiledFunction, Worker};
+use irkit_emit::Unit;
+use irkit_ir::{Body, GlobalId, Linkage, Module};
+pub use times::{Phase, PhaseTimes};
+
+use crate::{Error, FileType, Options, Symbols, Target, Unsupported};
+
+/// A thread is started for about this many bytes of IR text.
+const WORK_PER_THREAD: usize = 128 << 10;
+/// Room for the recursion on types and constants, whose depth is limited.
+const THREAD_STACK: usize = 8 << 20;
+
+/// Fills a body with that of a function, reusing its memory.
+pub type BodyReader<'a, E> = Box<dyn FnMut(GlobalId, &mut Body) -> Result<(), E> + 'a>;
+
+/// Where the bodies of a module's functions come from.
+pub trait Bodies<E>: Sync {
+    /// About how many bytes a body has as text.
+    fn size(&self, id: GlobalId) -> usize;
+
+    /// Each thread makes one.
+    fn reader(&self) -> BodyReader<'_, E>;
+}
+
+impl<E> Bodies<E> for Module {
+    fn size(&self, id: GlobalId) -> usize {
+        const BYTES_PER_INSTRUCTION: usize = 50;
+        self.body(id).map_or(0, |body| body.inst_bound() * BYTES_PER_INSTRUCTION)
+    }
+
+    fn reader(&self) -> BodyReader<'_, E> {
+        Box::new(|id, body| {
+            body.clone_from(self.body(id).expect("the module holds its bodies"));
+            Ok(())
+        })
+    }
+}
+
+pub struct Compiled {
+    pub unit: Unit,
+    file_type: FileType,
+    /// Summed over the threads. All zero unless the options ask for them.
+    pub times: PhaseTimes,
+}
+
+impl Compiled {
+    /// The object file or the assembly text.
+    pub fn write(&mut self) -> Result<Vec<u8>, Error> {
+        self.times.start();
+        let written = match self.file_type {
+            FileType::Assembly => irkit_emit::assembly::write(&self.unit),
+            FileType::Object => irkit_emit::elf::write(&self.unit),
+        };
+        self.times.finish(Phase::Write);
+        Ok(written.map_err(Unsupported)?)
+    }
+}
+
+/// The module must have the target's data layout. Of several errors, the first in the module is returned.
+pub fn compile<E: From<Error> + Send>(
+    module: &Module,
+    bodies: &dyn Bodies<E>,
+    target: &dyn Target,
+    options: &Options,
+) -> Result<Compiled, E> {
+    let symbols = Symbols::new(module, options);
+    let mut work: Vec<(usize, GlobalId)> = module.defined_functions().map(|id| (bodies.size(id), id)).collect();
+    let wanted_threads = work.iter().map(|job| job.0).sum::<usize>() / WORK_PER_THREAD;
+    let threads = match options.threads {
+        _ if wanted_threads < 2 => 1,
+        Some(most) => most.clamp(1, wanted_threads),
+        None => std::thread::available_parallelism().map_or(1, usize::from).min(wanted_threads),
+    };
+    if threads > 1 {
+        // With the largest first, the threads end together.
+        work.sort_by_key(|job| std::cmp::Reverse(job.0));
+    }
+    let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+    let run = || {
+        let (mut worker, mut read) = (Worker::new(&symbols, target), bodies.reader());
+        let (mut body, mut results) = (Body::new(module.constants.clone()), Vec::new());
+        while let Some(&(_, id)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
+            if id.index() > first_failure.load(Ordering::Relaxed) {
+                continue;
+            }
+            worker.times.start();
+            let result = read(id, &mut body).and_then(|()| {
+                worker.times.finish(Phase::Read);
+                let is_emitted = module[id].linkage != Linkage::AvailableExternally;
+                let compiled = is_emitted.then(|| worker.compile(id, &mut body)).transpose();
+                compiled.map_err(|fault| Error::in_global(&module[id], fault).into())
+            });
+            if result.is_err() {
+                first_failure.fetch_min(id.index(), Ordering::Relaxed);
+            }
+            results.push((id, result));
+        }
+        (results, worker.times)
+    };
+    let (mut results, mut times) = std::thread::scope(|scope| {
+        // If the system has no thread to spare, the others do its work.
+        let spawn = |_| std::thread::Builder::new().stack_size(THREAD_STACK).spawn_scoped(scope, run).ok();
+        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let (mut results, mut times) = run();
+        for helper in helpers {
+            let (more_results, more_times) = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            results.extend(more_results);
+            times.add(&more_times);
+        }
+        (results, times)
+    });
+    times.start();
+    results.sort_unstable_by_key(|result| result.0);
+    let functions: Vec<CompiledFunction> =
+        results.into_iter().filter_map(|result| result.1.transpose()).collect::<Result<_, E>>()?;
+    let unit = writer::Writer::new(&symbols, target).write(functions)?;
+    times.finish(Phase::Join);
+    Ok(Compiled { unit, file_type: options.file_type, times })
+}

@@ -1,0 +1,60 @@
+//! The time that each phase takes, for `-time-passes`.
+
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy)]
+pub enum Phase {
+    Read,
+    Legalize,
+    Select,
+    Allocate,
+    Verify,
+    Encode,
+    Join,
+    Write,
+}
+
+const NAMES: [&str; 8] = [
+    "Read and verify bodies",
+    "Legalize",
+    "Select instructions",
+    "Allocate registers",
+    "Verify machine code",
+    "Lay out and encode",
+    "Join functions and data",
+    "Write the output",
+];
+
+#[derive(Clone, Copy)]
+pub struct PhaseTimes {
+    totals: [Duration; NAMES.len()],
+    /// `None` if nothing is measured.
+    since: Option<Instant>,
+}
+
+impl PhaseTimes {
+    pub(super) fn new(is_measuring: bool) -> PhaseTimes {
+        PhaseTimes { totals: Default::default(), since: is_measuring.then(Instant::now) }
+    }
+
+    pub(super) fn start(&mut self) {
+        self.since = self.since.map(|_| Instant::now());
+    }
+
+    /// Counts the time since the last call towards a phase.
+    #[inline]
+    pub(super) fn finish(&mut self, phase: Phase) {
+        if let Some(since) = &mut self.since {
+            let now = Instant::now();
+            self.totals[phase as usize] += now - std::mem::replace(since, now);
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &PhaseTimes) {
+        self.totals.iter_mut().zip(other.totals).for_each(|(total, more)| *total += more);
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (&'static str, Duration)> {
+        NAMES.into_iter().zip(self.totals).filter(|row| !row.1.is_zero())
+    }
+}

@@ -1,0 +1,205 @@
+//! Builds the output's sections and symbols from compiled functions.
+
+use irkit_emit::{
+    Binding, Code, Definition, Expression, Item, Name, Relocation, Section, SectionHeader, SectionKind, Symbol,
+    SymbolId, SymbolKind, Unit, Unwind, Visibility,
+};
+use irkit_ir::entity::Table;
+use irkit_ir::{AttrKind, GlobalId, Module, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::data;
+use super::function::CompiledFunction;
+use super::sections::{Sections, shared};
+use crate::machine::SymbolRef;
+use crate::{Error, Result, Symbols, Target, Unsupported, unsupported};
+
+pub(super) struct Writer<'a> {
+    pub symbols: &'a Symbols<'a>,
+    pub module: &'a Module,
+    pub sections: Sections<'a>,
+    pub unit: Unit,
+    target: &'a dyn Target,
+    section_numbers: FxHashMap<SectionHeader, usize>,
+    globals: Table<GlobalId, Option<SymbolId>>,
+    /// What is no global. The blocks and tables of a function are told from another's by its id.
+    others: FxHashMap<(SymbolRef, Option<GlobalId>), SymbolId>,
+    /// Constants of different types share a literal if their bytes are equal.
+    literals: FxHashMap<Vec<u8>, SymbolId>,
+    pointers: FxHashMap<Value, SymbolId>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(symbols: &'a Symbols<'a>, target: &'a dyn Target) -> Writer<'a> {
+        let module = symbols.module;
+        let path = module.source_filename.as_bytes();
+        let source_name = path.rsplit(|&byte| byte == b'/').next().unwrap_or(path).into();
+        Writer {
+            symbols,
+            module,
+            sections: Sections::new(symbols),
+            unit: Unit {
+                platform: target.platform(),
+                source_name,
+                preamble: target.preamble(),
+                symbols: Vec::new(),
+                sections: Vec::new(),
+            },
+            target,
+            section_numbers: FxHashMap::default(),
+            globals: Table::filled(module.global_bound(), None),
+            others: FxHashMap::default(),
+            literals: FxHashMap::default(),
+            pointers: FxHashMap::default(),
+        }
+    }
+
+    pub fn write(mut self, functions: Vec<CompiledFunction>) -> std::result::Result<Unit, Error> {
+        let module = self.module;
+        if !module.inline_asm.trim_ascii().is_empty() {
+            return Err(Unsupported("module-level assembly".into()).into());
+        }
+        for function in functions {
+            let id = function.id;
+            self.function(function).map_err(|unsupported| Error::in_global(&module[id], unsupported))?;
+        }
+        for (id, global) in module.globals() {
+            self.global(id).map_err(|unsupported| Error::in_global(global, unsupported))?;
+        }
+        Ok(self.unit)
+    }
+
+    pub fn section(&mut self, header: SectionHeader) -> &mut Vec<Item> {
+        let sections = &mut self.unit.sections;
+        let number = *self.section_numbers.entry(header).or_insert_with_key(|header| {
+            sections.push(Section { header: header.clone(), items: Vec::new() });
+            sections.len() - 1
+        });
+        &mut sections[number].items
+    }
+
+    fn add_label(&mut self, name: Name) -> SymbolId {
+        self.unit.add_symbol(Symbol {
+            name,
+            binding: Binding::Temporary,
+            visibility: Visibility::Default,
+            kind: SymbolKind::Unknown,
+            definition: Definition::Labelled,
+        })
+    }
+
+    /// A new label that stays out of the symbol table.
+    pub fn temporary(&mut self, name: &str) -> SymbolId {
+        self.add_label(self.symbols.private_name(name))
+    }
+
+    /// The output's symbol for something that the global `within` refers to.
+    pub fn symbol(&mut self, symbol: SymbolRef, within: GlobalId) -> SymbolId {
+        if let SymbolRef::Global(id) = symbol {
+            let known = self.globals[id].unwrap_or_else(|| self.unit.add_symbol(self.describe(id)));
+            return *self.globals[id].insert(known);
+        }
+        let key = (symbol, matches!(symbol, SymbolRef::Block(_) | SymbolRef::Table(_)).then_some(within));
+        if let Some(&known) = self.others.get(&key) {
+            return known;
+        }
+        let name: Name = self.symbols.name(symbol, within).into_owned().into();
+        let added = match symbol {
+            SymbolRef::External(_) => self.unit.add_symbol(Symbol {
+                name,
+                binding: Binding::Global,
+                visibility: Visibility::Default,
+                kind: SymbolKind::Unknown,
+                definition: Definition::Undefined,
+            }),
+            SymbolRef::Literal(value) => self.literal(value, name),
+            _ => self.add_label(name),
+        };
+        self.others.insert(key, added);
+        added
+    }
+
+    fn literal(&mut self, value: Value, name: Name) -> SymbolId {
+        let bytes = data::literal_bytes(self.module, value);
+        if let Some(&known) = self.literals.get(&bytes) {
+            return known;
+        }
+        let (label, align) = (self.add_label(name), (bytes.len() as u64).next_power_of_two().clamp(2, 16));
+        self.literals.insert(bytes.clone(), label);
+        self.section(shared(".rodata", SectionKind::ReadOnly)).extend([
+            Item::Align(align),
+            Item::Label(label),
+            Item::Bytes(bytes),
+        ]);
+        label
+    }
+
+    pub fn data(&mut self, value: Value, within: GlobalId) -> Result<Vec<Item>> {
+        data::items(self.module, value, &mut |symbol| self.symbol(symbol, within))
+    }
+
+    /// A word that holds an address, through which a read-only table can name something in another library.
+    pub fn pointer_to(&mut self, address: Value, within: GlobalId) -> Result<SymbolId> {
+        if let Some(&known) = self.pointers.get(&address) {
+            return Ok(known);
+        }
+        let (label, items) = (self.temporary(&format!("pointer{}", self.pointers.len())), self.data(address, within)?);
+        let head = [Item::Align(self.module.data_layout.store_size(Type::PTR)), Item::Label(label)];
+        self.section(shared(".data.rel.ro", SectionKind::Data)).extend(head.into_iter().chain(items));
+        self.pointers.insert(address, label);
+        Ok(label)
+    }
+
+    fn function(&mut self, compiled: CompiledFunction) -> Result<()> {
+        let CompiledFunction { id, code, tables, handlers, has_unwind_table } = compiled;
+        let (function, label) = (self.module.function(id), self.symbol(SymbolRef::Global(id), id));
+        let (attrs, (least, best)) = (function.attrs.function(), self.target.function_align());
+        let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);
+        let align = self.module[id].align.unwrap_or(least).max(if is_small { least } else { best });
+        let header = self.sections.of_function(id)?;
+        let mut items = vec![Item::Align(align.bytes())];
+        items.extend(function.prefix.map(|prefix| self.data(prefix, id)).transpose()?.into_iter().flatten());
+        items.push(Item::Label(label));
+        items.extend(function.prologue.map(|prologue| self.data(prologue, id)).transpose()?.into_iter().flatten());
+        let (mut unwind, mut end) = (Unwind::default(), None);
+        if let Some(handlers) = handlers {
+            let Some(personality) = function.personality else { unsupported!("an invoke without a personality") };
+            let [first, last] = ["begin", "end"].map(|side| self.temporary(&format!("func_{side}{}", id.index())));
+            unwind = Unwind {
+                personality: Some(self.pointer_to(personality, id)?),
+                handlers: Some(self.handler_table(id, &handlers, first, last)?),
+            };
+            items.push(Item::Label(first));
+            end = Some(Item::Label(last));
+        }
+        let resolve = |Relocation { offset, kind, symbol, addend }| Relocation {
+            offset,
+            kind,
+            symbol: self.symbol(symbol, id),
+            addend,
+        };
+        let relocations = code.relocations.into_iter().map(resolve).collect();
+        let labels = code.labels.into_iter().map(|(offset, symbol)| (offset, self.symbol(symbol, id))).collect();
+        items.push(Item::Code(Box::new(Code {
+            bytes: code.bytes,
+            relocations,
+            labels,
+            events: code.events,
+            unwind: has_unwind_table.then_some(unwind),
+        })));
+        self.section(header).extend(items.into_iter().chain(end).chain([Item::End(label)]));
+
+        for (number, targets) in tables {
+            let table = self.symbol(SymbolRef::Table(number), id);
+            let entry = |target| Item::Word {
+                size: 4,
+                value: Expression { plus: self.symbol(SymbolRef::Block(target), id), minus: Some(table), offset: 0 },
+            };
+            let items: Vec<Item> =
+                [Item::Align(4), Item::Label(table)].into_iter().chain(targets.into_iter().map(entry)).collect();
+            let header = self.sections.beside(id, ".rodata", SectionKind::ReadOnly)?;
+            self.section(header).extend(items);
+        }
+        Ok(())
+    }
+}

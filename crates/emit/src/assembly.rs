@@ -1,0 +1,245 @@
+//! Assembly text for the GNU assembler on ELF. Targets write their own instructions, with the helpers here.
+
+use std::collections::HashSet;
+use std::fmt::Arguments;
+use std::io::Write;
+
+use object::elf;
+
+use crate::eh_frame::{RELATIVE, RELATIVE_INDIRECT};
+use crate::unit::elf_attributes;
+use crate::{Binding, Code, Definition, Item, SectionHeader, SymbolId, SymbolKind, Unit, UnwindEvent, Visibility};
+
+/// Appends formatted text.
+pub fn put(out: &mut Vec<u8>, text: Arguments) {
+    out.write_fmt(text).expect("writing to memory cannot fail");
+}
+
+/// Whether [`write_name`] can spell a name so that assemblers read it back.
+pub fn can_spell(name: &[u8]) -> bool {
+    !name.iter().any(|byte| matches!(byte, 0 | b'\n'))
+}
+
+/// Writes the name of a symbol or a section, in quotes if it needs them.
+pub fn write_name(out: &mut Vec<u8>, name: &[u8]) {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+    if name.iter().all(is_plain) && !matches!(name, [] | [b'.'] | [b'0'..=b'9' | b'$', ..] | [b'.', b'0'..=b'9', ..]) {
+        return out.extend_from_slice(name);
+    }
+    out.push(b'"');
+    for &byte in name {
+        if matches!(byte, b'"' | b'\\') {
+            out.push(b'\\');
+        }
+        out.push(byte);
+    }
+    out.push(b'"');
+}
+
+/// Writes `+8` or `-8`, and nothing for zero.
+pub fn write_offset(out: &mut Vec<u8>, offset: i64) {
+    if offset != 0 {
+        put(out, format_args!("{offset:+}"));
+    }
+}
+
+pub fn write_event(out: &mut Vec<u8>, event: UnwindEvent) {
+    match event {
+        UnwindEvent::Cfa { register, offset } => put(out, format_args!("\t.cfi_def_cfa {register}, {offset}\n")),
+        UnwindEvent::CfaOffset(offset) => put(out, format_args!("\t.cfi_def_cfa_offset {offset}\n")),
+        UnwindEvent::CfaRegister(register) => put(out, format_args!("\t.cfi_def_cfa_register {register}\n")),
+        UnwindEvent::Saved { register, offset } => put(out, format_args!("\t.cfi_offset {register}, {offset}\n")),
+        UnwindEvent::Restored(register) => put(out, format_args!("\t.cfi_restore {register}\n")),
+        UnwindEvent::RememberState => out.extend_from_slice(b"\t.cfi_remember_state\n"),
+        UnwindEvent::RestoreState => out.extend_from_slice(b"\t.cfi_restore_state\n"),
+    }
+}
+
+fn write_string(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.push(b'"');
+    for &byte in bytes {
+        match byte {
+            b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
+            b' '..=b'~' => out.push(byte),
+            _ => out.extend_from_slice(&[b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
+        }
+    }
+    out.extend_from_slice(b"\"\n");
+}
+
+struct Writer<'a> {
+    unit: &'a Unit,
+    out: Vec<u8>,
+}
+
+/// The error says what assembly text cannot express.
+pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
+    let section_names = unit.sections.iter().map(|section| &section.header.name);
+    if let Some(name) =
+        unit.symbols.iter().map(|symbol| &symbol.name).chain(section_names).find(|name| !can_spell(name))
+    {
+        return Err(format!("the name '{}' cannot be written in assembly text", name.escape_ascii()));
+    }
+    let mut writer = Writer { unit, out: unit.preamble.clone().into_bytes() };
+    if !unit.source_name.is_empty() {
+        writer.out.extend_from_slice(b"\t.file\t");
+        write_string(&mut writer.out, &unit.source_name);
+    }
+    let mut seen = HashSet::new();
+    for (index, section) in unit.sections.iter().enumerate() {
+        let header = &section.header;
+        // An assembler refuses two kinds under one name, unless they are told apart by a number.
+        let is_repeated = !seen.insert((&header.name, header.group));
+        writer.section(header, (is_repeated || header.retained).then_some(index));
+        section.items.iter().for_each(|item| writer.item(item));
+    }
+    (0..unit.symbols.len()).for_each(|index| writer.unlabelled(SymbolId(index as u32)));
+    put(&mut writer.out, format_args!("\t.section\t\".note.GNU-stack\",\"\",{}progbits\n", unit.platform.type_sigil));
+    Ok(writer.out)
+}
+
+impl Writer<'_> {
+    fn name(&mut self, id: SymbolId) {
+        write_name(&mut self.out, &self.unit.symbol(id).name);
+    }
+
+    fn directive(&mut self, directive: &str, id: SymbolId, rest: Arguments) {
+        put(&mut self.out, format_args!("\t{directive}\t"));
+        self.name(id);
+        put(&mut self.out, rest);
+    }
+
+    fn section(&mut self, header: &SectionHeader, unique: Option<usize>) {
+        let (kind, flags, entry_size) = elf_attributes(header);
+        let letters = [
+            (elf::SHF_ALLOC, 'a'),
+            (elf::SHF_EXECINSTR, 'x'),
+            (elf::SHF_WRITE, 'w'),
+            (elf::SHF_MERGE, 'M'),
+            (elf::SHF_STRINGS, 'S'),
+            (elf::SHF_TLS, 'T'),
+            (elf::SHF_GROUP, 'G'),
+            (elf::SHF_GNU_RETAIN, 'R'),
+        ];
+        let letters: String = letters.iter().filter(|letter| flags & letter.0 != 0).map(|letter| letter.1).collect();
+        let kind = match kind {
+            elf::SHT_NOBITS => "nobits",
+            elf::SHT_INIT_ARRAY => "init_array",
+            elf::SHT_FINI_ARRAY => "fini_array",
+            elf::SHT_PREINIT_ARRAY => "preinit_array",
+            elf::SHT_NOTE => "note",
+            _ => "progbits",
+        };
+        let out = &mut self.out;
+        out.extend_from_slice(b"\t.section\t");
+        write_name(out, &header.name);
+        put(out, format_args!(",\"{letters}\",{}{kind}", self.unit.platform.type_sigil));
+        if entry_size != 0 {
+            put(out, format_args!(",{entry_size}"));
+        }
+        if let Some(group) = header.group {
+            out.push(b',');
+            write_name(out, group.signature);
+            out.extend_from_slice(b",comdat");
+        }
+        if let Some(number) = unique {
+            put(out, format_args!(",unique,{number}"));
+        }
+        out.push(b'\n');
+    }
+
+    /// The directives that give a symbol its binding, visibility and type.
+    fn attributes(&mut self, id: SymbolId) {
+        let symbol = self.unit.symbol(id);
+        match (symbol.binding, symbol.definition) {
+            (Binding::Weak, _) => self.directive(".weak", id, format_args!("\n")),
+            (Binding::Global, Definition::Labelled | Definition::Alias { .. }) => {
+                self.directive(".globl", id, format_args!("\n"))
+            }
+            _ => {}
+        }
+        match symbol.visibility {
+            Visibility::Default => {}
+            Visibility::Hidden => self.directive(".hidden", id, format_args!("\n")),
+            Visibility::Protected => self.directive(".protected", id, format_args!("\n")),
+        }
+        let kind = match symbol.kind {
+            _ if symbol.definition == Definition::Undefined => return,
+            SymbolKind::Unknown => return,
+            SymbolKind::Function => "function",
+            SymbolKind::Object | SymbolKind::ThreadLocal => "object",
+            SymbolKind::IndirectFunction => "gnu_indirect_function",
+        };
+        self.directive(".type", id, format_args!(",{}{kind}\n", self.unit.platform.type_sigil));
+    }
+
+    fn item(&mut self, item: &Item) {
+        match *item {
+            Item::Align(1) | Item::Zeros(0) => {}
+            Item::Align(bytes) => put(&mut self.out, format_args!("\t.p2align\t{}\n", bytes.trailing_zeros())),
+            Item::Label(id) => {
+                self.attributes(id);
+                self.name(id);
+                self.out.extend_from_slice(b":\n");
+            }
+            Item::End(id) => {
+                self.directive(".size", id, format_args!(", .-"));
+                self.name(id);
+                self.out.extend_from_slice(b"\n\n");
+            }
+            Item::Bytes(ref bytes) => {
+                for line in bytes.chunks(64) {
+                    self.out.extend_from_slice(b"\t.ascii\t");
+                    write_string(&mut self.out, line);
+                }
+            }
+            Item::Zeros(count) => put(&mut self.out, format_args!("\t.zero\t{count}\n")),
+            Item::Word { size, value } => {
+                let directive = [".byte", ".short", ".long", ".quad"][size.trailing_zeros() as usize];
+                self.directive(directive, value.plus, format_args!(""));
+                if let Some(minus) = value.minus {
+                    self.out.push(b'-');
+                    self.name(minus);
+                }
+                write_offset(&mut self.out, value.offset);
+                self.out.push(b'\n');
+            }
+            Item::Code(ref code) => self.code(code),
+        }
+    }
+
+    fn code(&mut self, code: &Code) {
+        let Some(unwind) = code.unwind else { return self.out.extend_from_slice(&code.bytes) };
+        self.out.extend_from_slice(b"\t.cfi_startproc\n");
+        if let Some(personality) = unwind.personality {
+            self.directive(&format!(".cfi_personality {},", RELATIVE_INDIRECT.0), personality, format_args!("\n"));
+        }
+        if let Some(handlers) = unwind.handlers {
+            self.directive(&format!(".cfi_lsda {},", RELATIVE.0), handlers, format_args!("\n"));
+        }
+        self.out.extend_from_slice(&code.bytes);
+        self.out.extend_from_slice(b"\t.cfi_endproc\n");
+    }
+
+    /// Declares a symbol that has no label in a section.
+    fn unlabelled(&mut self, id: SymbolId) {
+        match self.unit.symbol(id).definition {
+            Definition::Labelled => {}
+            Definition::Undefined => self.attributes(id),
+            Definition::Common { size, align } => {
+                self.attributes(id);
+                self.directive(".comm", id, format_args!(",{size},{align}\n"));
+            }
+            Definition::Alias { target, offset, size } => {
+                self.attributes(id);
+                self.directive(".set", id, format_args!(", "));
+                self.name(target);
+                write_offset(&mut self.out, offset);
+                self.out.push(b'\n');
+                if let Some(size) = size {
+                    self.directive(".size", id, format_args!(", {size}\n"));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,331 @@
+//! Relocatable ELF objects.
+
+use std::collections::BTreeMap;
+
+use gimli::write::{Address, RelocationTarget};
+use object::write::{self, Object, SectionId, SymbolSection};
+use object::{Architecture, Endianness, RelocationFlags, SymbolFlags, SymbolScope, elf};
+
+use crate::eh_frame::Frames;
+use crate::unit::elf_attributes;
+use crate::{Binding, Definition, Expression, Item, Section, SectionKind, SymbolId, SymbolKind, Unit, Visibility};
+
+/// The most bytes of initialized data or code in one section.
+const MAX_SECTION_SIZE: u64 = 1 << 31;
+
+#[derive(Clone, Copy)]
+struct Place {
+    section: usize,
+    offset: u64,
+    size: u64,
+}
+
+struct Writer<'a> {
+    unit: &'a Unit,
+    object: Object<'a>,
+    sections: Vec<SectionId>,
+    places: Vec<Option<Place>>,
+    written: Vec<Option<write::SymbolId>>,
+    frames: Frames,
+}
+
+/// The error says what ELF cannot express.
+pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
+    let endian = if unit.platform.big_endian { Endianness::Big } else { Endianness::Little };
+    let mut writer = Writer {
+        unit,
+        object: Object::new(object::BinaryFormat::Elf, unit.platform.architecture, endian),
+        sections: Vec::new(),
+        places: vec![None; unit.symbols.len()],
+        written: vec![None; unit.symbols.len()],
+        frames: Frames::new(unit.platform),
+    };
+    let uses_gnu_extensions = unit.symbols.iter().any(|symbol| symbol.kind == SymbolKind::IndirectFunction)
+        || unit.sections.iter().any(|section| section.header.retained);
+    let os_abi = if uses_gnu_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
+    writer.object.flags = object::FileFlags::Elf { os_abi, abi_version: 0, e_flags: unit.platform.elf_flags };
+    if !unit.source_name.is_empty() && !unit.source_name.contains(&0) {
+        writer.object.add_file_symbol(unit.source_name.to_vec());
+    }
+    if let Some(symbol) = unit.symbols.iter().find(|symbol| symbol.name.contains(&0)) {
+        return Err(format!("the name '{}' has a zero byte", symbol.name.escape_ascii()));
+    }
+    let sizes: Vec<u64> = unit.sections.iter().map(|section| writer.lay_out(section)).collect::<Result<_, _>>()?;
+    writer.define_symbols()?;
+    for (index, size) in sizes.into_iter().enumerate() {
+        writer.fill(index, size)?;
+    }
+    writer.add_groups();
+    writer.add_frames()?;
+    writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
+    writer.object.write().map_err(|error| error.to_string())
+}
+
+fn holds_zeros(section: &Section) -> bool {
+    matches!(section.header.kind, SectionKind::Zeros | SectionKind::ThreadZeros)
+}
+
+/// Where an item ends if it starts at `offset`.
+fn end_of(item: &Item, offset: u64) -> Option<u64> {
+    match item {
+        Item::Align(align) => offset.checked_next_multiple_of(*align),
+        Item::Label(_) | Item::End(_) => Some(offset),
+        Item::Bytes(bytes) => offset.checked_add(bytes.len() as u64),
+        Item::Zeros(count) => offset.checked_add(*count),
+        Item::Word { size, .. } => offset.checked_add((*size).into()),
+        Item::Code(code) => offset.checked_add(code.bytes.len() as u64),
+    }
+}
+
+impl Writer<'_> {
+    /// Adds a section's header, places its labels and returns its size.
+    fn lay_out(&mut self, section: &Section) -> Result<u64, String> {
+        let (index, header) = (self.sections.len(), &section.header);
+        let name = header.name.escape_ascii();
+        if header.name.contains(&0) {
+            return Err(format!("the section name '{name}' has a zero byte"));
+        }
+        let (elf_type, flags, _) = elf_attributes(header);
+        let kind = match header.kind {
+            SectionKind::Strings => object::SectionKind::ReadOnlyString,
+            _ if holds_zeros(section) => object::SectionKind::UninitializedData,
+            _ => object::SectionKind::Elf(elf_type),
+        };
+        let id = self.object.add_section(Vec::new(), header.name.to_vec(), kind);
+        // The `object` crate sets an entry size only for strings, and without one nothing can be merged.
+        let flags = if header.kind == SectionKind::Strings { flags } else { flags & !elf::SHF_MERGE };
+        self.object.section_mut(id).flags = object::SectionFlags::Elf { sh_flags: flags.into() };
+        self.sections.push(id);
+        let limit = match (holds_zeros(section), self.unit.platform.pointer_size) {
+            (true, 8) => i64::MAX as u64,
+            _ => MAX_SECTION_SIZE,
+        };
+        let mut offset = 0;
+        for item in &section.items {
+            let mut place =
+                |id: SymbolId, offset| self.places[id.0 as usize] = Some(Place { section: index, offset, size: 0 });
+            match item {
+                Item::Label(id) => place(*id, offset),
+                Item::Code(code) => code.labels.iter().for_each(|&(at, id)| place(id, offset + u64::from(at))),
+                Item::End(id) => {
+                    self.places[id.0 as usize].iter_mut().for_each(|place| place.size = offset - place.offset)
+                }
+                _ => {}
+            }
+            let end = end_of(item, offset).filter(|&end| end <= limit);
+            offset = end.ok_or_else(|| format!("the section '{name}' is larger than {limit} bytes"))?;
+        }
+        Ok(offset)
+    }
+
+    fn define_symbols(&mut self) -> Result<(), String> {
+        for (index, symbol) in self.unit.symbols.iter().enumerate() {
+            if let Definition::Alias { target, offset, size } = symbol.definition {
+                let place = self.places[target.0 as usize];
+                let place =
+                    place.ok_or_else(|| format!("the alias '{}' has no address", symbol.name.escape_ascii()))?;
+                let size = size.unwrap_or(if offset == 0 { place.size } else { 0 });
+                self.places[index] = Some(Place { offset: place.offset.wrapping_add_signed(offset), size, ..place });
+            }
+            if symbol.definition != Definition::Undefined && symbol.binding != Binding::Temporary {
+                self.table_entry(SymbolId(index as u32));
+            }
+        }
+        Ok(())
+    }
+
+    /// A symbol's entry in the symbol table, which is made on first use.
+    fn table_entry(&mut self, id: SymbolId) -> write::SymbolId {
+        if let Some(entry) = self.written[id.0 as usize] {
+            return entry;
+        }
+        let symbol = self.unit.symbol(id);
+        let (section, value, size) = match (symbol.definition, self.places[id.0 as usize]) {
+            (Definition::Common { size, align }, _) => (SymbolSection::Common, align, size),
+            (_, Some(place)) => (SymbolSection::Section(self.sections[place.section]), place.offset, place.size),
+            (_, None) => (SymbolSection::Undefined, 0, 0),
+        };
+        let (binding, scope) = match symbol.binding {
+            Binding::Temporary | Binding::Local => (elf::STB_LOCAL, SymbolScope::Compilation),
+            Binding::Global => (elf::STB_GLOBAL, SymbolScope::Dynamic),
+            Binding::Weak => (elf::STB_WEAK, SymbolScope::Dynamic),
+        };
+        let kind = match symbol.kind {
+            SymbolKind::ThreadLocal => elf::STT_TLS,
+            _ if section == SymbolSection::Undefined => elf::STT_NOTYPE,
+            SymbolKind::Unknown => elf::STT_NOTYPE,
+            SymbolKind::Function => elf::STT_FUNC,
+            SymbolKind::Object => elf::STT_OBJECT,
+            SymbolKind::IndirectFunction => elf::STT_GNU_IFUNC,
+        };
+        let st_other = match symbol.visibility {
+            Visibility::Default => elf::STV_DEFAULT,
+            Visibility::Hidden => elf::STV_HIDDEN,
+            Visibility::Protected => elf::STV_PROTECTED,
+        };
+        let entry = self.object.add_symbol(write::Symbol {
+            name: symbol.name.to_vec(),
+            value,
+            size,
+            // Only the flags count. This kind spares the crate an index by name.
+            kind: object::SymbolKind::Label,
+            scope,
+            weak: symbol.binding == Binding::Weak,
+            section,
+            flags: SymbolFlags::Elf { st_info: binding << 4 | kind, st_other },
+        });
+        *self.written[id.0 as usize].insert(entry)
+    }
+
+    /// A temporary label becomes an offset in its section, unless the linker may move it or gives it a table entry.
+    fn relocation_target(&mut self, id: SymbolId, addend: i64) -> (write::SymbolId, i64) {
+        let symbol = self.unit.symbol(id);
+        match self.places[id.0 as usize] {
+            Some(Place { section, offset, .. })
+                if symbol.binding == Binding::Temporary
+                    && !matches!(symbol.kind, SymbolKind::ThreadLocal | SymbolKind::IndirectFunction)
+                    && self.unit.sections[section].header.kind != SectionKind::Strings =>
+            {
+                (self.object.section_symbol(self.sections[section]), addend.wrapping_add_unsigned(offset))
+            }
+            _ => (self.table_entry(id), addend),
+        }
+    }
+
+    fn relocate(
+        &mut self,
+        section: SectionId,
+        offset: u64,
+        r_type: u32,
+        target: (write::SymbolId, i64),
+    ) -> Result<(), String> {
+        let relocation =
+            write::Relocation { offset, symbol: target.0, addend: target.1, flags: RelocationFlags::Elf { r_type } };
+        self.object.add_relocation(section, relocation).map_err(|error| error.to_string())
+    }
+
+    fn fill(&mut self, index: usize, size: u64) -> Result<(), String> {
+        let (section, id) = (&self.unit.sections[index], self.sections[index]);
+        let aligns =
+            section.items.iter().filter_map(|item| if let Item::Align(align) = item { Some(*align) } else { None });
+        let align = aligns.max().unwrap_or(1);
+        if holds_zeros(section) {
+            self.object.section_mut(id).append_bss(size, align);
+            return Ok(());
+        }
+        let padding = if section.header.kind == SectionKind::Code { self.unit.platform.code_padding } else { 0 };
+        let mut bytes = Vec::with_capacity(size as usize);
+        for item in &section.items {
+            let offset = bytes.len() as u64;
+            match item {
+                Item::Align(align) => bytes.resize(offset.next_multiple_of(*align) as usize, padding),
+                Item::Label(_) | Item::End(_) => {}
+                Item::Bytes(more) => bytes.extend_from_slice(more),
+                Item::Zeros(count) => bytes.resize((offset + count) as usize, 0),
+                &Item::Word { size, value } => {
+                    let word = self.word(index, offset, size, value)?;
+                    bytes.extend(
+                        (0..size)
+                            .map(|byte| if self.unit.platform.big_endian { size - 1 - byte } else { byte })
+                            .map(|byte| (word >> (8 * byte)) as u8),
+                    );
+                }
+                Item::Code(code) => {
+                    bytes.extend_from_slice(&code.bytes);
+                    for relocation in &code.relocations {
+                        let target = self.relocation_target(relocation.symbol, relocation.addend);
+                        self.relocate(id, offset + u64::from(relocation.offset), relocation.kind, target)?;
+                    }
+                    if let Some(unwind) = code.unwind {
+                        let start = Address::Symbol { symbol: self.unit.symbols.len() + index, addend: offset as i64 };
+                        self.frames.add(start, code.bytes.len() as u32, unwind, &code.events);
+                    }
+                }
+            }
+        }
+        self.object.section_mut(id).set_data(bytes, align);
+        Ok(())
+    }
+
+    /// Adds the relocation that a word of data needs, if any, and returns what the word itself holds.
+    fn word(&mut self, section: usize, offset: u64, size: u8, value: Expression) -> Result<i64, String> {
+        let name = |id| self.unit.symbol(id).name.escape_ascii();
+        let mut addend = value.offset;
+        if let Some(minus) = value.minus {
+            let is_fixed = matches!(self.unit.symbol(value.plus).binding, Binding::Temporary | Binding::Local);
+            match (self.places[value.plus.0 as usize], self.places[minus.0 as usize]) {
+                (Some(to), Some(from)) if to.section == from.section && (is_fixed || from.section != section) => {
+                    return Ok(addend.wrapping_add(to.offset.wrapping_sub(from.offset) as i64));
+                }
+                (_, Some(from)) if from.section == section => {
+                    addend = addend.wrapping_add(offset.wrapping_sub(from.offset) as i64)
+                }
+                _ => return Err(format!("'{}' - '{}' is a difference across sections", name(value.plus), name(minus))),
+            }
+        }
+        let kind = (self.unit.platform.data_relocation)(size, value.minus.is_some());
+        let kind =
+            kind.ok_or_else(|| format!("the address of '{}' cannot be stored in {size} bytes", name(value.plus)))?;
+        let (symbol, addend) = self.relocation_target(value.plus, addend);
+        // ARM keeps an addend in the word itself.
+        let in_place = if self.unit.platform.architecture == Architecture::Arm { addend } else { 0 };
+        self.relocate(self.sections[section], offset, kind, (symbol, addend - in_place))?;
+        Ok(in_place)
+    }
+
+    fn add_groups(&mut self) {
+        let mut groups: BTreeMap<&[u8], (Vec<SectionId>, Option<SymbolId>)> = BTreeMap::new();
+        for (section, &id) in self.unit.sections.iter().zip(&self.sections) {
+            if let Some(group) = section.header.group {
+                groups.entry(group.signature).or_default().0.push(id);
+            }
+        }
+        for (index, symbol) in self.unit.symbols.iter().enumerate() {
+            if let Some(group) = groups.get_mut(&symbol.name[..]).filter(|_| symbol.definition != Definition::Undefined)
+            {
+                group.1 = Some(SymbolId(index as u32));
+            }
+        }
+        for (signature, (sections, named)) in groups {
+            let symbol = match named {
+                Some(id) => self.table_entry(id),
+                None => self.object.add_symbol(write::Symbol {
+                    name: signature.to_vec(),
+                    value: 0,
+                    size: 0,
+                    kind: object::SymbolKind::Label,
+                    scope: SymbolScope::Compilation,
+                    weak: false,
+                    section: SymbolSection::Section(sections[0]),
+                    flags: SymbolFlags::Elf { st_info: elf::STB_LOCAL << 4, st_other: elf::STV_DEFAULT },
+                }),
+            };
+            self.object.add_comdat(write::Comdat { kind: object::ComdatKind::Any, symbol, sections });
+        }
+    }
+
+    fn add_frames(&mut self) -> Result<(), String> {
+        let platform = self.unit.platform;
+        let frames = std::mem::replace(&mut self.frames, Frames::new(platform));
+        let (bytes, relocations) = frames.finish().map_err(|error| error.to_string())?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let elf_type =
+            if platform.architecture == Architecture::X86_64 { elf::SHT_X86_64_UNWIND } else { elf::SHT_PROGBITS };
+        let id = self.object.add_section(Vec::new(), b".eh_frame".to_vec(), object::SectionKind::Elf(elf_type));
+        self.object.section_mut(id).flags = object::SectionFlags::Elf { sh_flags: elf::SHF_ALLOC.into() };
+        self.object.section_mut(id).set_data(bytes, platform.pointer_size.into());
+        let kind = (platform.data_relocation)(4, true).expect("a target has 32-bit relative relocations");
+        for relocation in relocations {
+            let RelocationTarget::Symbol(symbol) = relocation.target else { unreachable!("frames name only symbols") };
+            // Numbers past the symbols stand for sections.
+            let target = match symbol.checked_sub(self.unit.symbols.len()) {
+                Some(section) => (self.object.section_symbol(self.sections[section]), relocation.addend),
+                None => self.relocation_target(SymbolId(symbol as u32), relocation.addend),
+            };
+            self.relocate(id, relocation.offset as u64, kind, target)?;
+        }
+        Ok(())
+    }
+}

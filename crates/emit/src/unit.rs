@@ -1,0 +1,203 @@
+//! What an object file holds, in a form that serves binary and textual output alike.
+
+use std::borrow::Cow;
+
+use crate::{FrameConventions, Unwind, UnwindEvent};
+
+pub type Name = Cow<'static, [u8]>;
+
+/// What the writers must know about a target.
+#[derive(Clone, Copy)]
+pub struct Platform {
+    pub architecture: object::Architecture,
+    pub big_endian: bool,
+    pub pointer_size: u8,
+    /// The ELF header's `e_flags`.
+    pub elf_flags: u32,
+    /// The ELF relocation for a word of data of this many bytes, absolute or relative to its own place.
+    pub data_relocation: fn(size: u8, relative: bool) -> Option<u32>,
+    /// Fills the gaps between functions.
+    pub code_padding: u8,
+    /// What marks a type in a directive, as in `@function`.
+    pub type_sigil: char,
+    pub frames: FrameConventions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SymbolId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    /// A label that needs no entry in the symbol table.
+    Temporary,
+    Local,
+    Global,
+    Weak,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Default,
+    Hidden,
+    Protected,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    Unknown,
+    Function,
+    Object,
+    ThreadLocal,
+    IndirectFunction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Definition {
+    /// Left out of the output unless something refers to it.
+    Undefined,
+    /// By a label in a section.
+    Labelled,
+    Common {
+        size: u64,
+        align: u64,
+    },
+    /// `offset` bytes after a labelled symbol.
+    Alias {
+        target: SymbolId,
+        offset: i64,
+        size: Option<u64>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: Name,
+    pub binding: Binding,
+    pub visibility: Visibility,
+    pub kind: SymbolKind,
+    pub definition: Definition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SectionKind {
+    Code,
+    ReadOnly,
+    /// Read-only entries of this many bytes, which the linker may merge.
+    Constants(u8),
+    /// Zero-terminated strings of bytes, which the linker may merge.
+    Strings,
+    Data,
+    Zeros,
+    ThreadData,
+    ThreadZeros,
+    Constructors,
+    Destructors,
+    EarlyConstructors,
+    Note,
+}
+
+/// Sections that the linker keeps or drops together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Group {
+    pub signature: &'static [u8],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SectionHeader {
+    pub name: Name,
+    pub kind: SectionKind,
+    pub group: Option<Group>,
+    /// The linker must not collect it as garbage.
+    pub retained: bool,
+}
+
+pub struct Section {
+    pub header: SectionHeader,
+    pub items: Vec<Item>,
+}
+
+/// `plus - minus + offset`
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Expression {
+    pub plus: SymbolId,
+    pub minus: Option<SymbolId>,
+    pub offset: i64,
+}
+
+pub enum Item {
+    /// To a power of two, in bytes.
+    Align(u64),
+    Label(SymbolId),
+    /// Gives a symbol its size: from its label to here.
+    End(SymbolId),
+    Bytes(Vec<u8>),
+    Zeros(u64),
+    Word {
+        size: u8,
+        value: Expression,
+    },
+    Code(Box<Code>),
+}
+
+/// A place in code for the linker to fill. `S` names a symbol.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation<S = SymbolId> {
+    pub offset: u32,
+    /// The object format's own number.
+    pub kind: u32,
+    pub symbol: S,
+    pub addend: i64,
+}
+
+/// One function's instructions. For assembly output `bytes` is their text, and it holds the labels, the references
+/// and the unwind events too.
+pub struct Code {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub labels: Vec<(u32, SymbolId)>,
+    pub events: Vec<(u32, UnwindEvent)>,
+    /// `None` if the function needs no unwind table.
+    pub unwind: Option<Unwind>,
+}
+
+pub struct Unit {
+    pub platform: Platform,
+    pub source_name: Name,
+    /// Directives that assembly text starts with.
+    pub preamble: String,
+    pub symbols: Vec<Symbol>,
+    pub sections: Vec<Section>,
+}
+
+impl Unit {
+    pub fn symbol(&self, id: SymbolId) -> &Symbol {
+        &self.symbols[id.0 as usize]
+    }
+
+    pub fn add_symbol(&mut self, symbol: Symbol) -> SymbolId {
+        self.symbols.push(symbol);
+        SymbolId(self.symbols.len() as u32 - 1)
+    }
+}
+
+/// The ELF type, flags and entry size of a section.
+pub(crate) fn elf_attributes(header: &SectionHeader) -> (u32, u32, u8) {
+    use object::elf::*;
+    let (kind, flags, entry_size) = match header.kind {
+        SectionKind::Code => (SHT_PROGBITS, SHF_EXECINSTR, 0),
+        SectionKind::ReadOnly => (SHT_PROGBITS, 0, 0),
+        SectionKind::Constants(size) => (SHT_PROGBITS, SHF_MERGE, size),
+        SectionKind::Strings => (SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1),
+        SectionKind::Data => (SHT_PROGBITS, SHF_WRITE, 0),
+        SectionKind::Zeros => (SHT_NOBITS, SHF_WRITE, 0),
+        SectionKind::ThreadData => (SHT_PROGBITS, SHF_WRITE | SHF_TLS, 0),
+        SectionKind::ThreadZeros => (SHT_NOBITS, SHF_WRITE | SHF_TLS, 0),
+        SectionKind::Constructors => (SHT_INIT_ARRAY, SHF_WRITE, 0),
+        SectionKind::Destructors => (SHT_FINI_ARRAY, SHF_WRITE, 0),
+        SectionKind::EarlyConstructors => (SHT_PREINIT_ARRAY, SHF_WRITE, 0),
+        SectionKind::Note => (SHT_NOTE, 0, 0),
+    };
+    let group = if header.group.is_some() { SHF_GROUP } else { 0 };
+    let retain = if header.retained { SHF_GNU_RETAIN } else { 0 };
+    (kind, SHF_ALLOC | flags | group | retain, entry_size)
+}

@@ -1,0 +1,180 @@
+//! The back end as the tools use it: its options, the choice of a target, and compiling an input as it is read.
+
+use anyhow::{Result, anyhow, bail};
+use clap::ValueEnum;
+use irkit_codegen::{Bodies, BodyReader, Compiled, FileType, FramePointers, Options, RelocationModel, Target, Triple};
+use irkit_ir::{DataLayout, GlobalId, Module, Symbol};
+
+use crate::input::{Input, Stream};
+
+type Lookup = fn(&Options) -> irkit_codegen::Result<Option<Box<dyn Target>>>;
+
+const TARGETS: &[Lookup] = &[irkit_x86::target];
+
+/// The names that `-march` takes, with the architecture of a triple for each.
+const ARCHITECTURES: [(&str, &str); 4] =
+    [("x86-64", "x86_64"), ("systemz", "s390x"), ("thumb", "thumbv7"), ("arm", "armv7")];
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Relocation {
+    Static,
+    Pic,
+    DynamicNoPic,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FramePointer {
+    None,
+    NonLeaf,
+    All,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CodeModel {
+    Small,
+}
+
+/// The options of every tool that generates code.
+#[derive(clap::Args, Clone)]
+pub struct CodeOptions {
+    /// Replace the module's target triple [default: the module's, or else the host's]
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// Replace the architecture of the triple
+    #[arg(long, value_name = "NAME", value_parser = ARCHITECTURES.map(|names| names.0))]
+    march: Option<String>,
+    /// The processor, for functions that name none
+    #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true)]
+    mcpu: String,
+    /// Features to switch on or off
+    #[arg(long, value_name = "+A,-B", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// Whether the code may be loaded at any address
+    #[arg(long, value_name = "MODEL")]
+    relocation_model: Option<Relocation>,
+    /// How far code and data may be apart
+    #[arg(long, value_name = "MODEL")]
+    code_model: Option<CodeModel>,
+    /// Which functions keep a frame pointer, unless they say otherwise
+    #[arg(long, value_name = "WHICH")]
+    frame_pointer: Option<FramePointer>,
+    /// Give each function a section of its own
+    #[arg(long)]
+    function_sections: bool,
+    /// Give each variable a section of its own
+    #[arg(long)]
+    data_sections: bool,
+    /// Check the machine code after selection and after register allocation
+    #[arg(long)]
+    verify_machineinstrs: bool,
+    /// Print the time that each phase takes
+    #[arg(long)]
+    time_passes: bool,
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+}
+
+/// What a tool decides beside the user's options.
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub level: u8,
+    pub file_type: FileType,
+    pub default_relocation: RelocationModel,
+}
+
+struct Streamed<'a> {
+    module: &'a Module,
+    stream: &'a Stream<'a>,
+}
+
+impl Bodies<anyhow::Error> for Streamed<'_> {
+    fn size(&self, id: GlobalId) -> usize {
+        self.stream.body_size(id)
+    }
+
+    fn reader(&self) -> BodyReader<'_, anyhow::Error> {
+        let mut reader = self.stream.body_reader(self.module);
+        Box::new(move |id, body| reader.read(id, body))
+    }
+}
+
+impl CodeOptions {
+    fn triple(&self, module: &Module) -> Triple {
+        let triple = module.triple.to_string();
+        let Some(&(name, architecture)) = ARCHITECTURES.iter().find(|names| Some(names.0) == self.march.as_deref())
+        else {
+            return Triple(triple);
+        };
+        match triple.split_once('-') {
+            _ if triple.starts_with(name) => Triple(triple),
+            Some((_, rest)) => Triple(format!("{architecture}-{rest}")),
+            None => Triple(architecture.into()),
+        }
+    }
+
+    fn options(&self, module: &Module, job: Job) -> Options {
+        let relocation_model = self.relocation_model.map_or(job.default_relocation, |model| match model {
+            Relocation::Static => RelocationModel::Static,
+            Relocation::Pic => RelocationModel::Pic,
+            Relocation::DynamicNoPic => RelocationModel::DynamicNoPic,
+        });
+        let frame_pointers = match self.frame_pointer {
+            None | Some(FramePointer::None) => FramePointers::None,
+            Some(FramePointer::NonLeaf) => FramePointers::NonLeaf,
+            Some(FramePointer::All) => FramePointers::All,
+        };
+        Options {
+            triple: self.triple(module),
+            cpu: self.mcpu.clone(),
+            features: self.mattr.join(","),
+            level: job.level,
+            relocation_model,
+            file_type: job.file_type,
+            frame_pointers,
+            function_sections: self.function_sections,
+            data_sections: self.data_sections,
+            verify: self.verify_machineinstrs,
+            time_phases: self.time_passes,
+            threads: self.threads,
+        }
+    }
+
+    /// Reads and compiles one function at a time. Returns the object file or the assembly text.
+    pub fn compile(&self, mut input: Input, job: Job) -> Result<Vec<u8>> {
+        input.options.triple = self.mtriple.as_ref().map(Symbol::new);
+        input.options.default_triple = Symbol::new(crate::cli::host_triple());
+        (input.options.drop_names, input.options.drop_debug_info) = (true, true);
+        let (mut module, stream) = input.stream()?;
+        let options = self.options(&module, job);
+        let target = target_for(&options)?;
+        module.data_layout = DataLayout::parse(target.data_layout().as_bytes()).map_err(|error| anyhow!(error))?;
+        let mut compiled =
+            irkit_codegen::compile(&module, &Streamed { module: &module, stream: &stream }, &*target, &options)?;
+        if stream.skipped_debug_info() {
+            input.warn("dropping debug information, which is not supported yet");
+        }
+        let output = compiled.write()?;
+        if self.time_passes {
+            report_times(&compiled);
+        }
+        Ok(output)
+    }
+}
+
+fn target_for(options: &Options) -> Result<Box<dyn Target>> {
+    for lookup in TARGETS {
+        if let Some(target) = lookup(options).map_err(irkit_codegen::Error::from)? {
+            return Ok(target);
+        }
+    }
+    bail!("there is no target for the triple '{}'", options.triple.0)
+}
+
+fn report_times(compiled: &Compiled) {
+    let total: f64 = compiled.times.rows().map(|row| row.1.as_secs_f64()).sum();
+    eprintln!("Time of each phase, summed over the threads:");
+    for (name, time) in compiled.times.rows().map(|(name, time)| (name, time.as_secs_f64())).chain([("Total", total)]) {
+        eprintln!("{time:9.4} s {:5.1}%  {name}", 100.0 * time / total);
+    }
+}

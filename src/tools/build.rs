@@ -1,0 +1,109 @@
+//! `irkit build` and `irkit run`, which link through the system's C compiler.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use irkit_codegen::{FileType, RelocationModel};
+
+use crate::backend::{CodeOptions, Job};
+use crate::cli::{files, options};
+use crate::input::{Input, InputOptions};
+
+/// The files that go to the C compiler as they are.
+const LINKER_EXTENSIONS: [&str; 5] = ["o", "a", "so", "c", "s"];
+
+#[derive(clap::Args)]
+struct Recipe {
+    /// The optimization level, from 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=3))]
+    level: u8,
+    /// A library to link with
+    #[arg(short = 'l', value_name = "NAME")]
+    libraries: Vec<String>,
+    /// A folder with libraries
+    #[arg(short = 'L', value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
+    /// The C compiler that links, with any options of its own
+    #[arg(long, env = "CC", default_value = "cc", value_name = "COMMAND")]
+    linker: String,
+    #[command(flatten)]
+    code: CodeOptions,
+    #[command(flatten)]
+    reading: InputOptions,
+}
+
+/// Compile modules and link them into a program.
+#[derive(Parser)]
+#[command(name = "build")]
+struct BuildOptions {
+    /// Modules, and any object files and libraries
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
+    /// Where to write the program
+    #[arg(short = 'o', value_name = "PROGRAM", default_value = "a.out")]
+    output: PathBuf,
+    #[command(flatten)]
+    recipe: Recipe,
+}
+
+/// Compile a module and run it.
+#[derive(Parser)]
+#[command(name = "run")]
+struct RunOptions {
+    /// The module
+    input: PathBuf,
+    /// The program's arguments
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+    #[command(flatten)]
+    recipe: Recipe,
+}
+
+impl Recipe {
+    fn build(&self, inputs: &[PathBuf], folder: &Path, program: &Path) -> Result<()> {
+        let words = shlex::split(&self.linker)
+            .filter(|words| !words.is_empty())
+            .context("the linker's command is malformed")?;
+        let mut linker = Command::new(&words[0]);
+        linker.args(&words[1..]).arg("-o").arg(program);
+        for (number, path) in inputs.iter().enumerate() {
+            if path.extension().is_some_and(|extension| LINKER_EXTENSIONS.iter().any(|known| extension == *known)) {
+                linker.arg(path);
+                continue;
+            }
+            let job = Job { level: self.level, file_type: FileType::Object, default_relocation: RelocationModel::Pic };
+            let object = folder.join(format!("{number}.o"));
+            files::write(&object, &self.code.compile(Input::open(path, &self.reading)?, job)?)?;
+            linker.arg(object);
+        }
+        self.folders.iter().for_each(|folder| _ = linker.arg("-L").arg(folder));
+        linker.args(self.libraries.iter().map(|name| format!("-l{name}"))).args(["-pthread", "-lm"]);
+        let status = linker.status().with_context(|| format!("cannot run the C compiler '{}'", words[0]))?;
+        ensure!(status.success(), "linking failed");
+        Ok(())
+    }
+}
+
+pub fn build(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let options: BuildOptions = options::parse(arguments);
+    options.recipe.build(&options.inputs, tempfile::tempdir()?.path(), &options.output)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let options: RunOptions = options::parse(arguments);
+    let folder = tempfile::tempdir()?;
+    let program = folder.path().join("program");
+    options.recipe.build(std::slice::from_ref(&options.input), folder.path(), &program)?;
+    let status = Command::new(program).args(&options.arguments).status().context("cannot run the program")?;
+    // As in a shell, a signal's number is added to 128.
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        eprintln!("run: the program was ended by signal {signal}");
+        return Ok(ExitCode::from(128 + signal as u8));
+    }
+    Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+}

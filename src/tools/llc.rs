@@ -1,0 +1,67 @@
+//! `llc`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use irkit_codegen::{FileType, RelocationModel};
+
+use crate::backend::{CodeOptions, Job};
+use crate::cli::{files, options};
+use crate::input::{Input, InputOptions};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Output {
+    /// Text for the GNU assembler
+    Asm,
+    /// An object file
+    Obj,
+    /// Nothing
+    Null,
+}
+
+/// Compile a module to assembly or an object file.
+#[derive(Parser)]
+#[command(name = "llc")]
+struct Options {
+    /// The module, as text of any release or as bitcode
+    #[arg(default_value = "-")]
+    input: PathBuf,
+    /// Where to write [default: the input's name with .s or .o, or standard output]
+    #[arg(short = 'o', value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The optimization level, from 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
+    level: u8,
+    /// What to write
+    #[arg(long, value_name = "TYPE", default_value = "asm")]
+    filetype: Output,
+    #[command(flatten)]
+    code: CodeOptions,
+    #[command(flatten)]
+    reading: InputOptions,
+}
+
+impl Options {
+    fn default_output(&self) -> PathBuf {
+        let extension = if self.filetype == Output::Obj { "o" } else { "s" };
+        match self.input.extension() {
+            _ if files::is_standard_stream(&self.input) => self.input.clone(),
+            Some(known) if known == "ll" || known == "bc" => self.input.with_extension(extension),
+            _ => self.input.with_added_extension(extension),
+        }
+    }
+}
+
+pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let options: Options = options::parse(arguments);
+    let file_type = if options.filetype == Output::Asm { FileType::Assembly } else { FileType::Object };
+    let job = Job { level: options.level, file_type, default_relocation: RelocationModel::Static };
+    let output = options.code.compile(Input::open(&options.input, &options.reading)?, job)?;
+    if options.filetype != Output::Null {
+        files::write(&options.output.clone().unwrap_or_else(|| options.default_output()), &output)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

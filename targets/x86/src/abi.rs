@@ -1,0 +1,226 @@
+//! The System V calling convention as LLVM applies it to IR, and its variants.
+
+use irkit_codegen::abi::{Convention, Location, Passing, Piece, Signature};
+use irkit_codegen::machine::{PReg, Units};
+use irkit_codegen::{Abi, Isa, Result, unsupported};
+use irkit_ir::{Align, AttrKind, BinaryOp, Builder, CallingConv, CastOp, DataLayout, IntPredicate, Type, Value};
+
+use crate::X86Isa;
+use crate::features::Features;
+use crate::registers::*;
+
+pub const STACK_ALIGN: Align = Align::covering(16);
+const WORD_ALIGN: Align = Align::covering(8);
+
+pub const GENERAL_ARGUMENTS: &[PReg] = &[RDI, RSI, RDX, RCX, R8, R9];
+pub const XMM_ARGUMENTS: &[PReg] = &[xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5), xmm(6), xmm(7)];
+const GHC_GENERAL_ARGUMENTS: &[PReg] = &[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15];
+/// What a call of the usual convention may change.
+pub const CLOBBERS: Units = GENERAL_UNITS & !CALLEE_SAVED | XMM_UNITS;
+
+/// The members of a `va_list`: the offsets of the next general and `xmm` register in the save area, the next stack
+/// argument, and the save area.
+pub const VA_LIST_MEMBERS: [i64; 4] = [0, 4, 8, 16];
+/// Where the general registers end in the save area, and where the `xmm` registers do.
+pub const SAVE_AREA_ENDS: [i32; 2] = [48, 176];
+
+pub fn save_area_offset(register: PReg) -> i32 {
+    match GENERAL_ARGUMENTS.iter().position(|&argument| argument == register) {
+        Some(number) => 8 * number as i32,
+        None => SAVE_AREA_ENDS[0] + 16 * i32::from(register.0 - xmm(0).0),
+    }
+}
+
+fn is_general(ty: Type) -> bool {
+    ty.is_int() || ty.is_pointer()
+}
+
+fn is_swift(convention: Convention) -> bool {
+    matches!(convention.id, CallingConv::SWIFT | CallingConv::SWIFT_TAIL)
+}
+
+/// The register that an attribute gives a parameter.
+fn dedicated_register(piece: &Piece, convention: Convention) -> Result<Option<PReg>> {
+    let has = |kind| piece.attrs.has(kind);
+    if let Some(kind) =
+        [AttrKind::SwiftError, AttrKind::InAlloca, AttrKind::Preallocated].into_iter().find(|&kind| has(kind))
+    {
+        unsupported!("the attribute '{}'", kind.name());
+    }
+    let choices = [
+        (has(AttrKind::Nest), R10),
+        (has(AttrKind::SwiftSelf), R13),
+        (has(AttrKind::SwiftAsync), R14),
+        (has(AttrKind::SRet) && is_swift(convention), RAX),
+    ];
+    Ok(choices.into_iter().find(|choice| choice.0 && is_general(piece.ty)).map(|choice| choice.1))
+}
+
+fn clobbers(signature: &Signature) -> Result<Units> {
+    let results = signature.results.iter().fold(0, |all, piece| {
+        if let Location::Register(register) = piece.location { all | register.bit() } else { all }
+    });
+    let results = results | signature.returned_pointer.map_or(0, PReg::bit);
+    Ok(match signature.convention.id {
+        CallingConv::C | CallingConv::FAST | CallingConv::SWIFT | CallingConv::X86_64_SYSV | CallingConv::TAIL => {
+            CLOBBERS
+        }
+        CallingConv::SWIFT_TAIL => CLOBBERS | R13.bit() | R14.bit(),
+        CallingConv::GHC => GENERAL_UNITS | XMM_UNITS,
+        CallingConv::COLD => RAX.bit() | results,
+        CallingConv::PRESERVE_MOST => R11.bit() | XMM_UNITS | results,
+        CallingConv::PRESERVE_ALL => R11.bit() | results,
+        CallingConv::CXX_FAST_TLS => RAX.bit() | RDI.bit() | XMM_UNITS | results,
+        CallingConv(number) => unsupported!("the calling convention {number}"),
+    })
+}
+
+impl Abi for X86Isa {
+    fn passing(&self, ty: Type, _: Convention, _: bool, layout: &DataLayout) -> Result<Passing> {
+        let bits = layout.bits(ty);
+        Ok(match ty {
+            _ if ty.is_pointer() => Passing::Direct,
+            _ if ty.is_int() => Passing::in_words(bits, Type::I64),
+            _ if self.features.contains(Features::SOFT_FLOAT) && ty.is_vector() => Passing::Lanes,
+            _ if self.features.contains(Features::SOFT_FLOAT) => Passing::in_words(bits, Type::I64),
+            _ if !self.features.contains(Features::SSE2) => unsupported!("passing {ty} without SSE2"),
+            Type::HALF | Type::BFLOAT => Passing::Bits { ty: Type::FLOAT, count: 1 },
+            Type::FP128 => Passing::Bits { ty: Type::vector(Type::I64, 2), count: 1 },
+            _ if ty.is_float() && self.class_of(ty).is_some() => Passing::Direct,
+            _ if ty.is_float() => unsupported!("passing {ty}"),
+            _ => {
+                let element = if matches!(ty.scalar(), Type::HALF | Type::BFLOAT) && ty.lanes() > Some(1) {
+                    Type::I16
+                } else {
+                    ty.scalar()
+                };
+                match Passing::in_vector_registers(ty.with_scalar(element), layout) {
+                    Passing::Vectors { count: 2.., .. } if self.features.contains(Features::AVX) => {
+                        unsupported!("passing {ty} with AVX")
+                    }
+                    Passing::Direct if element != ty.scalar() => {
+                        Passing::Vectors { ty: ty.with_scalar(element), count: 1 }
+                    }
+                    passing => passing,
+                }
+            }
+        })
+    }
+
+    fn assign_results(&self, convention: Convention, results: &mut [Piece]) -> bool {
+        let mut general = [RAX, RDX, RCX, R8].into_iter().take(if is_swift(convention) { 4 } else { 3 });
+        let (mut next_xmm, mut x87) = (0, 0..2);
+        for piece in results {
+            let is_scalar = matches!(piece.leaf.scalar(), Type::FLOAT | Type::DOUBLE) && !piece.ty.is_vector();
+            let xmm_count =
+                if piece.ty.is_vector() && piece.leaf != Type::FP128 || is_swift(convention) { 4 } else { 2 };
+            let location = if is_general(piece.ty) {
+                general.next().map(Location::Register)
+            } else if piece.ty != Type::X86_FP80 && next_xmm < xmm_count {
+                next_xmm += 1;
+                Some(Location::Register(xmm(next_xmm - 1)))
+            } else {
+                x87.next().filter(|_| is_scalar || piece.ty == Type::X86_FP80).map(Location::Special)
+            };
+            let Some(location) = location else { return false };
+            piece.location = location;
+        }
+        true
+    }
+
+    fn assign_params(&self, signature: &mut Signature, layout: &DataLayout) -> Result<()> {
+        let convention = signature.convention;
+        let is_ghc = convention.id == CallingConv::GHC;
+        let (mut general, mut vector) =
+            if is_ghc { (GHC_GENERAL_ARGUMENTS, &XMM_ARGUMENTS[1..7]) } else { (GENERAL_ARGUMENTS, XMM_ARGUMENTS) };
+        let mut is_pair_on_stack = false;
+        for index in 0..signature.params.len() {
+            let piece = signature.params[index];
+            let mut on_stack = |size, align: Align| {
+                Location::Stack(signature.reserve_stack(WORD_ALIGN.round_up(size), align.max(WORD_ALIGN)))
+            };
+            let (is_pair, dedicated) = (
+                piece.whole == Type::I128,
+                if piece.attrs.is_empty() { None } else { dedicated_register(&piece, convention)? },
+            );
+            is_pair_on_stack = is_pair && if piece.index == 0 { general.len() < 2 } else { is_pair_on_stack };
+            let free = if is_general(piece.ty) { &mut general } else { &mut vector };
+            let location = if let Some((size, align)) = piece.by_value(layout) {
+                on_stack(size.max(8), align)
+            } else if let Some(register) = dedicated {
+                Location::Register(register)
+            } else if let Some(&register) =
+                (piece.ty != Type::X86_FP80 && !is_pair_on_stack).then(|| free.split_off_first()).flatten()
+            {
+                Location::Register(register)
+            } else if piece.ty.is_vector() || piece.ty == Type::X86_FP80 {
+                on_stack(16, STACK_ALIGN)
+            } else {
+                on_stack(8, if is_pair && piece.index == 0 { STACK_ALIGN } else { WORD_ALIGN })
+            };
+            signature.params[index].location = location;
+            if piece.attrs.has(AttrKind::SRet) && !is_swift(convention) {
+                signature.returned_pointer = Some(RAX);
+            }
+        }
+        if signature.stack_size > 0
+            && matches!(convention.id, CallingConv::GHC | CallingConv::TAIL | CallingConv::SWIFT_TAIL)
+        {
+            unsupported!("stack arguments in the calling convention {}", convention.id.0);
+        }
+        if convention.variadic {
+            let vector =
+                if self.features.contains(Features::SSE2) && !self.features.contains(Features::NO_IMPLICIT_FLOAT) {
+                    vector
+                } else {
+                    &[]
+                };
+            // `al` tells the callee how many vector registers there are.
+            signature.spare_registers = PReg::set_of(general) | PReg::set_of(vector) | RAX.bit();
+        }
+        signature.clobbers = clobbers(signature)?;
+        Ok(())
+    }
+
+    fn va_arg(&self, builder: &mut Builder, list: Value, ty: Type, layout: &DataLayout) -> Result<Value> {
+        let size = layout.alloc_size(ty);
+        if ty.is_aggregate()
+            || size > 16
+            || ty.is_vector() && size < 16 && ty.lanes() > Some(1) && layout.bits(ty.scalar()) < 8
+        {
+            unsupported!("va_arg of the type {ty}");
+        }
+        let [general_next, vector_next, stack_next, save_area] = VA_LIST_MEMBERS;
+        let in_general = is_general(ty)
+            || ty.lanes() == Some(1) && is_general(ty.scalar())
+            || self.features.contains(Features::SOFT_FLOAT);
+        let stack_size = if ty.is_vector() && ty.lanes() > Some(1) { 16 } else { WORD_ALIGN.round_up(size) } as i64;
+        let stack_field = builder.offset(list, stack_next);
+        let old_stack = builder.load(Type::PTR, stack_field, WORD_ALIGN);
+        let mut address = old_stack;
+        if stack_size == 16 {
+            let number = builder.cast(CastOp::PtrToInt, address, Type::I64);
+            let number = builder.binary_int(BinaryOp::Add, number, 15);
+            let number = builder.binary_int(BinaryOp::And, number, -16);
+            address = builder.cast(CastOp::IntToPtr, number, Type::PTR);
+        }
+        let mut new_stack = builder.offset(address, stack_size);
+        if ty != Type::X86_FP80 {
+            let (member, end, step) = if in_general {
+                (general_next, SAVE_AREA_ENDS[0], stack_size)
+            } else {
+                (vector_next, SAVE_AREA_ENDS[1], 16)
+            };
+            let (field, area_field) = (builder.offset(list, member), builder.offset(list, save_area));
+            let (used, area) =
+                (builder.load(Type::I32, field, Align::covering(4)), builder.load(Type::PTR, area_field, WORD_ALIGN));
+            let fits = builder.icmp_int(IntPredicate::Ule, used, i64::from(end) - step);
+            let (in_area, more) = (builder.gep(Type::I8, area, &[used]), builder.binary_int(BinaryOp::Add, used, step));
+            let used = builder.select(fits, more, used);
+            builder.store(used, field, Align::covering(4));
+            (address, new_stack) = (builder.select(fits, in_area, address), builder.select(fits, old_stack, new_stack));
+        }
+        builder.store(new_stack, stack_field, WORD_ALIGN);
+        Ok(builder.load(ty, address, WORD_ALIGN))
+    }
+}

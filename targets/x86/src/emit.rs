@@ -1,0 +1,241 @@
+//! Writes a function whose registers are allocated. A few instructions get a shorter form here, where it is known which
+//! registers they have and whether the flags are needed.
+
+use irkit_codegen::Result;
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::emit::object::elf;
+use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
+use irkit_ir::{Block, Symbol};
+
+use crate::encode::{self, JUMP, JUMP_IF};
+use crate::frame::Layout;
+use crate::instruction::{Instruction, Memory, Modifier, Rm};
+use crate::print::Text;
+use crate::registers::{FLOAT, GENERAL, RDI};
+use crate::rows::{CODES, Code};
+use crate::table::{Access, Condition, Field};
+
+/// How far ahead to look for the next use of the flags.
+const FLAGS_HORIZON: usize = 12;
+
+pub struct Emitter<'a, 'b> {
+    pub function: &'a MachineFunction,
+    pub assembler: &'a mut Assembler<'b>,
+    pub layout: Layout,
+    next_label: usize,
+}
+
+pub fn function(function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
+    let layout = Layout::new(function, assembler)?;
+    let mut emitter = Emitter { next_label: function.blocks.len(), function, assembler, layout };
+    emitter.prologue();
+    for (number, &block) in function.order.iter().enumerate() {
+        if function.blocks[block].align_log2 > 0 {
+            emitter.assembler.align(function.blocks[block].align_log2, encode::pad);
+        }
+        emitter.assembler.bind(block);
+        let insts = function.block_insts(block);
+        for (index, inst) in insts.iter().enumerate() {
+            if inst.effects.contains(Effects::RETURNS) {
+                emitter.leave(inst, number + 1 == function.order.len());
+            } else if inst.opcode != Opcode::Unreachable {
+                emitter.machine_inst(inst, &insts[index + 1..]);
+            } else if !insts
+                .iter()
+                .any(|other| other.effects.intersects(Effects::CALL | Effects::PINNED) && other.opcode != Opcode::Entry)
+            {
+                // Even a function that does nothing else has an address of its own.
+                emitter.put(Instruction::new(Code::Trap, 0));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn are_flags_dead(rest: &[MachineInst]) -> bool {
+    let touches = Effects::READS_FLAGS | Effects::SETS_FLAGS | Effects::CLOBBERS_FLAGS | Effects::CALL;
+    match rest.iter().take(FLAGS_HORIZON).find(|inst| inst.effects.intersects(touches)) {
+        Some(next) => !next.effects.contains(Effects::READS_FLAGS),
+        None => rest.len() <= FLAGS_HORIZON,
+    }
+}
+
+impl Emitter<'_, '_> {
+    pub fn put(&mut self, inst: Instruction) {
+        if self.assembler.is_text() {
+            self.assembler.instruction(&inst);
+        } else if let Some(hole) = encode::encode(&inst, self.assembler.out()) {
+            self.assembler.relocate(hole.back, hole.kind, hole.symbol, hole.addend);
+        }
+    }
+
+    pub fn new_label(&mut self) -> Block {
+        self.next_label += 1;
+        Block::new(self.next_label - 1)
+    }
+
+    pub fn jump(&mut self, condition: Option<Condition>, target: Block) {
+        if !self.assembler.is_text() {
+            return self.assembler.branch(
+                if condition.is_some() { &JUMP_IF } else { &JUMP },
+                condition.map_or(0, |condition| condition.0.into()),
+                target,
+            );
+        }
+        ["\tj", condition.map_or("mp", |condition| Condition::NAMES[condition.0 as usize]), "\t"]
+            .into_iter()
+            .for_each(|text| self.assembler.put(text));
+        self.assembler.write_symbol(SymbolRef::Block(target));
+        self.assembler.put("\n");
+    }
+
+    /// A call or a jump to a symbol.
+    fn transfer(&mut self, code: Code, symbol: SymbolRef) {
+        if !self.assembler.is_text() {
+            self.assembler.out().extend([if code == Code::Call { 0xe8 } else { 0xe9 }, 0, 0, 0, 0]);
+            return self.assembler.relocate(4, elf::R_X86_64_PLT32, symbol, -4);
+        }
+        ["\t", code.row().mnemonic, "\t"].into_iter().for_each(|text| self.assembler.put(text));
+        self.assembler.write_symbol(symbol);
+        self.assembler.put(if self.assembler.symbols.reach(symbol).is_local { "\n" } else { "@PLT\n" });
+    }
+
+    pub fn spill(&mut self, class: RegClass, register: PReg, to: Memory) {
+        let (code, size) = match class {
+            GENERAL => (Code::Store, 8),
+            FLOAT => (Code::FloatStore, 8),
+            _ => (Code::VectorStore, 0),
+        };
+        self.put(Instruction::new(code, size).reg(register).rm(to));
+    }
+
+    pub fn reload(&mut self, class: RegClass, register: PReg, from: Memory) {
+        let (code, size) = match class {
+            GENERAL => (Code::Load, 8),
+            FLOAT => (Code::FloatLoad, 8),
+            _ => (Code::VectorLoad, 0),
+        };
+        self.put(Instruction::new(code, size).reg(register).rm(from));
+    }
+
+    #[inline]
+    pub fn machine_inst(&mut self, inst: &MachineInst, rest: &[MachineInst]) {
+        let (function, operands) = (self.function, self.function.operands(inst));
+        match (inst.opcode, inst.reference) {
+            (Opcode::Target(number), reference) => match (CODES[number as usize], reference) {
+                (code @ (Code::Call | Code::TailJump), Reference::Symbol(symbol)) => self.transfer(code, symbol),
+                (Code::JumpIf, Reference::Block(target)) => self.jump(Some(Condition(inst.condition)), target),
+                (Code::ThreadLocalAddress, Reference::Symbol(symbol)) => self.thread_local_address(symbol),
+                (Code::ProbeDownTo, _) => self.probe_down_to(operands[0].register()),
+                (code, _) => self.put_shortest(self.resolve(code, inst), rest),
+            },
+            (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
+                let (code, size) =
+                    if function.class(operands[0].vreg) == GENERAL { (Code::Load, 8) } else { (Code::VectorMove, 0) };
+                self.put(Instruction::new(code, size).reg(operands[0].register()).rm(operands[1].register()));
+            }
+            (Opcode::Spill, slot) => {
+                self.spill(function.class(operands[0].vreg), operands[0].register(), self.in_frame(slot))
+            }
+            (Opcode::Reload, slot) => {
+                self.reload(function.class(operands[0].vreg), operands[0].register(), self.in_frame(slot))
+            }
+            (Opcode::Jump, Reference::Block(target)) => self.jump(None, target),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn resolve(&self, code: Code, inst: &MachineInst) -> Instruction {
+        let (operands, mut next) = (self.function.operands(inst), 0);
+        let mut resolved = Instruction {
+            condition: Condition(inst.condition),
+            immediate: inst.immediate,
+            ..Instruction::new(code, inst.size)
+        };
+        for arg in code.row().args {
+            match (arg.field, inst.address) {
+                (Field::Immediate(_) | Field::Named(_), _) => continue,
+                (Field::Rm | Field::RmMemory, Some(shape)) => {
+                    let mut registers =
+                        operands[operands.len() - shape.register_count()..].iter().map(|operand| operand.register());
+                    let origin = match inst.reference {
+                        Reference::None => Memory::default(),
+                        Reference::Symbol(symbol) => Memory { symbol: Some(symbol), ..Memory::default() },
+                        in_frame => self.in_frame(in_frame),
+                    };
+                    let base = if shape.has_base { registers.next() } else { origin.base };
+                    let (offset, modifier) = (origin.offset + inst.offset, Modifier::ALL[inst.modifier as usize]);
+                    resolved.rm = Rm::Memory(Memory {
+                        base,
+                        index: registers.next(),
+                        shift: shape.shift,
+                        offset,
+                        modifier,
+                        ..origin
+                    });
+                    continue;
+                }
+                (Field::Rm | Field::RmMemory | Field::RmRegister, _) => {
+                    let operand = operands[next];
+                    let spilled = || {
+                        self.in_frame(Reference::Slot(
+                            self.function.spill_slots[operand.vreg].expect("a value has a place"),
+                        ))
+                    };
+                    resolved.rm = operand.assigned().map_or_else(|| Rm::Memory(spilled()), Rm::Register);
+                }
+                (Field::Reg | Field::Both | Field::Opcode, _) => resolved.reg = operands[next].register(),
+            }
+            next += 1 + usize::from(arg.access == Access::Modify);
+        }
+        resolved
+    }
+
+    #[inline]
+    fn put_shortest(&mut self, mut inst: Instruction, rest: &[MachineInst]) {
+        match (inst.code, inst.rm) {
+            (Code::Number, _) if inst.immediate == 0 && are_flags_dead(rest) => {
+                inst = Instruction::new(Code::Clear, 0).reg(inst.reg)
+            }
+            (
+                Code::Lea,
+                Rm::Memory(Memory { base: Some(base), index: Some(index), shift: 0, offset: 0, symbol: None, .. }),
+            ) if (base == inst.reg || index == inst.reg) && are_flags_dead(rest) => {
+                inst = Instruction::new(Code::Add, inst.size).reg(inst.reg).rm(if base == inst.reg {
+                    index
+                } else {
+                    base
+                });
+            }
+            (Code::Lea, Rm::Memory(Memory { base: Some(base), index: None, offset, symbol: None, .. }))
+                if base == inst.reg && are_flags_dead(rest) =>
+            {
+                inst = Instruction::new(Code::AddNumber, inst.size).rm(base).immediate(offset.into());
+            }
+            (Code::VectorMove, Rm::Register(source)) if source == inst.reg => return,
+            // These keep the rest of their register, so they would wait for whatever wrote it last.
+            (Code::IntegerToFloat | Code::IntegerToDouble, _) => {
+                self.put(Instruction::new(Code::VectorZeros, 0).reg(inst.reg))
+            }
+            _ => {}
+        }
+        self.put(inst);
+    }
+
+    /// The linker recognizes exactly this sequence, padding included, and may replace it.
+    fn thread_local_address(&mut self, symbol: SymbolRef) {
+        let pad = |assembler: &mut Assembler, text: &str, bytes: &[u8]| {
+            let is_text = assembler.is_text();
+            assembler.out().extend_from_slice(if is_text { text.as_bytes() } else { bytes });
+        };
+        pad(self.assembler, "\t.byte\t0x66\n", &[0x66]);
+        self.put(Instruction::new(Code::Lea, 8).reg(RDI).rm(Memory {
+            symbol: Some(symbol),
+            modifier: Modifier::ThreadDescriptor,
+            ..Memory::default()
+        }));
+        pad(self.assembler, "\t.byte\t0x66, 0x66, 0x48\n", &[0x66, 0x66, 0x48]);
+        self.transfer(Code::Call, self.assembler.symbols.external(Symbol::new("__tls_get_addr")));
+    }
+}

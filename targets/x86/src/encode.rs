@@ -1,0 +1,190 @@
+//! Instructions as machine code.
+
+use irkit_codegen::assembler::BranchForm;
+use irkit_codegen::emit::object::elf;
+use irkit_codegen::machine::SymbolRef;
+
+use crate::instruction::{Instruction, Memory, Modifier, Rm};
+use crate::rows::Code;
+use crate::table::{Field, Immediate, Kind, Sizing};
+
+/// Four bytes of an instruction for the linker to fill.
+pub struct Hole {
+    /// From their start to the instruction's end.
+    pub back: u32,
+    pub kind: u32,
+    pub symbol: SymbolRef,
+    pub addend: i64,
+}
+
+const REX: u8 = 0x40;
+const REX_W: u8 = 0x48;
+
+/// Room for the longest instruction and for a whole immediate past any shorter one.
+struct Bytes {
+    bytes: [u8; 32],
+    len: usize,
+}
+
+impl Bytes {
+    #[inline]
+    fn push(&mut self, byte: u8) {
+        self.bytes[self.len & 31] = byte;
+        self.len += 1;
+    }
+
+    #[inline]
+    fn number(&mut self, number: i64, size: u8) {
+        self.bytes[self.len & 15..][..8].copy_from_slice(&number.to_le_bytes());
+        self.len += usize::from(size);
+    }
+
+    #[inline]
+    fn address(&mut self, reg: u8, memory: &Memory) {
+        let index = memory.shift << 6 | memory.index.map_or(4, |index| index.0 & 7) << 3;
+        let offset = if memory.symbol.is_some() { 0 } else { memory.offset.into() };
+        let Some(base) = memory.base.map(|base| base.0 & 7) else {
+            if memory.symbol.is_some() {
+                self.push(reg | 5);
+            } else {
+                self.push(reg | 4);
+                self.push(index | 5);
+            }
+            return self.number(offset, 4);
+        };
+        let (mode, size) = match offset {
+            _ if memory.symbol.is_some() => (0x80, 4),
+            0 if base != 5 => (0, 0),
+            -128..128 => (0x40, 1),
+            _ => (0x80, 4),
+        };
+        if memory.index.is_some() || base == 4 {
+            self.push(mode | reg | 4);
+            self.push(index | base);
+        } else {
+            self.push(mode | reg | base);
+        }
+        self.number(offset, size);
+    }
+}
+
+#[inline]
+pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
+    let (row, size) = (inst.code.row(), inst.size);
+    let (&last, escapes) = row.opcode.split_last().expect("the row is a plain instruction");
+    let mut opcode = last + inst.condition.0 - u8::from(size == 1);
+    let (mut reg, mut rm, mut immediate_size) = (row.digit, None, 0);
+    let mut rex = if size == 8 && !matches!(row.sizing, Sizing::Scalar | Sizing::Packed) { REX_W } else { 0 };
+    for arg in row.args {
+        // Without a prefix, the byte registers from 4 on are `ah` to `bh`.
+        let byte_prefix = |number: u8| {
+            if number >= 4 && (arg.kind == Kind::General(1) || arg.kind == Kind::Sized && size == 1) { REX } else { 0 }
+        };
+        let extension = |number: u8, bit: u8| if number & 8 != 0 { REX | bit } else { 0 };
+        match arg.field {
+            Field::Reg => (reg, rex) = (inst.reg.0, rex | extension(inst.reg.0, 4) | byte_prefix(inst.reg.0)),
+            Field::Both => (reg, rm, rex) = (inst.reg.0, Some(Rm::Register(inst.reg)), rex | extension(inst.reg.0, 5)),
+            Field::Opcode => (opcode, rex) = (opcode + (inst.reg.0 & 7), rex | extension(inst.reg.0, 1)),
+            Field::Rm | Field::RmMemory | Field::RmRegister => {
+                rm = Some(inst.rm);
+                rex |= match inst.rm {
+                    Rm::Register(register) => extension(register.0, 1) | byte_prefix(register.0),
+                    Rm::Memory(memory) => {
+                        memory.base.map_or(0, |base| extension(base.0, 1))
+                            | memory.index.map_or(0, |index| extension(index.0, 2))
+                    }
+                };
+            }
+            Field::Immediate(Immediate::Byte) => immediate_size = 1,
+            Field::Immediate(Immediate::Whole) => immediate_size = size,
+            Field::Immediate(Immediate::Shrinking) if size > 1 && i8::try_from(inst.immediate).is_ok() => {
+                (opcode, immediate_size) = (opcode + 2, 1)
+            }
+            Field::Immediate(_) => immediate_size = size.min(4),
+            Field::Named(_) => {}
+        }
+    }
+    let mut bytes = Bytes { bytes: [0; 32], len: 0 };
+    if matches!(rm, Some(Rm::Memory(Memory { modifier: Modifier::ThreadSegment, .. }))) {
+        bytes.push(0x64);
+    }
+    match (row.sizing, size) {
+        (Sizing::Scalar, _) => bytes.push(if size == 4 { 0xf3 } else { 0xf2 }),
+        (Sizing::Packed, 8) | (_, 2) => bytes.push(0x66),
+        _ => {}
+    }
+    for byte in [row.prefix, rex].into_iter().filter(|&byte| byte != 0).chain(escapes.iter().copied()) {
+        bytes.push(byte);
+    }
+    bytes.push(opcode);
+    let mut hole = None;
+    match rm {
+        None => {}
+        Some(Rm::Register(register)) => bytes.push(0xc0 | (reg & 7) << 3 | register.0 & 7),
+        Some(Rm::Memory(memory)) => {
+            bytes.address((reg & 7) << 3, &memory);
+            hole = memory.symbol.map(|symbol| hole_for(inst, &memory, symbol, 4 + u32::from(immediate_size)));
+        }
+    }
+    bytes.number(inst.immediate, immediate_size);
+    // A copy of a fixed size is much faster than one of the right size.
+    let end = out.len() + bytes.len;
+    out.extend_from_slice(&bytes.bytes[..16]);
+    out.truncate(end);
+    hole
+}
+
+fn hole_for(inst: &Instruction, memory: &Memory, symbol: SymbolRef, back: u32) -> Hole {
+    let kind = match memory.modifier {
+        Modifier::Direct | Modifier::ThreadSegment if memory.base.is_some() => elf::R_X86_64_32S,
+        Modifier::Direct | Modifier::ThreadSegment => elf::R_X86_64_PC32,
+        // The linker can turn this load into a `lea`.
+        Modifier::Got if (inst.code, inst.size) == (Code::Load, 8) => elf::R_X86_64_REX_GOTPCRELX,
+        Modifier::Got => elf::R_X86_64_GOTPCREL,
+        Modifier::GotThreadOffset => elf::R_X86_64_GOTTPOFF,
+        Modifier::ThreadOffset => elf::R_X86_64_TPOFF32,
+        Modifier::ThreadDescriptor => elf::R_X86_64_TLSGD,
+    };
+    let to_end = if memory.base.is_some() { 0 } else { i64::from(back) };
+    Hole { back, kind, symbol, addend: i64::from(memory.offset) - to_end }
+}
+
+const fn branch_form(size: u8, bits: u32, encode: fn(&mut Vec<u8>, u32, i64)) -> BranchForm {
+    BranchForm { size, reach: size as i64 - (1 << (bits - 1))..=size as i64 + (1 << (bits - 1)) - 1, encode }
+}
+
+fn near(out: &mut Vec<u8>, opcode: &[u8], distance: i64) {
+    out.extend_from_slice(opcode);
+    out.extend_from_slice(&(distance as i32 - opcode.len() as i32 - 4).to_le_bytes());
+}
+
+pub static JUMP: [BranchForm; 2] = [
+    branch_form(2, 8, |out, _, distance| out.extend([0xeb, (distance - 2) as u8])),
+    branch_form(5, 32, |out, _, distance| near(out, &[0xe9], distance)),
+];
+
+/// The detail is the condition.
+pub static JUMP_IF: [BranchForm; 2] = [
+    branch_form(2, 8, |out, condition, distance| out.extend([0x70 + condition as u8, (distance - 2) as u8])),
+    branch_form(6, 32, |out, condition, distance| near(out, &[0x0f, 0x80 + condition as u8], distance)),
+];
+
+/// Appends the fewest no-ops that fill `count` bytes.
+pub fn pad(out: &mut Vec<u8>, mut count: usize) {
+    const NO_OPS: [&[u8]; 9] = [
+        &[0x90],
+        &[0x66, 0x90],
+        &[0x0f, 0x1f, 0x00],
+        &[0x0f, 0x1f, 0x40, 0x00],
+        &[0x0f, 0x1f, 0x44, 0x00, 0x00],
+        &[0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00],
+        &[0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00],
+        &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+        &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
+    ];
+    while count > 0 {
+        let no_op = NO_OPS[count.min(NO_OPS.len()) - 1];
+        out.extend_from_slice(no_op);
+        count -= no_op.len();
+    }
+}

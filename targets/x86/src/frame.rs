@@ -1,0 +1,197 @@
+//! The stack frame, with its prologue and epilogues.
+//!
+//! From the top: stack arguments, return address, frame pointer, saved registers, slots, dynamic `alloca`s, and the
+//! stack arguments of calls. Slots are reached from the frame pointer if there is one.
+
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::emit::UnwindEvent;
+use irkit_codegen::machine::{Frame, MachineFunction, MachineInst, PReg, Reference, Slot, Units};
+use irkit_codegen::{Result, unsupported};
+use irkit_ir::{Align, AttrKind, CallingConv};
+
+use crate::abi::{STACK_ALIGN, save_area_offset};
+use crate::emit::Emitter;
+use crate::instruction::{Instruction, Memory};
+use crate::registers::*;
+use crate::rows::Code;
+use crate::table::Condition;
+
+/// A function that calls nothing may use this much below the stack pointer.
+const RED_ZONE: i32 = 128;
+const PAGE: i32 = 4096;
+
+pub struct Layout {
+    pushed: Units,
+    saved_vectors: Vec<(PReg, Slot)>,
+    /// The bytes below the pushed registers.
+    size: i32,
+    /// How many of them the stack pointer moves over. The rest are in the red zone.
+    reserved: i32,
+    outgoing: i32,
+    realigns: Option<Align>,
+    probes: bool,
+}
+
+impl Layout {
+    pub fn new(function: &mut MachineFunction, assembler: &Assembler) -> Result<Layout> {
+        let declared = assembler.symbols.module.function(assembler.function);
+        let (attrs, saved, frame) = (declared.attrs.function(), function.saved_units(), &mut function.frame);
+        if frame.has_frame_pointer && declared.convention == CallingConv::GHC {
+            unsupported!("a frame pointer in a function of GHC's convention");
+        }
+        let realigns = Some(frame.outgoing_align).filter(|&align| align > STACK_ALIGN);
+        if realigns.is_some() && frame.is_dynamic {
+            unsupported!("an over-aligned argument beside a dynamic alloca");
+        }
+        let pushed = saved & GENERAL_UNITS & if frame.has_frame_pointer { !RBP.bit() } else { !0 };
+        let saved_vectors =
+            PReg::each(saved & XMM_UNITS).map(|register| (register, frame.add_slot(16, STACK_ALIGN))).collect();
+        let (pushed_size, outgoing) = (8 * u64::from(pushed.count_ones()), STACK_ALIGN.round_up(frame.outgoing_size));
+        let size = match frame.has_frame_pointer {
+            true => frame.lay_out(pushed_size, true).map(|end| STACK_ALIGN.round_up(end) + outgoing - pushed_size),
+            false => {
+                frame.lay_out(outgoing, false).map(|end| STACK_ALIGN.round_up(end + pushed_size + 8) - pushed_size - 8)
+            }
+        };
+        let Some(size) = size.map(|size| size as i32) else {
+            unsupported!("a frame of more than {} bytes", Frame::MAX_SIZE)
+        };
+        let is_leaf = !frame.has_calls && !frame.is_dynamic;
+        let needs_no_room = is_leaf && (frame.slot_count() == 0 || size <= RED_ZONE && !attrs.has(AttrKind::NoRedZone));
+        let probes = attrs.string("probe-stack").is_some();
+        Ok(Layout {
+            pushed,
+            saved_vectors,
+            size,
+            reserved: if needs_no_room { 0 } else { size },
+            outgoing: outgoing as i32,
+            realigns,
+            probes,
+        })
+    }
+
+    fn pushed_size(&self) -> i32 {
+        8 * self.pushed.count_ones() as i32
+    }
+}
+
+fn adjust_stack(code: Code, bytes: i32) -> Instruction {
+    Instruction::new(code, 8).rm(RSP).immediate(bytes.into())
+}
+
+impl Emitter<'_, '_> {
+    #[inline]
+    pub fn in_frame(&self, reference: Reference) -> Memory {
+        let (frame, layout) = (&self.function.frame, &self.layout);
+        match (reference, frame.has_frame_pointer) {
+            (Reference::Slot(slot), true) => Memory::at(RBP, -(frame.slot_distance(slot) as i32)),
+            (Reference::Slot(slot), false) => {
+                Memory::at(RSP, frame.slot_distance(slot) as i32 + layout.reserved - layout.size)
+            }
+            (Reference::Incoming, true) => Memory::at(RBP, 16),
+            (Reference::Incoming, false) => Memory::at(RSP, layout.reserved + layout.pushed_size() + 8),
+            (Reference::Outgoing, _) => Memory::at(RSP, 0),
+            (Reference::DynamicArea, _) => Memory::at(RSP, layout.outgoing),
+            _ => unreachable!("the reference is in the frame"),
+        }
+    }
+
+    /// Notes the stack pointer's distance from the caller's, unless the frame pointer tells that.
+    fn note_depth(&mut self, depth: i32) {
+        if !self.function.frame.has_frame_pointer {
+            self.assembler.unwind(UnwindEvent::CfaOffset(depth));
+        }
+    }
+
+    pub fn prologue(&mut self) {
+        let (frame, mut depth) = (&self.function.frame, 8);
+        if frame.has_frame_pointer {
+            depth += 8;
+            self.put(Instruction::new(Code::Push, 0).reg(RBP));
+            self.assembler.unwind(UnwindEvent::CfaOffset(depth));
+            self.assembler.unwind(UnwindEvent::Saved { register: dwarf_number(RBP), offset: -depth });
+            self.put(Instruction::new(Code::Load, 8).reg(RBP).rm(RSP));
+            self.assembler.unwind(UnwindEvent::CfaRegister(dwarf_number(RBP)));
+        }
+        for register in PReg::each(self.layout.pushed) {
+            depth += 8;
+            self.put(Instruction::new(Code::Push, 0).reg(register));
+            self.note_depth(depth);
+            self.assembler.unwind(UnwindEvent::Saved { register: dwarf_number(register), offset: -depth });
+        }
+        let mut rest = self.layout.reserved;
+        if self.layout.probes && rest >= PAGE {
+            self.put(Instruction::new(Code::Lea, 8).reg(R11).rm(Memory::at(RSP, -rest)));
+            let tracks = |register| {
+                (!frame.has_frame_pointer)
+                    .then(|| UnwindEvent::Cfa { register: dwarf_number(register), offset: depth + rest })
+            };
+            tracks(R11).inspect(|&event| self.assembler.unwind(event));
+            self.probe_down_to(R11);
+            tracks(RSP).inspect(|&event| self.assembler.unwind(event));
+            rest = 0;
+        }
+        if rest > 0 {
+            self.put(adjust_stack(Code::SubNumber, rest));
+            self.note_depth(depth + rest);
+        }
+        if let Some(align) = self.layout.realigns {
+            self.put(Instruction::new(Code::AndNumber, 8).rm(RSP).immediate(-(align.bytes() as i64)));
+        }
+        for (register, slot) in self.layout.saved_vectors.clone() {
+            self.spill(VECTOR, register, self.in_frame(Reference::Slot(slot)));
+        }
+        if let Some((slot, spare)) = frame.variadic_area {
+            let area = self.in_frame(Reference::Slot(slot));
+            for register in PReg::each(spare & !RAX.bit()) {
+                let class = if register.bit() & XMM_UNITS != 0 { VECTOR } else { GENERAL };
+                self.spill(class, register, Memory { offset: area.offset + save_area_offset(register), ..area });
+            }
+        }
+    }
+
+    /// Moves the stack pointer down to an address, touching each page so that none of a guard is skipped.
+    pub fn probe_down_to(&mut self, end: PReg) {
+        let again = self.new_label();
+        self.assembler.bind(again);
+        self.put(Instruction::new(Code::OrNumber, 8).rm(Memory::at(RSP, 0)).immediate(0));
+        self.put(adjust_stack(Code::SubNumber, PAGE));
+        self.put(Instruction::new(Code::Compare, 8).reg(RSP).rm(end));
+        self.jump(Some(Condition::ABOVE), again);
+        self.put(Instruction::new(Code::SetStack, 8).rm(end));
+        self.put(Instruction::new(Code::OrNumber, 8).rm(Memory::at(RSP, 0)).immediate(0));
+    }
+
+    /// The epilogue, and then the return or the tail call.
+    pub fn leave(&mut self, inst: &MachineInst, is_last: bool) {
+        let (frame, reserved, mut pushed) = (&self.function.frame, self.layout.reserved, self.layout.pushed);
+        let restores_state = !is_last && (frame.has_frame_pointer || reserved > 0 || pushed != 0);
+        if restores_state {
+            self.assembler.unwind(UnwindEvent::RememberState);
+        }
+        for (register, slot) in self.layout.saved_vectors.clone() {
+            self.reload(VECTOR, register, self.in_frame(Reference::Slot(slot)));
+        }
+        let has_moved = frame.is_dynamic || self.layout.realigns.is_some();
+        let uses_leave = frame.has_frame_pointer && pushed == 0 && (has_moved || reserved > 0);
+        if has_moved && !uses_leave {
+            self.put(Instruction::new(Code::Lea, 8).reg(RSP).rm(Memory::at(RBP, -self.layout.pushed_size())));
+        } else if reserved > 0 && !uses_leave {
+            self.put(adjust_stack(Code::AddNumber, reserved));
+            self.note_depth(8 + self.layout.pushed_size());
+        }
+        while let Some(register) = pushed.checked_ilog2().map(|number| PReg(number as u8)) {
+            pushed &= !register.bit();
+            self.put(Instruction::new(Code::Pop, 0).reg(register));
+            self.note_depth(8 + 8 * pushed.count_ones() as i32);
+        }
+        if frame.has_frame_pointer {
+            self.put(Instruction::new(if uses_leave { Code::Leave } else { Code::Pop }, 0).reg(RBP));
+            self.assembler.unwind(UnwindEvent::Cfa { register: dwarf_number(RSP), offset: 8 });
+        }
+        self.machine_inst(inst, &[]);
+        if restores_state {
+            self.assembler.unwind(UnwindEvent::RestoreState);
+        }
+    }
+}

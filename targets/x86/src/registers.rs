@@ -1,0 +1,64 @@
+//! The registers, by their numbers in encodings. The `xmm` registers follow the general ones.
+
+use irkit_codegen::machine::{ClassInfo, PReg, RegClass, RegisterFile, Units};
+use irkit_ir::Align;
+
+pub const RAX: PReg = PReg(0);
+pub const RCX: PReg = PReg(1);
+pub const RDX: PReg = PReg(2);
+pub const RBX: PReg = PReg(3);
+pub const RSP: PReg = PReg(4);
+pub const RBP: PReg = PReg(5);
+pub const RSI: PReg = PReg(6);
+pub const RDI: PReg = PReg(7);
+pub const R8: PReg = PReg(8);
+pub const R9: PReg = PReg(9);
+pub const R10: PReg = PReg(10);
+pub const R11: PReg = PReg(11);
+pub const R12: PReg = PReg(12);
+pub const R13: PReg = PReg(13);
+pub const R14: PReg = PReg(14);
+pub const R15: PReg = PReg(15);
+
+pub const fn xmm(number: u8) -> PReg {
+    PReg(16 + number)
+}
+
+pub const GENERAL_UNITS: Units = 0xffff & !RSP.bit();
+pub const XMM_UNITS: Units = 0xffff << 16;
+pub const CALLEE_SAVED: Units = PReg::set_of(&[RBX, RBP, R12, R13, R14, R15]);
+
+pub const GENERAL: RegClass = RegisterFile::GENERAL;
+/// A `float` or a `double`.
+pub const FLOAT: RegClass = RegClass(1);
+/// A vector, or the bytes of an `x86_fp80`.
+pub const VECTOR: RegClass = RegClass(2);
+
+const fn class(name: &'static str, allocatable: Units, size: u8) -> ClassInfo {
+    ClassInfo { name, allocatable, width: 1, spill_size: size, spill_align: Align::covering(size as u64) }
+}
+
+pub const FILE: RegisterFile = RegisterFile {
+    classes: &[class("general", GENERAL_UNITS, 8), class("float", XMM_UNITS, 8), class("vector", XMM_UNITS, 16)],
+    callee_saved: CALLEE_SAVED,
+    frame_pointer: RBP,
+};
+
+/// The names of the general registers for 1, 2, 4 and 8 bytes.
+pub const NAMES: [[&str; 16]; 4] = [
+    ["al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil", "r8b", "r9b", "r10b", "r11b", "r12b", "r13b", "r14b", "r15b"],
+    ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di", "r8w", "r9w", "r10w", "r11w", "r12w", "r13w", "r14w", "r15w"],
+    [
+        "eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "r8d", "r9d", "r10d", "r11d", "r12d", "r13d", "r14d",
+        "r15d",
+    ],
+    ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"],
+];
+
+pub const fn dwarf_number(register: PReg) -> u16 {
+    match register.0 {
+        0..8 => [0, 2, 1, 3, 7, 6, 4, 5][register.0 as usize],
+        8..16 => register.0 as u16,
+        _ => register.0 as u16 + 1,
+    }
+}

@@ -1,0 +1,119 @@
+//! Calls, returns, and what else touches the frame.
+
+use irkit_codegen::abi::{Location, Signature};
+use irkit_codegen::machine::{Address, MachineInst, Opcode, Operand, Reference, VReg};
+use irkit_codegen::select::{CallParts, CallTarget};
+use irkit_ir::{Type, Value};
+use smallvec::SmallVec;
+
+use super::build::{Input, Lower, inst};
+use crate::abi::{GENERAL_ARGUMENTS, XMM_ARGUMENTS};
+use crate::abi::{SAVE_AREA_ENDS, STACK_ALIGN, VA_LIST_MEMBERS, save_area_offset};
+use crate::registers::{R11, RAX, XMM_UNITS};
+use crate::rows::Code;
+
+impl Lower<'_, '_> {
+    pub fn call(&mut self, call: &CallParts) {
+        let (signature, mut operands) = (call.signature, SmallVec::<[Operand; 16]>::new());
+        let mut machine = match (call.target, call.is_tail()) {
+            (CallTarget::Symbol(symbol), is_tail) => {
+                inst(if is_tail { Code::TailJump } else { Code::Call }, 0).referring_to(Reference::Symbol(symbol))
+            }
+            (CallTarget::Register(target), is_tail) => {
+                // The epilogue leaves `r11` alone, and no convention passes anything in it.
+                operands.push(if is_tail {
+                    Operand::read(target).fixed(R11)
+                } else {
+                    Operand::read(target).anywhere()
+                });
+                inst(if is_tail { Code::JumpIndirect } else { Code::CallIndirect }, 0)
+            }
+        };
+        operands.extend_from_slice(call.operands);
+        if signature.convention.variadic && !call.is_forwarding {
+            let in_xmm = signature.params.iter().filter(
+                |piece| matches!(piece.location, Location::Register(register) if register.bit() & XMM_UNITS != 0),
+            );
+            operands.push(Operand::read(self.number(Type::I32, in_xmm.count() as i64)).fixed(RAX));
+        }
+        machine.effects |= call.effects;
+        if !call.is_tail() {
+            machine.clobbers = self.function.clobber_set(signature.clobbers);
+        }
+        self.emit(machine, &operands);
+        for (piece, &result) in
+            signature.results.iter().zip(call.results).filter(|pair| matches!(pair.0.location, Location::Special(_)))
+        {
+            let value = self.pop_x87(piece.ty);
+            self.copy(result, value);
+        }
+    }
+
+    pub fn copy(&mut self, to: VReg, from: VReg) {
+        self.emit(MachineInst::pseudo(Opcode::Copy), &[Operand::write(to), Operand::read(from)]);
+    }
+
+    pub fn ret(&mut self, signature: &Signature, values: &[VReg]) {
+        let mut operands = SmallVec::<[Operand; 4]>::new();
+        for (piece, &value) in signature.results.iter().zip(values).rev() {
+            match piece.location {
+                Location::Register(register) => operands.push(Operand::read(value).fixed(register)),
+                _ => self.push_x87(piece.ty, value.into()),
+            }
+        }
+        if let Some(&pointer) = values.get(signature.results.len()).filter(|_| signature.results.is_empty()) {
+            operands.push(Operand::read(pointer).fixed(RAX));
+        }
+        self.emit(inst(Code::Return, 0), &operands);
+    }
+
+    pub fn va_start(&mut self, list: Value) {
+        let (spare, named_size) = (self.own_signature().spare_registers, self.own_signature().stack_size);
+        let frame = &mut self.function.frame;
+        let area =
+            frame.variadic_area.map_or_else(|| frame.add_slot(SAVE_AREA_ENDS[1] as u64, STACK_ALIGN), |area| area.0);
+        frame.variadic_area = Some((area, spare));
+        let list = self.selector.address(list);
+        let list = self.fit(list);
+        for ((registers, end), member) in
+            [GENERAL_ARGUMENTS, XMM_ARGUMENTS].into_iter().zip(SAVE_AREA_ENDS).zip(VA_LIST_MEMBERS)
+        {
+            let next = registers
+                .iter()
+                .find(|register| spare & register.bit() != 0)
+                .map_or(end, |&register| save_area_offset(register));
+            self.act(Code::StoreNumber, 4, &[Input::at(list.plus(member)), Input::Number(next.into())]);
+        }
+        let addresses = [Address::of(Reference::Incoming).plus(named_size as i64), Address::of(Reference::Slot(area))];
+        for (address, member) in addresses.into_iter().zip(&VA_LIST_MEMBERS[2..]) {
+            let pointer = self.address_value(address);
+            self.store(Type::PTR, pointer, list.plus(*member));
+        }
+    }
+
+    /// An address that changes when the stack pointer moves.
+    pub fn stack_address(&mut self, reference: Reference) -> VReg {
+        let mut lea = inst(Code::Lea, 8);
+        lea.effects |= irkit_codegen::machine::Effects::PINNED;
+        self.build(lea, &[Input::at(Address::of(reference))], &[]).expect("the row has a result")
+    }
+
+    pub fn dynamic_alloca(&mut self, size: Value) -> VReg {
+        self.function.frame.is_dynamic = true;
+        let size = self.reg(size);
+        if self.probes_stack {
+            let top = self.stack_address(Reference::Outgoing);
+            let end = self.op(Code::Sub, 8, &[top.into(), size.into()]);
+            self.act(Code::ProbeDownTo, 0, &[end.into()]);
+        } else {
+            self.act(Code::GrowStack, 8, &[size.into()]);
+        }
+        self.stack_address(Reference::DynamicArea)
+    }
+
+    /// Where the frame pointer of the function so many calls up points.
+    pub fn frame_address(&mut self, depth: Value) -> Address {
+        let own = Address::of(Reference::Incoming).plus(-16);
+        (0..self.integer(depth).unwrap_or(0)).fold(own, |frame, _| Address::at(self.load(Type::PTR, frame)))
+    }
+}

@@ -1,0 +1,201 @@
+//! Floats in `xmm` registers: constants, arithmetic, signs, conversions and selects.
+
+use irkit_codegen::machine::{Address, Reference, SymbolRef, VReg};
+use irkit_ir::{BinaryOp, CastOp, FloatPredicate, Op, Type, Value};
+
+use super::build::{Input, Lower, size_of};
+use super::vector::lane_size;
+use crate::registers::VECTOR;
+use crate::rows::Code;
+
+pub fn in_literal(value: Value) -> Input {
+    Input::at(Address::of(Reference::Symbol(SymbolRef::Literal(value))))
+}
+
+/// The number by which `cmpss` knows a predicate, and whether it takes the operands the other way round.
+pub fn mask_predicate(predicate: FloatPredicate) -> Option<(i64, bool)> {
+    use FloatPredicate::*;
+    let number = |wanted| {
+        [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord]
+            .into_iter()
+            .position(|known| known == wanted)
+            .map(|number| number as i64)
+    };
+    number(predicate).map(|number| (number, false)).or_else(|| Some((number(predicate.swapped())?, true)))
+}
+
+impl Lower<'_, '_> {
+    pub fn literal(&mut self, ty: Type, value: Value) -> VReg {
+        let constants = self.body.constants();
+        if constants.is_zero(value) || constants.is_undef_or_poison(value) {
+            let (zeros, class) = (self.op(Code::VectorZeros, 0, &[]), self.class_of(ty));
+            return self.as_class(zeros, class);
+        }
+        match ty {
+            Type::FLOAT | Type::DOUBLE => self.op(Code::FloatLoad, size_of(ty), &[in_literal(value)]),
+            _ if constants.splat_element(value).and_then(|lane| constants.as_i64(lane)) == Some(-1) => {
+                self.op(Code::VectorOnes, 0, &[])
+            }
+            _ => self.op(Code::VectorMove, 0, &[in_literal(self.as_stored(value))]),
+        }
+    }
+
+    /// A constant as its register holds it: with full lanes for `i1`.
+    pub fn as_stored(&self, value: Value) -> Value {
+        let (constants, ty) = (self.body.constants(), self.type_of(value));
+        if ty.scalar() != Type::I1 {
+            return value;
+        }
+        let wide = Type::int(8 * u32::from(lane_size(ty)));
+        let lanes = (0..)
+            .map_while(|lane| constants.element(value, lane))
+            .map(|lane| constants.int(wide, -i64::from(lane == Value::TRUE)));
+        constants.aggregate(ty.with_scalar(wide), &lanes.collect::<Vec<_>>())
+    }
+
+    /// A vector with this number in each lane of `size` bytes.
+    pub fn splat_literal(&self, size: u8, number: i64) -> Input {
+        in_literal(
+            self.body.constants().int(Type::vector(Type::int(8 * u32::from(size)), 16 / u32::from(size)), number),
+        )
+    }
+
+    /// A `float` or a `double`, in memory if that saves a load.
+    pub fn float_source(&mut self, value: Value) -> Input {
+        match self.foldable_load(value) {
+            Some(pointer) => self.memory_at(pointer),
+            None if value.is_constant() => in_literal(value),
+            None => self.reg(value).into(),
+        }
+    }
+
+    pub fn float_arithmetic(&mut self, op: BinaryOp, ty: Type, left: Value, right: Value) -> VReg {
+        let [scalar, packed, x87] = match op {
+            BinaryOp::FAdd => [Code::FloatAdd, Code::PackedAdd, Code::X87Add],
+            BinaryOp::FSub => [Code::FloatSub, Code::PackedSub, Code::X87Sub],
+            BinaryOp::FMul => [Code::FloatMultiply, Code::PackedMultiply, Code::X87Multiply],
+            _ => [Code::FloatDivide, Code::PackedDivide, Code::X87Divide],
+        };
+        if ty == Type::X86_FP80 {
+            return self.through_x87(&[left, right], &[x87], ty);
+        }
+        let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
+        let inputs =
+            [self.reg(left).into(), if ty.is_vector() { self.vector_source(right) } else { self.float_source(right) }];
+        self.op(if ty.is_vector() { packed } else { scalar }, size_of(ty.scalar()), &inputs)
+    }
+
+    /// Combines a value with the sign bits, or with all the others.
+    fn with_signs(&mut self, code: Code, value: Value, are_signs: bool) -> VReg {
+        let size = size_of(self.type_of(value).scalar());
+        let sign = i64::MIN >> (64 - 8 * size);
+        let inputs = [self.reg(value).into(), self.splat_literal(size, if are_signs { sign } else { !sign })];
+        self.op(code, 0, &inputs)
+    }
+
+    pub fn negate_float(&mut self, value: Value) -> VReg {
+        match self.type_of(value) {
+            ty @ Type::X86_FP80 => self.through_x87(&[value], &[Code::X87Negate], ty),
+            _ => self.with_signs(Code::VectorXor, value, true),
+        }
+    }
+
+    pub fn absolute_float(&mut self, value: Value) -> VReg {
+        match self.type_of(value) {
+            ty @ Type::X86_FP80 => self.through_x87(&[value], &[Code::X87Absolute], ty),
+            _ => self.with_signs(Code::VectorAnd, value, false),
+        }
+    }
+
+    pub fn copy_sign(&mut self, magnitude: Value, sign: Value) -> VReg {
+        let (magnitude, sign) = (self.absolute_float(magnitude), self.with_signs(Code::VectorAnd, sign, true));
+        self.combine(Code::VectorOr, magnitude, sign)
+    }
+
+    pub fn square_root(&mut self, value: Value) -> VReg {
+        let ty = self.type_of(value);
+        if ty == Type::X86_FP80 {
+            return self.through_x87(&[value], &[Code::X87Root], ty);
+        }
+        let source = self.reg(value).into();
+        self.op(if ty.is_vector() { Code::PackedRoot } else { Code::FloatRoot }, size_of(ty.scalar()), &[source])
+    }
+
+    pub fn convert(&mut self, op: CastOp, value: Value, ty: Type) -> VReg {
+        let from = self.type_of(value);
+        let (code, size) = match op {
+            CastOp::FPToSI if from == Type::X86_FP80 => return self.truncate_extended(value),
+            _ if from == Type::X86_FP80 || ty == Type::X86_FP80 => return self.through_x87(&[value], &[], ty),
+            CastOp::FPExt => (Code::FloatToDouble, 0),
+            CastOp::FPTrunc => (Code::DoubleToFloat, 0),
+            CastOp::SIToFP => {
+                (if ty == Type::FLOAT { Code::IntegerToFloat } else { Code::IntegerToDouble }, size_of(from))
+            }
+            CastOp::FPToSI => {
+                (if from == Type::FLOAT { Code::FloatToInteger } else { Code::DoubleToInteger }, size_of(ty))
+            }
+            _ => unreachable!("{} is no conversion of floats", op.name()),
+        };
+        let source = if from.is_int() { self.source(value, size) } else { self.float_source(value) };
+        self.op(code, size, &[source])
+    }
+
+    /// Between a general and an `xmm` register.
+    pub fn bitcast(&mut self, value: Value, ty: Type) -> VReg {
+        let (from, mut source) = (self.type_of(value), self.reg(value));
+        if from.lanes() == Some(8) {
+            source = self.combine(Code::PackSigned16, source, source);
+        }
+        match ty {
+            _ if from.is_vector() => self.op(Code::SignBits8, 0, &[source.into()]),
+            Type::FLOAT | Type::DOUBLE => self.op(Code::FloatFromBits, size_of(ty), &[source.into()]),
+            _ => self.op(Code::FloatToBits, size_of(ty), &[source.into()]),
+        }
+    }
+
+    /// The bits of one value where the mask has ones, and of the other elsewhere.
+    pub fn blend(&mut self, mask: VReg, if_set: Value, if_clear: Value) -> VReg {
+        let constants = self.body.constants();
+        let part = |lower: &mut Self, code, value| {
+            let value = lower.reg(value);
+            lower.combine(code, mask, value)
+        };
+        match (constants.is_zero(if_set), constants.is_zero(if_clear)) {
+            (_, true) => part(self, Code::VectorAnd, if_set),
+            (true, _) => part(self, Code::VectorAndNot, if_clear),
+            _ => {
+                let value = self.reg(if_set);
+                let (set, clear) =
+                    (self.combine(Code::VectorAnd, value, mask), part(self, Code::VectorAndNot, if_clear));
+                self.combine(Code::VectorOr, set, clear)
+            }
+        }
+    }
+
+    /// A `select` on one `i1` between values in `xmm` registers.
+    pub fn select_float(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
+        let ty = self.type_of(if_true);
+        if let Some((Op::FCmp(predicate), &[left, right])) = self.body.definition(condition)
+            && self.type_of(left) == ty
+            && ty != Type::X86_FP80
+            && let Some((number, is_swapped)) = mask_predicate(predicate)
+        {
+            let (left, right) = if is_swapped { (right, left) } else { (left, right) };
+            let is_less = mask_predicate(FloatPredicate::Olt) == Some((number, false));
+            let (code, first, second) = match (if_true, if_false) {
+                pair if is_less && pair == (left, right) => (Code::FloatMin, left, right),
+                pair if is_less && pair == (right, left) => (Code::FloatMax, right, left),
+                _ => (Code::FloatMask, left, right),
+            };
+            let inputs = [self.reg(first).into(), self.float_source(second), Input::Number(number)];
+            let result = self.op(code, size_of(ty), &inputs);
+            return if code == Code::FloatMask { self.blend(result, if_true, if_false) } else { result };
+        }
+        let ones = self.extend(condition, true, 8);
+        let mut mask = self.op(Code::FloatFromBits, 8, &[ones.into()]);
+        if self.class_of(ty) == VECTOR {
+            mask = self.with_number(Code::Shuffle32, 0, mask, 0);
+        }
+        self.blend(mask, if_true, if_false)
+    }
+}

@@ -1,0 +1,88 @@
+//! Reading and replacing one lane of a vector.
+
+use irkit_codegen::machine::VReg;
+use irkit_ir::{Type, Value};
+
+use super::build::{Input, Lower};
+use super::vector::lane_size;
+use crate::features::Features;
+use crate::registers::{FLOAT, GENERAL, VECTOR};
+use crate::rows::Code;
+
+/// The control of `pshufd` that exchanges a lane of `size` bytes with the first.
+fn exchange_with_first(size: u8, lane: i64) -> i64 {
+    match (size, lane) {
+        (8, _) => 0b01_00_11_10,
+        _ => 0b11_10_01_00 & !(3 << (2 * lane)) | lane,
+    }
+}
+
+impl Lower<'_, '_> {
+    fn lane_number(&self, index: Value) -> i64 {
+        self.body.constants().as_u64(index).expect("the index is a constant") as i64
+    }
+
+    pub fn extract_element(&mut self, vector: Value, index: Value) -> VReg {
+        let (ty, lane) = (self.type_of(vector), self.lane_number(index));
+        let (size, mut vector) = (lane_size(ty), self.reg(vector));
+        if size <= 2 {
+            let pair = self.with_number(Code::Extract16, 0, vector, lane * i64::from(size) / 2);
+            return if size == 1 && lane % 2 == 1 { self.with_number(Code::ShiftRightBy, 4, pair, 8) } else { pair };
+        }
+        if lane > 0 {
+            vector = self.with_number(Code::Shuffle32, 0, vector, exchange_with_first(size, lane));
+        }
+        match ty.scalar().is_float() {
+            true if lane > 0 => self.as_class(vector, FLOAT),
+            true => self.in_class(vector, FLOAT),
+            false => self.op(Code::FloatToBits, size, &[vector.into()]),
+        }
+    }
+
+    pub fn insert_element(&mut self, vector: Value, element: Value, index: Value) -> VReg {
+        let (ty, lane) = (self.type_of(vector), self.lane_number(index));
+        let (size, is_mask) = (lane_size(ty), ty.scalar() == Type::I1);
+        let mut element = if is_mask { self.extend(element, true, 8) } else { self.reg(element) };
+        let is_general = self.function.class(element) == GENERAL;
+        if lane == 0 && !is_mask && self.body.constants().is_undef_or_poison(vector) {
+            if !is_general {
+                return self.in_class(element, VECTOR);
+            }
+            let moved = self.op(Code::FloatFromBits, size.max(4), &[element.into()]);
+            return self.as_class(moved, VECTOR);
+        }
+        let vector = self.reg(vector);
+        let insert = |lower: &mut Self, code, size, element: VReg, lane| {
+            lower.op(code, size, &[vector.into(), element.into(), Input::Number(lane)])
+        };
+        match size {
+            2 => return insert(self, Code::Insert16, 0, element, lane),
+            1 if self.features.contains(Features::SSE4_1) => return insert(self, Code::Insert8, 0, element, lane),
+            _ if self.features.contains(Features::SSE4_1) && is_general => {
+                return insert(self, Code::InsertLane, size, element, lane);
+            }
+            1 => {
+                let pair = self.with_number(Code::Extract16, 0, vector, lane / 2);
+                let kept = self.with_number(Code::AndNumber, 4, pair, if lane % 2 == 0 { 0xff00 } else { 0xff });
+                let placed = if lane % 2 == 0 {
+                    self.op(Code::ZeroExtendByte, 4, &[element.into()])
+                } else {
+                    self.with_number(Code::ShiftLeftBy, 4, element, 8)
+                };
+                let pair = self.op(Code::Or, 4, &[kept.into(), placed.into()]);
+                return insert(self, Code::Insert16, 0, pair, lane / 2);
+            }
+            _ if is_general => element = self.op(Code::FloatFromBits, size, &[element.into()]),
+            _ => {}
+        }
+        match (size, lane) {
+            (_, 0) => self.op(Code::FloatMerge, size, &[vector.into(), element.into()]),
+            (8, _) => self.combine(Code::WeaveLow64, vector, element),
+            _ => {
+                let exchanged = self.with_number(Code::Shuffle32, 0, vector, exchange_with_first(size, lane));
+                let merged = self.op(Code::FloatMerge, size, &[exchanged.into(), element.into()]);
+                self.with_number(Code::Shuffle32, 0, merged, exchange_with_first(size, lane))
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Instruction selection.
+//!
+//! Integers narrower than 32 bits are computed in 32. An `x86_fp80` lives in an `xmm` register as its bytes.
+
+mod address;
+mod atomic;
+mod build;
+mod calls;
+mod compare;
+mod float;
+mod integer;
+mod intrinsics;
+mod lanes;
+mod shuffle;
+mod vector;
+mod x87;
+
+use build::{Input, Lower, size_of};
+use irkit_codegen::Lowering;
+use irkit_codegen::abi::Signature;
+use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
+use irkit_codegen::select::{CallParts, Selector};
+use irkit_ir::{Block, CastOp, Inst, Op, Type, Value};
+pub use shuffle::Shuffle;
+pub use vector::{lane_size, lanewise_intrinsic};
+
+use crate::X86Isa;
+use crate::rows::Code;
+
+impl X86Isa {
+    #[inline]
+    fn lower<'s, 'a>(&'s self, selector: &'s mut Selector<'a>) -> Lower<'s, 'a> {
+        Lower { selector, features: self.features, probes_stack: self.probes_stack }
+    }
+}
+
+impl Lowering for X86Isa {
+    fn operation(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
+        let (lower, ty) = (&mut self.lower(selector), data.ty);
+        Some(match data.op {
+            Op::Store(access) if !access.is_atomic() => {
+                lower.store_value(operands[0], operands[1], access);
+                return None;
+            }
+            Op::Call(_) => return lower.intrinsic(inst),
+            Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) | Op::Fence { .. } => {
+                return lower.atomic(inst);
+            }
+            Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
+            Op::InsertElement => lower.insert_element(operands[0], operands[1], operands[2]),
+            Op::ShuffleVector => lower.shuffle_vector(operands[0], operands[1], operands[2]),
+            Op::Cast(CastOp::BitCast) => lower.bitcast(operands[0], ty),
+            Op::Select if !lower.type_of(operands[0]).is_vector() => {
+                lower.select(operands[0], operands[1], operands[2])
+            }
+            op if ty.is_vector() => lower.vector_operation(op, ty, operands),
+            Op::Binary(op) if op.is_float() => lower.float_arithmetic(op, ty, operands[0], operands[1]),
+            Op::Binary(op) => lower.integer_arithmetic(op, ty, operands[0], operands[1]),
+            Op::FNeg => lower.negate_float(operands[0]),
+            Op::ICmp(_) | Op::FCmp(_) => lower.boolean(inst),
+            Op::Cast(op) => lower.convert(op, operands[0], ty),
+            Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
+            op => unreachable!("legalizing leaves no {}", op.name()),
+        })
+    }
+
+    fn integer(&self, selector: &mut Selector, ty: Type, value: i64) -> VReg {
+        self.lower(selector).number(ty, value)
+    }
+
+    fn literal(&self, selector: &mut Selector, ty: Type, value: Value) -> VReg {
+        self.lower(selector).literal(ty, value)
+    }
+
+    fn address(&self, selector: &mut Selector, address: Address) -> VReg {
+        self.lower(selector).address_value(address)
+    }
+
+    fn load(&self, selector: &mut Selector, ty: Type, address: Address) -> VReg {
+        self.lower(selector).load(ty, address)
+    }
+
+    fn store(&self, selector: &mut Selector, ty: Type, value: VReg, address: Address) {
+        self.lower(selector).store(ty, value, address);
+    }
+
+    fn extend(&self, selector: &mut Selector, value: Value, signed: bool, to: Type) -> VReg {
+        self.lower(selector).extend(value, signed, size_of(to).max(4))
+    }
+
+    fn multiply(&self, selector: &mut Selector, value: VReg, factor: i64) -> VReg {
+        self.lower(selector).multiply(8, value, factor)
+    }
+
+    fn extended_type(&self) -> Type {
+        Type::I32
+    }
+
+    fn branch(&self, selector: &mut Selector, condition: Value, if_true: Block, if_false: Block) -> Block {
+        self.lower(selector).branch(condition, if_true, if_false)
+    }
+
+    fn jump_through_table(&self, selector: &mut Selector, index: VReg, table: u32) {
+        let lower = &mut self.lower(selector);
+        let start = lower.address_value(Address::of(Reference::Symbol(SymbolRef::Table(table))));
+        let distance = lower.op(
+            Code::SignExtendLong,
+            8,
+            &[Input::at(Address { index: Some(index), shift: 2, ..Address::at(start) })],
+        );
+        let target = lower.sum(8, start, distance);
+        lower.jump_to(target, table);
+    }
+
+    fn jump_indirectly(&self, selector: &mut Selector, address: Value, table: u32) {
+        let target = selector.reg(address);
+        self.lower(selector).jump_to(target, table);
+    }
+
+    fn call(&self, selector: &mut Selector, call: &CallParts) {
+        self.lower(selector).call(call);
+    }
+
+    fn ret(&self, selector: &mut Selector, signature: &Signature, values: &[VReg]) {
+        self.lower(selector).ret(signature, values);
+    }
+}
+
+impl Lower<'_, '_> {
+    fn jump_to(&mut self, target: VReg, table: u32) {
+        let mut jump = build::inst(Code::JumpIndirect, 0).referring_to(Reference::Targets(table));
+        jump.effects |= Effects::BRANCH;
+        self.build(jump, &[target.into()], &[]);
+    }
+}

@@ -1,0 +1,188 @@
+//! Operations on each lane of a vector. A vector of `i1` has lanes of all ones or all zeros that fill the register.
+
+use irkit_codegen::machine::VReg;
+use irkit_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
+
+use super::build::{Input, Lower};
+use super::float::{in_literal, mask_predicate};
+use crate::features::Features;
+use crate::rows::Code::{self, *};
+
+/// The bytes that each lane of a legal vector takes.
+pub fn lane_size(ty: Type) -> u8 {
+    (16 / ty.lanes().expect("the type is a vector")) as u8
+}
+
+/// Chooses among rows for lanes of 1, 2, 4 and 8 bytes.
+pub fn by_size(size: u8, codes: &[Code]) -> Code {
+    codes[size.trailing_zeros() as usize]
+}
+
+/// The one instruction for an intrinsic on two vectors, if there is one.
+pub fn lanewise_intrinsic(intrinsic: Intrinsic, size: u8, features: Features) -> Option<Code> {
+    let codes: &[Code] = match intrinsic {
+        Intrinsic::Smin => &[MinSigned8, MinSigned16, MinSigned32],
+        Intrinsic::Smax => &[MaxSigned8, MaxSigned16, MaxSigned32],
+        Intrinsic::Umin => &[MinUnsigned8, MinUnsigned16, MinUnsigned32],
+        Intrinsic::Umax => &[MaxUnsigned8, MaxUnsigned16, MaxUnsigned32],
+        Intrinsic::SaddSat => &[AddSigned8, AddSigned16],
+        Intrinsic::UaddSat => &[AddUnsigned8, AddUnsigned16],
+        Intrinsic::SsubSat => &[SubSigned8, SubSigned16],
+        Intrinsic::UsubSat => &[SubUnsigned8, SubUnsigned16],
+        _ => &[],
+    };
+    // Those of SSE4.1 have an opcode of three bytes.
+    codes
+        .get(size.trailing_zeros() as usize)
+        .copied()
+        .filter(|code| code.row().opcode.len() < 3 || features.contains(Features::SSE4_1))
+}
+
+impl Lower<'_, '_> {
+    /// A vector, in aligned memory if that saves a load.
+    pub fn vector_source(&mut self, value: Value) -> Input {
+        let is_aligned =
+            matches!(self.body.definition(value), Some((Op::Load(access), _)) if access.align.bytes() >= 16);
+        match self.foldable_load(value).filter(|_| is_aligned) {
+            Some(pointer) => self.memory_at(pointer),
+            None if value.is_constant() && !self.body.constants().is_zero(value) => in_literal(self.as_stored(value)),
+            None => self.reg(value).into(),
+        }
+    }
+
+    fn with_splat(&mut self, code: Code, value: VReg, size: u8, number: i64) -> VReg {
+        self.op(code, 0, &[value.into(), self.splat_literal(size, number)])
+    }
+
+    fn invert(&mut self, mask: VReg) -> VReg {
+        let ones = self.op(VectorOnes, 0, &[]);
+        self.combine(VectorXor, mask, ones)
+    }
+
+    pub fn vector_operation(&mut self, op: Op, ty: Type, operands: &[Value]) -> VReg {
+        let size = lane_size(ty);
+        match (op, operands) {
+            (Op::Binary(op), &[left, right]) if op.is_float() => self.float_arithmetic(op, ty, left, right),
+            (Op::Binary(op), &[value, amount]) if op.is_shift() => {
+                let amount =
+                    self.body.constants().splat_element(amount).and_then(|amount| self.integer(amount)).unwrap_or(0);
+                let value = self.reg(value);
+                self.shift_lanes(op, size, value, amount & (8 * i64::from(size) - 1))
+            }
+            (Op::Binary(op), &[left, right]) => self.integer_lanes(op, size, left, right),
+            (Op::FNeg, &[value]) => self.negate_float(value),
+            (Op::ICmp(predicate), &[left, right]) => self.compare_integer_lanes(predicate, size, left, right),
+            (Op::FCmp(predicate), &[left, right]) => self.compare_float_lanes(predicate, size, left, right),
+            (Op::Select, &[mask, if_set, if_clear]) => {
+                let mask = self.reg(mask);
+                self.blend(mask, if_set, if_clear)
+            }
+            (Op::Cast(op), &[value]) => {
+                let value = self.reg(value);
+                match op {
+                    CastOp::ZExt => self.with_splat(VectorAnd, value, size, 1),
+                    CastOp::Trunc => {
+                        let (bits, zeros) = (self.with_splat(VectorAnd, value, size, 1), self.op(VectorZeros, 0, &[]));
+                        self.combine(by_size(size, &[Sub8, Sub16, Sub32, Sub64]), zeros, bits)
+                    }
+                    CastOp::SIToFP => self.op(PackedFromIntegers, 0, &[value.into()]),
+                    CastOp::FPToSI => self.op(PackedToIntegers, 0, &[value.into()]),
+                    _ => value,
+                }
+            }
+            _ => unreachable!("legalizing leaves no {} of vectors", op.name()),
+        }
+    }
+
+    fn shift_lanes(&mut self, op: BinaryOp, size: u8, value: VReg, amount: i64) -> VReg {
+        let (codes, kept): (&[Code], i64) = match op {
+            BinaryOp::Shl => (&[Left16, Left16, Left32, Left64], 0xff << (amount & 7)),
+            BinaryOp::LShr => (&[Right16, Right16, Right32, Right64], 0xff >> (amount & 7)),
+            _ => (&[RightSigned16, RightSigned16, RightSigned32], 0),
+        };
+        let shifted = self.with_number(by_size(size, codes), 0, value, amount);
+        if size == 1 { self.with_splat(VectorAnd, shifted, 1, kept) } else { shifted }
+    }
+
+    fn integer_lanes(&mut self, op: BinaryOp, size: u8, left: Value, right: Value) -> VReg {
+        let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
+        let code = match op {
+            BinaryOp::And => VectorAnd,
+            BinaryOp::Or => VectorOr,
+            BinaryOp::Xor => VectorXor,
+            BinaryOp::Add => by_size(size, &[Add8, Add16, Add32, Add64]),
+            BinaryOp::Sub => by_size(size, &[Sub8, Sub16, Sub32, Sub64]),
+            _ if size == 2 => Multiply16,
+            _ if size == 4 && self.features.contains(Features::SSE4_1) => Multiply32,
+            _ => {
+                let (left, right) = (self.reg(left), self.reg(right));
+                return self.multiply_in_parts(size, left, right);
+            }
+        };
+        let inputs = [self.reg(left).into(), self.vector_source(right)];
+        self.op(code, 0, &inputs)
+    }
+
+    fn multiply_in_parts(&mut self, size: u8, left: VReg, right: VReg) -> VReg {
+        let (multiply, shift, half) = if size == 1 { (Multiply16, Right16, 8) } else { (MultiplyEven32, Right64, 32) };
+        let [left_high, right_high] = [left, right].map(|value| self.with_number(shift, 0, value, half));
+        let low = self.combine(multiply, left, right);
+        if size == 8 {
+            let crossed = [self.combine(multiply, left_high, right), self.combine(multiply, right_high, left)];
+            let crossed = self.combine(Add64, crossed[0], crossed[1]);
+            let high = self.with_number(Left64, 0, crossed, 32);
+            return self.combine(Add64, low, high);
+        }
+        let odd = self.combine(multiply, left_high, right_high);
+        if size == 1 {
+            let (even, odd) = (self.with_splat(VectorAnd, low, 2, 0xff), self.with_number(Left16, 0, odd, 8));
+            return self.combine(VectorOr, even, odd);
+        }
+        let [even, odd] = [low, odd].map(|products| self.with_number(Shuffle32, 0, products, 0b10_00));
+        self.combine(WeaveLow32, even, odd)
+    }
+
+    fn compare_integer_lanes(&mut self, predicate: IntPredicate, size: u8, left: Value, right: Value) -> VReg {
+        use IntPredicate::*;
+        match predicate {
+            Slt | Ult => self.compare_integer_lanes(predicate.swapped(), size, right, left),
+            Ne | Sge | Sle | Uge | Ule => {
+                let opposite = self.compare_integer_lanes(predicate.inverse(), size, left, right);
+                self.invert(opposite)
+            }
+            Eq if size == 8 && !self.features.contains(Features::SSE4_1) => {
+                let halves = self.compare_integer_lanes(Eq, 4, left, right);
+                let swapped = self.with_number(Shuffle32, 0, halves, 0b10_11_00_01);
+                self.combine(VectorAnd, swapped, halves)
+            }
+            Eq | Sgt => {
+                let codes = if predicate == Eq {
+                    [Equal8, Equal16, Equal32, Equal64]
+                } else {
+                    [Greater8, Greater16, Greater32, Greater64]
+                };
+                let inputs = [self.reg(left).into(), self.vector_source(right)];
+                self.op(by_size(size, &codes), 0, &inputs)
+            }
+            Ugt => {
+                let [left, right] = [left, right].map(|value| {
+                    let value = self.reg(value);
+                    self.with_splat(VectorXor, value, size, i64::MIN >> (64 - 8 * size))
+                });
+                self.combine(by_size(size, &[Greater8, Greater16, Greater32, Greater64]), left, right)
+            }
+        }
+    }
+
+    fn compare_float_lanes(&mut self, predicate: FloatPredicate, size: u8, left: Value, right: Value) -> VReg {
+        use FloatPredicate::*;
+        let Some((number, is_swapped)) = mask_predicate(predicate) else {
+            let (parts, code) = if predicate == One { ([Ord, Une], VectorAnd) } else { ([Uno, Oeq], VectorOr) };
+            let [first, second] = parts.map(|part| self.compare_float_lanes(part, size, left, right));
+            return self.combine(code, first, second);
+        };
+        let (left, right) = if is_swapped { (right, left) } else { (left, right) };
+        let inputs = [self.reg(left).into(), self.vector_source(right), Input::Number(number)];
+        self.op(PackedMask, size, &inputs)
+    }
+}
