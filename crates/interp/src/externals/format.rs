@@ -39,6 +39,10 @@ impl Arguments<'_> {
         }
     }
 
+    pub fn pointer(&mut self, machine: &Machine) -> Result<Pointer> {
+        self.next(machine, Type::PTR)?.0.as_pointer("formatting of")
+    }
+
     /// An integer of the type `ty`. A narrower argument counts as extended in the way that `signed` says.
     fn integer(&mut self, machine: &Machine, ty: Type, signed: bool) -> Result<i128> {
         let (value, _) = self.next(machine, if ty.int_bits() < Some(32) { Type::I32 } else { ty })?;
@@ -77,7 +81,7 @@ impl Field {
     }
 }
 
-fn take_while<'a>(text: &mut &'a [u8], set: &[u8]) -> &'a [u8] {
+pub fn take_while<'a>(text: &mut &'a [u8], set: &[u8]) -> &'a [u8] {
     let front;
     (front, *text) = text.split_at(text.iter().take_while(|byte| set.contains(byte)).count());
     front
@@ -125,7 +129,7 @@ fn convert(
         b'%' => b"%".into(),
         b'c' if length.is_empty() => field.padded("", &[arguments.integer(machine, Type::I8, false)? as u8], false),
         b's' if length.is_empty() => {
-            let pointer = arguments.next(machine, Type::PTR)?.0.as_pointer("formatting of")?;
+            let pointer = arguments.pointer(machine)?;
             field.padded(
                 "",
                 &machine.memory.read_string(pointer, field.precision.map_or(u64::MAX, |limit| limit as u64))?,
@@ -137,13 +141,7 @@ fn convert(
             address => field.padded("0x", format!("{address:x}").as_bytes(), true),
         },
         b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
-            let ty = match length {
-                b"" => Type::I32,
-                b"hh" => Type::I8,
-                b"h" => Type::I16,
-                b"l" | b"z" | b"t" => Type::int(machine.layout().pointer_bits(0)),
-                _ => Type::I64,
-            };
+            let ty = integer_type(machine, length);
             integer(field, conversion, arguments.integer(machine, ty, matches!(conversion, b'd' | b'i'))?)
         }
         b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A' => {
@@ -162,7 +160,18 @@ fn convert(
     Ok(text)
 }
 
-fn long_double(machine: &Machine) -> Type {
+/// The type that a length modifier, such as the `ll` of `%lld`, stands for.
+pub fn integer_type(machine: &Machine, length: &[u8]) -> Type {
+    match length {
+        b"" => Type::I32,
+        b"hh" => Type::I8,
+        b"h" => Type::I16,
+        b"l" | b"z" | b"t" => Type::int(machine.layout().pointer_bits(0)),
+        _ => Type::I64,
+    }
+}
+
+pub fn long_double(machine: &Machine) -> Type {
     match machine.module().triple.as_bytes() {
         [] | [b'x', b'8', b'6', ..] | [b'i', _, b'8', b'6', ..] => Type::X86_FP80,
         _ if machine.pointer_size() == 8 => Type::FP128,

@@ -44,12 +44,15 @@ fn allocate(machine: &mut Machine, size: u64, align: u64, fill: Byte) -> Pointer
 }
 
 fn free(machine: &mut Machine, call: &ExternalCall) -> Result<Datum> {
-    let pointer = call.pointer(0)?;
+    release(machine, call.pointer(0)?).and_then(|()| call.no_result())
+}
+
+pub fn release(machine: &mut Machine, pointer: Pointer) -> Result<()> {
     if !pointer.is_null() {
         machine.memory.heap_size(pointer)?;
         machine.memory.release(pointer.address);
     }
-    call.no_result()
+    Ok(())
 }
 
 fn reallocate(machine: &mut Machine, call: &ExternalCall) -> Result<Datum> {

@@ -10,6 +10,7 @@ pub(crate) mod math;
 mod numbers;
 mod objc;
 mod process;
+mod scan;
 mod stdio;
 mod strings;
 
@@ -31,6 +32,7 @@ const TABLES: &[Table] = &[
     heap::TABLE,
     numbers::TABLE,
     process::TABLE,
+    scan::TABLE,
     stdio::TABLE,
     strings::TABLE,
     objc::TABLE,

@@ -1,6 +1,6 @@
 //! Reading numbers from text, and the integer functions of `<stdlib.h>` and of the compiler's runtime.
 
-use irkit_ir::{BinaryOp, Flags};
+use irkit_ir::{BinaryOp, DataLayout, Flags, Type};
 
 use super::Table;
 use super::strings::is_space;
@@ -14,9 +14,9 @@ pub const TABLE: Table = &[
     ("atoi atol atoll", |machine, call| call.int_result(leading_integer(&machine.string(call, 0)?, 10).0 as i64)),
     ("strtol strtoll strtoimax __isoc23_strtol __isoc23_strtoll", |machine, call| to_integer(machine, call, true)),
     ("strtoul strtoull strtoumax __isoc23_strtoul __isoc23_strtoull", |machine, call| to_integer(machine, call, false)),
-    ("atof", |machine, call| Ok(leading_float(&machine.string(call, 0)?, call)?.0.into())),
+    ("atof", |machine, call| Ok(leading_float(&machine.string(call, 0)?, call.result, call.layout)?.0.into())),
     ("strtod strtof strtold", |machine, call| {
-        let (number, length) = leading_float(&machine.string(call, 0)?, call)?;
+        let (number, length) = leading_float(&machine.string(call, 0)?, call.result, call.layout)?;
         store_end(machine, call, length).map(|()| number.into())
     }),
     ("abs labs llabs imaxabs", |_, call| call.int_result(call.signed(0)?.wrapping_abs())),
@@ -51,7 +51,7 @@ fn sign(text: &[u8]) -> (bool, usize) {
 }
 
 /// The number at the start of `text`, saturated, and the length of its spelling. The radix 0 follows the prefix.
-fn leading_integer(text: &[u8], radix: u32) -> (i128, usize) {
+pub fn leading_integer(text: &[u8], radix: u32) -> (i128, usize) {
     let (negative, start) = sign(text);
     let (radix, start) = match (radix, &text[start..]) {
         (0 | 16, [b'0', b'x' | b'X', digit, ..]) if digit.is_ascii_hexdigit() => (16, start + 2),
@@ -84,9 +84,9 @@ fn store_end(machine: &mut Machine, call: &ExternalCall, length: usize) -> Resul
     if end.is_null() { Ok(()) } else { machine.store_pointer(end, text.plus(length as u64)) }
 }
 
-/// The number at the start of `text` in the type of the call's result, and the length of its spelling.
-fn leading_float(text: &[u8], call: &ExternalCall) -> Result<(Float, usize)> {
-    let zero = Scalar::int(call.lane_width().max(1), 0).as_float(call.result)?;
+/// The number at the start of `text` in the type `ty`, and the length of its spelling.
+pub fn leading_float(text: &[u8], ty: Type, layout: &DataLayout) -> Result<(Float, usize)> {
+    let zero = Scalar::int((layout.bits(ty.scalar()) as u32).max(1), 0).as_float(ty)?;
     let (negative, start) = sign(text);
     let is_in_number = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
     let spelling: String =

@@ -36,8 +36,7 @@ pub const TABLE: Table = &[
     ("bsearch", search),
     ("__errno_location __error", |machine, call| call.pointer_result(machine.errno()?)),
     ("strerror", |machine, call| {
-        let text = std::io::Error::from_raw_os_error(call.signed(0)? as i32).to_string();
-        let text = text.split(" (os error").next().unwrap_or_default();
+        let text = describe_error(call.signed(0)?);
         call.pointer_result(machine.memory.allocate_string(text.as_bytes(), Region::Runtime)?)
     }),
     ("getenv", |_, call| call.pointer_result(Pointer::NULL)),
@@ -62,9 +61,19 @@ impl Machine<'_> {
         self.static_object("errno", |machine| machine.runtime_object(4))
     }
 
+    /// What `errno` means, in words.
+    pub(super) fn last_error(&mut self) -> Result<String> {
+        self.errno().and_then(|errno| self.load_int(errno, Type::I32)).map(describe_error)
+    }
+
     pub(super) fn set_errno(&mut self, code: i64) -> Result<()> {
         self.errno().and_then(|errno| self.store_int(errno, Type::I32, code))
     }
+}
+
+fn describe_error(code: i64) -> String {
+    let text = std::io::Error::from_raw_os_error(code as i32).to_string();
+    text.split(" (os error").next().unwrap_or_default().into()
 }
 
 fn at_exit(machine: &mut Machine, call: &ExternalCall, argument: Option<Pointer>) -> Result<Datum> {

@@ -1,19 +1,23 @@
 //! `<stdio.h>`: the standard streams, and files of the host.
 
-use std::fs::OpenOptions;
-use std::io::{self, Read, Write};
+use std::fs::{self, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
+use irkit_ir::Type;
 use rustc_hash::FxHashMap;
 
 use super::format::{Arguments, format};
-use super::{Runtime, Table};
+use super::{Runtime, Table, heap};
 use crate::error::{Result, undefined};
-use crate::{Datum, ExternalCall, Machine, Pointer};
+use crate::{Byte, Datum, ExternalCall, Machine, Pointer, Region};
 
-const EOF: i64 = -1;
+pub const EOF: i64 = -1;
+/// The start of glibc's `FILE`, up to the pointers into its buffers.
+const FILE_WORDS: u64 = 8;
 const EINVAL: i64 = 22;
-const INPUT: usize = 0;
+pub const INPUT: usize = 0;
 const OUTPUT: usize = 1;
+const ERROR: usize = 2;
 
 /// The program's standard streams.
 pub struct Streams<'m> {
@@ -42,16 +46,61 @@ impl<'m> Streams<'m> {
 }
 
 #[derive(Default)]
-struct File<'m> {
+pub struct File<'m> {
     reader: Option<Box<dyn Read + 'm>>,
     writer: Option<Box<dyn Write + 'm>>,
+    /// It shares its position with the reader and the writer.
+    seeker: Option<fs::File>,
     pushed_back: Vec<u8>,
     is_at_end: bool,
     has_failed: bool,
 }
 
 impl File<'_> {
-    fn read_byte(&mut self) -> Option<u8> {
+    pub fn holding(bytes: Vec<u8>) -> Self {
+        File { reader: Some(Box::new(io::Cursor::new(bytes))), ..File::default() }
+    }
+
+    pub fn push_back(&mut self, byte: u8) {
+        self.pushed_back.push(byte);
+        self.is_at_end = false;
+    }
+
+    /// Whether reading has found nothing more.
+    pub fn is_exhausted(&self) -> bool {
+        (self.is_at_end || self.has_failed) && self.pushed_back.is_empty()
+    }
+
+    fn read_until(&mut self, end: u8, limit: i64) -> Vec<u8> {
+        let mut line = Vec::new();
+        while (line.len() as i64) < limit
+            && line.last() != Some(&end)
+            && let Some(byte) = self.read_byte()
+        {
+            line.push(byte);
+        }
+        line
+    }
+
+    fn position(&mut self) -> io::Result<i64> {
+        let seeker = self.seeker.as_mut().ok_or(io::ErrorKind::NotSeekable)?;
+        Ok(seeker.stream_position()? as i64 - self.pushed_back.len() as i64)
+    }
+
+    fn seek(&mut self, offset: i64, origin: i64) -> io::Result<i64> {
+        let target = match (origin, u64::try_from(offset)) {
+            (0, Ok(offset)) => SeekFrom::Start(offset),
+            (1, _) => SeekFrom::Current(offset.saturating_sub(self.pushed_back.len() as i64)),
+            (2, _) => SeekFrom::End(offset),
+            _ => return Err(io::ErrorKind::InvalidInput.into()),
+        };
+        self.seeker.as_mut().ok_or(io::ErrorKind::NotSeekable)?.seek(target)?;
+        self.pushed_back.clear();
+        self.is_at_end = false;
+        Ok(0)
+    }
+
+    pub fn read_byte(&mut self) -> Option<u8> {
         self.pushed_back.pop().or_else(|| {
             let mut byte = [0];
             match self.reader.as_mut().map(|reader| reader.read(&mut byte)) {
@@ -104,15 +153,31 @@ impl<'m> Machine<'m> {
         self.store_pointer(variable, self.standard(index % 3)).map(|()| Some(variable))
     }
 
-    fn standard(&self, index: usize) -> Pointer {
+    pub(super) fn standard(&self, index: usize) -> Pointer {
         self.runtime.files.standard[index]
     }
 
     fn add_file(&mut self, file: File<'m>) -> Result<Pointer> {
-        self.runtime_object(0).inspect(|handle| _ = self.runtime.files.open.insert(handle.address, file))
+        self.runtime_object(FILE_WORDS * self.pointer_size())
+            .inspect(|handle| _ = self.runtime.files.open.insert(handle.address, file))
     }
 
-    fn file(&mut self, handle: Pointer) -> Result<&mut File<'m>> {
+    /// The result of a call to the host, or -1 with `errno` set.
+    fn host_result(&mut self, call: &ExternalCall, result: io::Result<i64>) -> Result<Datum> {
+        call.int_result(result.or_else(|error| self.set_host_error(&error).map(|()| -1))?)
+    }
+
+    fn set_host_error(&mut self, error: &io::Error) -> Result<()> {
+        self.set_errno(error.raw_os_error().map_or(EINVAL, i64::from))
+    }
+
+    /// The path in the first argument, if the program may reach the host's files.
+    fn host_path(&self, call: &ExternalCall) -> Result<io::Result<String>> {
+        let path = String::from_utf8_lossy(&self.string(call, 0)?).into_owned();
+        Ok(if self.runtime.files.reaches_host { Ok(path) } else { Err(io::ErrorKind::PermissionDenied.into()) })
+    }
+
+    pub(super) fn file(&mut self, handle: Pointer) -> Result<&mut File<'m>> {
         self.runtime
             .files
             .open
@@ -130,13 +195,25 @@ pub const TABLE: Table = &[
     ("__sprintf_chk", |machine, call| print_to_memory(machine, call, u64::MAX, 3)),
     ("snprintf vsnprintf", |machine, call| print_to_memory(machine, call, call.unsigned(1)?, 2)),
     ("__snprintf_chk", |machine, call| print_to_memory(machine, call, call.unsigned(1)?, 4)),
+    ("asprintf vasprintf", |machine, call| {
+        let text = formatted(machine, call, 1)?;
+        let copy = machine.memory.allocate_string(&text, Region::Heap)?;
+        machine.store_pointer(call.pointer(0)?, copy).and_then(|()| call.int_result(text.len() as i64))
+    }),
+    ("perror", |machine, call| {
+        let label = if call.pointer(0)?.is_null() { Vec::new() } else { machine.string(call, 0)? };
+        let separator = if label.is_empty() { "" } else { ": " };
+        let line = [label, format!("{separator}{}\n", machine.last_error()?).into()].concat();
+        machine.file(machine.standard(ERROR))?.write(&line);
+        call.no_result()
+    }),
     ("puts", |machine, call| {
         let line = [machine.string(call, 0)?, b"\n".into()].concat();
         put(machine, call, machine.standard(OUTPUT), &line, line.len() as i64)
     }),
     ("fputs", |machine, call| put(machine, call, call.pointer(1)?, &machine.string(call, 0)?, 1)),
-    ("putchar", |machine, call| put_byte(machine, call, machine.standard(OUTPUT))),
-    ("putc fputc _IO_putc", |machine, call| put_byte(machine, call, call.pointer(1)?)),
+    ("putchar putchar_unlocked", |machine, call| put_byte(machine, call, machine.standard(OUTPUT))),
+    ("putc putc_unlocked fputc _IO_putc", |machine, call| put_byte(machine, call, call.pointer(1)?)),
     ("fwrite", |machine, call| {
         let bytes = machine.memory.read_bytes(call.pointer(0)?, call.unsigned(1)?.saturating_mul(call.unsigned(2)?))?;
         let is_written = !bytes.is_empty() && machine.file(call.pointer(3)?)?.write(&bytes);
@@ -149,15 +226,21 @@ pub const TABLE: Table = &[
         }
         _ => call.int_result(-1),
     }),
-    ("getchar", |machine, call| get_byte(machine, call, machine.standard(INPUT))),
-    ("getc fgetc _IO_getc", |machine, call| get_byte(machine, call, call.pointer(0)?)),
+    ("getchar getchar_unlocked", |machine, call| get_byte(machine, call, machine.standard(INPUT))),
+    ("getc getc_unlocked fgetc _IO_getc", |machine, call| get_byte(machine, call, call.pointer(0)?)),
     ("ungetc", |machine, call| {
         let (code, file) = (call.signed(0)?, machine.file(call.pointer(1)?)?);
-        file.pushed_back.extend((code != EOF).then_some(code as u8));
-        file.is_at_end &= code == EOF;
+        if code != EOF {
+            file.push_back(code as u8);
+        }
         call.int_result(code)
     }),
     ("fgets", get_line),
+    ("getline", |machine, call| get_whole_line(machine, call, b'\n', call.pointer(2)?)),
+    ("getdelim __getdelim", |machine, call| get_whole_line(machine, call, call.unsigned(2)? as u8, call.pointer(3)?)),
+    // Optimized code has the inline part of glibc's `getc_unlocked` and `putc_unlocked`, whose buffers are always empty.
+    ("__uflow", |machine, call| get_byte(machine, call, call.pointer(0)?)),
+    ("__overflow", |machine, call| put(machine, call, call.pointer(0)?, &[call.unsigned(1)? as u8], call.signed(1)?)),
     ("fread", |machine, call| {
         let (size, file) = (call.unsigned(1)?, machine.file(call.pointer(3)?)?);
         let bytes: Vec<u8> = (0..size.saturating_mul(call.unsigned(2)?)).map_while(|_| file.read_byte()).collect();
@@ -166,6 +249,29 @@ pub const TABLE: Table = &[
     }),
     ("feof", |machine, call| call.int_result(machine.file(call.pointer(0)?)?.is_at_end.into())),
     ("ferror", |machine, call| call.int_result(machine.file(call.pointer(0)?)?.has_failed.into())),
+    ("clearerr", |machine, call| {
+        let file = machine.file(call.pointer(0)?)?;
+        (file.is_at_end, file.has_failed) = (false, false);
+        call.no_result()
+    }),
+    ("ftell ftello ftello64", |machine, call| {
+        let position = machine.file(call.pointer(0)?)?.position();
+        machine.host_result(call, position)
+    }),
+    ("fseek fseeko fseeko64", |machine, call| {
+        let moved = machine.file(call.pointer(0)?)?.seek(call.signed(1)?, call.signed(2)?);
+        machine.host_result(call, moved)
+    }),
+    ("rewind", |machine, call| {
+        let file = machine.file(call.pointer(0)?)?;
+        file.has_failed = false;
+        let moved = file.seek(0, 0);
+        machine.host_result(call, moved)
+    }),
+    ("remove unlink", |machine, call| {
+        let removed = machine.host_path(call)?.and_then(fs::remove_file);
+        machine.host_result(call, removed.map(|()| 0))
+    }),
     ("fflush", |machine, call| call.int_result(if machine.runtime.flush() { 0 } else { EOF })),
     ("setvbuf setbuf", |_, call| call.int_result(0)),
     ("fopen fopen64", open),
@@ -177,13 +283,16 @@ pub const TABLE: Table = &[
     }),
 ];
 
-/// Formats by the argument at `index`. What follows it is a `va_list` for the functions whose names start with `v`.
-fn formatted(machine: &mut Machine, call: &ExternalCall, index: usize) -> Result<Vec<u8>> {
-    let arguments = match call.name.as_bytes().starts_with(b"v") {
+/// What follows the format at `index`. That is a `va_list` for `vprintf`, `__isoc99_vscanf` and the like.
+pub fn arguments_after<'a>(machine: &Machine, call: &'a ExternalCall, index: usize) -> Result<Arguments<'a>> {
+    Ok(match call.name.as_bytes().split(|&byte| byte == b'_').any(|word| word.starts_with(b"v")) {
         true => Arguments::List(machine.passed_cursor(call.pointer(index + 1)?)?),
         false => Arguments::Call(call, index + 1),
-    };
-    format(machine, &machine.string(call, index)?, arguments)
+    })
+}
+
+fn formatted(machine: &mut Machine, call: &ExternalCall, index: usize) -> Result<Vec<u8>> {
+    format(machine, &machine.string(call, index)?, arguments_after(machine, call, index)?)
 }
 
 fn print(machine: &mut Machine, call: &ExternalCall, file: Pointer, index: usize) -> Result<Datum> {
@@ -213,35 +322,42 @@ fn get_byte(machine: &mut Machine, call: &ExternalCall, file: Pointer) -> Result
 }
 
 fn get_line(machine: &mut Machine, call: &ExternalCall) -> Result<Datum> {
-    let (target, room, file, mut line) =
-        (call.pointer(0)?, call.signed(1)? - 1, machine.file(call.pointer(2)?)?, Vec::new());
-    while (line.len() as i64) < room
-        && !line.ends_with(b"\n")
-        && let Some(byte) = file.read_byte()
-    {
-        line.push(byte);
-    }
+    let (target, room) = (call.pointer(0)?, call.signed(1)? - 1);
+    let line = machine.file(call.pointer(2)?)?.read_until(b'\n', room);
     if line.is_empty() && room != 0 {
         return call.pointer_result(Pointer::NULL);
     }
     machine.memory.write_string(target, &line).and_then(|()| call.pointer_result(target))
 }
 
+/// Reads into a buffer on the heap, which is replaced if it is too small.
+fn get_whole_line(machine: &mut Machine, call: &ExternalCall, end: u8, file: Pointer) -> Result<Datum> {
+    let (line, size_type) = (machine.file(file)?.read_until(end, i64::MAX), Type::int(call.layout.pointer_bits(0)));
+    let (mut buffer, needed) = (machine.load_pointer(call.pointer(0)?)?, line.len() as u64 + 1);
+    if buffer.is_null() || (machine.load_int(call.pointer(1)?, size_type)? as u64) < needed {
+        heap::release(machine, buffer)?;
+        buffer = machine.memory.allocate(needed, heap::ALIGN, Region::Heap, Byte::UNDEFINED)?;
+        machine.store_pointer(call.pointer(0)?, buffer)?;
+        machine.store_int(call.pointer(1)?, size_type, needed as i64)?;
+    }
+    if line.is_empty() {
+        return call.int_result(EOF);
+    }
+    machine.memory.write_string(buffer, &line).and_then(|()| call.int_result(line.len() as i64))
+}
+
 fn open(machine: &mut Machine, call: &ExternalCall) -> Result<Datum> {
-    let (path, mode) = (machine.string(call, 0)?, machine.string(call, 1)?);
+    let mode = machine.string(call, 1)?;
     let [reads, writes, appends, updates] = b"rwa+".map(|letter| mode.contains(&letter));
     let mut options = OpenOptions::new();
     options.read(reads || updates).write(writes || updates).append(appends).truncate(writes).create(!reads);
-    let opened = match machine.runtime.files.reaches_host {
-        true => options.open(&*String::from_utf8_lossy(&path)).and_then(|file| Ok((file.try_clone()?, file))),
-        false => Err(io::ErrorKind::PermissionDenied.into()),
-    };
+    let opened = machine.host_path(call)?.and_then(|path| {
+        let file = options.open(path)?;
+        let (reader, writer) = (Box::new(file.try_clone()?), Box::new(file.try_clone()?));
+        Ok(File { reader: Some(reader), writer: Some(writer), seeker: Some(file), ..File::default() })
+    });
     call.pointer_result(match opened {
-        Ok((reader, writer)) => machine.add_file(File {
-            reader: Some(Box::new(reader)),
-            writer: Some(Box::new(writer)),
-            ..File::default()
-        })?,
-        Err(error) => machine.set_errno(error.raw_os_error().map_or(EINVAL, i64::from)).map(|()| Pointer::NULL)?,
+        Ok(file) => machine.add_file(file)?,
+        Err(error) => machine.set_host_error(&error).map(|()| Pointer::NULL)?,
     })
 }

@@ -68,6 +68,11 @@ pub const TABLE: Table = &[
         let offset = span(machine, call, false)?;
         found(call, Some(offset).filter(|_| machine.string(call, 0).is_ok_and(|text| offset < text.len())))
     }),
+    ("strtok", |machine, call| {
+        let position = machine.static_object("strtok", |machine| machine.runtime_object(machine.pointer_size()))?;
+        next_token(machine, call, position)
+    }),
+    ("strtok_r __strtok_r", |machine, call| next_token(machine, call, call.pointer(2)?)),
     ("strspn", |machine, call| call.int_result(span(machine, call, true)? as i64)),
     ("strcspn", |machine, call| call.int_result(span(machine, call, false)? as i64)),
     ("tolower", |_, call| call.int_result(changed_case(call.signed(0)?, u8::to_ascii_lowercase))),
@@ -86,6 +91,19 @@ pub const TABLE: Table = &[
         })
     }),
 ];
+
+/// `position` holds the pointer at which a call without a string goes on.
+fn next_token(machine: &mut Machine, call: &ExternalCall, position: Pointer) -> Result<Datum> {
+    let from = if call.pointer(0)?.is_null() { machine.load_pointer(position)? } else { call.pointer(0)? };
+    let (text, separators) = (machine.memory.read_string(from, UNLIMITED)?, machine.string(call, 1)?);
+    let start = text.iter().take_while(|byte| separators.contains(byte)).count();
+    let end = start + text[start..].iter().take_while(|byte| !separators.contains(byte)).count();
+    if end < text.len() {
+        machine.memory.write_bytes(from.plus(end as u64), &[0])?;
+    }
+    machine.store_pointer(position, from.plus(text.len().min(end + 1) as u64))?;
+    call.pointer_result(if start < end { from.plus(start as u64) } else { Pointer::NULL })
+}
 
 type Class = fn(&u8) -> bool;
 
