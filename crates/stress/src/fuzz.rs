@@ -14,6 +14,7 @@ use crate::reduce::{PASSES, Progress, Reducer};
 
 const STEP_LIMIT: u64 = 20_000_000;
 const REDUCTION_ROUNDS: usize = 10;
+const SHOWN_LINES: usize = 5;
 
 /// A program and its first arguments.
 pub type CommandLine = Vec<OsString>;
@@ -143,6 +144,11 @@ impl Program {
     }
 }
 
+/// The start of a tool's messages. A backtrace would bury the other findings.
+fn first_lines(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&fs::read(path)?).trim().lines().take(SHOWN_LINES).collect::<Vec<_>>().join("\n"))
+}
+
 impl Toolchain {
     /// An error that is a [`Fault`] is the compiler's. Any other is not.
     fn follow(&self, route: &Route, text: &[u8]) -> Result<Behavior> {
@@ -153,7 +159,7 @@ impl Toolchain {
             command.args(&tool[1..]).arg(path(input)).args(options).arg("-o").arg(path(output));
             match self.run(name, &mut command, scratch.path())? {
                 Behavior { status: 0, .. } => Ok(()),
-                _ => fault(format!("{name} fails"), String::from_utf8_lossy(&fs::read(path("errors"))?).trim()),
+                _ => fault(format!("{name} fails"), first_lines(&path("errors"))?),
             }
         };
         fs::write(path("input.ll"), text)?;
@@ -184,10 +190,7 @@ impl Toolchain {
         };
         match status.code() {
             Some(status) => Ok(Behavior { status, output: fs::read(output)? }),
-            None => fault(
-                format!("{name} crashes"),
-                format!("{status}\n{}", String::from_utf8_lossy(&fs::read(errors)?)).trim(),
-            ),
+            None => fault(format!("{name} crashes"), format!("{status}\n{}", first_lines(&errors)?).trim()),
         }
     }
 }
