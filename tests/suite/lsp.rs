@@ -122,6 +122,7 @@ fn a_hover_gives_the_type() {
         (MODULE, "%p\n", "; parameter 1\nptr %p"),
         (MODULE, "@twice(i32 %2", "define i32 @twice(i32 %0)"),
         (MODULE, "%pair, ptr", "%pair = type { i32, ptr }"),
+        ("define i1 @f(i8) {\n  icmp eq i8 %0, 0\n  ret i1 %2\n}", "%2", "i1 %2\nicmp eq i8 %0, 0"),
         (old, "%v\n}", "i8* %v\n%v = load i8** %p"),
     ] {
         let hover = Editor::with(text).ask("hover", at(text, cursor)).unwrap();

@@ -49,27 +49,32 @@ impl<'a> Cursor<'a> {
             function.map(|each| each.span.start as usize..each.body.map_or(each.span.end, |at| at - 1) as usize);
         let line = text.line_around(place.start);
         let name = text.slice(self.symbol.spelling());
-        let (shown, note) = match (function.zip(header), self.written_definition().map(|symbol| symbol.kind)) {
-            (Some((_, header)), Some(Kind::Global)) => (header, None),
-            (Some((function, header)), _) if header.contains(&place.start) => {
-                let mut parameters = flow::parameters(&text.bytes, function).into_iter().zip(1..);
-                let (parameter, number) = parameters.find(|(each, _)| each.range.contains(&place.start))?;
-                (parameter.range, Some(format!("; parameter {number}")))
-            }
-            (Some(_), Some(Kind::Value)) => {
-                // The printer numbers unnamed types anew, so such a number is trusted only if the line has it too.
-                let is_as_written = |ty: &String| {
-                    let numbers = ty
-                        .match_indices('%')
-                        .map(|(at, _)| &ty[at..=at + ty[at + 1..].bytes().take_while(u8::is_ascii_digit).count()]);
-                    numbers.filter(|number| number.len() > 1).all(|number| text.slice(line.clone()).contains(number))
-                };
-                let ty = compiler.result_type(&text.bytes, place.start).filter(is_as_written);
-                (line, ty.map(|ty| format!("{ty} %{name}")))
-            }
-            (Some(_), _) => (line, Some(format!("label %{name}"))),
-            (None, _) => (line, None),
-        };
+        // A block without a label has no text of its own.
+        let implied = if place.is_empty() { Kind::Label } else { Kind::Value };
+        let (shown, note) =
+            match (function.zip(header), self.written_definition().map_or(implied, |symbol| symbol.kind)) {
+                (Some((_, header)), Kind::Global) => (header, None),
+                (Some((function, header)), _) if header.contains(&place.start) => {
+                    let mut parameters = flow::parameters(&text.bytes, function).into_iter().zip(1..);
+                    let (parameter, number) = parameters.find(|(each, _)| each.range.contains(&place.start))?;
+                    (parameter.range, Some(format!("; parameter {number}")))
+                }
+                (Some(_), Kind::Value) => {
+                    // The printer numbers unnamed types anew, so such a number is trusted only if the line has it too.
+                    let is_as_written = |ty: &String| {
+                        let numbers = ty
+                            .match_indices('%')
+                            .map(|(at, _)| &ty[at..=at + ty[at + 1..].bytes().take_while(u8::is_ascii_digit).count()]);
+                        numbers
+                            .filter(|number| number.len() > 1)
+                            .all(|number| text.slice(line.clone()).contains(number))
+                    };
+                    let ty = compiler.result_type(&text.bytes, place.start).filter(is_as_written);
+                    (line, ty.map(|ty| format!("{ty} %{name}")))
+                }
+                (Some(_), _) => (line, Some(format!("label %{name}"))),
+                (None, _) => (line, None),
+            };
         let end = shown.end.min(shown.start + SHOWN_BYTES);
         let code = text.slice(shown.start..end).trim().to_owned() + if end < shown.end { " ..." } else { "" };
         let body = note.map_or_else(|| code.clone(), |note| format!("{note}\n{code}"));

@@ -29,7 +29,7 @@ pub struct Context<'a> {
 pub fn kind_between(before: Neighbour, after: Neighbour, context: &Context) -> Kind {
     match before {
         (Word, b"label") => return Kind::Label,
-        (Word, b"within" | b"from") => return Kind::Value,
+        (Word, b"within" | b"from") | (Punctuation, b"*") => return Kind::Value,
         _ => {}
     }
     if only_follows_a_type(after) {

@@ -31,6 +31,7 @@ fn types_values_and_labels_are_told_apart_in_every_dialect() {
         ("%a = call %T (%U, ...) %f(ptr byval(%T) align 8 %b)", "a:V= T:T U:T f:V() T:T b:V"),
         ("call void %f(ptr noundef %b, ptr @g)", "f:V() b:V g:G"),
         ("call void bitcast (%T* ()* @g to void ()*)()", "T:T g:G()"),
+        ("call void @g(%T* %b byval)", "g:G() T:T b:V"),
         ("call void asm \"\", \"r\"(ptr @g)", "g:G"),
         ("store atomic i32 %a, ptr %p seq_cst, align 4", "a:V p:V"),
         ("%a = catchswitch within %b [label %c] unwind to caller", "a:V= b:V c:L"),

@@ -83,16 +83,13 @@ impl<'a> Links<'a> {
             }
             links.numbers.push(number);
         }
-        for (index, function) in outline.functions.iter().enumerate() {
-            let parameters = flow::parameters(text, function).into_iter();
-            let parameters =
-                parameters.filter_map(|each| Some((each.number?.to_string().into_bytes(), each.range.start)));
-            for (name, place) in
-                parameters.chain(flow::blocks(text, function).into_iter().map(|each| (each.name, each.start)))
-            {
-                let entity = Entity { namespace: Kind::Value, function: Some(index), name: name.into() };
+        let values = outline.functions.iter().enumerate();
+        let values = values.map(|(index, function)| (Kind::Value, Some(index), flow::implied_values(text, function)));
+        for (namespace, function, implied) in values.chain([(Kind::Type, None, flow::implied_types(text))]) {
+            for (name, place) in implied {
+                let entity = Entity { namespace, function, name: name.to_string().into_bytes().into() };
                 if let Some(&number) = numbers.get(&entity) {
-                    links.places[number].get_or_insert(place);
+                    links.places[number].get_or_insert(place.start);
                 }
             }
         }
