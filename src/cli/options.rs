@@ -17,10 +17,10 @@ pub fn parse_or_exit_with<T: Parser>(arguments: Vec<OsString>, status: u8) -> T 
     let mut command = T::command().args_override_self(true).version("").disable_version_flag(true).arg(version);
     command.build();
     let arguments = normalize(&command, arguments);
-    let parsed = command.try_get_matches_from(arguments).and_then(|matches| T::from_arg_matches(&matches));
+    let parsed = command.try_get_matches_from(&arguments).and_then(|matches| T::from_arg_matches(&matches));
     parsed.unwrap_or_else(|error| {
         if error.kind() == clap::error::ErrorKind::DisplayVersion {
-            print!("{}", super::version::text());
+            print!("{}", super::version::text(&arguments));
             std::process::exit(0);
         }
         // There is nowhere left to report a failure to print.

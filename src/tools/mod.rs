@@ -106,7 +106,7 @@ pub fn dispatch(mut arguments: Vec<OsString>) -> ExitCode {
     }
     match first.as_str() {
         "-h" | "-help" | "--help" | "help" => print!("{}", usage()),
-        "-version" | "--version" => print!("{}", crate::cli::version::text()),
+        "-version" | "--version" => print!("{}", crate::cli::version::text(&arguments)),
         _ => {
             if !first.is_empty() {
                 eprintln!("irkit: error: there is no tool '{first}'\n");

@@ -28,6 +28,7 @@ pub const FOR_TESTS: &[Package] = &[
     LLVM,
     FILECHECK,
     CLANG,
+    package("llvm-14", "llvm-as-14", "bitcode with typed pointers"),
     package("gcc", "cc", "programs that are linked and run"),
     package("g++", "c++", "programs that throw exceptions"),
     package("qemu-user", "qemu-s390x", "programs for s390x and ARM"),

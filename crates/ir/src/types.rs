@@ -177,6 +177,10 @@ impl Type {
             let holds_parts = !matches!(shape, Shape::Function(_) | Shape::Target(_));
             let depth = 1 + parts().map(|part| part.depth()).max().unwrap_or(0);
             let sized = sized && (!holds_parts || parts().all(|part| part.is_sized()));
+            // A struct that holds a scalable vector has a size only if it holds nothing else.
+            let is_mixed = rest.iter().any(|part| part.is_scalable())
+                && rest.iter().any(|part| *part != rest[0] || !part.is_vector());
+            let sized = sized && !(holds_parts && is_mixed);
             let scalable = scalable || holds_parts && parts().any(|part| part.is_scalable());
             Compound { shape, depth, sized, scalable, layouts: LayoutCache::default() }
         };

@@ -46,8 +46,9 @@ pub(crate) fn upgrade(module: &mut Module) {
         let kind_of = |inst| Some((inst, *ancient.get(&module.constants.as_global(body.call(inst)?.callee)?)?));
         let calls: Vec<(Inst, Ancient)> = body.all_insts().filter_map(kind_of).collect();
         if body.blocks().all(|block| body.terminator(block).is_some()) {
+            let has_personality = module.function(id).personality.is_some();
             let mut exceptions = Exceptions { module, body, slots: None, personality: None };
-            exceptions.upgrade(&calls);
+            exceptions.upgrade(&calls, has_personality);
             if let Some(personality) = exceptions.personality {
                 module.function_mut(id).personality.get_or_insert(personality);
             }
@@ -89,7 +90,7 @@ struct Exceptions<'a> {
 }
 
 impl Exceptions<'_> {
-    fn upgrade(&mut self, calls: &[(Inst, Ancient)]) {
+    fn upgrade(&mut self, calls: &[(Inst, Ancient)], has_personality: bool) {
         let body = &*self.body;
         let selectors = calls.iter().rev().filter(|call| call.1 == Ancient::Selector);
         let selectors: FxHashMap<Block, Inst> =
@@ -107,6 +108,11 @@ impl Exceptions<'_> {
                 Ancient::Resume => self.resume(inst),
                 _ => {}
             }
+        }
+        // While personalities stood on landing pads, a function could resume without naming one.
+        let resumes = |block| self.body.last(block).is_some_and(|last| self.body[last].op == Op::Resume);
+        if !has_personality && self.body.blocks().any(resumes) {
+            self.need_personality();
         }
     }
 

@@ -50,15 +50,3 @@ pub(crate) fn upgrade_call(body: &mut Body, inst: Inst) {
         *site = site.edited(|site| site.attrs = attrs);
     }
 }
-
-/// The argument of an intrinsic whose meaning depends on what it points to.
-pub fn typed_argument(name: &[u8]) -> Option<usize> {
-    #[rustfmt::skip]
-    const INTRINSICS: &[(&str, usize)] = &[
-        ("arm.ldrex.", 0), ("arm.ldaex.", 0), ("aarch64.ldxr.", 0), ("aarch64.ldaxr.", 0), ("arm.strex.", 1),
-        ("arm.stlex.", 1), ("aarch64.stxr.", 1), ("aarch64.stlxr.", 1), ("preserve.array.access.index", 0),
-        ("preserve.struct.access.index", 0), ("experimental.gc.statepoint", 2),
-    ];
-    let name = name.strip_prefix(b"llvm.")?;
-    INTRINSICS.iter().find(|row| name.starts_with(row.0.as_bytes())).map(|row| row.1)
-}

@@ -14,10 +14,11 @@ pub(crate) fn upgrade_initializers(module: &mut Module, age: Age) -> Result<(), 
     for (id, global) in module.globals() {
         for (index, value) in global.operands().enumerate() {
             let folded = folder.fold(value).map_err(|op| {
-                let (name, op) = (global.name(), op.name());
+                let name = if global.name().is_empty() { "this global".into() } else { format!("@{}", global.name()) };
+                let op = op.name();
                 Error {
                     global: id,
-                    message: format!("@{name} needs the constant expression '{op}', which LLVM 22 no longer has"),
+                    message: format!("{name} needs the constant expression '{op}', which LLVM 22 no longer has"),
                 }
             })?;
             changed.extend((folded != value).then_some((id, index, folded)));

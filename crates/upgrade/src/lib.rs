@@ -17,15 +17,17 @@ mod fold;
 mod globals;
 mod intrinsics;
 mod metadata;
+mod old_calls;
 
 use std::fmt;
 
 pub use arc::upgrade_arc_runtime;
-pub use attributes::{typed_argument, upgrade_function_attributes};
+pub use attributes::upgrade_function_attributes;
 pub use data_layout::upgrade_data_layout;
 pub use debug_info::{drop_unusable_debug_info, strip_debug_info};
 pub use intrinsics::complete_intrinsics;
 use irkit_ir::{Body, GlobalId, Inst, Module, Symbol};
+pub use old_calls::typed_arguments;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How much of a module may be out of date.
@@ -60,6 +62,8 @@ pub fn upgrade(module: &mut Module, age: Age) -> Result<(), Error> {
         module.declare_externals();
         ancient::upgrade(module);
         globals::upgrade_old(module);
+        old_calls::upgrade(module);
+        metadata::upgrade_tbaa_roots(module);
     }
     let upgrader = Upgrader::for_age(module, age)?;
     edit_bodies(module, |module, _, body| upgrader.upgrade_body(module, body));

@@ -37,6 +37,21 @@ fn upgrade_tbaa(module: &Module, tag: NodeId) -> Option<NodeId> {
     }
 }
 
+/// Until release 3.3 the root of the types could name a null parent.
+pub(crate) fn upgrade_tbaa_roots(module: &mut Module) {
+    let (kind, bodies) = (Symbol::new("tbaa"), module.defined_functions().filter_map(|id| module.body(id)));
+    let mut pending: Vec<NodeId> =
+        bodies.flat_map(|body| body.all_insts().filter_map(|inst| body.attachment(inst, kind))).collect();
+    let mut seen = rustc_hash::FxHashSet::default();
+    while let Some(id) = pending.pop() {
+        let Some(node) = module.metadata.get_mut(id).filter(|_| seen.insert(id)) else { continue };
+        match *node.fields {
+            [name @ Field::String(_), Field::Null] => node.fields = [name].into(),
+            _ => pending.extend(node.fields.iter().filter_map(|field| field.as_node())),
+        }
+    }
+}
+
 /// Hints were named `llvm.vectorizer.*` until release 3.4.
 fn upgrade_loop(module: &Module, hints: NodeId) -> Option<NodeId> {
     let metadata = &module.metadata;

@@ -20,9 +20,11 @@ define i32 @memory(i32* %p, i8* %bytes) {
 }
 
 ; CHECK-LABEL: define void @catcher() personality ptr @__gxx_personality_v0
-; CHECK:       pad:
+; CHECK:         unwind label %[[PAD:.*]]
+; CHECK:       [[PAD]]:
 ; CHECK-NEXT:    landingpad { ptr, i32 }
 ; CHECK:         catch ptr null
+; CHECK:         br label %pad
 define void @catcher() {
   invoke void @thrower() to label %done unwind label %pad
 pad:

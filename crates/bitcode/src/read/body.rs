@@ -221,7 +221,14 @@ impl<'a> BodyReader<'_, 'a> {
     #[inline]
     pub fn append_unnumbered(&mut self, op: Op, ty: Type) -> Result<Inst> {
         require(self.current < self.body.block_bound(), "an instruction is in no block")?;
-        Ok(self.body.push(Block::new(self.current), op, ty, &self.scratch.operands))
+        // With a length that is known here, the operands are copied without a call.
+        let inst = match self.scratch.operands[..] {
+            [only] => self.body.create(op, ty, &[only]),
+            [first, second] => self.body.create(op, ty, &[first, second]),
+            ref all => self.body.create(op, ty, all),
+        };
+        self.body.append(Block::new(self.current), inst);
+        Ok(inst)
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! The records of `call`, `invoke` and `callbr`.
 
-use irkit_ir::{AttrKind, AttrList, CallSite, CallSiteData, CallingConv, Constant, InlineAsm, Op, TailKind, Type};
+use irkit_ir::{AttrKind, AttrList, CallSite, CallSiteData, CallingConv, Op, TailKind, Type};
 
 use super::attributes::{complete, with_pointee};
 use super::body::BodyReader;
@@ -13,14 +13,6 @@ use crate::stream::Fields;
 
 fn has(word: u64, bit: u32) -> bool {
     word >> bit & 1 == 1
-}
-
-/// For each constraint, whether it takes an argument, and whether that is in memory.
-fn constraints(asm: &InlineAsm) -> impl Iterator<Item = (&[u8], bool, bool)> {
-    asm.constraints.split(|&byte| byte == b',').map(|constraint| {
-        let is_indirect = matches!(constraint, [b'*', ..] | [b'=', b'*', ..]);
-        (constraint, is_indirect || !matches!(constraint, [] | [b'=' | b'~' | b'!', ..]), is_indirect)
-    })
 }
 
 impl BodyReader<'_, '_> {
@@ -46,33 +38,8 @@ impl BodyReader<'_, '_> {
         let (attrs, word, default, count) = (fields.next()?, fields.next()?, fields.take(1)?, fields.index()?);
         let indirect = fields.take(count)?;
         let (site, ty, hint) = self.callee_and_arguments(attrs, word, fields)?;
-        let site = self.with_label_constraints(site, count)?;
         self.targets(default)?;
         self.targets(indirect).map(|()| (Op::CallBr(site), ty, hint))
-    }
-
-    /// Until release 14 the indirect targets were passed as the last arguments too.
-    fn with_label_constraints(&mut self, site: CallSite, count: usize) -> Result<CallSite> {
-        let (constants, operands) = (&self.module.constants, &mut self.scratch.operands);
-        let Some(Constant::InlineAsm(asm)) = constants.pooled(operands[0]) else { return Ok(site) };
-        if count == 0 || constraints(asm).any(|constraint| constraint.0.starts_with(b"!")) {
-            return Ok(site);
-        }
-        let signature = site.signature();
-        let kept = signature.params.len().checked_sub(count).or_invalid("callbr has too few arguments")?;
-        operands.drain(1 + kept..1 + kept + count);
-        let mut arguments = 0;
-        let relabel = |(constraint, takes_argument, _)| {
-            arguments += usize::from(takes_argument);
-            [if takes_argument && arguments > kept { &b"!"[..] } else { &[] }, constraint].concat()
-        };
-        let constraints = constraints(asm).map(relabel).collect::<Vec<_>>().join(&b',').into();
-        operands[0] = constants.add(Constant::InlineAsm(Box::new(InlineAsm { constraints, ..(**asm).clone() })));
-        let params = &site.attrs.params()[..kept.min(site.attrs.params().len())];
-        Ok(site.edited(|site| {
-            site.function_type = Type::function(signature.result, &signature.params[..kept], signature.variadic);
-            site.attrs = AttrList::new(site.attrs.function(), site.attrs.result(), params);
-        }))
     }
 
     #[inline]
@@ -98,11 +65,12 @@ impl BodyReader<'_, '_> {
         let is_plain = self.scratch.bundles.is_empty() && !types.has_typed_pointers;
         let site = match self.scratch.sites.get(&(attrs, id, word)).filter(|_| is_plain) {
             Some(&site) => site,
-            None => self.site(attrs, word, function_type)?,
+            None => {
+                let site = self.site(attrs, word, function_type)?;
+                self.scratch.sites.extend(is_plain.then_some(((attrs, id, word), site)));
+                site
+            }
         };
-        if is_plain {
-            self.scratch.sites.insert((attrs, id, word), site);
-        }
         Ok((site, signature.result, types.part(Hint::Is(id), 0)))
     }
 
@@ -147,15 +115,8 @@ impl BodyReader<'_, '_> {
     /// Adds what typed pointers told.
     fn upgrade_attributes(&self, site: &CallSiteData) -> Result<AttrList> {
         let callee = self.scratch.operands[0];
-        let mut needed: Vec<(usize, AttrKind)> = Vec::new();
-        if let Some(Constant::InlineAsm(asm)) = self.module.constants.pooled(callee) {
-            let arguments = constraints(asm).filter(|constraint| constraint.1).enumerate();
-            needed.extend(
-                arguments.filter(|(_, constraint)| constraint.2).map(|(index, _)| (index, AttrKind::ElementType)),
-            );
-        }
-        let typed = self.module.callee(callee).and_then(|callee| irkit_upgrade::typed_argument(callee.name.as_bytes()));
-        needed.extend(typed.map(|index| (index, AttrKind::ElementType)));
+        let typed = irkit_upgrade::typed_arguments(self.module, callee).into_iter();
+        let mut needed: Vec<(usize, AttrKind)> = typed.map(|index| (index, AttrKind::ElementType)).collect();
         needed.extend((site.convention == X86_INTERRUPT).then_some((0, AttrKind::ByVal)));
         let add = |attrs, &(index, kind): &(usize, AttrKind)| match self.scratch.hints.get(index) {
             Some(&hint) => with_pointee(&self.reader.types, attrs, index, kind, hint),

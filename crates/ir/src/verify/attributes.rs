@@ -40,8 +40,10 @@ pub(super) fn check_list(
             !set.has(ElementType) || owner != Owner::Ordinary,
             "'elementtype' is for intrinsics and inline assembly"
         );
+        // A statepoint passes its variadic arguments on to another function.
+        let is_passed_on = owner == Owner::Intrinsic && index >= signature.params.len();
         ensure!(
-            !set.has(SRet) || index < 2.min(signature.params.len()),
+            !set.has(SRet) || is_passed_on || index < 2.min(signature.params.len()),
             "'sret' must be on one of the first two parameters"
         );
         ensure!(!set.has(InAlloca) || is_last(index, signature, arguments), "'inalloca' must be on the last parameter");

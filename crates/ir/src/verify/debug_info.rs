@@ -15,7 +15,6 @@ pub fn verify_debug_info(module: &Module) -> Result<(), VerifyError> {
         module,
         seen: Table::filled(module.metadata.node_bound(), false),
         pending: Vec::new(),
-        units: Vec::new(),
         owners: FxHashMap::default(),
         placed: FxHashSet::default(),
         arguments: FxHashMap::default(),
@@ -31,13 +30,7 @@ pub fn verify_debug_info(module: &Module) -> Result<(), VerifyError> {
             checker.check_body(id, body)?;
         }
     }
-    let listed: FxHashSet<_> = module.metadata.named("llvm.dbg.cu").iter().collect();
-    match checker.units.iter().find(|unit| !listed.contains(unit)) {
-        Some(&unit) => {
-            Err(VerifyError { place: Place::Node(unit), message: "!llvm.dbg.cu does not list this unit".into() })
-        }
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 /// More scopes or inlined calls around one place than this mean a cycle.
@@ -47,7 +40,6 @@ struct Checker<'m> {
     module: &'m Module,
     seen: Table<NodeId, bool>,
     pending: Vec<NodeId>,
-    units: Vec<NodeId>,
     owners: FxHashMap<NodeId, GlobalId>,
     /// The scopes that are known to be in the current function.
     placed: FxHashSet<NodeId>,
@@ -84,9 +76,6 @@ impl<'m> Checker<'m> {
                 _ => debug_nodes::check(metadata, node),
             };
             checked.map_err(|fault| fault.at(Place::Node(id)))?;
-            if node.kind == NodeKind::CompileUnit {
-                self.units.push(id);
-            }
         }
         Ok(())
     }

@@ -126,10 +126,13 @@ pub(super) fn check(metadata: &Metadata, node: &Node) -> Check {
     ensure!(allowed_tags(kind).is_none_or(|tags| tags.contains(&tag)), "a {name} cannot have this tag");
     let has = |name| field(node, name) != Field::Null;
     let flags = number(node, "flags");
-    let has_flag = |flag: &[u8]| dwarf::FLAGS.value(flag).is_some_and(|bit| flags & bit != 0);
+    let has_flag = |flag: &[u8]| flags & dwarf::FLAGS.value(flag).expect("the flag exists") != 0;
     if flags != 0 {
-        ensure!(!(has_flag(b"LValueReference") && has_flag(b"RValueReference")), "a {name} has both reference flags");
-        ensure!(!(has_flag(b"BigEndian") && has_flag(b"LittleEndian")), "a {name} has both byte orders");
+        ensure!(
+            !(has_flag(b"DIFlagLValueReference") && has_flag(b"DIFlagRValueReference")),
+            "a {name} has both reference flags"
+        );
+        ensure!(!(has_flag(b"DIFlagBigEndian") && has_flag(b"DIFlagLittleEndian")), "a {name} has both byte orders");
     }
     match kind {
         Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label => {
@@ -168,7 +171,10 @@ pub(super) fn check(metadata: &Metadata, node: &Node) -> Check {
         DerivedType => {
             let points = matches!(tag, "pointer_type" | "reference_type" | "rvalue_reference_type");
             ensure!(points || !has("dwarfAddressSpace"), "only pointers and references have an address space");
-            ensure!(tag != "variable" || has_flag(b"StaticMember"), "only a static member has the tag of a variable");
+            ensure!(
+                tag != "variable" || has_flag(b"DIFlagStaticMember"),
+                "only a static member has the tag of a variable"
+            );
             let class = field(node, "extraData");
             ensure!(
                 tag != "ptr_to_member_type" || class == Field::Null || is_of(metadata, class, TYPES),
@@ -181,10 +187,13 @@ pub(super) fn check(metadata: &Metadata, node: &Node) -> Check {
             }
             ensure!(tag != "array_type" || has("baseType"), "an array type needs a base type");
             ensure!(tag == "variant_part" || !has("discriminator"), "only a variant part has a discriminator");
-            ensure!(flags == 0 || !has_flag(b"ReservedBit4"), "a {name} has a reserved flag");
+            let is_passed_twice =
+                flags != 0 && has_flag(b"DIFlagTypePassByValue") && has_flag(b"DIFlagTypePassByReference");
+            ensure!(!is_passed_twice, "a {name} has the flags for passing both by value and by reference");
+            ensure!(flags == 0 || !has_flag(b"DIFlagReservedBit4"), "a {name} has a reserved flag");
             let elements = field(node, "elements").as_node().map_or(&[][..], |elements| metadata.fields(elements));
             let has_length = matches!(elements, &[only] if is_of(metadata, only, &[Subrange]));
-            ensure!(has_length || flags == 0 || !has_flag(b"Vector"), "a vector type needs exactly one subrange");
+            ensure!(has_length || flags == 0 || !has_flag(b"DIFlagVector"), "a vector type needs exactly one subrange");
         }
         File => {
             if let (Field::Int(method), Field::String(sum)) = (field(node, "checksumkind"), field(node, "checksum")) {
@@ -200,7 +209,7 @@ pub(super) fn check(metadata: &Metadata, node: &Node) -> Check {
             ensure!(is_definition(node) == has("unit"), "exactly the subprograms that are definitions have a unit");
             let declaration = field(node, "declaration").as_node().and_then(|other| metadata.get(other));
             ensure!(!declaration.is_some_and(is_definition), "the declaration of a subprogram is a definition");
-            let is_bare = !has("declaration") && (flags == 0 || !has_flag(b"AllCallsDescribed"));
+            let is_bare = !has("declaration") && (flags == 0 || !has_flag(b"DIFlagAllCallsDescribed"));
             ensure!(
                 if is_definition(node) { node.distinct } else { is_bare },
                 "a {name} mixes definition and declaration"

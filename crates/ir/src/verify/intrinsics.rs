@@ -30,7 +30,7 @@ pub(super) fn check_call(subject: &Subject, inst: Inst, call: &Call, callee: Cal
         }
         ensure!(!argument.is_constant() || body.type_of(argument) != Type::X86_AMX, "there are no x86_amx constants");
     }
-    let Some(intrinsic) = callee.intrinsic else { return Ok(()) };
+    let Some(intrinsic) = callee.intrinsic else { return check_exclusive_access(call, callee) };
     let can_unwind = matches!(intrinsic, Donothing | SehTryBegin | SehTryEnd | SehScopeBegin | SehScopeEnd)
         || matches!(intrinsic, CoroResume | CoroDestroy | CoroAwaitSuspendVoid | CoroAwaitSuspendBool)
         || matches!(intrinsic, CoroAwaitSuspendHandle | ExperimentalPatchpoint | ExperimentalPatchpointVoid)
@@ -50,6 +50,22 @@ pub(super) fn check_call(subject: &Subject, inst: Inst, call: &Call, callee: Cal
         (ExperimentalNoaliasScopeDecl, _) => bail!("a list of scopes must be declared"),
         _ => Ok(()),
     }
+}
+
+/// ARM's exclusive loads and stores take the size of their access from an attribute.
+fn check_exclusive_access(call: &Call, callee: Callee) -> Check {
+    let mut words = callee.name.as_bytes().split(|&byte| byte == b'.').skip(1);
+    let address = match (words.next(), words.next()) {
+        (Some(b"arm"), Some(b"ldrex" | b"ldaex")) | (Some(b"aarch64"), Some(b"ldxr" | b"ldaxr")) => 0,
+        (Some(b"arm"), Some(b"strex" | b"stlex")) | (Some(b"aarch64"), Some(b"stxr" | b"stlxr")) => 1,
+        _ => return Ok(()),
+    };
+    ensure!(
+        call.site.attrs.param(address).has(AttrKind::ElementType),
+        "the address of @{} needs 'elementtype'",
+        callee.name
+    );
+    Ok(())
 }
 
 /// A call whose arguments are known to fit the intrinsic's signature.

@@ -120,12 +120,12 @@ impl Parser<'_, '_> {
         Parsed::new(Op::Unreachable, Type::VOID)
     }
 
-    /// The rest of `ret i32 %a, i8 %b`, which returns a struct, if that is what a `ret` of this type starts.
+    /// The rest of `ret i32 %a, i8 %b`, which returns an aggregate, if that is what a `ret` of this type starts.
     pub(super) fn returned_members(&mut self, first: Type) -> Result<()> {
         let Some(function) = self.scratch.body.function.filter(|_| self.may_be_ancient()) else { return Ok(()) };
         let result = self.module[function].signature().result;
         let has_all = self.cursor.peek() == b',' || result.member_count() == Some(1);
-        if !result.is_struct() || result.member(0) != Some(first) || !has_all {
+        if !result.is_aggregate() || result.member(0) != Some(first) || !has_all {
             return Ok(());
         }
         self.note(Feature::Ancient, true);

@@ -269,11 +269,7 @@ impl Parser<'_, '_> {
     /// Gives `elementtype` to the pointer arguments that need it now that their type no longer tells.
     fn add_element_types(&mut self, callee: &Callee) {
         let &Callee::Value(callee) = callee else { return };
-        let needy: Vec<usize> = match (self.module.constants.pooled(callee), self.module.constants.as_global(callee)) {
-            (Some(Constant::InlineAsm(asm)), _) => indirect_arguments(&asm.constraints).collect(),
-            (_, Some(id)) => irkit_upgrade::typed_argument(self.module[id].name().as_bytes()).into_iter().collect(),
-            _ => return,
-        };
+        let needy = irkit_upgrade::typed_arguments(self.module, callee);
         let CallCache { key, pointees, .. } = &mut self.scratch.calls;
         for index in needy {
             if let (Some((_, set)), Some(&Some(pointee))) = (key.arguments.get_mut(index), pointees.get(index))
@@ -283,13 +279,4 @@ impl Parser<'_, '_> {
             }
         }
     }
-}
-
-/// The arguments of inline assembly whose constraints have a `*`.
-fn indirect_arguments(constraints: &[u8]) -> impl Iterator<Item = usize> {
-    let is_indirect = |constraint: &&[u8]| constraint.strip_prefix(b"=").unwrap_or(constraint).starts_with(b"*");
-    let takes_argument =
-        move |constraint: &&[u8]| is_indirect(constraint) || !matches!(constraint, [b'=' | b'~' | b'!', ..]);
-    let arguments = constraints.split(|&byte| byte == b',').filter(takes_argument).enumerate();
-    arguments.filter(move |(_, constraint)| is_indirect(constraint)).map(|(index, _)| index)
 }
