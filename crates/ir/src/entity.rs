@@ -93,7 +93,7 @@ impl<K: Entity, V> Table<K, V> {
         &mut self.values[key.index()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: V) -> K {
         self.values.push(value);
         K::new(self.values.len() - 1)

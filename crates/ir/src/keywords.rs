@@ -13,6 +13,7 @@ macro_rules! keywords {
                 match self { $(Self::$variant => $text,)* }
             }
 
+            #[inline]
             pub fn from_name(name: &[u8]) -> Option<Self> {
                 $(if name == $text.as_bytes() { return Some(Self::$variant); })*
                 None

@@ -300,7 +300,17 @@ impl Type {
         self.compound().is_some_and(|compound| compound.scalable)
     }
 
+    /// How many fields a struct of a fixed size has; 0 for any other type.
+    #[inline]
+    pub(crate) fn fixed_field_count(self) -> usize {
+        match self.compound() {
+            Some(Compound { shape: Shape::Struct(body), sized: true, scalable: false, .. }) => body.fields.len(),
+            _ => 0,
+        }
+    }
+
     /// How deeply types nest in this one: 0 for a scalar.
+    #[inline]
     pub fn depth(self) -> u32 {
         self.compound().map_or(0, |compound| compound.depth)
     }
@@ -339,14 +349,20 @@ impl Type {
     /// A vector's element type, and any other type itself.
     #[inline]
     pub fn scalar(self) -> Type {
-        if let TypeKind::Vector { element, .. } = self.kind() { element } else { self }
+        if self.is_vector()
+            && let TypeKind::Vector { element, .. } = self.kind()
+        {
+            element
+        } else {
+            self
+        }
     }
 
     /// The type of this one's shape, vector or scalar, whose scalar type is `element`.
     #[inline]
     pub fn with_scalar(self, element: Type) -> Type {
-        match self.kind() {
-            TypeKind::Vector { lanes, scalable, .. } => {
+        match self.is_vector().then(|| self.kind()) {
+            Some(TypeKind::Vector { lanes, scalable, .. }) => {
                 Type::intern(VECTOR, Shape::Vector { element, lanes, scalable })
             }
             _ => element,

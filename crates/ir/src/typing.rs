@@ -110,6 +110,7 @@ impl CastOp {
 
 impl Op {
     /// The flags that this operation may have with this result type.
+    #[inline]
     pub fn allowed_flags(self, result: Type) -> Flags {
         use BinaryOp::*;
         match self {

@@ -75,7 +75,7 @@ impl Value {
     }
 
     /// `value` wrapped to `ty`, if that is a common type and the number is small enough to need no pool.
-    #[inline]
+    #[inline(always)]
     pub fn small_int(ty: Type, value: i64) -> Option<Value> {
         let (tag, value) = match ty {
             Type::I32 => (FIRST_INT + 3, i64::from(value as i32)),

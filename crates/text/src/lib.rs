@@ -8,6 +8,7 @@
 //! - [`read_preserving`] makes no upgrades and keeps a [`Spelling`], with which [`print_module_as`] answers in the
 //!   dialect that it was given.
 
+mod chunk;
 mod dialect;
 mod error;
 pub mod lexer;

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2, memchr3, memmem, memrchr2};
 
+use crate::chunk::{leading_digits, name_length, places_of};
+
 const NAME: u8 = 1;
 const SPACE: u8 = 2;
 const COMMENT: u8 = 4;
@@ -46,10 +48,8 @@ pub fn is_space(byte: u8) -> bool {
 /// Where the run of name bytes that starts at `at` ends.
 #[inline(always)]
 pub fn name_end(text: &[u8], mut at: usize) -> usize {
-    #[cfg(target_arch = "x86_64")]
     while let Some(chunk) = text.get(at..).and_then(<[u8]>::first_chunk) {
-        // SAFETY: every x86-64 processor has SSE2.
-        let length = unsafe { name_length(chunk) };
+        let length = name_length(chunk);
         at += length;
         if length < chunk.len() {
             return at;
@@ -61,42 +61,15 @@ pub fn name_end(text: &[u8], mut at: usize) -> usize {
     at
 }
 
-/// How many name bytes a chunk starts with. A loop over bytes costs a mispredicted branch for each name.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "sse2")]
 #[inline]
-fn name_length(chunk: &[u8; 16]) -> usize {
-    use std::arch::x86_64::*;
-    let whole = u128::from_le_bytes(*chunk);
-    let bytes = _mm_set_epi64x((whole >> 64) as i64, whole as i64);
-    let all = |byte: u8| _mm_set1_epi8(byte as i8);
-    let within = |bytes, first: u8, last: u8| {
-        _mm_and_si128(_mm_cmpgt_epi8(bytes, all(first - 1)), _mm_cmplt_epi8(bytes, all(last + 1)))
-    };
-    let letters = within(_mm_or_si128(bytes, all(0x20)), b'a', b'z');
-    let digits_and_dots = _mm_or_si128(within(bytes, b'0', b'9'), within(bytes, b'-', b'.'));
-    let others = _mm_or_si128(_mm_cmpeq_epi8(bytes, all(b'_')), _mm_cmpeq_epi8(bytes, all(b'$')));
-    (_mm_movemask_epi8(_mm_or_si128(_mm_or_si128(letters, digits_and_dots), others)) as u32).trailing_ones() as usize
-}
-
-/// The number of one to seven digits that a chunk starts with, and its length. No branch depends on the length.
-#[inline(always)]
-pub fn leading_digits(chunk: [u8; 8]) -> Option<(u32, usize)> {
-    const EACH: u64 = u64::MAX / 255;
-    let digits = u64::from_le_bytes(chunk) ^ (EACH * u64::from(b'0'));
-    let others = (digits.wrapping_add(EACH * (0x80 - 10)) | digits) & (EACH * 0x80);
-    let length = others.trailing_zeros() / 8;
-    if !(1..8).contains(&length) {
-        return None;
+pub fn line_end(text: &[u8], mut at: usize) -> usize {
+    // Most lines end before a call of `memchr2` would pay off.
+    while let Some(chunk) = text[at..].first_chunk() {
+        match places_of(chunk, b'\n') | places_of(chunk, b'\r') {
+            0 => at += chunk.len(),
+            breaks => return at + breaks.trailing_zeros() as usize,
+        }
     }
-    // With zeros in front, neighbors are combined into pairs, then fours, then all.
-    let digits = digits << (64 - 8 * length);
-    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-    Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, length as usize))
-}
-
-pub fn line_end(text: &[u8], at: usize) -> usize {
     memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |length| at + length)
 }
 
@@ -402,11 +375,13 @@ pub fn metadata_name_end(text: &[u8], start: usize) -> usize {
 #[inline(never)]
 fn skip_blanks(text: &[u8], mut at: usize) -> usize {
     while let Some(&byte) = text.get(at) {
-        if is_space(byte) {
+        if byte == b' ' {
             // Labels are padded to their comment with some forty spaces.
-            let spaces =
-                |chunk: &[u8; 16]| (u128::from_le_bytes(*chunk) ^ u128::from_le_bytes([b' '; 16])).trailing_zeros() / 8;
-            at += 1 + text[at + 1..].first_chunk().map_or(0, spaces) as usize;
+            at += text[at..].first_chunk().map_or(1, |chunk| places_of(chunk, b' ').trailing_ones() as usize);
+        } else if is_space(byte) {
+            at += 1;
+        } else if byte == b';' {
+            at = line_end(text, at);
         } else if let Some(end) = has_class(byte, COMMENT).then(|| comment_end(text, at)).flatten() {
             at = end;
         } else {

@@ -20,10 +20,22 @@ impl Body {
     }
 
     /// Makes an instruction at the end of a block.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, block: Block, op: Op, ty: Type, operands: &[Value]) -> Inst {
-        let inst = self.create(op, ty, operands);
-        self.append(block, inst);
+        let (inst, ends) = (Inst::new(self.insts.len()), &mut self.blocks[block]);
+        let previous = ends.last.replace(inst);
+        match previous {
+            Some(previous) => self.insts[previous].next = Some(inst),
+            None => ends.first = Some(inst),
+        }
+        let start = self.operands.len() as u32;
+        // For the few operands that callers list, this is inlined where `extend_from_slice` calls `memcpy`.
+        for &operand in operands {
+            self.operands.push(operand);
+        }
+        let operands = Span { start, len: operands.len() as u32 };
+        let (flags, location, block, next) = (Flags::empty(), None, Some(block), None);
+        self.insts.push(InstData { op, ty, flags, location, operands, roomy: false, block, previous, next });
         inst
     }
 

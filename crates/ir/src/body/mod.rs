@@ -24,7 +24,7 @@ struct Span {
 }
 
 impl Span {
-    #[inline]
+    #[inline(always)]
     fn append<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Span {
         let start = pool.len() as u32;
         pool.extend_from_slice(items);

@@ -6,7 +6,7 @@ use crate::AttrKind::{self, *};
 use crate::{AttrList, AttrPlaces, AttrSet, AttrValue, CastOp, FunctionType, MemoryEffects, ModRef, Module, Type};
 
 /// What has the attributes.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Owner {
     Ordinary,
     Intrinsic,

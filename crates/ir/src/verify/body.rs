@@ -3,13 +3,18 @@
 //! One walk checks every instruction. Most operands come from earlier in their own block or from the entry, which the
 //! walk can see; the rest wait until it ends, and only then, if there are any, are the dominators computed.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::attachments::AttachmentChecker;
+use super::attributes::Owner;
 use super::constants::ConstantChecker;
+use super::plain::Point;
 use super::{Check, Fault, Place, VerifyError, exceptions, operations, protocols};
 use crate::analysis::{Cfg, Dominators};
-use crate::{AttrKind, Block, Body, CallSite, Function, Global, GlobalId, Inst, Module, Op, Type, Value, ValueKind};
+use crate::{
+    AttrKind, Block, Body, CallSite, Function, FunctionType, Global, GlobalId, Inst, Module, Op, Type, Value, ValueKind,
+};
 
 /// Verifies bodies of one module, keeping its memory and what it has learned from one to the next. The module must
 /// have passed [`verify_globals`](super::verify_globals).
@@ -17,8 +22,11 @@ pub struct BodyVerifier<'m> {
     pub(super) module: &'m Module,
     pub(super) constants: ConstantChecker<'m>,
     pub(super) attachments: AttachmentChecker<'m>,
-    /// Call sites whose attributes are valid, each with its callee.
-    pub(super) valid_calls: FxHashSet<(CallSite, Value)>,
+    /// Call sites whose attributes are valid, each with its callee. Those that have a signature here need no more than
+    /// arguments that fit it.
+    pub(super) valid_calls: FxHashMap<(CallSite, Value), Option<&'static FunctionType>>,
+    /// Call sites whose attributes suit arguments of these types.
+    pub(super) valid_lists: FxHashSet<(CallSite, Owner, SmallVec<[Type; 8]>)>,
     pub(super) sorted: Vec<(usize, Value)>,
     /// For each instruction that the walk has passed, its block's stamp.
     stamps: Vec<u32>,
@@ -54,8 +62,9 @@ impl Subject<'_> {
 }
 
 const UNSEEN: u32 = 0;
-/// The stamp of the arguments and the entry block, whose values every later instruction may use.
-const EVERYWHERE: u32 = 1;
+/// The stamp of the arguments and the entry block, whose values every later instruction may use. Those of the other
+/// blocks rise, so a value can be used without more thought if its stamp is at least that of the user.
+const EVERYWHERE: u32 = u32::MAX;
 
 impl<'m> BodyVerifier<'m> {
     pub fn new(module: &'m Module) -> Self {
@@ -63,7 +72,8 @@ impl<'m> BodyVerifier<'m> {
             module,
             constants: ConstantChecker::new(module),
             attachments: AttachmentChecker::new(module),
-            valid_calls: FxHashSet::default(),
+            valid_calls: FxHashMap::default(),
+            valid_lists: FxHashSet::default(),
             sorted: Vec::new(),
             stamps: Vec::new(),
             distant_uses: Vec::new(),
@@ -79,7 +89,7 @@ impl<'m> BodyVerifier<'m> {
         let module = self.module;
         let subject = Subject { module, id, global: &module[id], function: module.function(id), body };
         self.start(&subject).map_err(|fault| fault.at(Place::Global(id)))?;
-        for (stamp, block) in (EVERYWHERE..).zip(body.blocks()) {
+        for (stamp, block) in std::iter::once(EVERYWHERE).chain(UNSEEN + 1..).zip(body.blocks()) {
             self.walk(&subject, block, stamp)?;
         }
         if !self.distant_uses.is_empty() || !self.blocks_with_phis.is_empty() || self.later.exceptions {
@@ -117,8 +127,18 @@ impl<'m> BodyVerifier<'m> {
         if body.phis(block).next().is_some() {
             self.blocks_with_phis.push(block);
         }
-        for inst in body.insts(block) {
-            self.check(subject, inst, stamp).map_err(subject.locate(inst))?;
+        let (entry, mut next) = (body.entry(), body.first(block));
+        while let Some(inst) = next {
+            next = body.next(inst);
+            let point = Point { body, entry, stamps: &self.stamps, stamp };
+            if point.is_plainly_valid(&body[inst], body.operands(inst), next.is_none()) {
+                debug_assert!(self.check(subject, inst, stamp).is_ok(), "the shortcut accepts only what is valid");
+            } else {
+                self.check(subject, inst, stamp).map_err(subject.locate(inst))?;
+            }
+            for &attachment in body.attachments(inst) {
+                self.attachments.check(body, inst, attachment).map_err(subject.locate(inst))?;
+            }
             self.stamps[inst.index()] = stamp;
         }
         // The result of an invoke is not available on its unwind edge, even in the entry block.
@@ -128,14 +148,14 @@ impl<'m> BodyVerifier<'m> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn check(&mut self, subject: &Subject, inst: Inst, stamp: u32) -> Check {
         let body = subject.body;
         let (data, operands) = (&body[inst], body.operands(inst));
         for &operand in operands {
             match operand.kind() {
                 ValueKind::Inst(used) => match self.stamps.get(used.index()) {
-                    Some(&seen) if seen == stamp || seen == EVERYWHERE => {}
+                    Some(&seen) if seen >= stamp => {}
                     Some(_) => self.defer_use(body, inst, used)?,
                     None => bail!("an operand belongs to another function"),
                 },
@@ -152,11 +172,7 @@ impl<'m> BodyVerifier<'m> {
         if !data.flags.is_empty() {
             operations::check_flags(data.op, data.flags, data.ty)?;
         }
-        self.check_instruction(subject, inst, data, operands)?;
-        for &attachment in body.attachments(inst) {
-            self.attachments.check(body, inst, attachment)?;
-        }
-        Ok(())
+        self.check_instruction(subject, inst, data, operands)
     }
 
     fn defer_use(&mut self, body: &Body, user: Inst, used: Inst) -> Check {
@@ -217,7 +233,7 @@ impl<'m> BodyVerifier<'m> {
         self.sorted.extend(body.incoming(phi).map(|(value, from)| (from.index(), value)));
         if !in_order {
             self.sorted.sort_unstable_by_key(|entry| entry.0);
-            let mut expected: smallvec::SmallVec<[usize; 8]> = predecessors.iter().map(|from| from.index()).collect();
+            let mut expected: SmallVec<[usize; 8]> = predecessors.iter().map(|from| from.index()).collect();
             expected.sort_unstable();
             let matches = self.sorted.iter().map(|entry| entry.0).eq(expected);
             ensure!(matches, "the blocks of a phi are not the predecessors of its own");

@@ -26,6 +26,21 @@ const ENTRY_CONVENTIONS: [u16; 11] = [76, 87, 88, 89, 90, 91, 93, 95, 96, 104, 1
 
 impl BodyVerifier<'_> {
     pub(super) fn check_call(&mut self, subject: &Subject, inst: Inst) -> Check {
+        let body = subject.body;
+        if let (Op::Call(site), [callee, arguments @ ..]) = (body[inst].op, body.operands(inst))
+            && let Some(Some(signature)) = self.valid_calls.get(&(site, *callee))
+            && (body[inst].ty, arguments.len()) == (signature.result, signature.params.len())
+            && arguments.iter().zip(&signature.params).all(|(&argument, &ty)| body.type_of(argument) == ty)
+        {
+            return arguments
+                .iter()
+                .filter(|value| value.is_constant())
+                .try_for_each(|&value| self.constants.check(value));
+        }
+        self.check_whole_call(subject, inst)
+    }
+
+    fn check_whole_call(&mut self, subject: &Subject, inst: Inst) -> Check {
         let (module, body) = (self.module, subject.body);
         let call = split(body, inst)?;
         let (site, op) = (&*call.site, body[inst].op);
@@ -63,15 +78,16 @@ impl BodyVerifier<'_> {
         ensure!(owner != Owner::Ordinary || !matches!(op, Op::CallBr(_)), "callbr calls only inline assembly");
         // The types of variadic arguments are not part of the key.
         let key = (call.site, if callee.is_some() || owner == Owner::InlineAsm { call.callee } else { Value::NULL });
-        if !self.valid_calls.contains(&key) {
+        let has_protocol =
+            site.attrs.params().iter().any(|set| set.has(InAlloca) || set.has(SwiftError) || set.has(Preallocated));
+        self.later.protocols |= has_protocol;
+        if !self.valid_calls.contains_key(&key) {
             self.check_site(body, &call, callee, owner)?;
-            self.valid_calls.insert(key);
+            let has_more_rules = has_protocol || !site.bundles.is_empty() || site.tail == TailKind::MustTail;
+            let is_plain = callee.is_some() && owner == Owner::Ordinary && !signature.variadic && !has_more_rules;
+            self.valid_calls.insert(key, is_plain.then_some(signature));
         } else if site.attrs.params().len() > needed {
-            let types: SmallVec<[Type; 8]> = call.arguments.iter().map(|&argument| body.type_of(argument)).collect();
-            attributes::check_list(module, site.attrs, signature, &types, owner)?;
-        }
-        if site.attrs.params().iter().any(|set| set.has(InAlloca) || set.has(SwiftError) || set.has(Preallocated)) {
-            self.later.protocols = true;
+            self.check_attributes(body, &call, owner)?;
         }
         if !site.bundles.is_empty() {
             self.check_bundles(subject, &call, callee)?;
@@ -89,14 +105,25 @@ impl BodyVerifier<'_> {
         }
     }
 
+    /// What holds for all calls through one site with arguments of the same types.
+    fn check_attributes(&mut self, body: &Body, call: &Call, owner: Owner) -> Check {
+        let types: SmallVec<[Type; 8]> = call.arguments.iter().map(|&argument| body.type_of(argument)).collect();
+        let key = (call.site, owner, types);
+        if !self.valid_lists.contains(&key) {
+            let (attrs, signature) = (call.site.attrs, call.site.signature());
+            attributes::check_list(self.module, attrs, signature, &key.2, owner)?;
+            attributes::check_function_set(attrs.function())?;
+            attributes::check_parameter_numbers(attrs.function(), signature)?;
+            self.valid_lists.insert(key);
+        }
+        Ok(())
+    }
+
     /// What holds for all calls of one callee through one site.
     fn check_site(&mut self, body: &Body, call: &Call, callee: Option<Callee>, owner: Owner) -> Check {
         let (module, site, signature) = (self.module, &*call.site, call.site.signature());
-        let types: SmallVec<[Type; 8]> = call.arguments.iter().map(|&argument| body.type_of(argument)).collect();
-        attributes::check_list(module, site.attrs, signature, &types, owner)?;
+        self.check_attributes(body, call, owner)?;
         let own = site.attrs.function();
-        attributes::check_function_set(own)?;
-        attributes::check_parameter_numbers(own, signature)?;
         let declared = callee.map_or(AttrList::EMPTY, |callee| callee.attrs);
         ensure!(!own.has(Speculatable) || declared.function().has(Speculatable), "only a function is 'speculatable'");
         let is_argument_slot = callee.and_then(|callee| callee.intrinsic) == Some(Intrinsic::CallPreallocatedArg);
@@ -123,7 +150,8 @@ impl BodyVerifier<'_> {
             return known
                 .map_or(Ok(()), |(intrinsic, name)| intrinsics::check_declaration(intrinsic, name, declared_type));
         }
-        for &ty in types.iter().chain([&signature.result]).filter(|ty| ty.is_vector() || ty.is_aggregate()) {
+        let types = call.arguments.iter().map(|&argument| body.type_of(argument));
+        for ty in types.chain([signature.result]).filter(|ty| ty.is_vector() || ty.is_aggregate()) {
             // The alignment of a vector is its size, rounded up to a power of two.
             let is_too_large = ty.is_vector() && module.data_layout.store_size(ty) > crate::Align::MAX.bytes();
             ensure!(!is_too_large, "{ty} needs more alignment than a call can give");

@@ -35,6 +35,7 @@ mod instructions;
 mod intrinsics;
 mod named_metadata;
 mod operations;
+mod plain;
 mod protocols;
 mod tbaa;
 

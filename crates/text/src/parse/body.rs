@@ -4,7 +4,7 @@ use irkit_ir::{Attachment, Block, DebugRecord, Flags, GlobalId, Inst, Op, Type, 
 
 use super::Parser;
 use super::constants::block_label;
-use super::locals::defined_twice;
+use super::locals::{Local, defined_twice};
 use crate::Feature;
 use crate::error::{Error, Result};
 use crate::scan::{Cursor, Name, name_end, string_end};
@@ -111,7 +111,7 @@ impl<'a> Parser<'a, '_> {
             }
             if let Some(argument) = arguments.next() {
                 parser.set_name(argument.into(), &name);
-                parser.scratch.locals.insert(name, argument.into());
+                parser.scratch.locals.insert(name, Local { value: argument.into(), ty: parser.body[argument].ty });
             }
             Ok(())
         })?;
@@ -135,26 +135,49 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn block(&mut self, is_entry: bool) -> Result<()> {
+        let block = match self.awaited_block() {
+            Some(block) => block,
+            None => self.other_block(is_entry)?,
+        };
+        self.body.append_block(block);
+        self.scratch.body.block = Some(block);
+        let is_plain = !self.preserving && self.scratch.body.positions.is_none();
+        let takes_shortcut = is_plain && self.scratch.findings.dialect.saw_replacement(Feature::TypedPointers);
+        while !(takes_shortcut && self.plain_lines(block)? || self.statement(block)?) {}
+        Ok(())
+    }
+
+    /// The usual label: the next number, which an earlier branch has named.
+    #[inline(always)]
+    fn awaited_block(&mut self) -> Option<Block> {
+        let (number, end) = self.cursor.few_digits(self.cursor.at)?;
+        let is_next = u64::from(number) == self.scratch.body.next_number && self.cursor.byte(end) == b':';
+        let block = self.numbered_value(number, Type::LABEL).filter(|_| is_next)?.as_block()?;
+        self.scratch.body.next_number += 1;
+        self.note(Feature::UnnumberedLabels, false);
+        self.cursor.move_to(end + 1);
+        Some(block)
+    }
+
+    #[inline(never)]
+    fn other_block(&mut self, is_entry: bool) -> Result<Block> {
         let at = self.cursor.at;
         let written = self.label();
         if !is_entry && !matches!(written, Some(Name::Text(_))) {
             self.note(Feature::UnnumberedLabels, written.is_none());
         }
         let name = self.defined_name(written, at)?;
-        let block = match self.scratch.locals.get(&name).map(Value::as_block) {
+        let block = match self.scratch.locals.get(&name).map(|local| local.value.as_block()) {
             Some(Some(block)) if !self.body.is_placed(block) => block,
             Some(_) => return Err(defined_twice(&name, at)),
             None => {
                 let block = self.body.create_block();
-                self.scratch.locals.insert(name.clone(), block.into());
+                self.scratch.locals.insert(name.clone(), Local { value: block.into(), ty: Type::LABEL });
                 block
             }
         };
         self.set_name(block.into(), &name);
-        self.body.append_block(block);
-        self.scratch.body.block = Some(block);
-        while !self.statement(block)? {}
-        Ok(())
+        Ok(block)
     }
 
     /// An instruction with its name, records and attachments. Tells whether it ends the block.
@@ -164,23 +187,27 @@ impl<'a> Parser<'a, '_> {
             self.debug_record()?;
         }
         let at = self.cursor.at;
-        let (inst, is_call, is_terminator) = match self.plain_access() {
-            Some(inst) => (inst, false, false),
-            None => {
-                let inst = self.named_instruction()?;
-                (inst, self.body[inst].op.call_site().is_some(), self.body[inst].op.is_terminator())
-            }
-        };
+        let inst = self.named_instruction()?;
+        let op = self.body[inst].op;
         self.body.append(block, inst);
-        let has_attachments = self.cursor.peek() == b',' && self.instruction_attachments(inst)?;
+        self.finish_instruction(inst)?;
         let state = &mut self.scratch.body;
-        if is_call || has_attachments {
+        if op.call_site().is_some() && state.upgradable.last() != Some(&inst) {
             state.upgradable.push(inst);
         }
         if self.preserving || !state.records.is_empty() || state.positions.is_some() {
             self.annotate(inst, at);
         }
-        Ok(is_terminator)
+        Ok(op.is_terminator())
+    }
+
+    /// The attachments, if there are any.
+    #[inline(always)]
+    pub(super) fn finish_instruction(&mut self, inst: Inst) -> Result<()> {
+        if self.cursor.peek() == b',' && self.instruction_attachments(inst)? {
+            self.scratch.body.upgradable.push(inst);
+        }
+        Ok(())
     }
 
     /// An instruction, in no block yet.
@@ -198,7 +225,7 @@ impl<'a> Parser<'a, '_> {
             (Type::VOID, _) => return Err(Error::new(at, "an instruction without a result cannot have a name")),
             (_, Written::Number(number)) if self.is_next_number(number) => {
                 let inst = self.create(parsed);
-                self.give_next_number(number, inst);
+                self.give_next_number(number, inst.into(), parsed.ty);
                 inst
             }
             (_, Written::Number(number)) => self.define(Some(Name::Number(number)), parsed, at)?,
@@ -309,7 +336,7 @@ impl<'a> Parser<'a, '_> {
 
     fn label_addressed_blocks(&mut self, function: GlobalId) -> Result<()> {
         for (name, at) in self.tables.addressed_blocks.get(&function).into_iter().flatten() {
-            let Some(block) = self.scratch.locals.get(name).and_then(Value::as_block) else {
+            let Some(block) = self.scratch.locals.get(name).and_then(|local| local.value.as_block()) else {
                 return Err(Error::new(*at, format!("'%{name}' is no block of '@{}'", self.module[function].name())));
             };
             self.body.labels_mut().push((block_label(name), block));

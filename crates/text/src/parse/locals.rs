@@ -10,6 +10,13 @@ use super::body::Parsed;
 use crate::error::{Error, Result};
 use crate::scan::{Cursor, Name};
 
+/// What a name stands for. The type is at hand, since every use is compared with it.
+#[derive(Clone, Copy)]
+pub struct Local {
+    pub value: Value,
+    pub ty: Type,
+}
+
 impl<'a> Parser<'a, '_> {
     /// Whether a definition with this number is the usual kind: the next in order, and not used yet.
     #[inline(always)]
@@ -18,15 +25,15 @@ impl<'a> Parser<'a, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn give_next_number(&mut self, number: u32, inst: Inst) {
-        self.scratch.locals.numbered.insert(number, inst.into());
+    pub(super) fn give_next_number(&mut self, number: u32, value: Value, ty: Type) {
+        self.scratch.locals.numbered.insert(number, Local { value, ty });
         self.scratch.body.next_number += 1;
     }
 
     /// The value of a number, if it is known and has this type.
     #[inline(always)]
     pub(super) fn numbered_value(&self, number: u32, ty: Type) -> Option<Value> {
-        self.scratch.locals.numbered.get(number).filter(|&value| self.local_type(value) == ty)
+        self.scratch.locals.numbered.get(number).filter(|local| local.ty == ty).map(|local| local.value)
     }
 
     /// The name that a definition has: the written one, or the next number.
@@ -57,11 +64,11 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn define(&mut self, written: Option<Name<'a>>, parsed: Parsed, at: usize) -> Result<Inst> {
         let name = self.defined_name(written, at)?;
         if let Some(used) = self.scratch.locals.get(&name) {
-            return self.define_forward(used, &name, parsed, at);
+            return self.define_forward(used.value, &name, parsed, at);
         }
         let inst = self.create(parsed);
         self.set_name(inst.into(), &name);
-        self.scratch.locals.insert(name, inst.into());
+        self.scratch.locals.insert(name, Local { value: inst.into(), ty: parsed.ty });
         Ok(inst)
     }
 
@@ -106,30 +113,26 @@ impl<'a> Parser<'a, '_> {
         self.other_local(ty)
     }
 
-    #[inline(always)]
-    fn local_type(&self, value: Value) -> Type {
-        value.as_inst().map_or(Type::LABEL, |inst| self.body[inst].ty)
-    }
-
     fn other_local(&mut self, ty: Type) -> Result<Value> {
         let at = self.cursor.at;
         let name = self.name(b'%')?;
         match self.scratch.locals.get(&name) {
-            Some(value) if self.local_type(value) == ty => Ok(value),
-            Some(value) => Err(self.type_mismatch(at, &format!("'%{name}'"), self.body.type_of(value), ty)),
-            None => self.forward_reference(name, ty, at),
+            Some(local) if local.ty == ty => Ok(local.value),
+            Some(local) => Err(self.type_mismatch(at, &format!("'%{name}'"), local.ty, ty)),
+            None if ty.is_function() => Err(Error::new(at, format!("no value has type '{ty}'"))),
+            None => Ok(self.forward_reference(name, ty, at)),
         }
     }
 
-    fn forward_reference(&mut self, name: Name<'a>, ty: Type, at: usize) -> Result<Value> {
+    #[inline(always)]
+    pub(super) fn forward_reference(&mut self, name: Name<'a>, ty: Type, at: usize) -> Value {
         let value = match ty {
             Type::LABEL => self.body.create_block().into(),
-            _ if ty.is_function() => return Err(Error::new(at, format!("no value has type '{ty}'"))),
             _ => self.body.create(Op::Vacant, ty, &[]).into(),
         };
-        self.scratch.locals.insert(name, value);
+        self.scratch.locals.insert(name, Local { value, ty });
         self.scratch.body.forward.push((value, at));
-        Ok(value)
+        value
     }
 
     pub(super) fn check_forward_references(&self) -> Result<()> {

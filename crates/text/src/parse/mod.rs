@@ -23,9 +23,10 @@ pub mod module;
 mod named_types;
 mod names;
 pub mod outline;
-mod plain_access;
+mod plain_lines;
 mod types;
 mod use_lists;
+mod window;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -76,7 +77,8 @@ pub struct Scratch<'a> {
     types: Vec<Type>,
     symbols: FxHashMap<&'a [u8], Symbol>,
     sequences: FxHashMap<(Type, u64, types::Sequence), Type>,
-    locals: NameTable<'a, Value>,
+    locals: NameTable<'a, locals::Local>,
+    recent_types: plain_lines::RecentTypes,
     result_name: Option<Name<'a>>,
     body: body::BodyState,
     attributes: attributes::AttributeCache<'a>,
