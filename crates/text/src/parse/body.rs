@@ -191,10 +191,10 @@ impl<'a> Parser<'a, '_> {
         let op = self.body[inst].op;
         self.body.append(block, inst);
         self.finish_instruction(inst)?;
-        let state = &mut self.scratch.body;
-        if op.call_site().is_some() && state.upgradable.last() != Some(&inst) {
-            state.upgradable.push(inst);
+        if op.call_site().is_some() {
+            self.mark_upgradable(inst);
         }
+        let state = &self.scratch.body;
         if self.preserving || !state.records.is_empty() || state.positions.is_some() {
             self.annotate(inst, at);
         }
@@ -205,9 +205,17 @@ impl<'a> Parser<'a, '_> {
     #[inline(always)]
     pub(super) fn finish_instruction(&mut self, inst: Inst) -> Result<()> {
         if self.cursor.peek() == b',' && self.instruction_attachments(inst)? {
-            self.scratch.body.upgradable.push(inst);
+            self.mark_upgradable(inst);
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn mark_upgradable(&mut self, inst: Inst) {
+        let upgradable = &mut self.scratch.body.upgradable;
+        if upgradable.last() != Some(&inst) {
+            upgradable.push(inst);
+        }
     }
 
     /// An instruction, in no block yet.

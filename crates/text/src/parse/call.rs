@@ -64,6 +64,38 @@ impl SiteKey {
     }
 }
 
+impl CallCache {
+    #[inline(always)]
+    pub fn clear_lists(&mut self) {
+        self.key.arguments.clear();
+        self.key.bundles.clear();
+        self.pointees.clear();
+    }
+
+    #[inline(always)]
+    pub fn add_argument(&mut self, ty: Type, attributes: AttrSet) {
+        self.key.arguments.push((ty, attributes));
+    }
+
+    /// The site with the arguments and bundles that were added, and its result's type. `None` if they do not fit.
+    pub fn site(
+        &mut self,
+        written_type: Type,
+        convention: CallingConv,
+        tail: TailKind,
+        function: AttrSet,
+        result: AttrSet,
+    ) -> Option<(CallSite, Type)> {
+        let CallCache { key, sites, .. } = self;
+        (key.written_type, key.convention, key.tail, key.function, key.result) =
+            (Some(written_type), convention, tail, function, result);
+        sites
+            .get(key)
+            .copied()
+            .or_else(|| key.intern(written_type).inspect(|&made| _ = sites.insert(key.clone(), made)))
+    }
+}
+
 impl Parser<'_, '_> {
     pub(super) fn tail_call(&mut self, tail: TailKind) -> Result<Parsed> {
         self.expect_word("call")?;
@@ -129,21 +161,11 @@ impl Parser<'_, '_> {
         }
 
         let may_be_ancient = self.may_be_ancient();
-        let CallCache { key, sites, .. } = &mut self.scratch.calls;
-        (key.written_type, key.convention, key.tail, key.function, key.result) =
-            (Some(written_type), convention, tail, function, result);
-        let (site, ty) = match sites.get(key) {
-            Some(&known) => known,
-            None => {
-                let misfit = || {
-                    Error::new(arguments_at, format!("the arguments do not fit the type '{written_type}'"))
-                        .marked_type_mismatch(may_be_ancient)
-                };
-                let made = key.intern(written_type).ok_or_else(misfit)?;
-                sites.insert(key.clone(), made);
-                made
-            }
-        };
+        let (site, ty) =
+            self.scratch.calls.site(written_type, convention, tail, function, result).ok_or_else(|| {
+                Error::new(arguments_at, format!("the arguments do not fit the type '{written_type}'"))
+                    .marked_type_mismatch(may_be_ancient)
+            })?;
         self.scratch.operands[0] = match callee {
             Callee::Value(value) => value,
             Callee::Undeclared(name) => {
@@ -193,8 +215,7 @@ impl Parser<'_, '_> {
     }
 
     fn arguments(&mut self, tail: TailKind) -> Result<()> {
-        self.scratch.calls.key.arguments.clear();
-        self.scratch.calls.pointees.clear();
+        self.scratch.calls.clear_lists();
         let at = self.cursor.at;
         self.expect(b'(')?;
         let forwards = self.parameter_list(|parser| {
@@ -205,7 +226,7 @@ impl Parser<'_, '_> {
             if parser.cursor.peek().is_ascii_lowercase() {
                 attributes = attributes.union(parser.trailing_attributes(pointee)?);
             }
-            parser.scratch.calls.key.arguments.push((ty, attributes));
+            parser.scratch.calls.add_argument(ty, attributes);
             Ok(())
         })?;
         let caller_is_variadic =
@@ -220,7 +241,6 @@ impl Parser<'_, '_> {
     }
 
     fn bundles(&mut self) -> Result<()> {
-        self.scratch.calls.key.bundles.clear();
         if !self.cursor.eat(b'[') {
             return Ok(());
         }

@@ -23,6 +23,7 @@ pub mod module;
 mod named_types;
 mod names;
 pub mod outline;
+mod plain_calls;
 mod plain_lines;
 mod types;
 mod use_lists;

@@ -33,6 +33,7 @@ impl Parser<'_, '_> {
             let inst = match line.ahead() {
                 b"%" => self.plain_definition(&mut line, block),
                 b"s" => self.plain_store(&mut line, block),
+                b"c" | b"t" => self.call_aside(&mut line, block, false).map(|call| call.0),
                 b"b" => {
                     let Some(inst) = self.plain_branch(&mut line, block) else { break };
                     self.cursor.advance(line.at);
@@ -68,10 +69,22 @@ impl Parser<'_, '_> {
             (self.body.push(block, op, Type::PTR, &[Value::small_int(Type::I32, 1)?]), Type::PTR)
         } else {
             line.literal(b" = ")?;
-            self.plain_computation(line, block)?
+            match line.ahead() {
+                b"call" | b"tail" => self.call_aside(line, block, true)?,
+                _ => self.plain_computation(line, block)?,
+            }
         };
         self.give_next_number(number, inst.into(), ty);
         Some(inst)
+    }
+
+    /// A call, read through a copy of the window so that the window itself can stay in registers.
+    #[inline(always)]
+    fn call_aside(&mut self, line: &mut Window, block: Block, has_result: bool) -> Option<(Inst, Type)> {
+        let mut copy = *line;
+        let call = self.plain_call(&mut copy, block, has_result);
+        line.at = copy.at;
+        call
     }
 
     #[inline(always)]
@@ -100,10 +113,8 @@ impl Parser<'_, '_> {
         let op = if line.eat(b"icmp ") {
             Op::ICmp(IntPredicate::from_name(line.word()?)?)
         } else {
-            match line.word()? {
-                b"call" | b"tail" | b"phi" => return None,
-                word => CastOp::from_name(word).map(Op::Cast).or_else(|| BinaryOp::from_name(word).map(Op::Binary))?,
-            }
+            let word = line.word()?;
+            CastOp::from_name(word).map(Op::Cast).or_else(|| BinaryOp::from_name(word).map(Op::Binary))?
         };
         let mut flags = Flags::empty();
         let operand_type = loop {
@@ -185,7 +196,7 @@ impl Parser<'_, '_> {
     }
 
     #[inline(always)]
-    fn plain_value(&self, line: &mut Window, ty: Type) -> Option<Value> {
+    pub(super) fn plain_value(&self, line: &mut Window, ty: Type) -> Option<Value> {
         if line.eat(b"%") {
             self.numbered_value(line.number()?, ty)
         } else if ty == Type::PTR {
@@ -256,13 +267,16 @@ mod tests {
         "%5 = fmul fast float %3, %3",
         "%5 = zext nneg i32 %1 to i64",
         "%5 = inttoptr i32 %1 to ptr",
+        "%5 = tail call i8 @g(ptr noundef @f, i32 -1, float %3) #0",
+        "call void @g(), !note !0",
+        "call void @g(i1 %2)",
         "br i1 %2, label %6, label %7, !note !0\n6:\n  br label %7\n7:",
     ];
 
     /// The module with this line in it, or the error, and where it is.
     fn outcome(line: &str, room: usize) -> Result<String, (String, usize)> {
         let text = format!(
-            "%pair = type {{ i8, i32 }}\n!0 = !{{}}\n\
+            "%pair = type {{ i8, i32 }}\n!0 = !{{}}\ndeclare void @g()\nattributes #0 = {{ cold }}\n\
              define void @f(ptr %0, i32 %1, i1 %2, float %3) {{\n  {line}\n  ret void\n}}{}",
             " ".repeat(room)
         );
@@ -275,7 +289,8 @@ mod tests {
     /// Without room for a window after it, a line goes to the general parser.
     #[test]
     fn the_shortcut_agrees_with_the_general_parser_on_damaged_lines() {
-        let insertions = ["", " ", "0", "9", "x", ".", "*", ",", "-", "%", ":", "\n  ", "\n  addrspace(1)", "; ,\n"];
+        let insertions =
+            ["", " ", "0", "9", "x", ".", "*", ",", "-", "%", ":", "\n  ", "\n  addrspace(1)", "\n  nounwind", "; ,\n"];
         for line in LINES {
             assert!(outcome(line, 400).is_ok(), "{line}");
             for (at, inserted) in (0..=line.len()).flat_map(|at| insertions.map(|inserted| (at, inserted))) {

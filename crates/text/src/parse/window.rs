@@ -62,6 +62,11 @@ impl<'a> Window<'a> {
     }
 
     #[inline(always)]
+    pub fn is_in_reach(&self) -> bool {
+        self.at < REACH
+    }
+
+    #[inline(always)]
     pub fn ahead<const N: usize>(&self) -> &'a [u8; N] {
         const { assert!(N <= WIDEST) };
         self.bytes[self.at % REACH..].first_chunk().expect("the window has room after its reach")
@@ -144,7 +149,7 @@ impl<'a> Window<'a> {
     /// Makes sure that the instruction ends here, and moves on to the next one or stays before the attachments.
     #[inline(always)]
     pub fn end(&mut self) -> Option<()> {
-        let (is_in_reach, chunk) = (self.at < REACH, *self.ahead::<4>());
+        let (is_in_reach, chunk) = (self.is_in_reach(), *self.ahead::<4>());
         // After a type, a word with an `a` could be its address space.
         if u32::from_le_bytes(chunk) << 8 == u32::from_le_bytes(*b"\0\n  ")
             && matches!(chunk[3], b'%' | b'#' | b'b'..=b'z')
