@@ -29,6 +29,8 @@ pub fn foreign_cause(text: &[u8], offset: usize) -> Option<&'static str> {
     let contains = |part: &str| memchr::memmem::find(line, part.as_bytes()).is_some();
     Some(if text.iter().take(64).filter(|&&byte| byte == 0).count() > text.len().min(64) / 4 {
         "the file holds NUL bytes: it is binary, or UTF-16 without a byte-order mark; save it as UTF-8"
+    } else if contains("\x1b[") {
+        "the line holds a terminal's color codes; save the text without colors"
     } else if most_lines(starts_with_line_number) {
         "the lines start with line numbers, as text copied from a web page or a listing does; remove them"
     } else if [&b"<<<<<<<"[..], b"=======", b">>>>>>>"].iter().any(|marker| line.starts_with(marker)) {
