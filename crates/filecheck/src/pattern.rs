@@ -72,9 +72,8 @@ pub struct Pattern<'a> {
 
 impl<'a> Pattern<'a> {
     pub fn literal(text: &[u8], options: &Options) -> Self {
-        let mut pattern = Self { ignore_case: options.ignore_case, ..Self::default() };
-        regex::push_literal(&mut pattern.nodes, text, options.ignore_case);
-        pattern
+        let folded = if options.ignore_case { text.to_ascii_lowercase() } else { text.to_vec() };
+        Self { nodes: vec![Node::Literal(folded)], ignore_case: options.ignore_case, ..Self::default() }
     }
 
     /// A newline and the empty line after it.

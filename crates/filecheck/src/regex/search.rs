@@ -11,6 +11,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Anchor, ByteSet, Node};
 
+const NEARBY_BYTES: usize = 16;
+
 #[derive(Debug, PartialEq)]
 pub struct Match {
     pub range: Range<usize>,
@@ -22,7 +24,7 @@ pub struct Match {
 /// referred to.
 pub fn find(nodes: &[Node], groups: usize, text: &[u8]) -> Option<Match> {
     if let [Node::Literal(literal)] = nodes {
-        return memmem::find(text, literal).map(|start| Match { range: start..start + literal.len(), groups: vec![] });
+        return find_literal(text, literal).map(|start| Match { range: start..start + literal.len(), groups: vec![] });
     }
     let mut search = Search { nodes, groups, text, positions: Vec::new() };
     let literals = nodes.iter().enumerate().filter_map(|(index, node)| match node {
@@ -56,6 +58,13 @@ pub fn find(nodes: &[Node], groups: usize, text: &[u8]) -> Option<Match> {
             return Some(found);
         }
     }
+}
+
+/// A literal mostly comes right after the last match, past a line break and an indent. Looking there costs less than
+/// preparing a search.
+fn find_literal(text: &[u8], literal: &[u8]) -> Option<usize> {
+    let is_at = |&start: &usize| text.get(start) == literal.first() && text[start..].starts_with(literal);
+    (0..text.len().min(NEARBY_BYTES)).find(is_at).or_else(|| memmem::find(text, literal))
 }
 
 struct Search<'a> {
