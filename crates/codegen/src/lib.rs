@@ -1,17 +1,22 @@
 //! The parts of the back end that all targets share. Internal to irkit, with no stable API.
 //!
 //! [`compile`] takes each function through `legalize`, [`select`], `allocate` and `layout`, has its [`Target`] encode
-//! it, and joins the results with the module's data. It knows no one target.
+//! it, and joins the results with the module's data. Above -O0, `prepare`, `hoist` and `shrink_wrap` run too. It knows no
+//! one target.
 
 pub mod abi;
 mod allocate;
 pub mod assembler;
 mod error;
+mod flow;
+mod hoist;
 mod layout;
 mod legalize;
 pub mod machine;
 mod options;
+mod prepare;
 pub mod select;
+mod shrink_wrap;
 mod symbols;
 mod target;
 #[cfg(feature = "testing")]

@@ -75,6 +75,16 @@ pub trait Isa: Abi + Lowering + Encoding {
         false
     }
 
+    /// The alignment of hot loops, which must not exceed the best one of functions.
+    fn loop_align(&self) -> Align {
+        Align::ONE
+    }
+
+    /// Whether [`Encoding::emit`] heeds [`Frame::setup`](crate::machine::Frame::setup).
+    fn can_shrink_wrap(&self) -> bool {
+        false
+    }
+
     /// The target's own name for one of libgcc's routines, and its convention if that is not the usual one.
     fn runtime_routine(&self, _name: &str) -> Option<(&'static str, irkit_ir::CallingConv)> {
         None

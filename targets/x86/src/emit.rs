@@ -28,15 +28,17 @@ pub struct Emitter<'a, 'b> {
 pub fn function(function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
     let layout = Layout::new(function, assembler)?;
     let mut emitter = Emitter { next_label: function.blocks.len(), function, assembler, layout };
-    emitter.prologue();
     for (number, &block) in function.order.iter().enumerate() {
         if function.blocks[block].align_log2 > 0 {
             emitter.assembler.align(function.blocks[block].align_log2, encode::pad);
         }
         emitter.assembler.bind(block);
+        if block == function.frame.setup.unwrap_or(function.order[0]) {
+            emitter.prologue();
+        }
         let insts = function.block_insts(block);
         for (index, inst) in insts.iter().enumerate() {
-            if inst.effects.contains(Effects::RETURNS) {
+            if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) {
                 emitter.leave(inst, number + 1 == function.order.len());
             } else if inst.opcode != Opcode::Unreachable {
                 emitter.machine_inst(inst, &insts[index + 1..]);

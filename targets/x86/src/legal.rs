@@ -3,7 +3,7 @@
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::{Isa, MachineFacts};
 use irkit_ir::Intrinsic::{self, *};
-use irkit_ir::{BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
+use irkit_ir::{Align, BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
 
 use crate::X86Isa;
 use crate::features::Features;
@@ -113,6 +113,15 @@ impl Isa for X86Isa {
 
     fn selects_uniform_shift(&self, op: Op, ty: Type) -> bool {
         ty.scalar() != Type::I1 && (op != Op::Binary(BinaryOp::AShr) || matches!(lane_size(ty), 2 | 4))
+    }
+
+    fn loop_align(&self) -> Align {
+        Align::covering(16)
+    }
+
+    /// Probing the stack takes a register, which is free only at the entry.
+    fn can_shrink_wrap(&self) -> bool {
+        !self.probes_stack
     }
 
     fn selects_shuffle(&self, _: Type, lanes: &[Option<u32>]) -> bool {

@@ -2,6 +2,7 @@
 
 pub(crate) mod fast;
 mod moves;
+pub(crate) mod optimizing;
 
 use crate::machine::{MachineFunction, RegisterFile, Units};
 

@@ -13,6 +13,7 @@ mod calls;
 mod constants;
 mod control;
 mod conversions;
+mod division;
 mod floats;
 mod forms;
 mod integers;
@@ -312,6 +313,7 @@ impl Legalizer<'_> {
             {
                 return Ok(Outcome::Kept);
             }
+            _ if let Some(result) = self.divide_by_constant(site) => result,
             _ if self.is_selected(site) => return Ok(Outcome::Kept),
             Op::Binary(op) if op.is_float() => self.float_arithmetic(op, operands[0], operands[1]),
             Op::Binary(op) => self.integer_arithmetic(op, operands[0], operands[1]),

@@ -4,7 +4,7 @@
 //! rounds its address. So no target needs a second base register.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Align, entity};
+use irkit_ir::{Align, Block, entity};
 
 use super::{ClassInfo, Units};
 
@@ -36,6 +36,9 @@ pub struct Frame {
     pub variadic_area: Option<(Slot, Units)>,
     /// The units that the function's own convention promises to its caller.
     pub preserved: Units,
+    /// The block that starts with the prologue, if that is not the entry. The blocks without a frame come before it.
+    pub setup: Option<Block>,
+    pub(crate) outside: Table<Block, bool>,
     scratch: Option<Slot>,
     /// After allocation: the units that the function writes, apart from what its calls clobber.
     pub written: Units,
@@ -67,6 +70,12 @@ impl Frame {
     pub fn scratch_slot(&mut self, size: u64, align: Align) -> Slot {
         let slot = self.scratch.unwrap_or_else(|| self.add_slot(size, align));
         *self.scratch.insert(slot)
+    }
+
+    /// Whether a block runs before the frame is set up.
+    #[inline]
+    pub fn is_outside(&self, block: Block) -> bool {
+        self.setup.is_some() && self.outside.get(block) == Some(&true)
     }
 
     pub fn slot_count(&self) -> usize {

@@ -19,14 +19,16 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    /// Looks only at the instructions that `counts` accepts, with each register standing for `rename` of it.
+    /// Looks only at the instructions that `counts` accepts, with each register standing for `rename` of it. Gives up
+    /// and returns false if the answer has more than `budget` entries.
     pub fn compute(
         &mut self,
         function: &MachineFunction,
         cfg: &Cfg,
+        budget: usize,
         counts: impl Fn(&MachineInst) -> bool,
         rename: impl Fn(VReg) -> VReg,
-    ) {
+    ) -> bool {
         self.defined_in.reset(function.classes.len(), None);
         self.distant_uses.clear();
         for &block in cfg.reverse_postorder() {
@@ -52,8 +54,12 @@ impl Liveness {
                     self.work.extend_from_slice(cfg.predecessors(block));
                 }
             }
+            if self.pairs.len() > budget {
+                return false;
+            }
         }
         self.live_in.rebuild(function.blocks.len(), self.pairs.iter().copied());
+        true
     }
 
     /// In increasing order, and without the block's own phis.

@@ -19,6 +19,7 @@ use irkit_ir::entity::Table;
 use irkit_ir::{Block, Value};
 pub use liveness::Liveness;
 pub use registers::*;
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Debug, Default)]
 pub struct MachineBlock {
@@ -56,6 +57,8 @@ pub struct MachineFunction {
     pub classes: Table<VReg, Option<RegClass>>,
     /// After allocation: where an operand that has no register is.
     pub spill_slots: Table<VReg, Option<Slot>>,
+    /// The instructions that make a value from nothing, which an allocator may repeat instead of keeping it.
+    pub recipes: FxHashMap<VReg, MachineInst>,
     pub tables: Vec<JumpTable>,
     /// What [`MachineInst::clobbers`] indexes.
     pub clobber_sets: Vec<Units>,
@@ -74,6 +77,7 @@ impl MachineFunction {
         self.order.clear();
         self.classes.clear();
         self.spill_slots.clear();
+        self.recipes.clear();
         self.tables.clear();
         self.clobber_sets.clear();
         self.clobber_sets.push(0);

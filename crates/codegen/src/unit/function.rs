@@ -4,16 +4,19 @@ use std::collections::hash_map::Entry;
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId};
+use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Op};
 use rustc_hash::FxHashMap;
 
 use super::exceptions::Handlers;
 use super::{Phase, PhaseTimes};
 use crate::assembler::{Assembled, Assembler, Buffers};
+use crate::flow::Flow;
 use crate::legalize::{self, Legalized};
 use crate::machine::{Frame, MachineFunction};
 use crate::verify::{self, Rules};
-use crate::{Fault, FramePointers, Isa, Symbols, Target, allocate, layout, select, unsupported};
+use crate::{
+    Fault, FramePointers, Isa, Symbols, Target, allocate, hoist, layout, prepare, select, shrink_wrap, unsupported,
+};
 
 pub(super) struct CompiledFunction {
     pub id: GlobalId,
@@ -33,7 +36,10 @@ struct Scratch {
     legalize: legalize::Scratch,
     legalized: Legalized,
     select: select::Scratch,
+    prepare: prepare::Scratch,
+    flow: Flow,
     fast: allocate::fast::Scratch,
+    optimizing: allocate::optimizing::Scratch,
     machine: MachineFunction,
     buffers: Buffers,
 }
@@ -70,12 +76,23 @@ impl<'a> Worker<'a> {
             check_row: &|function, inst| isa.check(function, inst),
         };
 
+        let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
+        let saves_space = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);
+        if is_optimized {
+            prepare::prepare(symbols.module, facts, body, &mut scratch.cfg, &mut scratch.prepare, saves_space);
+            times.finish(Phase::Prepare);
+        }
         legalize::legalize(symbols, id, isa, body, &mut scratch.cfg, &mut scratch.legalize, &mut scratch.legalized)?;
         order_blocks(body, &scratch.cfg, &mut scratch.order, &mut scratch.is_ordered);
         times.finish(Phase::Legalize);
 
         let legalized = &scratch.legalized;
-        let input = select::Input { symbols, id, body, cfg: &scratch.cfg, legalized, isa, is_optimizing: false };
+        // The optimizing allocator needs a block on each edge, which a block's one address cannot give two indirect
+        // branches. Nor does it know that slots must outlive their values after a call that returns twice.
+        let mut indirect =
+            scratch.order.iter().filter_map(|&block| body.last(block)).filter(|&last| body[last].op == Op::IndirectBr);
+        let is_optimizing = is_optimized && !legalized.returns_twice && indirect.nth(1).is_none();
+        let input = select::Input { symbols, id, body, cfg: &scratch.cfg, legalized, isa, is_optimizing };
         select::select(input, &scratch.order, &mut scratch.select, machine)?;
         let frame = &mut machine.frame;
         frame.returns_twice = legalized.returns_twice;
@@ -88,13 +105,29 @@ impl<'a> Worker<'a> {
             times.finish(Phase::Verify);
         }
 
-        allocate::fast::allocate(machine, &facts.registers, &mut scratch.fast);
+        let flow = &mut scratch.flow;
+        if is_optimizing {
+            flow.compute(machine, symbols.module, body);
+            hoist::hoist(machine, symbols, flow);
+            if isa.can_shrink_wrap() {
+                shrink_wrap::choose(machine, flow);
+            }
+            times.finish(Phase::Improve);
+        }
+        if !(is_optimizing && allocate::optimizing::allocate(machine, &facts.registers, flow, &mut scratch.optimizing))
+        {
+            allocate::fast::allocate(machine, &facts.registers, &mut scratch.fast);
+        }
+        shrink_wrap::confirm(machine);
         times.finish(Phase::Allocate);
         if options.verify {
             verify::check_allocation(machine, rules).map_err(Fault::BadMachineCode)?;
             times.finish(Phase::Verify);
         }
 
+        if is_optimizing {
+            layout::place_blocks(machine, flow, isa, saves_space);
+        }
         layout::fall_through(machine, isa);
         let handlers = Handlers::of(machine, body, &legalized.type_infos);
         let has_unwind_table = attrs.has(AttrKind::UWTable) || !attrs.has(AttrKind::NoUnwind) || handlers.is_some();

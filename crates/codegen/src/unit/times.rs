@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy)]
 pub enum Phase {
     Read,
+    Prepare,
     Legalize,
     Select,
+    Improve,
     Allocate,
     Verify,
     Encode,
@@ -14,10 +16,12 @@ pub enum Phase {
     Write,
 }
 
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 10] = [
     "Read and verify bodies",
+    "Prepare",
     "Legalize",
     "Select instructions",
+    "Weigh blocks and hoist",
     "Allocate registers",
     "Verify machine code",
     "Lay out and encode",

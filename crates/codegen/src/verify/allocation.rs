@@ -42,7 +42,7 @@ pub(crate) fn check_allocation(function: &MachineFunction, rules: Rules) -> Resu
     }
     let mut liveness = Liveness::default();
     let is_original = |inst: &MachineInst| !matches!(inst.opcode, Opcode::Move | Opcode::Spill | Opcode::Reload);
-    liveness.compute(function, &cfg, is_original, |vreg| origin[vreg]);
+    liveness.compute(function, &cfg, usize::MAX, is_original, |vreg| origin[vreg]);
     let mut checker = Checker {
         function,
         registers: rules.registers,

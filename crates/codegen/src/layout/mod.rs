@@ -1,7 +1,10 @@
 //! The last step before encoding: with the order of the blocks fixed, it removes the jumps that only fall through.
 //! Afterwards a block no longer names all its successors.
 
+mod placement;
+
 use irkit_ir::Block;
+pub(crate) use placement::place_blocks;
 
 use crate::Isa;
 use crate::machine::*;

@@ -1,0 +1,153 @@
+//! The optimizing allocator.
+//!
+//! [`ranges`] finds where each value is live. [`webs`] joins the values of phis and tied operands into bundles.
+//! [`assign`] gives bundles registers, the longest first, evicting cheaper ones; what finds none is [`split`] at loops,
+//! then around what is in a register's way, then at its uses. Wherever no bundle with a register covers a value, it is
+//! in its web's slot. [`rewrite`] adds the moves that make all this true.
+//!
+//! Each instruction has four positions, and moves happen between them:
+//!
+//! ```text
+//!   reloads | BEFORE | moves to fixed and tied registers | READ | WRITE | moves from fixed registers | AFTER
+//! ```
+//!
+//! So a fixed operand only reserves its register, and never constrains a bundle. The branches that end a block share
+//! their positions, and every critical edge must have a block of its own.
+
+mod assign;
+mod occupancy;
+mod ranges;
+mod rewrite;
+mod split;
+mod webs;
+
+use irkit_ir::entity::Table;
+use irkit_ir::{Block, entity};
+use smallvec::SmallVec;
+
+use super::moves::ParallelMoves;
+use crate::flow::Flow;
+use crate::machine::*;
+
+type Position = u32;
+
+const BEFORE: Position = 0;
+const READ: Position = 1;
+const WRITE: Position = 2;
+const AFTER: Position = 3;
+const STEP: Position = 4;
+
+/// The first position of the instruction that has this one.
+fn start_of(position: Position) -> Position {
+    position & !(STEP - 1)
+}
+
+entity! {
+    struct BundleId: PartialOrd, Ord;
+}
+
+/// From `start` up to but not including `end`.
+#[derive(Clone, Copy, Debug)]
+struct Range {
+    start: Position,
+    end: Position,
+    vreg: VReg,
+}
+
+#[derive(Clone, Copy)]
+enum Hint {
+    None,
+    Register(PReg),
+    /// The register of this value, which saves a move.
+    Partner(VReg),
+    /// The same, where it at most allows a shorter encoding.
+    Neighbor(VReg),
+}
+
+/// A read or a write of a value. What a jump passes and a phi receives is none.
+#[derive(Clone, Copy)]
+struct Use {
+    at: Position,
+    is_write: bool,
+    needs_register: bool,
+    /// What it costs if the value is not in a register.
+    weight: f32,
+    hint: Hint,
+}
+
+impl Use {
+    /// The least that a bundle must cover for the value to be in its register here.
+    fn span(&self) -> (Position, Position) {
+        if self.is_write { (self.at, start_of(self.at) + STEP) } else { (start_of(self.at), self.at + 1) }
+    }
+}
+
+/// How a bundle is split if it finds no register.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    /// With the number of splits of this kind so far.
+    Loops(u8),
+    Regions(u8),
+    Blocks,
+    Uses,
+    /// It covers one use that needs a register, and evicts whatever it must.
+    Minimal,
+}
+
+/// Ranges that do not overlap and get one register. Both lists are sorted.
+struct Bundle {
+    ranges: SmallVec<[Range; 2]>,
+    uses: SmallVec<[Use; 3]>,
+    /// The value that stands for the web.
+    web: VReg,
+    stage: Stage,
+    /// The cost of spilling it, for each instruction that it covers.
+    density: f32,
+    register: Option<PReg>,
+    evictions: u8,
+}
+
+#[derive(Default)]
+pub(crate) struct Scratch {
+    live: ranges::Live,
+    webs: webs::Webs,
+    occupancy: occupancy::Occupancy,
+    bundles: Table<BundleId, Bundle>,
+    queue: std::collections::BinaryHeap<assign::Turn>,
+    /// While a bundle is split: the number of its part in each block.
+    parts: Table<Block, Option<u32>>,
+    rewrite: rewrite::Scratch,
+    moves: ParallelMoves,
+}
+
+struct Allocator<'a> {
+    function: &'a mut MachineFunction,
+    registers: &'a RegisterFile,
+    flow: &'a Flow,
+    reserved: Units,
+    scratch: &'a mut Scratch,
+}
+
+/// Returns false, having changed nothing, if too many values are live in too many blocks.
+pub(crate) fn allocate(
+    function: &mut MachineFunction,
+    registers: &RegisterFile,
+    flow: &Flow,
+    scratch: &mut Scratch,
+) -> bool {
+    if !scratch.live.compute(function, registers, flow, &mut scratch.occupancy) {
+        return false;
+    }
+    let reserved = super::reserved_units(function, registers);
+    let mut allocator = Allocator { function, registers, flow, reserved, scratch };
+    allocator.build_webs();
+    allocator.assign_all();
+    allocator.rewrite();
+    true
+}
+
+impl Allocator<'_> {
+    fn class(&self, vreg: VReg) -> &'static ClassInfo {
+        self.registers.class(self.function.class(vreg))
+    }
+}

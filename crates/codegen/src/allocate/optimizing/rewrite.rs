@@ -1,0 +1,332 @@
+//! Gives operands their registers, and adds the moves between a value's places.
+//!
+//! A value is stored either once where it is defined or wherever it leaves its register, whichever runs less often.
+//! One that has a recipe is never stored, and is made again instead of being reloaded.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use irkit_ir::entity::{Lists, Table};
+
+use super::ranges::{positioned, tied_result};
+use super::*;
+use crate::allocate::moves::{Place, Sink};
+
+#[derive(Clone, Copy)]
+struct Piece {
+    start: Position,
+    end: Position,
+    register: PReg,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Needed,
+    /// A store that is needed unless the value is stored at its definition.
+    Eviction,
+    /// The store at the definition, if that is chosen.
+    Definition,
+}
+
+/// A move just before a position. `None` is the slot of `vreg` as a source, and that of `receiver` as a destination.
+#[derive(Clone, Copy)]
+struct Transfer {
+    at: Position,
+    vreg: VReg,
+    receiver: VReg,
+    from: Option<PReg>,
+    to: Option<PReg>,
+    purpose: Purpose,
+    /// On an edge: the position at its other end.
+    beyond: Position,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Costs {
+    evictions: f32,
+    definition: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    found: Vec<(VReg, Piece)>,
+    pieces: Lists<VReg, Piece>,
+    transfers: Vec<Transfer>,
+    costs: Table<VReg, Costs>,
+    out: Vec<MachineInst>,
+}
+
+impl Allocator<'_> {
+    pub(super) fn rewrite(&mut self) {
+        let (scratch, count) = (&mut self.scratch.rewrite, self.function.classes.len());
+        scratch.found.clear();
+        for bundle in self.scratch.bundles.values() {
+            let Some(register) = bundle.register else { continue };
+            scratch
+                .found
+                .extend(bundle.ranges.iter().map(|&Range { start, end, vreg }| (vreg, Piece { start, end, register })));
+        }
+        scratch.found.sort_unstable_by_key(|found| found.1.start);
+        scratch.pieces.rebuild(count, scratch.found.iter().copied());
+        scratch.transfers.clear();
+        scratch.costs.reset(count, Costs::default());
+        self.function.spill_slots.reset(count, None);
+        self.function.frame.written = 0;
+        let mut in_slots = Vec::new();
+        self.connect_pieces();
+        for index in 0..self.function.order.len() {
+            self.connect_edges(self.function.order[index]);
+        }
+        for index in 0..self.function.order.len() {
+            self.place_operands(self.function.order[index], &mut in_slots);
+        }
+        let Scratch { transfers, costs, .. } = &mut self.scratch.rewrite;
+        transfers.retain(|transfer| {
+            let costs = costs[transfer.vreg];
+            transfer.purpose == Purpose::Needed
+                || (transfer.purpose == Purpose::Definition) == (costs.definition <= costs.evictions)
+        });
+        transfers.sort_by_key(|transfer| transfer.at);
+        for transfer in transfers.iter().filter(|transfer| !self.function.recipes.contains_key(&transfer.vreg)) {
+            in_slots.extend(transfer.from.is_none().then_some(transfer.vreg));
+            in_slots.extend(transfer.to.is_none().then_some(transfer.receiver));
+        }
+        self.share_slots(&in_slots);
+        self.insert_transfers();
+    }
+
+    fn register_at(&self, vreg: VReg, position: Position) -> Option<PReg> {
+        let pieces = &self.scratch.rewrite.pieces[vreg];
+        pieces
+            .get(pieces.partition_point(|piece| piece.end <= position))
+            .filter(|piece| piece.start <= position)
+            .map(|piece| piece.register)
+    }
+
+    fn frequency_at(&self, position: Position) -> f32 {
+        self.flow.frequency[self.scratch.live.block_at(position)]
+    }
+
+    fn add_transfer(&mut self, mut transfer: Transfer) {
+        let webs = &self.scratch.webs;
+        if transfer.to.is_none() && webs.of(transfer.vreg) == webs.of(transfer.receiver) {
+            if transfer.from.is_none() || self.function.recipes.contains_key(&transfer.vreg) {
+                return;
+            }
+            transfer.purpose = Purpose::Eviction;
+            self.scratch.rewrite.costs[transfer.vreg].evictions += self.frequency_at(transfer.at);
+        }
+        self.scratch.rewrite.transfers.push(transfer);
+    }
+
+    fn add_move(&mut self, at: Position, vreg: VReg, from: Option<PReg>, to: Option<PReg>) {
+        if from != to {
+            self.add_transfer(Transfer { at, vreg, receiver: vreg, from, to, purpose: Purpose::Needed, beyond: at });
+        }
+    }
+
+    /// The moves where a value enters or leaves a register within a block.
+    fn connect_pieces(&mut self) {
+        for index in 0..self.scratch.rewrite.found.len() {
+            let ((vreg, piece), live) = (self.scratch.rewrite.found[index], &self.scratch.live);
+            let goes_on = |position: Position| {
+                !live.starts_block(position) && live.is_live(vreg, position - 1) && live.is_live(vreg, position)
+            };
+            let source = goes_on(piece.start).then(|| self.register_at(vreg, piece.start - 1));
+            let is_clean = source == Some(None) && live.block_at(piece.start) == live.block_at(piece.end - 1);
+            if goes_on(piece.end) && !is_clean && self.register_at(vreg, piece.end).is_none() {
+                // An instruction may overwrite the register that it reads.
+                self.add_move(piece.end - Position::from(piece.end % STEP == WRITE), vreg, Some(piece.register), None);
+            }
+            if let Some(source) = source {
+                self.add_move(piece.start, vreg, source, Some(piece.register));
+            }
+        }
+    }
+
+    /// The moves on the edges into a block.
+    fn connect_edges(&mut self, block: Block) {
+        let (flow, start) = (self.flow, self.scratch.live.spans[block].0);
+        let sources = flow.cfg.predecessors(block);
+        let is_only_edge = sources.iter().all(|&source| source == sources[0]) && self.function.phis(block).is_empty();
+        for &source in if is_only_edge { &sources[..sources.len().min(1)] } else { sources } {
+            let ((first, end), insts) = (self.scratch.live.spans[source], self.function.block_insts(source));
+            let is_handler = self.function.blocks[source].handler.is_some_and(|handler| handler.block == block);
+            let call = is_handler
+                .then(|| positioned(insts, first).rfind(|found| found.1.effects.contains(Effects::INVOKE)))
+                .flatten();
+            let leaves_at = call.map_or(end - 1, |call| call.0 + WRITE);
+            let (at, beyond) = if is_only_edge { (start, leaves_at) } else { (start_of(end - 1) + READ, start) };
+            let passed = self
+                .function
+                .operands(&insts[insts.len() - 1])
+                .iter()
+                .zip(self.function.phis(block))
+                .map(|(passed, phi)| (passed.vreg, phi.vreg));
+            let kept = self.scratch.live.liveness.live_in(block).iter().map(|&vreg| (vreg, vreg));
+            let transfer = |(vreg, receiver)| Transfer {
+                at,
+                vreg,
+                receiver,
+                from: self.register_at(vreg, leaves_at),
+                to: self.register_at(receiver, start),
+                purpose: Purpose::Needed,
+                beyond,
+            };
+            let transfers: SmallVec<[Transfer; 8]> = kept
+                .chain(passed)
+                .map(transfer)
+                .filter(|transfer| {
+                    transfer.from != transfer.to || transfer.to.is_none() && transfer.vreg != transfer.receiver
+                })
+                .collect();
+            transfers.into_iter().for_each(|transfer| self.add_transfer(transfer));
+        }
+    }
+
+    fn place_operands(&mut self, block: Block, in_slots: &mut Vec<VReg>) {
+        let numbered: SmallVec<[(Position, MachineInst); 16]> =
+            positioned(self.function.block_insts(block), self.scratch.live.spans[block].0)
+                .map(|(at, inst)| (at, *inst))
+                .collect();
+        for (at, inst) in numbered.into_iter().filter(|found| found.1.opcode != Opcode::Jump) {
+            let has_tied =
+                self.function.operands(&inst).iter().any(|operand| matches!(operand.constraint, Constraint::Tied(_)));
+            for index in inst.operand_range() {
+                let operand = self.function.operands[index];
+                let register = match (operand.is_read(), inst.opcode) {
+                    (true, _) => self.place_read(&inst, index - inst.first_operand as usize, at, has_tied),
+                    (false, Opcode::Phis) => self.place_write(operand, at, at + READ),
+                    (false, _) => self.place_write(operand, at + WRITE, at + AFTER),
+                };
+                self.function.operands[index].assign(register);
+                match register {
+                    Some(register) if !operand.is_read() => {
+                        self.function.frame.written |= self.class(operand.vreg).units(register)
+                    }
+                    None if !self.function.recipes.contains_key(&operand.vreg) => in_slots.push(operand.vreg),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn place_read(&mut self, inst: &MachineInst, index: usize, at: Position, has_tied: bool) -> Option<PReg> {
+        let operands = self.function.operands(inst);
+        let (vreg, tied) = (operands[index].vreg, has_tied.then(|| tied_result(operands, index)).flatten());
+        let (wanted, needs_move) = match (operands[index].constraint, tied) {
+            (Constraint::Fixed(register), _) => (Some(register), true),
+            (_, Some(result)) => {
+                (self.register_at(result.vreg, at + READ), result.constraint == Constraint::Tied(index as u8))
+            }
+            _ => (self.register_at(vreg, at + READ), false),
+        };
+        if needs_move {
+            self.add_move(at + READ, vreg, self.register_at(vreg, at + BEFORE), wanted);
+        }
+        wanted
+    }
+
+    /// The value is in its register at `written`, and can be stored just before `after`.
+    fn place_write(&mut self, result: Operand, written: Position, after: Position) -> Option<PReg> {
+        let (vreg, mut register) = (result.vreg, self.register_at(result.vreg, written));
+        if let Constraint::Fixed(fixed) = result.constraint {
+            register = Some(fixed);
+            if self.scratch.live.is_live(vreg, after) {
+                self.add_move(after, vreg, register, self.register_at(vreg, after));
+            }
+        }
+        // A phi that starts in its slot is stored by the edges.
+        if register.is_some() && self.scratch.rewrite.costs[vreg].evictions > 0.0 {
+            self.scratch.rewrite.costs[vreg].definition = self.frequency_at(written);
+            self.scratch.rewrite.transfers.push(Transfer {
+                at: after,
+                vreg,
+                receiver: vreg,
+                from: register,
+                to: None,
+                purpose: Purpose::Definition,
+                beyond: after,
+            });
+        }
+        register
+    }
+
+    /// Webs of one class share a slot if one ends before the other starts.
+    fn share_slots(&mut self, values: &[VReg]) {
+        let (webs, function) = (&self.scratch.webs, &mut *self.function);
+        let mut spilled: Vec<VReg> = values.iter().map(|&vreg| webs.of(vreg)).collect();
+        spilled.sort_unstable_by_key(|&web| (webs.extent[web], web));
+        spilled.dedup();
+        let mut in_use: Vec<BinaryHeap<Reverse<(Position, Slot)>>> =
+            vec![BinaryHeap::new(); self.registers.classes.len()];
+        for web in spilled {
+            let ((start, end), class) = (webs.extent[web], function.class(web));
+            let slots = &mut in_use[class.0 as usize];
+            let has_free = slots.peek().is_some_and(|first| first.0.0 + STEP <= start);
+            let slot = has_free
+                .then(|| slots.pop())
+                .flatten()
+                .map_or_else(|| function.frame.add_spill_slot(self.registers.class(class)), |free| free.0.1);
+            slots.push(Reverse((end, slot)));
+            function.spill_slots[web] = Some(slot);
+        }
+        values.iter().for_each(|&vreg| function.spill_slots[vreg] = function.spill_slots[webs.of(vreg)]);
+    }
+
+    fn insert_transfers(&mut self) {
+        let (old, transfers) =
+            (std::mem::take(&mut self.function.insts), std::mem::take(&mut self.scratch.rewrite.transfers));
+        let mut groups = transfers.chunk_by(|first, second| first.at == second.at).peekable();
+        self.scratch.rewrite.out.clear();
+        self.scratch.moves.start_function();
+        for index in 0..self.function.order.len() {
+            let (block, first) = (self.function.order[index], self.scratch.rewrite.out.len() as u32);
+            let range = self.function.blocks[block].insts.clone();
+            for (at, inst) in
+                positioned(&old[range.start as usize..range.end as usize], self.scratch.live.spans[block].0)
+            {
+                // The phis stay first in their block.
+                while let Some(group) = groups.next_if(|group| group[0].at <= at + READ && inst.opcode != Opcode::Phis)
+                {
+                    self.insert_group(group);
+                }
+                let is_unwanted = matches!(self.function.operands(inst), [only] if inst.opcode != Opcode::Jump && only.role == Role::Write && only.assigned().is_none() && self.function.recipes.contains_key(&only.vreg));
+                self.scratch.rewrite.out.extend((!is_unwanted).then_some(*inst));
+            }
+            self.function.blocks[block].insts = first..self.scratch.rewrite.out.len() as u32;
+        }
+        self.function.insts = std::mem::replace(&mut self.scratch.rewrite.out, old);
+        drop(groups);
+        self.scratch.rewrite.transfers = transfers;
+    }
+
+    fn insert_group(&mut self, group: &[Transfer]) {
+        let super::Scratch { moves, occupancy, rewrite, .. } = &mut *self.scratch;
+        let function = &mut *self.function;
+        let is_remade = |function: &MachineFunction, transfer: &Transfer| {
+            transfer.from.is_none() && function.recipes.contains_key(&transfer.vreg)
+        };
+        let place = |register: Option<PReg>, vreg: VReg| {
+            register
+                .map_or_else(|| Place::Slot(function.spill_slots[vreg].expect("the value has a slot")), Place::Register)
+        };
+        let mut taken = self.reserved | occupancy.taken.between(group[0].at.saturating_sub(1), group[0].at + 1);
+        for transfer in group {
+            taken |= occupancy.taken.between(transfer.beyond, transfer.beyond + 1);
+            if !is_remade(function, transfer) {
+                moves.add(transfer.vreg, place(transfer.from, transfer.vreg), place(transfer.to, transfer.receiver));
+            }
+        }
+        moves.resolve(Sink { function, registers: self.registers, out: &mut rewrite.out, taken });
+        for transfer in group {
+            if let Some(register) = transfer.to.filter(|_| is_remade(function, transfer)) {
+                function.frame.written |= self.registers.class(function.class(transfer.vreg)).units(register);
+                let recipe = function.recipes[&transfer.vreg];
+                rewrite
+                    .out
+                    .push(function.with_operands(recipe, &[Operand::write(transfer.vreg).assigned_to(register)]));
+            }
+        }
+    }
+}
