@@ -9,7 +9,7 @@ use crate::input::{Input, Stream};
 
 type Lookup = fn(&Options) -> irkit_codegen::Result<Option<Box<dyn Target>>>;
 
-const TARGETS: &[Lookup] = &[irkit_x86::target];
+const TARGETS: &[Lookup] = &[irkit_x86::target, irkit_systemz::target];
 
 /// The names that `-march` takes, with the architecture of a triple for each.
 const ARCHITECTURES: [(&str, &str); 4] =

@@ -134,6 +134,8 @@ pub struct Signature {
     pub spare_registers: Units,
     /// The register in which a function gives its `sret` pointer back.
     pub returned_pointer: Option<PReg>,
+    /// The caller keeps a `byval` copy in its own frame, and passes its address like any pointer.
+    pub copies_by_address: bool,
     /// What a call with this signature may change.
     pub clobbers: Units,
 }
@@ -151,6 +153,12 @@ impl Signature {
         self.reset(other.convention);
         self.params.extend_from_slice(&other.params);
         self.results.extend_from_slice(&other.results);
+    }
+
+    /// Whether a piece is a `byval` copy that lies among the stack arguments.
+    #[inline]
+    pub fn holds_copy(&self, piece: &Piece) -> bool {
+        !self.copies_by_address && piece.attrs.has(AttrKind::ByVal)
     }
 
     /// Takes room among the stack arguments, and returns its offset.

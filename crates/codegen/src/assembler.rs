@@ -120,10 +120,7 @@ impl<'a> Assembler<'a> {
     /// Writes a symbol's name into the text.
     pub fn write_symbol(&mut self, symbol: SymbolRef) {
         write_name(&mut self.buffers.bytes, &self.symbols.name(symbol, self.function));
-        if matches!(
-            symbol,
-            SymbolRef::Global(_) | SymbolRef::External(_) | SymbolRef::Literal(_) | SymbolRef::BlockAddress(_)
-        ) {
+        if !matches!(symbol, SymbolRef::Block(_) | SymbolRef::Table(_)) {
             // Noted so that the symbol gets declared or defined.
             self.relocate(0, 0, symbol, 0);
         }

@@ -23,6 +23,11 @@ pub trait Target: Sync {
         String::new()
     }
 
+    /// What follows a name in assembly text to give a [word](crate::machine::SymbolRef::Word) this relocation.
+    fn word_suffix(&self, _kind: u32) -> &'static str {
+        ""
+    }
+
     /// The instruction set of a function with these attributes, which may name a processor and features.
     fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>>;
 }
@@ -100,6 +105,11 @@ pub trait Abi {
 
     /// Gives the parameters their locations and completes the signature.
     fn assign_params(&self, signature: &mut Signature, layout: &DataLayout) -> Result<()>;
+
+    /// The type in which a piece that is no integer is stored among the stack arguments.
+    fn type_on_stack(&self, piece: &Piece) -> Type {
+        piece.ty
+    }
 
     /// Builds the `va_arg` instruction from plain ones, without branches.
     fn va_arg(&self, builder: &mut Builder, list: Value, ty: Type, layout: &DataLayout) -> Result<Value>;

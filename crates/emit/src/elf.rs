@@ -233,7 +233,13 @@ impl Writer<'_> {
                 Item::Code(code) => {
                     bytes.extend_from_slice(&code.bytes);
                     for relocation in &code.relocations {
-                        let target = self.relocation_target(relocation.symbol, relocation.addend);
+                        let target = match (self.unit.platform.architecture, relocation.kind) {
+                            // The addend counts from the symbol's entry in the table, not from the symbol.
+                            (Architecture::S390x, elf::R_390_GOTENT) => {
+                                (self.table_entry(relocation.symbol), relocation.addend)
+                            }
+                            _ => self.relocation_target(relocation.symbol, relocation.addend),
+                        };
                         self.relocate(id, offset + u64::from(relocation.offset), relocation.kind, target)?;
                     }
                     if let Some(unwind) = code.unwind {

@@ -151,6 +151,7 @@ pub struct Relocation<S = SymbolId> {
 
 /// One function's instructions. For assembly output `bytes` is their text, and it holds the labels, the references
 /// and the unwind events too.
+#[derive(Default)]
 pub struct Code {
     pub bytes: Vec<u8>,
     pub relocations: Vec<Relocation>,

@@ -49,6 +49,9 @@ impl Legalizer<'_> {
                 });
                 self.reinterpret(seen[0], ty)
             }
+            Op::CmpXchg { .. } if size < 4 && is_aligned && self.isa.selects(exchange, Type::I32, Type::PTR) => {
+                self.exchange_within_word(site, ty)
+            }
             _ if !has(exchange) => {
                 self.call_libatomic(site, address, ty, is_aligned && size <= u64::from(self.word_bits) / 4)
             }
@@ -56,6 +59,30 @@ impl Legalizer<'_> {
             Op::Store(_) => self.emit(Op::AtomicRmw(RmwOp::Xchg, access), ty, &[address, operands[0]]),
             _ => self.exchange_words(site, ty),
         }))
+    }
+
+    /// A narrow `cmpxchg` works on the 32 bits around it, and tries again while only its neighbours differ.
+    fn exchange_within_word(&self, site: &Site, ty: Type) -> Value {
+        let Op::CmpXchg { access, failure, .. } = site.op else { unreachable!("the operation is a cmpxchg") };
+        let (align, address) = (irkit_ir::Align::covering(4), self.bits_of(site.operands[0]));
+        let exchange = Op::CmpXchg { access: Access { align, ..access }, failure, weak: false };
+        let start = self.reinterpret(self.binary_int(BinaryOp::And, address, -4), self.type_of(site.operands[0]));
+        let mut shift = self.shl_by(self.low_bits(self.resize(address, Type::I32, false), 2), 3);
+        if self.layout.big_endian {
+            shift = self.binary_int(BinaryOp::Xor, shift, 32 - self.layout.bits(ty) as i64);
+        }
+        let place = |value| self.shl(self.resize(value, Type::I32, false), shift);
+        let (expected, wanted) = (place(site.operands[1]), place(site.operands[2]));
+        let outside = self.not(place(self.int(ty, -1)));
+        let (mut seen, mut succeeded) = (Value::FALSE, Value::FALSE);
+        self.repeat(&[self.and(self.load(Type::I32, start, align), outside)], |neighbours| {
+            let operands = [start, self.or(neighbours[0], expected), self.or(neighbours[0], wanted)];
+            let result = self.emit(exchange, Type::tuple(&[Type::I32, Type::I1]), &operands);
+            (seen, succeeded) = (self.member(result, 0), self.member(result, 1));
+            let now = self.and(seen, outside);
+            (smallvec![now], self.icmp(IntPredicate::Ne, now, neighbours[0]))
+        });
+        self.assemble(site.ty, &[self.resize(self.lshr(seen, shift), ty, false), succeeded])
     }
 
     /// A `cmpxchg` of two words gets them as operands and results of their own, the low one first.

@@ -60,6 +60,8 @@ pub enum SymbolRef {
     External(Symbol),
     /// Read-only memory that holds this constant.
     Literal(Value),
+    /// A word of data that the linker fills by this ELF relocation of a global.
+    Word(GlobalId, u16),
     /// The block that this `blockaddress` constant names, in any function.
     BlockAddress(Value),
     /// A block of this function.

@@ -1,6 +1,6 @@
 //! Arguments, calls and returns: moving values to and from where the target's convention puts them.
 
-use irkit_ir::{AttrKind, AttrSet, Inst, Op, Symbol, TailKind, Type, Value};
+use irkit_ir::{Align, AttrKind, AttrSet, Inst, Op, Symbol, TailKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -89,7 +89,7 @@ impl<'a> Selector<'a> {
             let Location::Stack(offset) = piece.location else { continue };
             let (first_operand, first_vreg) = (self.function.operands.len(), self.function.classes.len());
             let address = Address::of(Reference::Incoming).plus(offset as i64);
-            let value = match piece.attrs.has(AttrKind::ByVal) {
+            let value = match signature.holds_copy(piece) {
                 true => self.isa.address(self, address),
                 false => self.isa.load(self, self.stack_type(piece), address),
             };
@@ -100,16 +100,52 @@ impl<'a> Selector<'a> {
 
     /// The type in which a piece is stored among the stack arguments: a narrow integer fills a word.
     fn stack_type(&self, piece: &Piece) -> Type {
-        if piece.ty.is_int() { self.facts.word } else { piece.ty }
+        if piece.ty.is_int() { self.facts.word } else { self.isa.type_on_stack(piece) }
     }
 
     /// A value as its piece passes it.
     fn piece_value(&mut self, piece: &Piece, value: Value) -> VReg {
+        if let Some((size, align)) = piece.by_value(&self.module.data_layout) {
+            return self.copy_in_frame(value, size, align);
+        }
         let extended = self.isa.extended_type();
         match piece.ty.int_bits().filter(|&bits| Some(bits) < extended.int_bits()).and_then(|_| piece.extension()) {
             Some(signed) => self.isa.extend(self, value, signed, extended),
             None => self.reg(value),
         }
+    }
+
+    /// The address of a copy that is passed by its address.
+    fn copy_in_frame(&mut self, pointer: Value, size: u64, align: Align) -> VReg {
+        let slot = self.function.frame.add_slot(size, align.min(self.facts.stack_align));
+        let (copy, original) = (Address::of(Reference::Slot(slot)), self.address(pointer));
+        self.copy_memory(copy, original, size);
+        self.address_value(copy)
+    }
+
+    /// What keeps a call from being a jump, since the epilogue would undo it.
+    fn obstacle_to_jump(&self, signature: &Signature) -> Option<&'static str> {
+        signature.params.iter().find_map(|piece| match piece.location {
+            _ if signature.copies_by_address && piece.attrs.has(AttrKind::ByVal) => Some("a byval argument"),
+            Location::Register(register)
+                if self.function.frame.preserved & self.facts.registers.callee_saved & register.bit() != 0 =>
+            {
+                Some("an argument in a register that the caller must restore")
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether the convention has extended an argument or a call's result, and then whether with its sign.
+    pub fn passed_extension(&self, value: Value) -> Option<bool> {
+        let inst = value.as_inst()?;
+        let attrs = match self.body[inst].op {
+            Op::Argument(index) if index != u32::MAX => self.module.function(self.id).attrs.param(index as usize),
+            Op::Call(site) if self.module.intrinsic(self.body.operand(inst, 0)).is_none() => site.attrs.result(),
+            _ => return None,
+        };
+        let signed = attrs.has(AttrKind::SignExt);
+        (signed || attrs.has(AttrKind::ZeroExt)).then_some(signed)
     }
 
     pub(super) fn ret(&mut self, values: &[Value]) {
@@ -178,6 +214,7 @@ impl<'a> Selector<'a> {
             _ => false,
         };
         let is_possible = results_agree && signature.stack_size == 0 && signature.clobbers & !own.clobbers == 0;
+        let is_possible = is_possible && self.obstacle_to_jump(&signature).is_none();
         self.scratch.call_signature = signature;
         Ok(is_possible.then_some(call))
     }
@@ -187,6 +224,9 @@ impl<'a> Selector<'a> {
         let signature = self.call_signature(inst)?;
         if is_tail && signature.stack_size > self.own_signature().stack_size {
             unsupported!("a musttail call with more stack arguments than its caller has");
+        }
+        if is_tail && let Some(obstacle) = self.obstacle_to_jump(&signature) {
+            unsupported!("a musttail call with {obstacle}");
         }
         if signature.stack_size > 0 {
             self.store_stack_arguments(&signature, call.arguments, is_tail);
@@ -248,7 +288,7 @@ impl<'a> Selector<'a> {
             })
         };
         let mut copies = SmallVec::<[_; 2]>::new();
-        for (piece, pointer, to) in on_stack() {
+        for (piece, pointer, to) in on_stack().filter(|argument| signature.holds_copy(argument.0)) {
             let Some((size, _)) = piece.by_value(&self.module.data_layout) else { continue };
             let mut from = self.address(pointer);
             // A tail call overwrites the caller's own arguments, where any of the sources may be.
@@ -263,7 +303,7 @@ impl<'a> Selector<'a> {
         for (to, from, size) in copies {
             self.copy_memory(to, from, size);
         }
-        for (piece, value, to) in on_stack().filter(|argument| !argument.0.attrs.has(AttrKind::ByVal)) {
+        for (piece, value, to) in on_stack().filter(|argument| !signature.holds_copy(argument.0)) {
             let value = self.piece_value(piece, value);
             self.isa.store(self, self.stack_type(piece), value, to);
         }

@@ -393,6 +393,16 @@ impl<'a> Selector<'a> {
         (is_plain_load && facts.uses == 1 && facts.epoch == self.epoch).then(|| self.body.operand(inst, 0))
     }
 
+    /// Puts second what is better there: a constant, or a load that can be folded, or a value that lives on.
+    pub fn commuted(&self, left: Value, right: Value) -> (Value, Value) {
+        let rank = |value: Value| match value.as_inst() {
+            None => 3,
+            Some(_) if self.foldable_load(value).is_some() => 2,
+            Some(inst) => u8::from(self.uses(inst) > 1),
+        };
+        if rank(left) > rank(right) { (right, left) } else { (left, right) }
+    }
+
     /// The registers for the members of an instruction's struct, which its lowering must define.
     pub fn tuple_results(&mut self, inst: Inst) -> SmallVec<[VReg; 4]> {
         let members = self.legalized.tuples.get(&inst).map_or(&[][..], Vec::as_slice);

@@ -113,6 +113,7 @@ impl<'a> Writer<'a> {
                 definition: Definition::Undefined,
             }),
             SymbolRef::Literal(value) => self.literal(value, name),
+            SymbolRef::Word(id, kind) => self.relocated_word(id, kind.into(), name),
             _ => self.add_label(name),
         };
         self.others.insert(key, added);
@@ -136,6 +137,23 @@ impl<'a> Writer<'a> {
 
     pub fn data(&mut self, value: Value, within: GlobalId) -> Result<Vec<Item>> {
         data::items(self.module, value, &mut |symbol| self.symbol(symbol, within))
+    }
+
+    /// It is written as code is, since only the target knows its relocation.
+    fn relocated_word(&mut self, id: GlobalId, kind: u32, name: Name) -> SymbolId {
+        let (size, label) = (self.module.data_layout.store_size(Type::PTR), self.add_label(name));
+        let mut bytes = vec![0; size as usize];
+        if self.symbols.options.file_type == crate::FileType::Assembly {
+            bytes = format!("\t.{size}byte\t").into_bytes();
+            irkit_emit::assembly::write_name(&mut bytes, self.symbols.global_name(id));
+            bytes.extend(self.target.word_suffix(kind).bytes().chain([b'\n']));
+        }
+        let relocations =
+            vec![Relocation { offset: 0, kind, symbol: self.symbol(SymbolRef::Global(id), id), addend: 0 }];
+        let word = Code { bytes, relocations, ..Code::default() };
+        let items = [Item::Align(size), Item::Label(label), Item::Code(Box::new(word))];
+        self.section(shared(".data.rel.ro", SectionKind::Data)).extend(items);
+        label
     }
 
     /// A word that holds an address, through which a read-only table can name something in another library.

@@ -114,16 +114,6 @@ impl Lower<'_, '_> {
         }
     }
 
-    /// Puts second what is better there: a constant, or a load that can be folded, or a value that lives on.
-    pub fn commuted(&self, left: Value, right: Value) -> (Value, Value) {
-        let rank = |value: Value| match value.as_inst() {
-            None => 3,
-            Some(_) if self.foldable_load(value).is_some() => 2,
-            Some(inst) => u8::from(self.uses(inst) > 1),
-        };
-        if rank(left) > rank(right) { (right, left) } else { (left, right) }
-    }
-
     /// Each result is written in 32 bits or more, which [`active_bits`](Self::active_bits) relies on.
     pub fn integer_arithmetic(&mut self, op: BinaryOp, ty: Type, left: Value, right: Value) -> VReg {
         let size = size_of(ty).max(4);

@@ -1,0 +1,260 @@
+//! Writes a function whose registers are allocated. Here each instruction gets its shortest form, now that its registers
+//! and its displacement are known.
+
+use irkit_codegen::Result;
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::emit::UnwindEvent;
+use irkit_codegen::emit::object::elf;
+use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
+use irkit_ir::entity::Table;
+use irkit_ir::{Block, Symbol};
+
+use crate::features::Features;
+use crate::frame::{BORROWED_REGISTER, Layout};
+use crate::instruction::{Instruction, Memory, Modifier, PADDING};
+use crate::print::Text;
+use crate::registers::*;
+use crate::rows::{CODES, Code};
+use crate::table::{Access, Arg, Condition, LONG_DISPLACEMENT};
+
+pub struct Emitter<'a, 'b> {
+    pub function: &'a MachineFunction,
+    pub assembler: &'a mut Assembler<'b>,
+    pub layout: Layout,
+    pub features: Features,
+    /// Text takes two rounds. The first writes nothing and only finds the positions of the blocks.
+    pub is_measuring: bool,
+    pub position: i64,
+    pub positions: Table<Block, i64>,
+    next_label: usize,
+}
+
+pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, features: Features) -> Result<()> {
+    let (layout, is_measuring) = (Layout::new(function, assembler)?, assembler.is_text());
+    let positions = Table::default();
+    let mut emitter =
+        Emitter { function, assembler, layout, features, is_measuring, position: 0, positions, next_label: 0 };
+    emitter.write();
+    if std::mem::take(&mut emitter.is_measuring) {
+        emitter.write();
+    }
+    Ok(())
+}
+
+/// The rows that copy, load and store a register of a class.
+fn transfers(class: RegClass) -> [Code; 3] {
+    match class {
+        GENERAL => [Code::LGR, Code::LG, Code::STG],
+        FLOAT => [Code::LDR, Code::LD, Code::STD],
+        PAIR => [Code::LXR, Code::LOAD_PAIR, Code::STORE_PAIR],
+        _ => [Code::VLR, Code::VL, Code::VST],
+    }
+}
+
+impl Emitter<'_, '_> {
+    fn write(&mut self) {
+        let function = self.function;
+        (self.position, self.next_label) = (0, function.blocks.len());
+        self.prologue();
+        for &block in &function.order {
+            self.bind(block, function.blocks[block].align_log2);
+            let insts = function.block_insts(block);
+            for inst in insts {
+                if inst.effects.contains(Effects::RETURNS) {
+                    self.epilogue();
+                }
+                self.machine_inst(inst);
+            }
+            // Even a function that does nothing else has an address of its own.
+            if matches!(insts.last(), Some(last) if last.opcode == Opcode::Unreachable)
+                && !insts.iter().any(|inst| matches!(inst.opcode, Opcode::Target(_)))
+            {
+                self.put(Instruction::new(Code::J_TRAP, &[]));
+            }
+        }
+    }
+
+    pub fn bind(&mut self, block: Block, align_log2: u8) {
+        self.position += (1 << align_log2) - 1;
+        if self.is_measuring {
+            *self.positions.entry(block) = self.position;
+            return;
+        }
+        if align_log2 > 1 {
+            self.assembler.align(align_log2, |out, count| out.resize(out.len() + count, PADDING));
+        }
+        self.assembler.bind(block);
+    }
+
+    pub fn new_label(&mut self) -> Block {
+        self.next_label += 1;
+        Block::new(self.next_label - 1)
+    }
+
+    pub fn unwind(&mut self, event: UnwindEvent) {
+        if !self.is_measuring {
+            self.assembler.unwind(event);
+        }
+    }
+
+    /// An instruction that can be encoded as it is.
+    #[inline]
+    pub fn put(&mut self, inst: Instruction) {
+        if !self.assembler.is_text() {
+            inst.encode(self.assembler.out());
+            if let Some((symbol, modifier)) = inst.symbol {
+                // The distance counts from the instruction's start, two bytes before the field.
+                self.assembler.relocate(4, modifier.relocation(), symbol, inst.distance + 2);
+            }
+            return;
+        }
+        self.position += i64::from(inst.code.row().size());
+        if !self.is_measuring {
+            self.assembler.instruction(&inst);
+            self.assembler.put("\n");
+        }
+    }
+
+    /// An instruction with any displacement.
+    #[inline]
+    pub fn access(&mut self, inst: Instruction) {
+        let reaches = |code: Code| code.row().displacements().contains(&inst.memory.offset.into());
+        match inst.code {
+            Code::LOAD_PAIR | Code::STORE_PAIR => self.access_pair(inst),
+            code if reaches(code) => self.put(inst),
+            code if reaches(code.long_form()) => self.put(Instruction { code: code.long_form(), ..inst }),
+            _ => self.access_far(inst),
+        }
+    }
+
+    fn access_pair(&mut self, inst: Instruction) {
+        let code = if inst.code == Code::LOAD_PAIR { Code::LD } else { Code::STD };
+        for half in 0..2 {
+            let register = PReg(inst.registers[0].0 + half);
+            self.access(Instruction::new(code, &[register]).at(inst.memory.plus(8 * i32::from(half))));
+        }
+    }
+
+    /// Computes the base in the instruction's own result, or else in a register that is set aside meanwhile. So no
+    /// register is reserved for large frames, and the flags stay as they are.
+    #[cold]
+    fn access_far(&mut self, inst: Instruction) {
+        let Memory { base, index, offset } = inst.memory;
+        let is_addressing = |register| register == base || register == index;
+        let result = Some(inst.registers[0]).filter(|&first| {
+            matches!(inst.code.row().args[0], Arg::Register { class: GENERAL, access: Access::Write, .. })
+                && first != R0
+                && !is_addressing(first)
+                && !inst.registers[1..].contains(&first)
+        });
+        let is_unused = |register: &PReg| !is_addressing(*register) && !inst.registers.contains(register);
+        let spare = result.or([R1, R2, R3, R4, R5].into_iter().find(is_unused)).expect("a row has few registers");
+        let aside = |code| Instruction::new(code, &[spare]).at(Memory::at(STACK_POINTER, BORROWED_REGISTER));
+        if result.is_none() {
+            self.put(aside(Code::STG));
+        }
+        if LONG_DISPLACEMENT.contains(&offset.into()) {
+            self.put(Instruction::new(Code::LAY, &[spare]).at(Memory::at(base, offset)));
+        } else {
+            self.put(Instruction::new(Code::LGFI, &[spare]).with(offset.into()));
+            self.put(Instruction::new(Code::LA, &[spare]).at(Memory { base, index: spare, offset: 0 }));
+        }
+        self.put(inst.at(Memory { base: spare, index, offset: 0 }));
+        if result.is_none() {
+            self.put(aside(Code::LG));
+        }
+    }
+
+    #[inline]
+    fn machine_inst(&mut self, inst: &MachineInst) {
+        let (function, operands) = (self.function, self.function.operands(inst));
+        let transfer = |which: usize| transfers(function.class(operands[0].vreg))[which];
+        match (inst.opcode, inst.reference) {
+            (Opcode::Target(number), _) => self.row(CODES[number as usize], inst),
+            (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
+                self.put(Instruction::new(transfer(0), &[operands[0].register(), operands[1].register()]))
+            }
+            (Opcode::Reload | Opcode::Spill, slot) => {
+                let code = transfer(if inst.opcode == Opcode::Reload { 1 } else { 2 });
+                self.access(Instruction::new(code, &[operands[0].register()]).at(self.in_frame(slot)))
+            }
+            (Opcode::Jump, Reference::Block(target)) => self.jump(Condition::ALWAYS, target),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn row(&mut self, code: Code, machine: &MachineInst) {
+        let inst = self.resolve(code, machine);
+        let [first, second, third, _] = inst.registers;
+        match (code, machine.reference) {
+            (_, Reference::Block(target)) => self.branch(inst, target),
+            (Code::THREAD_OFFSET, Reference::Symbol(variable)) => self.thread_offset(variable),
+            (Code::SET_STACK, _) => self.put(Instruction::new(Code::LGR, &[STACK_POINTER, first])),
+            (Code::PROBE_DOWN_TO, _) => self.probe_down_to(first),
+            (Code::MOVE_GENERAL_IF | Code::MOVE_FLOAT_IF | Code::MOVE_PAIR_IF | Code::MOVE_VECTOR_IF, _) => {
+                let copy = transfers(self.function.class(self.function.operands(machine)[0].vreg))[0];
+                let distance = (Code::J.row().size() + copy.row().size()).into();
+                self.put(Instruction { code: Code::J, condition: inst.condition.inverse(), distance, ..inst });
+                self.put(Instruction { code: copy, ..inst });
+            }
+            (Code::LDR_HIGH, _) if first == second => {}
+            _ => match code.overwriting_form() {
+                Some(code) if first == second => {
+                    self.put(Instruction { code, registers: [first, third, R0, R0], ..inst })
+                }
+                Some(code) if first == third && matches!(code, Code::AR | Code::NR | Code::OR | Code::XR) => {
+                    self.put(Instruction { code, ..inst })
+                }
+                _ if machine.address.is_some() => self.access(inst),
+                _ => self.put(inst),
+            },
+        }
+    }
+
+    #[inline]
+    fn resolve(&self, code: Code, machine: &MachineInst) -> Instruction {
+        let (operands, mut inst) = (self.function.operands(machine), Instruction::new(code, &[]));
+        (inst.immediate, inst.condition, inst.lane_size) =
+            (machine.immediate, Condition(machine.condition), machine.size);
+        let (mut next_operand, mut next_register) = (0, 0);
+        for arg in code.row().args {
+            if let Arg::Register { .. } | Arg::OtherMemory { .. } = arg {
+                inst.registers[next_register] = operands[next_operand].register();
+                next_operand += 1 + usize::from(matches!(arg, Arg::Register { access: Access::Modify, .. }));
+                next_register += 1;
+            }
+        }
+        if let Some(shape) = machine.address {
+            let registers = &operands[operands.len() - shape.register_count()..];
+            if shape.has_base {
+                inst.memory.base = registers[0].register();
+            } else if machine.reference.is_in_frame() {
+                inst.memory = self.in_frame(machine.reference);
+            }
+            if shape.has_index {
+                inst.memory.index = registers[registers.len() - 1].register();
+            }
+            inst.memory.offset += machine.offset;
+        } else if let Reference::Symbol(symbol) = machine.reference {
+            inst.symbol = Some((symbol, Modifier::ALL[machine.modifier as usize]));
+            inst.distance = machine.offset.into();
+        }
+        inst
+    }
+
+    /// The call is marked with its variable, since the linker may replace it.
+    fn thread_offset(&mut self, variable: SymbolRef) {
+        let routine = self.assembler.symbols.external(Symbol::new("__tls_get_offset"));
+        let call = Instruction { symbol: Some((routine, Modifier::Procedure)), ..Instruction::new(Code::BRASL, &[]) };
+        self.put(call);
+        if !self.assembler.is_text() {
+            self.assembler.relocate(6, elf::R_390_TLS_GDCALL, variable, 0);
+        } else if !self.is_measuring {
+            self.assembler.out().pop();
+            self.assembler.put(":tls_gdcall:");
+            self.assembler.write_symbol(variable);
+            self.assembler.put("\n");
+        }
+    }
+}

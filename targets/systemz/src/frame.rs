@@ -1,0 +1,172 @@
+//! The stack frame, with its prologue and epilogues.
+//!
+//! From the stack pointer up: the save area for callees, the stack arguments of calls, dynamic `alloca`s, slots, the
+//! save area that the caller provides, and the stack arguments that were received. General registers are saved in the
+//! caller's area. The frame pointer, if there is one, is the stack pointer as the prologue left it.
+
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::emit::UnwindEvent;
+use irkit_codegen::machine::{Frame, MachineFunction, PReg, Reference, Slot};
+use irkit_codegen::{Result, unsupported};
+use irkit_ir::AttrKind;
+
+use crate::abi::{FLOAT_ARGUMENTS, SAVE_AREA_SIZE, STACK_ALIGN, save_area_offset};
+use crate::emit::Emitter;
+use crate::features::Features;
+use crate::instruction::{Instruction, Memory};
+use crate::registers::*;
+use crate::rows::Code;
+use crate::table::{Condition, LONG_DISPLACEMENT};
+
+/// The word of a save area that the ABI leaves to compilers.
+pub const BORROWED_REGISTER: i32 = 8;
+/// What a function that calls nothing keeps of the save area: the back chain and that word.
+const LEAF_AREA_SIZE: u64 = 16;
+/// Leaves room in 32 bits for any displacement from a slot.
+const MAX_SIZE: u64 = Frame::MAX_SIZE - (1 << 20);
+const PAGE: i32 = 4096;
+
+pub struct Layout {
+    /// It and all general registers after it are saved.
+    first_saved: Option<PReg>,
+    saved_floats: Vec<(PReg, Slot)>,
+    size: i32,
+    /// The first slot is at the top, where an overrun of any other reaches it.
+    is_guarded: bool,
+    dynamic_area: i32,
+}
+
+impl Layout {
+    pub fn new(function: &mut MachineFunction, assembler: &Assembler) -> Result<Layout> {
+        let attrs = assembler.symbols.module.function(assembler.function).attrs.function();
+        let (mut saved, frame) = (function.saved_units(), &mut function.frame);
+        let include = |register: PReg, is_saved: bool| if is_saved { register.bit() } else { 0 };
+        // The unwinder writes `r6` and `r7` whether or not a landing pad reads them.
+        saved |= include(RETURN_ADDRESS, frame.has_calls || frame.written & RETURN_ADDRESS.bit() != 0)
+            | include(FRAME_POINTER, frame.has_frame_pointer)
+            | include(R6, !function.guarded_calls.is_empty());
+        let saved_floats =
+            PReg::each(saved & SAVED_FLOAT).map(|register| (register, frame.add_slot(8, STACK_ALIGN))).collect();
+        let is_guarded = [AttrKind::Ssp, AttrKind::SspStrong, AttrKind::SspReq].into_iter().any(|kind| attrs.has(kind));
+        let is_leaf = !frame.has_calls && !frame.is_dynamic;
+        let below = if is_leaf { LEAF_AREA_SIZE } else { SAVE_AREA_SIZE as u64 + frame.outgoing_size };
+        let size = frame.lay_out(0, is_guarded).map(|slots| STACK_ALIGN.round_up(below + slots));
+        let Some(size) = size.filter(|&size| size <= MAX_SIZE) else {
+            unsupported!("a frame of more than {MAX_SIZE} bytes")
+        };
+        Ok(Layout {
+            first_saved: PReg::first_of(saved & SAVED_GENERAL),
+            saved_floats,
+            size: if size == LEAF_AREA_SIZE { 0 } else { size as i32 },
+            is_guarded,
+            dynamic_area: below as i32,
+        })
+    }
+}
+
+fn add(register: PReg, bytes: i32) -> Instruction {
+    Instruction::new(if i16::try_from(bytes).is_ok() { Code::AGHI } else { Code::AGFI }, &[register]).with(bytes.into())
+}
+
+fn in_save_area(code: Code, registers: &[PReg], area: Memory) -> Instruction {
+    Instruction::new(code, registers).at(area.plus(save_area_offset(registers[0])))
+}
+
+impl Emitter<'_, '_> {
+    fn frame_base(&self) -> PReg {
+        if self.function.frame.has_frame_pointer { FRAME_POINTER } else { STACK_POINTER }
+    }
+
+    #[inline]
+    pub fn in_frame(&self, reference: Reference) -> Memory {
+        let (frame, layout) = (&self.function.frame, &self.layout);
+        match reference {
+            Reference::Slot(slot) => {
+                let distance = frame.slot_distance(slot) as i32;
+                let offset = if layout.is_guarded { layout.size - distance } else { layout.dynamic_area + distance };
+                Memory::at(self.frame_base(), offset)
+            }
+            Reference::Incoming => Memory::at(self.frame_base(), layout.size + SAVE_AREA_SIZE),
+            Reference::Outgoing => Memory::at(STACK_POINTER, SAVE_AREA_SIZE),
+            Reference::DynamicArea => Memory::at(STACK_POINTER, layout.dynamic_area),
+            _ => unreachable!("the reference is in the frame"),
+        }
+    }
+
+    pub fn prologue(&mut self) {
+        let (frame, size, top) = (&self.function.frame, self.layout.size, Memory::at(STACK_POINTER, 0));
+        let spare = frame.variadic_area.map_or(0, |area| area.1);
+        for register in FLOAT_ARGUMENTS.into_iter().filter(|register| spare & register.bit() != 0) {
+            self.put(in_save_area(Code::STD, &[register], top));
+        }
+        let first_spare = PReg::first_of(spare & 0xffff);
+        if let Some(first) = first_spare.or(self.layout.first_saved) {
+            self.put(in_save_area(Code::STMG, &[first, STACK_POINTER], top));
+        }
+        for register in self.layout.first_saved.into_iter().flat_map(|first| first.0..16) {
+            let offset = save_area_offset(PReg(register)) - SAVE_AREA_SIZE;
+            self.unwind(UnwindEvent::Saved { register: register.into(), offset });
+        }
+        if size > 0 {
+            self.allocate(size);
+        }
+        if frame.has_frame_pointer {
+            self.put(Instruction::new(Code::LGR, &[FRAME_POINTER, STACK_POINTER]));
+            self.unwind(UnwindEvent::CfaRegister(FRAME_POINTER.0.into()));
+        }
+        for (register, slot) in self.layout.saved_floats.clone() {
+            let place = self.in_frame(Reference::Slot(slot));
+            self.access(Instruction::new(Code::STD, &[register]).at(place));
+            let offset = place.offset - size - SAVE_AREA_SIZE;
+            self.unwind(UnwindEvent::Saved { register: register.0.into(), offset });
+        }
+    }
+
+    fn allocate(&mut self, size: i32) {
+        let (has_chain, offset) = (self.features.contains(Features::BACK_CHAIN), size + SAVE_AREA_SIZE);
+        if has_chain {
+            self.put(Instruction::new(Code::LGR, &[R0, STACK_POINTER]));
+        }
+        // A smaller frame ends within a page of the save area that its callees write.
+        if self.features.contains(Features::PROBES_STACK) && offset > PAGE {
+            self.put(Instruction::new(Code::LGR, &[R1, STACK_POINTER]));
+            self.put(add(R1, -size));
+            self.unwind(UnwindEvent::Cfa { register: R1.0.into(), offset });
+            self.probe_down_to(R1);
+            self.unwind(UnwindEvent::CfaRegister(STACK_POINTER.0.into()));
+        } else {
+            self.put(add(STACK_POINTER, -size));
+            self.unwind(UnwindEvent::CfaOffset(offset));
+        }
+        if has_chain {
+            self.put(Instruction::new(Code::STG, &[R0]).at(Memory::at(STACK_POINTER, 0)));
+        }
+    }
+
+    /// Moves the stack pointer down to an address, touching each page so that none of a guard is skipped.
+    pub fn probe_down_to(&mut self, end: PReg) {
+        let (again, touch) = (self.new_label(), Instruction::new(Code::CLI, &[]).at(Memory::at(STACK_POINTER, 0)));
+        self.bind(again, 0);
+        self.put(touch);
+        self.put(add(STACK_POINTER, -PAGE));
+        let compare = Instruction::new(Code::CLGRJ, &[STACK_POINTER, end]);
+        self.branch(Instruction { condition: Condition::HIGH, ..compare }, again);
+        self.put(Instruction::new(Code::LGR, &[STACK_POINTER, end]));
+        self.put(touch);
+    }
+
+    pub fn epilogue(&mut self) {
+        for index in 0..self.layout.saved_floats.len() {
+            let (register, slot) = self.layout.saved_floats[index];
+            self.access(Instruction::new(Code::LD, &[register]).at(self.in_frame(Reference::Slot(slot))));
+        }
+        let (mut area, first_saved) = (Memory::at(self.frame_base(), self.layout.size), self.layout.first_saved);
+        let is_reached = LONG_DISPLACEMENT.contains(&(area.offset + SAVE_AREA_SIZE).into());
+        if area.offset > 0 && (first_saved.is_none() || !is_reached) {
+            self.put(add(area.base, std::mem::take(&mut area.offset)));
+        }
+        if let Some(first) = first_saved {
+            self.put(in_save_area(Code::LMG, &[first, STACK_POINTER], area));
+        }
+    }
+}

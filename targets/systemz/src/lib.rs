@@ -1,0 +1,154 @@
+//! The SystemZ target: s390x Linux, from z10 to the vector facility of z13. Internal to irkit, with no stable API.
+
+mod abi;
+mod branches;
+mod check;
+mod emit;
+mod features;
+mod formats;
+mod frame;
+mod instruction;
+mod legal;
+mod print;
+mod registers;
+mod rows;
+mod select;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use features::Features;
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::emit::object::{Architecture, elf};
+use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
+use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
+use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target, unsupported};
+use irkit_ir::{Align, AttrKind, AttrSet, Type};
+use registers::{R6, R7, RETURN_ADDRESS, STACK_POINTER};
+use rows::{CODES, Code};
+use table::Condition;
+
+/// The target for the options' triple, or `None` if that is for another architecture.
+pub fn target(options: &Options) -> Result<Option<Box<dyn Target>>> {
+    let triple = &options.triple;
+    if !matches!(triple.architecture(), "s390x" | "systemz") {
+        return Ok(None);
+    }
+    if triple.has("zos") || triple.is_darwin() || triple.is_windows() {
+        unsupported!("the triple '{}': for SystemZ there is only ELF", triple.0);
+    }
+    Ok(Some(Box::new(SystemZ { options: options.clone() })))
+}
+
+struct SystemZ {
+    options: Options,
+}
+
+struct SystemZIsa {
+    features: Features,
+    facts: MachineFacts,
+}
+
+const AT_ENTRY: &[UnwindEvent] = &[UnwindEvent::Cfa { register: STACK_POINTER.0 as u16, offset: abi::SAVE_AREA_SIZE }];
+
+fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
+    Some(match (size, is_relative) {
+        (1, false) => elf::R_390_8,
+        (2, false) => elf::R_390_16,
+        (4, false) => elf::R_390_32,
+        (8, false) => elf::R_390_64,
+        (2, true) => elf::R_390_PC16,
+        (4, true) => elf::R_390_PC32,
+        (8, true) => elf::R_390_PC64,
+        _ => return None,
+    })
+}
+
+impl Target for SystemZ {
+    fn data_layout(&self) -> &'static str {
+        "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"
+    }
+
+    fn platform(&self) -> Platform {
+        Platform {
+            architecture: Architecture::S390x,
+            big_endian: true,
+            pointer_size: 8,
+            elf_flags: 0,
+            data_relocation,
+            code_padding: instruction::PADDING,
+            type_sigil: '@',
+            frames: FrameConventions {
+                code_alignment: 1,
+                data_alignment: -8,
+                return_address: RETURN_ADDRESS.0.into(),
+                initial: AT_ENTRY,
+            },
+        }
+    }
+
+    fn function_align(&self) -> (Align, Align) {
+        (Align::covering(2), Align::covering(16))
+    }
+
+    /// Any function may name a later processor than the assembler's default.
+    fn preamble(&self) -> String {
+        "\t.machine\tz13\n".into()
+    }
+
+    fn word_suffix(&self, kind: u32) -> &'static str {
+        if kind == elf::R_390_TLS_GD64 { "@TLSGD" } else { "@NTPOFF" }
+    }
+
+    fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>> {
+        let features = Features::of(&self.options, attrs);
+        if attrs.int(AttrKind::AlignStack).is_some_and(|bytes| bytes > abi::STACK_ALIGN.bytes()) {
+            unsupported!("realigning the stack");
+        }
+        if attrs.string("split-stack").is_some() {
+            unsupported!("split stacks");
+        }
+        if attrs.string("fentry-call") == Some(b"true") {
+            unsupported!("calls to __fentry__");
+        }
+        if attrs.string("packed-stack").is_some() && features.contains(Features::BACK_CHAIN) {
+            unsupported!("a packed stack with a back chain");
+        }
+        let copies_vectors = features.contains(Features::VECTOR) && !attrs.has(AttrKind::NoImplicitFloat);
+        let facts = MachineFacts {
+            word: Type::I64,
+            stack_align: abi::STACK_ALIGN,
+            registers: registers::file(features.contains(Features::VECTOR)),
+            max_index_shift: 0,
+            copy_unit: if copies_vectors { Type::vector(Type::I64, 2) } else { Type::I64 },
+            va_list_size: 32,
+            exception_registers: [R6, R7],
+        };
+        Ok(Box::new(SystemZIsa { features, facts }))
+    }
+}
+
+impl Encoding for SystemZIsa {
+    fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
+        check::check(function, inst)
+    }
+
+    fn mnemonic(&self, row: u16) -> &'static str {
+        CODES[row as usize].row().name
+    }
+
+    fn invert_branch(&self, inst: &mut MachineInst) -> bool {
+        let Opcode::Target(row) = inst.opcode else { return false };
+        let inverse = Condition(inst.condition).inverse();
+        inst.condition = match CODES[row as usize] {
+            Code::J => inverse.0,
+            code if code.compare_alone().is_some() => inverse.without_unordered().0,
+            _ => return false,
+        };
+        true
+    }
+
+    fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
+        emit::function(function, assembler, self.features)
+    }
+}

@@ -1,0 +1,126 @@
+//! Instruction selection.
+//!
+//! Integers narrower than 32 bits are computed in 32. A `float` or a `half` is at the left of its register.
+
+mod address;
+mod atomic;
+mod bits;
+mod build;
+mod calls;
+mod compare;
+mod float;
+mod integer;
+mod intrinsics;
+mod memory;
+mod vector;
+
+use build::{Lower, inst};
+use irkit_codegen::Lowering;
+use irkit_codegen::abi::Signature;
+use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
+use irkit_codegen::select::{CallParts, Selector};
+use irkit_ir::{Block, Inst, Op, Type, Value};
+
+use crate::SystemZIsa;
+use crate::rows::Code;
+
+impl SystemZIsa {
+    #[inline]
+    fn lower<'s, 'a>(&self, selector: &'s mut Selector<'a>) -> Lower<'s, 'a> {
+        Lower { selector, features: self.features }
+    }
+}
+
+impl Lowering for SystemZIsa {
+    fn operation(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
+        let (lower, ty) = (&mut self.lower(selector), data.ty);
+        Some(match data.op {
+            Op::Store(access) if !access.is_atomic() => {
+                lower.store_value(operands[0], operands[1], access);
+                return None;
+            }
+            op if op.access().is_some() || matches!(op, Op::Fence { .. }) => return lower.atomic(inst),
+            Op::Call(_) => return lower.intrinsic(inst),
+            Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
+            Op::Select if !lower.type_of(operands[0]).is_vector() => {
+                lower.select(operands[0], operands[1], operands[2])
+            }
+            op if ty.is_vector() => lower.vector_operation(op, ty, operands),
+            Op::Binary(op) if op.is_float() => lower.float_arithmetic(op, operands[0], operands[1]),
+            Op::Binary(op) => lower.integer_arithmetic(op, inst),
+            Op::FNeg => lower.on_float([Code::LCDFR, Code::LCDFR, Code::LCXBR], operands[0], 0),
+            Op::ICmp(_) | Op::FCmp(_) => lower.boolean(inst),
+            Op::Cast(op) => lower.convert(op, operands[0], ty),
+            Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
+            op => unreachable!("legalizing leaves no {}", op.name()),
+        })
+    }
+
+    fn integer(&self, selector: &mut Selector, _: Type, value: i64) -> VReg {
+        self.lower(selector).number(value)
+    }
+
+    fn literal(&self, selector: &mut Selector, ty: Type, value: Value) -> VReg {
+        let lower = &mut self.lower(selector);
+        if ty.is_vector() { lower.vector_literal(ty, value) } else { lower.float_literal(ty, value) }
+    }
+
+    fn address(&self, selector: &mut Selector, address: Address) -> VReg {
+        self.lower(selector).address_value(address)
+    }
+
+    fn load(&self, selector: &mut Selector, ty: Type, address: Address) -> VReg {
+        self.lower(selector).load(ty, address)
+    }
+
+    fn store(&self, selector: &mut Selector, ty: Type, value: VReg, address: Address) {
+        self.lower(selector).store(ty, value, address);
+    }
+
+    fn extend(&self, selector: &mut Selector, value: Value, signed: bool, _: Type) -> VReg {
+        self.lower(selector).extend(value, signed)
+    }
+
+    fn multiply(&self, selector: &mut Selector, value: VReg, factor: i64) -> VReg {
+        self.lower(selector).multiply(true, value, factor)
+    }
+
+    fn extended_type(&self) -> Type {
+        Type::I64
+    }
+
+    fn branch(&self, selector: &mut Selector, condition: Value, if_true: Block, if_false: Block) -> Block {
+        self.lower(selector).branch(condition, if_true);
+        if_false
+    }
+
+    fn jump_through_table(&self, selector: &mut Selector, index: VReg, table: u32) {
+        let lower = &mut self.lower(selector);
+        let index = Some(lower.multiply(true, index, 4));
+        let start = lower.address_value(Address::of(Reference::Symbol(SymbolRef::Table(table))));
+        let target = lower.op(Code::AGF, &[start.into(), Address { index, ..Address::at(start) }.into()]);
+        lower.jump_to(target, table);
+    }
+
+    fn jump_indirectly(&self, selector: &mut Selector, address: Value, table: u32) {
+        let target = selector.reg(address);
+        self.lower(selector).jump_to(target, table);
+    }
+
+    fn call(&self, selector: &mut Selector, call: &CallParts) {
+        self.lower(selector).call(call);
+    }
+
+    fn ret(&self, selector: &mut Selector, signature: &Signature, values: &[VReg]) {
+        self.lower(selector).ret(signature, values);
+    }
+}
+
+impl Lower<'_, '_> {
+    fn jump_to(&mut self, target: VReg, table: u32) {
+        let mut jump = inst(Code::BR).referring_to(Reference::Targets(table));
+        jump.effects |= Effects::BRANCH;
+        self.build(jump, &[target.into()], &[]);
+    }
+}
