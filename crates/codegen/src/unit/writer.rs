@@ -144,7 +144,7 @@ impl<'a> Writer<'a> {
         let (size, label) = (self.module.data_layout.store_size(Type::PTR), self.add_label(name));
         let mut bytes = vec![0; size as usize];
         if self.symbols.options.file_type == crate::FileType::Assembly {
-            bytes = format!("\t.{size}byte\t").into_bytes();
+            bytes = if size == 8 { b"\t.quad\t" } else { b"\t.long\t" }.into();
             irkit_emit::assembly::write_name(&mut bytes, self.symbols.global_name(id));
             bytes.extend(self.target.word_suffix(kind).bytes().chain([b'\n']));
         }
