@@ -9,7 +9,7 @@ use crate::input::{Input, Stream};
 
 type Lookup = fn(&Options) -> irkit_codegen::Result<Option<Box<dyn Target>>>;
 
-const TARGETS: &[Lookup] = &[irkit_x86::target, irkit_systemz::target];
+const TARGETS: &[Lookup] = &[irkit_x86::target, irkit_systemz::target, irkit_thumb::target];
 
 /// The names that `-march` takes, with the architecture of a triple for each.
 const ARCHITECTURES: [(&str, &str); 4] =
@@ -114,7 +114,9 @@ impl CodeOptions {
     }
 
     fn options(&self, module: &Module, job: Job) -> Options {
-        let relocation_model = self.relocation_model.map_or(job.default_relocation, |model| match model {
+        let triple = self.triple(module);
+        let default_relocation = if triple.is_darwin() { RelocationModel::Pic } else { job.default_relocation };
+        let relocation_model = self.relocation_model.map_or(default_relocation, |model| match model {
             Relocation::Static => RelocationModel::Static,
             Relocation::Pic => RelocationModel::Pic,
             Relocation::DynamicNoPic => RelocationModel::DynamicNoPic,
@@ -125,7 +127,7 @@ impl CodeOptions {
             Some(FramePointer::All) => FramePointers::All,
         };
         Options {
-            triple: self.triple(module),
+            triple,
             cpu: self.mcpu.clone(),
             features: self.mattr.join(","),
             level: job.level,

@@ -18,6 +18,8 @@ pub enum Passing {
     Lanes,
     /// Its lanes, extended to those of `ty`, in `count` such vectors. Lanes left over are undefined.
     Vectors { ty: Type, count: u32 },
+    /// As a vector of this type, which has as many lanes but wider ones.
+    Widened(Type),
     /// As the address of a copy. A result is then returned through memory.
     Indirect,
 }
@@ -60,6 +62,13 @@ pub enum Location {
     Register(PReg),
     /// At this offset among the stack arguments. For a `byval` pointer, that is where the copy is.
     Stack(u64),
+    /// A `byval` copy whose first `count` words are in the registers from `first` on, and whose rest starts the stack
+    /// arguments. The callee's prologue stores those registers `below` bytes under its stack arguments.
+    Split {
+        first: PReg,
+        count: u8,
+        below: u8,
+    },
     /// A place that only the target's own lowering of calls and returns knows, by its number there.
     Special(u8),
 }

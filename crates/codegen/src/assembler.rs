@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 
 use irkit_emit::assembly::{put, write_event, write_name};
-use irkit_emit::{Relocation, UnwindEvent};
+use irkit_emit::{DataInCode, Relocation, UnwindEvent};
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, GlobalId};
 
@@ -61,6 +61,7 @@ pub(crate) struct Buffers {
     blocks: Table<Block, Place>,
     relocations: Vec<(u32, Relocation<SymbolRef>)>,
     events: Vec<(Place, UnwindEvent)>,
+    data: Vec<(u32, DataInCode)>,
 }
 
 /// A function's finished code.
@@ -70,6 +71,7 @@ pub(crate) struct Assembled {
     pub relocations: Vec<Relocation<SymbolRef>>,
     pub labels: Vec<(u32, SymbolRef)>,
     pub events: Vec<(u32, UnwindEvent)>,
+    pub data: Vec<DataInCode>,
 }
 
 pub struct Assembler<'a> {
@@ -92,6 +94,7 @@ impl<'a> Assembler<'a> {
         buffers.blocks.clear();
         buffers.relocations.clear();
         buffers.events.clear();
+        buffers.data.clear();
         Assembler {
             symbols,
             function,
@@ -169,6 +172,17 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// Notes a step of the prologue for a table that describes only the finished frame, as ARM's does.
+    pub fn describe_frame(&mut self, event: UnwindEvent) {
+        self.buffers.events.push((Place::default(), event));
+    }
+
+    /// Marks the last `size` bytes of machine code as data: a jump table with entries of `entry_size`, or else constants.
+    pub fn mark_data(&mut self, size: u32, entry_size: Option<u8>) {
+        let place = self.place();
+        self.buffers.data.push((place.gaps, DataInCode { offset: place.at - size, size, entry_size }));
+    }
+
     pub(crate) fn finish(mut self, function: &MachineFunction) -> Result<Assembled> {
         let address_taken = function.labels.iter().map(|&(constant, block)| (block, SymbolRef::BlockAddress(constant)));
         if self.is_text {
@@ -180,7 +194,8 @@ impl<'a> Assembler<'a> {
                 self.out().push(b'\n');
             }
             let relocations = self.buffers.relocations.iter().map(|relocation| relocation.1).collect();
-            return Ok(Assembled { bytes: self.buffers.bytes.clone(), relocations, ..Assembled::default() });
+            let events = self.buffers.events.iter().map(|event| (0, event.1)).collect();
+            return Ok(Assembled { bytes: self.buffers.bytes.clone(), relocations, events, ..Assembled::default() });
         }
         let buffers = self.buffers;
         buffers.settle()?;
@@ -198,6 +213,11 @@ impl<'a> Assembler<'a> {
             relocations: buffers.relocations.iter().map(settled).collect(),
             labels: labels.map(|(block, symbol)| (offset(buffers.blocks[block]), symbol)).collect(),
             events: buffers.events.iter().map(|&(place, event)| (offset(place), event)).collect(),
+            data: buffers
+                .data
+                .iter()
+                .map(|&(gaps, data)| DataInCode { offset: offset(Place { at: data.offset, gaps }), ..data })
+                .collect(),
         })
     }
 }

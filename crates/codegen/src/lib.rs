@@ -7,6 +7,7 @@
 pub mod abi;
 mod allocate;
 pub mod assembler;
+pub mod compare_elimination;
 mod error;
 mod flow;
 mod hoist;

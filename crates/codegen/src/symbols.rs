@@ -9,8 +9,10 @@ use irkit_ir::{CastOp, Constant, GlobalId, GlobalKind, Linkage, Module, Op, Symb
 use crate::machine::SymbolRef;
 use crate::{Options, RelocationModel};
 
-/// Starts the names that stay out of the symbol table.
-const PRIVATE_PREFIX: &str = ".L";
+/// What starts the names that stay out of the symbol table, and what starts the name of every global.
+fn prefixes(options: &Options) -> (&'static str, &'static str) {
+    if options.triple.is_darwin() { ("L", "_") } else { (".L", "") }
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Reach {
@@ -23,6 +25,7 @@ pub struct Reach {
 pub struct Symbols<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
+    prefixes: (&'static str, &'static str),
     names: Table<GlobalId, Name>,
     reach: Table<GlobalId, Reach>,
 }
@@ -34,9 +37,10 @@ impl<'a> Symbols<'a> {
             && is_pie.is_none_or(|level| module.constants.is_zero(level));
         let mut names = Table::filled(module.global_bound(), Name::default());
         let mut reach = Table::filled(module.global_bound(), Reach::default());
-        let mut unnamed = 0;
+        let (mut unnamed, prefixes) = (0, prefixes(options));
+        let private_prefix = [prefixes.0, prefixes.1].concat();
         for (id, global) in module.globals() {
-            let prefix = if global.linkage == Linkage::Private { PRIVATE_PREFIX } else { "" };
+            let prefix = if global.linkage == Linkage::Private { private_prefix.as_str() } else { prefixes.1 };
             names[id] = match global.name().as_bytes() {
                 [] => {
                     unnamed += 1;
@@ -56,7 +60,7 @@ impl<'a> Symbols<'a> {
             };
             reach[id] = Reach { is_local, thread_local: global.thread_local.map(|model| model.max(implied)) };
         }
-        Symbols { module, options, names, reach }
+        Symbols { module, options, prefixes, names, reach }
     }
 
     #[inline]
@@ -112,7 +116,8 @@ impl<'a> Symbols<'a> {
         let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
         let label = match symbol {
             SymbolRef::Global(id) => return Cow::Borrowed(&self.names[id]),
-            SymbolRef::External(name) => return Cow::Borrowed(name.as_bytes()),
+            SymbolRef::External(name) if self.prefixes.1.is_empty() => return Cow::Borrowed(name.as_bytes()),
+            SymbolRef::External(name) => return [self.prefixes.1.as_bytes(), name.as_bytes()].concat().into(),
             SymbolRef::Literal(value) => format!("CST{}", hex(&crate::unit::literal_bytes(self.module, value))),
             SymbolRef::BlockAddress(value) => match self.module.constants.pooled(value) {
                 Some(Constant::BlockAddress { function, label, .. }) => {
@@ -128,6 +133,6 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn private_name(&self, label: &str) -> Name {
-        [PRIVATE_PREFIX, label].concat().into_bytes().into()
+        [self.prefixes.0, label].concat().into_bytes().into()
     }
 }

@@ -1,10 +1,11 @@
 //! What the shared back end asks of a target.
 
-use irkit_emit::Platform;
+use irkit_emit::{Format, Platform};
 use irkit_ir::{Align, AttrSet, Block, Builder, DataLayout, Inst, Intrinsic, Op, Type, Value};
 
 use crate::abi::{Convention, Passing, Piece, Signature};
 use crate::assembler::Assembler;
+use crate::compare_elimination::FlagFacts;
 use crate::machine::{Address, MachineFunction, MachineInst, PReg, RegClass, RegisterFile, VReg};
 use crate::select::{CallParts, Selector};
 use crate::{Result, Unsupported};
@@ -14,6 +15,15 @@ pub trait Target: Sync {
     fn data_layout(&self) -> &'static str;
 
     fn platform(&self) -> Platform;
+
+    fn format(&self) -> Format {
+        Format::Elf
+    }
+
+    /// The tags and values of ARM's build attributes.
+    fn build_attributes(&self) -> Vec<(u8, u8)> {
+        Vec::new()
+    }
 
     /// The alignment of functions: the least that works, and the one that runs best.
     fn function_align(&self) -> (Align, Align);
@@ -91,6 +101,15 @@ pub trait Isa: Abi + Lowering + Encoding {
     }
 
     /// The target's own name for one of libgcc's routines, and its convention if that is not the usual one.
+    /// Whether an operation on integers of two words is handled with each operand as its two words, the low one first.
+    /// Such a result is a [tuple](Selector::tuple_results). This is asked for `add`, `sub`, `mul`, `icmp`, an atomic
+    /// `load`, and a `bitcast` from or to a legal float.
+    fn selects_pair(&self, _op: Op) -> bool {
+        false
+    }
+
+    /// The target's own name for one of libgcc's routines, and its convention if that is not the usual one. What stands
+    /// for a comparison of floats returns whether that holds.
     fn runtime_routine(&self, _name: &str) -> Option<(&'static str, irkit_ir::CallingConv)> {
         None
     }
@@ -132,6 +151,12 @@ pub trait Lowering {
 
     fn load(&self, selector: &mut Selector, ty: Type, address: Address) -> VReg;
 
+    /// The `load` instruction, for a target to which its alignment matters. The other loads are those of stack
+    /// arguments and of the pieces of a copy.
+    fn aligned_load(&self, selector: &mut Selector, ty: Type, address: Address, _align: Align) -> VReg {
+        self.load(selector, ty, address)
+    }
+
     fn store(&self, selector: &mut Selector, ty: Type, value: VReg, address: Address);
 
     /// An integer, extended to the type `to`.
@@ -169,6 +194,11 @@ pub trait Encoding {
 
     /// Makes a conditional branch go where it did not. Returns false if it cannot.
     fn invert_branch(&self, inst: &mut MachineInst) -> bool;
+
+    /// What compare elimination must know. Without it, every compare stays.
+    fn flag_facts(&self) -> Option<&dyn FlagFacts> {
+        None
+    }
 
     /// Lays the frame out and writes the whole function, prologue and epilogues included.
     fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> std::result::Result<(), Unsupported>;

@@ -1,4 +1,4 @@
-//! Assembly text for the GNU assembler on ELF. Targets write their own instructions, with the helpers here.
+//! Assembly text for the GNU assembler on ELF, and what Darwin's shares with it. Targets write their own instructions, with the helpers here.
 
 use std::collections::HashSet;
 use std::fmt::Arguments;
@@ -8,7 +8,9 @@ use object::elf;
 
 use crate::eh_frame::{RELATIVE, RELATIVE_INDIRECT};
 use crate::unit::elf_attributes;
-use crate::{Binding, Code, Definition, Item, SectionHeader, SymbolId, SymbolKind, Unit, UnwindEvent, Visibility};
+use crate::{
+    Binding, Code, Definition, Format, Item, SectionHeader, SymbolId, SymbolKind, Unit, UnwindEvent, Visibility,
+};
 
 /// Appends formatted text.
 pub fn put(out: &mut Vec<u8>, text: Arguments) {
@@ -67,9 +69,9 @@ fn write_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.extend_from_slice(b"\"\n");
 }
 
-struct Writer<'a> {
-    unit: &'a Unit,
-    out: Vec<u8>,
+pub(crate) struct Writer<'a> {
+    pub unit: &'a Unit,
+    pub out: Vec<u8>,
 }
 
 /// The error says what assembly text cannot express.
@@ -81,6 +83,9 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
         return Err(format!("the name '{}' cannot be written in assembly text", name.escape_ascii()));
     }
     let mut writer = Writer { unit, out: unit.preamble.clone().into_bytes() };
+    if unit.format == Format::MachO {
+        return writer.mach_o();
+    }
     if !unit.source_name.is_empty() {
         writer.out.extend_from_slice(b"\t.file\t");
         write_string(&mut writer.out, &unit.source_name);
@@ -99,11 +104,11 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
 }
 
 impl Writer<'_> {
-    fn name(&mut self, id: SymbolId) {
+    pub(crate) fn name(&mut self, id: SymbolId) {
         write_name(&mut self.out, &self.unit.symbol(id).name);
     }
 
-    fn directive(&mut self, directive: &str, id: SymbolId, rest: Arguments) {
+    pub(crate) fn directive(&mut self, directive: &str, id: SymbolId, rest: Arguments) {
         put(&mut self.out, format_args!("\t{directive}\t"));
         self.name(id);
         put(&mut self.out, rest);
@@ -173,12 +178,15 @@ impl Writer<'_> {
         self.directive(".type", id, format_args!(",{}{kind}\n", self.unit.platform.type_sigil));
     }
 
-    fn item(&mut self, item: &Item) {
+    pub(crate) fn item(&mut self, item: &Item) {
         match *item {
             Item::Align(1) | Item::Zeros(0) => {}
             Item::Align(bytes) => put(&mut self.out, format_args!("\t.p2align\t{}\n", bytes.trailing_zeros())),
             Item::Label(id) => {
                 self.attributes(id);
+                if self.unit.is_arm() && self.unit.symbol(id).kind == SymbolKind::Function {
+                    self.out.extend_from_slice(b"\t.thumb_func\n");
+                }
                 self.name(id);
                 self.out.extend_from_slice(b":\n");
             }
@@ -204,8 +212,25 @@ impl Writer<'_> {
                 write_offset(&mut self.out, value.offset);
                 self.out.push(b'\n');
             }
+            Item::TypeReference(id) => self.directive(".long", id, format_args!("(target2)\n")),
+            Item::IndirectPointer(_) => unreachable!("only Mach-O has these"),
+            Item::Code(ref code) if self.unit.is_arm() => self.arm_code(code),
             Item::Code(ref code) => self.code(code),
         }
+    }
+
+    fn arm_code(&mut self, code: &Code) {
+        self.out.extend_from_slice(b"\t.fnstart\n");
+        self.out.extend_from_slice(&code.bytes);
+        match code.unwind {
+            Some(_) => crate::ehabi::write_directives(&mut self.out, &code.events),
+            None => self.out.extend_from_slice(b"\t.cantunwind\n"),
+        }
+        if let Some(personality) = code.unwind.and_then(|unwind| unwind.personality) {
+            self.directive(".personality", personality, format_args!("\n\t.handlerdata\n"));
+            code.handler_data.iter().for_each(|item| self.item(item));
+        }
+        self.out.extend_from_slice(b"\t.fnend\n");
     }
 
     fn code(&mut self, code: &Code) {

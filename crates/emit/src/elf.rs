@@ -7,23 +7,20 @@ use object::write::{self, Object, SectionId, SymbolSection};
 use object::{Architecture, Endianness, RelocationFlags, SymbolFlags, SymbolScope, elf};
 
 use crate::eh_frame::Frames;
+use crate::elf_arm::ArmTables;
+use crate::places::{self, Place};
 use crate::unit::elf_attributes;
 use crate::{Binding, Definition, Expression, Item, Section, SectionKind, SymbolId, SymbolKind, Unit, Visibility};
 
 /// The most bytes of initialized data or code in one section.
 const MAX_SECTION_SIZE: u64 = 1 << 31;
 
-#[derive(Clone, Copy)]
-struct Place {
-    section: usize,
-    offset: u64,
-    size: u64,
-}
-
-struct Writer<'a> {
-    unit: &'a Unit,
-    object: Object<'a>,
-    sections: Vec<SectionId>,
+pub(crate) struct Writer<'a> {
+    pub unit: &'a Unit,
+    pub object: Object<'a>,
+    /// Those of the unit, and then those that are made for them.
+    pub sections: Vec<SectionId>,
+    pub arm: ArmTables,
     places: Vec<Option<Place>>,
     written: Vec<Option<write::SymbolId>>,
     frames: Frames,
@@ -36,6 +33,7 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
         unit,
         object: Object::new(object::BinaryFormat::Elf, unit.platform.architecture, endian),
         sections: Vec::new(),
+        arm: ArmTables::default(),
         places: vec![None; unit.symbols.len()],
         written: vec![None; unit.symbols.len()],
         frames: Frames::new(unit.platform),
@@ -58,23 +56,14 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
     writer.add_groups();
     writer.add_frames()?;
     writer.object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), object::SectionKind::Other);
-    writer.object.write().map_err(|error| error.to_string())
+    writer.add_build_attributes();
+    let mut file = writer.object.write().map_err(|error| error.to_string())?;
+    writer.arm.link_sections(&mut file);
+    Ok(file)
 }
 
 fn holds_zeros(section: &Section) -> bool {
     matches!(section.header.kind, SectionKind::Zeros | SectionKind::ThreadZeros)
-}
-
-/// Where an item ends if it starts at `offset`.
-fn end_of(item: &Item, offset: u64) -> Option<u64> {
-    match item {
-        Item::Align(align) => offset.checked_next_multiple_of(*align),
-        Item::Label(_) | Item::End(_) => Some(offset),
-        Item::Bytes(bytes) => offset.checked_add(bytes.len() as u64),
-        Item::Zeros(count) => offset.checked_add(*count),
-        Item::Word { size, .. } => offset.checked_add((*size).into()),
-        Item::Code(code) => offset.checked_add(code.bytes.len() as u64),
-    }
 }
 
 impl Writer<'_> {
@@ -100,33 +89,12 @@ impl Writer<'_> {
             (true, 8) => i64::MAX as u64,
             _ => MAX_SECTION_SIZE,
         };
-        let mut offset = 0;
-        for item in &section.items {
-            let mut place =
-                |id: SymbolId, offset| self.places[id.0 as usize] = Some(Place { section: index, offset, size: 0 });
-            match item {
-                Item::Label(id) => place(*id, offset),
-                Item::Code(code) => code.labels.iter().for_each(|&(at, id)| place(id, offset + u64::from(at))),
-                Item::End(id) => {
-                    self.places[id.0 as usize].iter_mut().for_each(|place| place.size = offset - place.offset)
-                }
-                _ => {}
-            }
-            let end = end_of(item, offset).filter(|&end| end <= limit);
-            offset = end.ok_or_else(|| format!("the section '{name}' is larger than {limit} bytes"))?;
-        }
-        Ok(offset)
+        places::lay_out(section, index, limit, &mut self.places)
     }
 
     fn define_symbols(&mut self) -> Result<(), String> {
+        places::place_aliases(self.unit, &mut self.places)?;
         for (index, symbol) in self.unit.symbols.iter().enumerate() {
-            if let Definition::Alias { target, offset, size } = symbol.definition {
-                let place = self.places[target.0 as usize];
-                let place =
-                    place.ok_or_else(|| format!("the alias '{}' has no address", symbol.name.escape_ascii()))?;
-                let size = size.unwrap_or(if offset == 0 { place.size } else { 0 });
-                self.places[index] = Some(Place { offset: place.offset.wrapping_add_signed(offset), size, ..place });
-            }
             if symbol.definition != Definition::Undefined && symbol.binding != Binding::Temporary {
                 self.table_entry(SymbolId(index as u32));
             }
@@ -135,14 +103,17 @@ impl Writer<'_> {
     }
 
     /// A symbol's entry in the symbol table, which is made on first use.
-    fn table_entry(&mut self, id: SymbolId) -> write::SymbolId {
+    pub(crate) fn table_entry(&mut self, id: SymbolId) -> write::SymbolId {
         if let Some(entry) = self.written[id.0 as usize] {
             return entry;
         }
         let symbol = self.unit.symbol(id);
+        let thumb_bit = u64::from(self.is_thumb_function(id));
         let (section, value, size) = match (symbol.definition, self.places[id.0 as usize]) {
             (Definition::Common { size, align }, _) => (SymbolSection::Common, align, size),
-            (_, Some(place)) => (SymbolSection::Section(self.sections[place.section]), place.offset, place.size),
+            (_, Some(place)) => {
+                (SymbolSection::Section(self.sections[place.section]), place.offset | thumb_bit, place.size)
+            }
             (_, None) => (SymbolSection::Undefined, 0, 0),
         };
         let (binding, scope) = match symbol.binding {
@@ -177,6 +148,10 @@ impl Writer<'_> {
         *self.written[id.0 as usize].insert(entry)
     }
 
+    fn is_thumb_function(&self, id: SymbolId) -> bool {
+        self.unit.is_arm() && places::is_function(self.unit, &self.places, id)
+    }
+
     /// A temporary label becomes an offset in its section, unless the linker may move it or gives it a table entry.
     fn relocation_target(&mut self, id: SymbolId, addend: i64) -> (write::SymbolId, i64) {
         let symbol = self.unit.symbol(id);
@@ -184,6 +159,7 @@ impl Writer<'_> {
             Some(Place { section, offset, .. })
                 if symbol.binding == Binding::Temporary
                     && !matches!(symbol.kind, SymbolKind::ThreadLocal | SymbolKind::IndirectFunction)
+                    && !self.is_thumb_function(id)
                     && self.unit.sections[section].header.kind != SectionKind::Strings =>
             {
                 (self.object.section_symbol(self.sections[section]), addend.wrapping_add_unsigned(offset))
@@ -192,7 +168,7 @@ impl Writer<'_> {
         }
     }
 
-    fn relocate(
+    pub(crate) fn relocate(
         &mut self,
         section: SectionId,
         offset: u64,
@@ -206,18 +182,38 @@ impl Writer<'_> {
 
     fn fill(&mut self, index: usize, size: u64) -> Result<(), String> {
         let (section, id) = (&self.unit.sections[index], self.sections[index]);
-        let aligns =
-            section.items.iter().filter_map(|item| if let Item::Align(align) = item { Some(*align) } else { None });
-        let align = aligns.max().unwrap_or(1);
+        let align = section.align();
         if holds_zeros(section) {
             self.object.section_mut(id).append_bss(size, align);
             return Ok(());
         }
         let padding = if section.header.kind == SectionKind::Code { self.unit.platform.code_padding } else { 0 };
         let mut bytes = Vec::with_capacity(size as usize);
-        for item in &section.items {
+        self.append(index, &section.items, padding, &mut bytes)?;
+        self.object.section_mut(id).set_data(bytes, align);
+        if self.unit.is_arm() && section.header.kind == SectionKind::Code {
+            self.describe_arm_code(index)?;
+        }
+        Ok(())
+    }
+
+    /// Appends items to the bytes of a section, and adds their relocations.
+    pub(crate) fn append(
+        &mut self,
+        index: usize,
+        items: &[Item],
+        padding: u8,
+        bytes: &mut Vec<u8>,
+    ) -> Result<(), String> {
+        let id = self.sections[index];
+        let is_thumb_code = self.unit.is_arm()
+            && self.unit.sections.get(index).is_some_and(|section| section.header.kind == SectionKind::Code);
+        for item in items {
             let offset = bytes.len() as u64;
             match item {
+                Item::Align(align) if is_thumb_code => {
+                    places::pad_thumb_code(bytes, offset.next_multiple_of(*align) as usize)
+                }
                 Item::Align(align) => bytes.resize(offset.next_multiple_of(*align) as usize, padding),
                 Item::Label(_) | Item::End(_) => {}
                 Item::Bytes(more) => bytes.extend_from_slice(more),
@@ -229,6 +225,20 @@ impl Writer<'_> {
                             .map(|byte| if self.unit.platform.big_endian { size - 1 - byte } else { byte })
                             .map(|byte| (word >> (8 * byte)) as u8),
                     );
+                }
+                &Item::TypeReference(symbol) => {
+                    let target = (self.table_entry(symbol), 0);
+                    self.relocate(id, offset, elf::R_ARM_TARGET2, target)?;
+                    bytes.extend([0; 4]);
+                }
+                Item::IndirectPointer(_) => unreachable!("only Mach-O has these"),
+                // The target has put each addend into its instruction, where a section's offset might not fit.
+                Item::Code(code) if self.unit.is_arm() => {
+                    bytes.extend_from_slice(&code.bytes);
+                    for relocation in &code.relocations {
+                        let target = (self.table_entry(relocation.symbol), 0);
+                        self.relocate(id, offset + u64::from(relocation.offset), relocation.kind, target)?;
+                    }
                 }
                 Item::Code(code) => {
                     bytes.extend_from_slice(&code.bytes);
@@ -249,7 +259,6 @@ impl Writer<'_> {
                 }
             }
         }
-        self.object.section_mut(id).set_data(bytes, align);
         Ok(())
     }
 
@@ -274,14 +283,15 @@ impl Writer<'_> {
             kind.ok_or_else(|| format!("the address of '{}' cannot be stored in {size} bytes", name(value.plus)))?;
         let (symbol, addend) = self.relocation_target(value.plus, addend);
         // ARM keeps an addend in the word itself.
-        let in_place = if self.unit.platform.architecture == Architecture::Arm { addend } else { 0 };
+        let in_place = if self.unit.is_arm() { addend } else { 0 };
         self.relocate(self.sections[section], offset, kind, (symbol, addend - in_place))?;
         Ok(in_place)
     }
 
     fn add_groups(&mut self) {
         let mut groups: BTreeMap<&[u8], (Vec<SectionId>, Option<SymbolId>)> = BTreeMap::new();
-        for (section, &id) in self.unit.sections.iter().zip(&self.sections) {
+        for (owner, &id) in (0..self.unit.sections.len()).chain(self.arm.owners()).zip(&self.sections) {
+            let section = &self.unit.sections[owner];
             if let Some(group) = section.header.group {
                 groups.entry(group.signature).or_default().0.push(id);
             }

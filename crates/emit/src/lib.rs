@@ -3,7 +3,12 @@
 
 pub mod assembly;
 mod eh_frame;
+mod ehabi;
 pub mod elf;
+mod elf_arm;
+pub mod macho;
+mod macho_assembly;
+mod places;
 mod unit;
 mod unwind;
 
@@ -11,3 +16,12 @@ pub use gimli::leb128::write as leb128;
 pub use object;
 pub use unit::*;
 pub use unwind::{FrameConventions, Unwind, UnwindEvent};
+
+/// The bits of Thumb's `bl` or `b.w` for a distance from four bytes past its start, with the first halfword at the top.
+/// Mach-O wants them filled in.
+pub fn thumb_branch_bits(distance: i32) -> Option<u32> {
+    let (bits, sign) = (distance as u32, u32::from(distance < 0));
+    let [first, second] = [23, 22].map(|bit| !(bits >> bit ^ sign) & 1);
+    matches!(distance >> 24, 0 | -1)
+        .then_some(sign << 26 | (bits >> 12 & 0x3ff) << 16 | first << 13 | second << 11 | bits >> 1 & 0x7ff)
+}

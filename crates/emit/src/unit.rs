@@ -6,6 +6,12 @@ use crate::{FrameConventions, Unwind, UnwindEvent};
 
 pub type Name = Cow<'static, [u8]>;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Elf,
+    MachO,
+}
+
 /// What the writers must know about a target.
 #[derive(Clone, Copy)]
 pub struct Platform {
@@ -23,7 +29,7 @@ pub struct Platform {
     pub frames: FrameConventions,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SymbolId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +142,10 @@ pub enum Item {
         size: u8,
         value: Expression,
     },
+    /// A word through which ARM's exception tables name a type, in the way that the platform prefers.
+    TypeReference(SymbolId),
+    /// A word that Mach-O's loader fills with a symbol's address.
+    IndirectPointer(SymbolId),
     Code(Box<Code>),
 }
 
@@ -149,6 +159,15 @@ pub struct Relocation<S = SymbolId> {
     pub addend: i64,
 }
 
+/// Bytes among a function's instructions that are none.
+#[derive(Clone, Copy, Debug)]
+pub struct DataInCode {
+    pub offset: u32,
+    pub size: u32,
+    /// For a jump table, the bytes of each entry.
+    pub entry_size: Option<u8>,
+}
+
 /// One function's instructions. For assembly output `bytes` is their text, and it holds the labels, the references
 /// and the unwind events too.
 #[derive(Default)]
@@ -159,10 +178,16 @@ pub struct Code {
     pub events: Vec<(u32, UnwindEvent)>,
     /// `None` if the function needs no unwind table.
     pub unwind: Option<Unwind>,
+    pub data: Vec<DataInCode>,
+    /// For ARM, the table that the personality routine reads. It follows the function's unwind instructions.
+    pub handler_data: Vec<Item>,
 }
 
 pub struct Unit {
     pub platform: Platform,
+    pub format: Format,
+    /// The tags and values of ARM's build attributes. For assembly text they are in the preamble.
+    pub build_attributes: Vec<(u8, u8)>,
     pub source_name: Name,
     /// Directives that assembly text starts with.
     pub preamble: String,
@@ -170,7 +195,20 @@ pub struct Unit {
     pub sections: Vec<Section>,
 }
 
+impl Section {
+    pub(crate) fn align(&self) -> u64 {
+        let aligns =
+            self.items.iter().filter_map(|item| if let Item::Align(align) = item { Some(*align) } else { None });
+        aligns.max().unwrap_or(1)
+    }
+}
+
 impl Unit {
+    /// On ARM all code is Thumb code, an addend is kept in the place that it is for, and ELF has unwind tables of its own.
+    pub fn is_arm(&self) -> bool {
+        self.platform.architecture == object::Architecture::Arm
+    }
+
     pub fn symbol(&self, id: SymbolId) -> &Symbol {
         &self.symbols[id.0 as usize]
     }

@@ -36,7 +36,7 @@ pub struct FrameConventions {
 /// What a function's unwind table has beside its events.
 #[derive(Clone, Copy, Default)]
 pub struct Unwind {
-    /// A word that holds the address of the personality routine.
+    /// A word that holds the address of the personality routine, or on ARM the routine itself.
     pub personality: Option<SymbolId>,
     /// The table that the personality routine reads.
     pub handlers: Option<SymbolId>,

@@ -6,6 +6,7 @@ mod check;
 mod emit;
 mod encode;
 mod features;
+mod flags;
 mod frame;
 mod instruction;
 mod legal;
@@ -19,6 +20,7 @@ mod tests;
 
 use features::Features;
 use irkit_codegen::assembler::Assembler;
+use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
 use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
@@ -127,6 +129,10 @@ impl Encoding for X86Isa {
         let is_conditional = inst.opcode == Opcode::Target(Code::JumpIf as u16);
         inst.condition ^= u8::from(is_conditional);
         is_conditional
+    }
+
+    fn flag_facts(&self) -> Option<&dyn FlagFacts> {
+        Some(self)
     }
 
     fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {

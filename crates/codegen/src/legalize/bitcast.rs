@@ -33,6 +33,15 @@ impl Legalizer<'_> {
             _ if from.is_float() && to.is_vector() || from.is_vector() && to.is_float() => {
                 self.reinterpret(self.bits_of(value), to)
             }
+            (Form::Legal, Form::Words(_)) if from.is_float() && self.isa.selects_pair(site.op) => {
+                self.assemble(to, &self.pair_from(site.op, &[value]))
+            }
+            (Form::Words(_), Form::Legal) if to.is_float() && self.isa.selects_pair(site.op) => {
+                let words = self.parts(value);
+                let joined = self.build(|builder| builder.inst(site.op, to, &words));
+                self.settle(joined);
+                joined.into()
+            }
             _ if from.is_float() || to.is_float() => self.load(to, self.spill(value), irkit_ir::Align::ONE),
             _ => self.regroup(value, to),
         })

@@ -62,6 +62,7 @@ impl Legalizer<'_> {
                 return members
                     .try_fold(true, |all, member| Ok(self.describe_member(member, whole, first, pieces)? && all));
             }
+            Passing::Widened(wide) => return self.describe_member(wide, whole, first, pieces),
             Passing::Direct => (ty, 1),
             Passing::Indirect => (Type::PTR, 1),
             Passing::Bits { ty, count } | Passing::Vectors { ty, count } => (ty, count),
@@ -123,6 +124,7 @@ impl Legalizer<'_> {
         }
         match self.passing(ty, whole)? {
             Passing::Direct => pieces.push(value),
+            Passing::Widened(wide) => self.cut(self.convert_lanes(value, wide), whole, pieces)?,
             Passing::Indirect => pieces.push(self.spill(value)),
             Passing::Lanes => self.lanes(value).into_iter().try_for_each(|lane| self.cut(lane, whole, pieces))?,
             Passing::Bits { ty: piece, count } => {
@@ -172,9 +174,12 @@ impl Legalizer<'_> {
             let members = members.map(|member| self.join(member, whole, pieces)).collect::<Result<Values>>()?;
             return Ok(if ty.is_vector() { self.vector_of(ty, &members) } else { self.assemble(ty, &members) });
         }
+        if let Passing::Widened(wide) = passing {
+            return Ok(self.convert_lanes(self.join(wide, whole, pieces)?, ty));
+        }
         let mut next = || pieces.next().expect("there is a value for each piece");
         Ok(match passing {
-            Passing::Direct | Passing::Lanes => next(),
+            Passing::Direct | Passing::Lanes | Passing::Widened(_) => next(),
             Passing::Indirect => self.load(ty, next(), irkit_ir::Align::ONE),
             Passing::Bits { ty: piece, count } => {
                 let container = self.container(piece, count);

@@ -111,10 +111,8 @@ impl Legalizer<'_> {
             Ole => ("le", IntPredicate::Sle),
             Uno => ("unord", IntPredicate::Ne),
         };
-        self.icmp_int(
-            test,
-            self.runtime(&format!("__{stem}{}2", Format::of(self.type_of(left)).mode), Type::I32, &[left, right]),
-            0,
-        )
+        let name = format!("__{stem}{}2", Format::of(self.type_of(left)).mode);
+        let test = if self.isa.runtime_routine(&name).is_some() { IntPredicate::Ne } else { test };
+        self.icmp_int(test, self.runtime(&name, Type::I32, &[left, right]), 0)
     }
 }

@@ -2,7 +2,7 @@
 //! otherwise in libgcc.
 
 use irkit_ir::BinaryOp::{self, *};
-use irkit_ir::{CastOp, IntPredicate, Intrinsic, Type, Value};
+use irkit_ir::{CastOp, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::smallvec;
 
 use super::build::width;
@@ -50,7 +50,7 @@ impl Legalizer<'_> {
         if self.is_legal(ty) {
             return match op {
                 _ if width(ty) < 32 => in_type(Type::I32),
-                SRem | URem if self.isa.selects(irkit_ir::Op::Binary(SDiv), ty, ty) => {
+                SRem | URem if self.isa.selects(Op::Binary(SDiv), ty, ty) => {
                     self.sub(left, self.mul(self.binary(if signed { SDiv } else { UDiv }, left, right), right))
                 }
                 _ => self.call_division(op, left, right),
@@ -71,6 +71,9 @@ impl Legalizer<'_> {
         let words = match op {
             And | Or | Xor => return self.map_parts(left, |word, index| self.binary(op, word, second[index])),
             _ if count == 1 => smallvec![self.binary(op, first[0], second[0])],
+            Add | Sub | Mul if count == 2 && self.isa.selects_pair(Op::Binary(op)) => {
+                self.pair_from(Op::Binary(op), &[first, second].concat())
+            }
             Add | Sub => self.add_words(op, &first, &second),
             Mul if count > MAX_INLINE_PRODUCT_WORDS
                 && !second[1..].iter().all(|&word| self.constants.is_zero(word)) =>
@@ -81,6 +84,11 @@ impl Legalizer<'_> {
             _ => self.shift_words(op, first, second[0]),
         };
         self.assemble_words(ty, words)
+    }
+
+    /// The two words of the result of an operation that the target handles on pairs.
+    pub(super) fn pair_from(&self, op: Op, operands: &[Value]) -> Values {
+        self.keep_tuple(self.build(|builder| builder.inst(op, Type::tuple(&[self.word; 2]), operands)))
     }
 
     fn call_division(&self, op: BinaryOp, left: Value, right: Value) -> Value {
@@ -227,6 +235,9 @@ impl Legalizer<'_> {
         let top = first.len() - 1;
         if top == 0 || matches!(predicate, IntPredicate::Slt | IntPredicate::Sge) && self.constants.is_zero(right) {
             return self.icmp(predicate, first[top], second[top]);
+        }
+        if top == 1 && self.isa.selects_pair(Op::ICmp(predicate)) {
+            return self.emit(Op::ICmp(predicate), Type::I1, &[first, second].concat());
         }
         if predicate.is_equality() {
             let difference = first

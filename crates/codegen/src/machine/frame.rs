@@ -34,6 +34,10 @@ pub struct Frame {
     pub returns_twice: bool,
     /// Where the prologue of a variadic function saves its spare argument registers, and which those are.
     pub variadic_area: Option<(Slot, Units)>,
+    /// The argument registers that the prologue stores right below the stack arguments.
+    pub homed: Units,
+    /// The first slot is a stack guard, which must lie above the others.
+    pub has_guard: bool,
     /// The units that the function's own convention promises to its caller.
     pub preserved: Units,
     /// The block that starts with the prologue, if that is not the entry. The blocks without a frame come before it.

@@ -86,9 +86,16 @@ impl<'a> Selector<'a> {
             all.map(|(vreg, register)| Operand::write(vreg).fixed(register)).collect();
         self.emit(MachineInst::pseudo(Opcode::Entry), &operands);
         for (vreg, piece) in wanted {
-            let Location::Stack(offset) = piece.location else { continue };
+            let offset = match piece.location {
+                Location::Stack(offset) => offset as i64,
+                Location::Split { first, below, .. } => {
+                    self.function.frame.homed |= first.bit();
+                    -i64::from(below)
+                }
+                _ => continue,
+            };
             let (first_operand, first_vreg) = (self.function.operands.len(), self.function.classes.len());
-            let address = Address::of(Reference::Incoming).plus(offset as i64);
+            let address = Address::of(Reference::Incoming).plus(offset);
             let value = match signature.holds_copy(piece) {
                 true => self.isa.address(self, address),
                 false => self.isa.load(self, self.stack_type(piece), address),
@@ -228,10 +235,16 @@ impl<'a> Selector<'a> {
         if is_tail && let Some(obstacle) = self.obstacle_to_jump(&signature) {
             unsupported!("a musttail call with {obstacle}");
         }
+        let mut operands = SmallVec::<[Operand; 12]>::new();
+        // These come first, since a tail call overwrites what they may be read from.
+        for (piece, &argument) in signature.params.iter().zip(call.arguments) {
+            if let Location::Split { first, count, .. } = piece.location {
+                self.load_split_words(piece, argument, first, count, &mut operands);
+            }
+        }
         if signature.stack_size > 0 {
             self.store_stack_arguments(&signature, call.arguments, is_tail);
         }
-        let mut operands = SmallVec::<[Operand; 12]>::new();
         for (piece, &argument) in signature.params.iter().zip(call.arguments) {
             if let Location::Register(register) = piece.location {
                 operands.push(Operand::read(self.piece_value(piece, argument)).fixed(register));
@@ -274,6 +287,30 @@ impl<'a> Selector<'a> {
         Ok(results.first().copied().filter(|_| !is_tuple))
     }
 
+    /// The part of a `byval` copy that travels in registers.
+    fn load_split_words(
+        &mut self,
+        piece: &Piece,
+        pointer: Value,
+        first: PReg,
+        count: u8,
+        operands: &mut SmallVec<[Operand; 12]>,
+    ) {
+        let (layout, word) = (&self.module.data_layout, self.facts.word);
+        let (size, word_size) = (piece.by_value(layout).map_or(0, |copy| copy.0), layout.store_size(word));
+        let (mut from, loaded) = (self.address(pointer), u64::from(count) * word_size);
+        // Nothing past the object's end may be read.
+        if size < loaded {
+            let padded = Address::of(Reference::Slot(self.function.frame.add_slot(loaded, self.facts.stack_align)));
+            self.copy_memory(padded, from, size);
+            from = padded;
+        }
+        for index in 0..count {
+            let value = self.isa.load(self, word, from.plus(i64::from(index) * word_size as i64));
+            operands.push(Operand::read(value).fixed(PReg(first.0 + index)));
+        }
+    }
+
     fn store_stack_arguments(&mut self, signature: &Signature, arguments: &[Value], is_tail: bool) {
         let area = Address::of(if is_tail { Reference::Incoming } else { Reference::Outgoing });
         if !is_tail {
@@ -284,13 +321,18 @@ impl<'a> Selector<'a> {
         let on_stack = || {
             signature.params.iter().zip(arguments).filter_map(|(piece, &value)| match piece.location {
                 Location::Stack(offset) => Some((piece, value, area.plus(offset as i64))),
+                Location::Split { .. } => Some((piece, value, area)),
                 _ => None,
             })
         };
         let mut copies = SmallVec::<[_; 2]>::new();
         for (piece, pointer, to) in on_stack().filter(|argument| signature.holds_copy(argument.0)) {
             let Some((size, _)) = piece.by_value(&self.module.data_layout) else { continue };
-            let mut from = self.address(pointer);
+            let skipped = match piece.location {
+                Location::Split { count, .. } => u64::from(count) * self.module.data_layout.store_size(self.facts.word),
+                _ => 0,
+            };
+            let (mut from, size) = (self.address(pointer).plus(skipped as i64), size.saturating_sub(skipped));
             // A tail call overwrites the caller's own arguments, where any of the sources may be.
             if is_tail {
                 let temporary =

@@ -119,6 +119,7 @@ pub(crate) fn select(
     selector.assign_own_signature()?;
     if let Some(guard) = legalized.guard_slot {
         selector.slot_of(guard);
+        selector.function.frame.has_guard = true;
     }
     for &block in order.iter().rev() {
         selector.select_block(block)?;
@@ -195,7 +196,7 @@ impl<'a> Selector<'a> {
                 Op::Phi | Op::LandingPad { .. } | Op::ExtractValue => continue,
                 Op::Load(access) if !is_wanted && access.is_plain() => continue,
                 Op::Alloca(_) if !is_wanted && self.is_static_alloca(inst) => continue,
-                op if !is_wanted && op.is_pure() => continue,
+                op if !is_wanted && op.is_pure() && !self.has_wanted_member(inst) => continue,
                 _ => {}
             }
             self.epoch = self.scratch.facts[inst].epoch;
@@ -216,6 +217,12 @@ impl<'a> Selector<'a> {
         self.function.insts[start..].reverse();
         self.close_block(block, start);
         Ok(())
+    }
+
+    fn has_wanted_member(&self, inst: Inst) -> bool {
+        let is_wanted = |member: &Inst| self.function.classes[VReg::new(member.index())].is_some();
+        self.body[inst].ty.is_struct()
+            && self.legalized.tuples.get(&inst).is_some_and(|members| members.iter().any(is_wanted))
     }
 
     fn close_block(&mut self, block: Block, start: usize) {
@@ -239,7 +246,7 @@ impl<'a> Selector<'a> {
         Ok(match data.op {
             Op::Load(access) if !access.is_atomic() => {
                 let (address, mark) = (self.address(operands[0]), self.function.insts.len());
-                let value = isa.load(self, data.ty, address);
+                let value = isa.aligned_load(self, data.ty, address, access.align);
                 if access.volatile {
                     self.function.insts[mark..].iter_mut().for_each(|inst| inst.effects |= Effects::PINNED);
                 }

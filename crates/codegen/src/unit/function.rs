@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
+use irkit_emit::object::Architecture;
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Op};
@@ -15,7 +16,8 @@ use crate::legalize::{self, Legalized};
 use crate::machine::{Frame, MachineFunction};
 use crate::verify::{self, Rules};
 use crate::{
-    Fault, FramePointers, Isa, Symbols, Target, allocate, hoist, layout, prepare, select, shrink_wrap, unsupported,
+    Fault, FramePointers, Isa, Symbols, Target, allocate, compare_elimination, hoist, layout, prepare, select,
+    shrink_wrap, unsupported,
 };
 
 pub(super) struct CompiledFunction {
@@ -99,6 +101,9 @@ impl<'a> Worker<'a> {
         frame.has_frame_pointer |= legalized.needs_frame_pointer
             || frame.outgoing_align > facts.stack_align
             || wants_frame_pointer(attrs, options.frame_pointers, frame);
+        if let Some(flags) = isa.flag_facts().filter(|_| options.level > 0) {
+            compare_elimination::run(machine, flags);
+        }
         times.finish(Phase::Select);
         if options.verify {
             verify::check_form(machine, rules).map_err(Fault::BadMachineCode)?;
@@ -129,7 +134,8 @@ impl<'a> Worker<'a> {
             layout::place_blocks(machine, flow, isa, saves_space);
         }
         layout::fall_through(machine, isa);
-        let handlers = Handlers::of(machine, body, &legalized.type_infos);
+        let handlers =
+            Handlers::of(machine, body, &legalized.type_infos, target.platform().architecture == Architecture::Arm);
         let has_unwind_table = attrs.has(AttrKind::UWTable) || !attrs.has(AttrKind::NoUnwind) || handlers.is_some();
         let mut assembler = Assembler::new(symbols, id, has_unwind_table, &mut scratch.buffers);
         isa.emit(machine, &mut assembler)?;

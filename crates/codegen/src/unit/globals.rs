@@ -1,6 +1,6 @@
 //! The globals that are no code: variables, aliases, and the lists of constructors and destructors.
 
-use irkit_emit::{Binding, Definition, Item, SectionHeader, SectionKind, Symbol, SymbolKind, Visibility};
+use irkit_emit::{Binding, Definition, Format, Item, SectionHeader, SectionKind, Symbol, SymbolKind, Visibility};
 use irkit_ir::{Align, Global, GlobalId, GlobalKind, Linkage, Type, Value};
 
 use super::writer::Writer;
@@ -105,6 +105,10 @@ impl Writer<'_> {
         let (label, items) = (self.symbol(SymbolRef::Global(id), id), self.data(value, id)?);
         let has_addresses = items.iter().any(|item| matches!(item, Item::Word { value, .. } if value.minus.is_none()));
         let header = self.sections.of_variable(id, value, has_addresses)?;
+        if self.unit.format == Format::MachO {
+            self.darwin_variable(id, header, align, items);
+            return Ok(());
+        }
         self.section(header)
             .extend([Item::Align(align), Item::Label(label)].into_iter().chain(items).chain([Item::End(label)]));
         Ok(())
@@ -113,7 +117,13 @@ impl Writer<'_> {
     /// Each entry has a priority, a function, and a global without which it is dropped.
     fn hooks(&mut self, id: GlobalId, list: Value, stem: &str, kind: SectionKind) -> Result<()> {
         let constants = &*self.module.constants;
-        for entry in (0..).map_while(|index| constants.element(list, index)) {
+        let mut entries: Vec<Value> = (0..).map_while(|index| constants.element(list, index)).collect();
+        let is_mach_o = self.unit.format == Format::MachO;
+        if is_mach_o {
+            // Its sections have no priorities.
+            entries.sort_by_key(|&entry| constants.element(entry, 0).and_then(|priority| constants.as_u64(priority)));
+        }
+        for entry in entries {
             let member = |index| constants.element(entry, index);
             let Some(function) = member(1).filter(|&function| !constants.is_zero(function)) else { break };
             let key = member(2).and_then(|key| constants.as_global(key));
@@ -121,6 +131,7 @@ impl Writer<'_> {
                 continue;
             }
             let name = match member(0).and_then(|priority| constants.as_u64(priority)) {
+                _ if is_mach_o => super::darwin::hooks_section(kind).into(),
                 Some(priority) if priority < DEFAULT_PRIORITY => format!("{stem}.{priority}"),
                 _ => stem.into(),
             };

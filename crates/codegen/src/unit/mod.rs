@@ -1,6 +1,7 @@
 //! A whole module: its functions are read and compiled in parallel, and then joined with its data in the module's own
 //! order, so the output never depends on the number of threads.
 
+mod darwin;
 mod data;
 mod exceptions;
 mod function;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use data::literal_bytes;
 use function::{CompiledFunction, Worker};
-use irkit_emit::Unit;
+use irkit_emit::{Format, Unit};
 use irkit_ir::{Body, GlobalId, Linkage, Module};
 pub use times::{Phase, PhaseTimes};
 
@@ -63,6 +64,7 @@ impl Compiled {
         self.times.start();
         let written = match self.file_type {
             FileType::Assembly => irkit_emit::assembly::write(&self.unit),
+            FileType::Object if self.unit.format == Format::MachO => irkit_emit::macho::write(&self.unit),
             FileType::Object => irkit_emit::elf::write(&self.unit),
         };
         self.times.finish(Phase::Write);

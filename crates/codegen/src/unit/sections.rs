@@ -59,6 +59,9 @@ impl<'a> Sections<'a> {
     }
 
     fn holding(&self, id: GlobalId, stem: &'static str, kind: SectionKind) -> Result<SectionHeader> {
+        if self.symbols.options.triple.is_darwin() {
+            return super::darwin::section_of(&self.symbols.module[id], stem, kind);
+        }
         let name = self.symbols.module[id].section.as_bytes();
         let header = match name {
             [] => self.beside(id, stem, kind)?,

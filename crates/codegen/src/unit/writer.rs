@@ -1,7 +1,7 @@
 //! Builds the output's sections and symbols from compiled functions.
 
 use irkit_emit::{
-    Binding, Code, Definition, Expression, Item, Name, Relocation, Section, SectionHeader, SectionKind, Symbol,
+    Binding, Code, Definition, Expression, Format, Item, Name, Relocation, Section, SectionHeader, SectionKind, Symbol,
     SymbolId, SymbolKind, Unit, Unwind, Visibility,
 };
 use irkit_ir::entity::Table;
@@ -27,6 +27,7 @@ pub(super) struct Writer<'a> {
     /// Constants of different types share a literal if their bytes are equal.
     literals: FxHashMap<Vec<u8>, SymbolId>,
     pointers: FxHashMap<Value, SymbolId>,
+    pub non_lazy_pointers: FxHashMap<SymbolId, SymbolId>,
 }
 
 impl<'a> Writer<'a> {
@@ -40,6 +41,8 @@ impl<'a> Writer<'a> {
             sections: Sections::new(symbols),
             unit: Unit {
                 platform: target.platform(),
+                format: target.format(),
+                build_attributes: target.build_attributes(),
                 source_name,
                 preamble: target.preamble(),
                 symbols: Vec::new(),
@@ -51,6 +54,7 @@ impl<'a> Writer<'a> {
             others: FxHashMap::default(),
             literals: FxHashMap::default(),
             pointers: FxHashMap::default(),
+            non_lazy_pointers: FxHashMap::default(),
         }
     }
 
@@ -58,6 +62,9 @@ impl<'a> Writer<'a> {
         let module = self.module;
         if !module.inline_asm.trim_ascii().is_empty() {
             return Err(Unsupported("module-level assembly".into()).into());
+        }
+        if self.unit.format == Format::MachO {
+            self.section(shared(super::darwin::TEXT, SectionKind::Code));
         }
         for function in functions {
             let id = function.id;
@@ -78,7 +85,7 @@ impl<'a> Writer<'a> {
         &mut sections[number].items
     }
 
-    fn add_label(&mut self, name: Name) -> SymbolId {
+    pub fn add_label(&mut self, name: Name) -> SymbolId {
         self.unit.add_symbol(Symbol {
             name,
             binding: Binding::Temporary,
@@ -156,6 +163,14 @@ impl<'a> Writer<'a> {
         label
     }
 
+    /// The symbol that a constant address is.
+    pub fn named_by(&mut self, address: Value, within: GlobalId) -> Result<SymbolId> {
+        let Some((symbol, 0)) = self.symbols.address_of(address) else {
+            unsupported!("a personality or a type to catch that is no global");
+        };
+        Ok(self.symbol(symbol, within))
+    }
+
     /// A word that holds an address, through which a read-only table can name something in another library.
     pub fn pointer_to(&mut self, address: Value, within: GlobalId) -> Result<SymbolId> {
         if let Some(&known) = self.pointers.get(&address) {
@@ -179,22 +194,27 @@ impl<'a> Writer<'a> {
         items.extend(function.prefix.map(|prefix| self.data(prefix, id)).transpose()?.into_iter().flatten());
         items.push(Item::Label(label));
         items.extend(function.prologue.map(|prologue| self.data(prologue, id)).transpose()?.into_iter().flatten());
-        let (mut unwind, mut end) = (Unwind::default(), None);
+        let (mut unwind, mut end, mut handler_data) = (Unwind::default(), None, Vec::new());
         if let Some(handlers) = handlers {
             let Some(personality) = function.personality else { unsupported!("an invoke without a personality") };
             let [first, last] = ["begin", "end"].map(|side| self.temporary(&format!("func_{side}{}", id.index())));
-            unwind = Unwind {
-                personality: Some(self.pointer_to(personality, id)?),
-                handlers: Some(self.handler_table(id, &handlers, first, last)?),
-            };
+            if self.unit.format == Format::MachO {
+                unsupported!("exception handlers on Darwin, which uses setjmp and longjmp for them");
+            }
+            let (table, table_items) = self.handler_table(id, &handlers, first, last)?;
+            if self.unit.is_arm() {
+                (unwind.personality, handler_data) = (Some(self.named_by(personality, id)?), table_items);
+            } else {
+                unwind = Unwind { personality: Some(self.pointer_to(personality, id)?), handlers: Some(table) };
+                let header = self.sections.beside(id, ".gcc_except_table", SectionKind::ReadOnly)?;
+                self.section(header).extend(table_items);
+            }
             items.push(Item::Label(first));
             end = Some(Item::Label(last));
         }
-        let resolve = |Relocation { offset, kind, symbol, addend }| Relocation {
-            offset,
-            kind,
-            symbol: self.symbol(symbol, id),
-            addend,
+        let resolve = |Relocation { offset, kind, symbol, addend }| {
+            let relocation = Relocation { offset, kind, symbol: self.symbol(symbol, id), addend };
+            if self.unit.format == Format::MachO { self.through_pointer(relocation) } else { relocation }
         };
         let relocations = code.relocations.into_iter().map(resolve).collect();
         let labels = code.labels.into_iter().map(|(offset, symbol)| (offset, self.symbol(symbol, id))).collect();
@@ -203,6 +223,8 @@ impl<'a> Writer<'a> {
             relocations,
             labels,
             events: code.events,
+            data: code.data,
+            handler_data,
             unwind: has_unwind_table.then_some(unwind),
         })));
         self.section(header).extend(items.into_iter().chain(end).chain([Item::End(label)]));

@@ -1,0 +1,96 @@
+//! Drops a compare with zero when the instruction that computed the value can set the same flags.
+//!
+//! ```text
+//! and  r0, r1, #7        ands r0, r1, #7
+//! cmp  r0, #0       =>   beq  done
+//! beq  done
+//! ```
+//!
+//! It runs before allocation. Flags never live from one block to the next, so both of its scans end at the block's edges.
+
+use crate::machine::{Effects, MachineFunction, MachineInst, VReg};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Flags: u8 {
+        const ZERO = 1;
+        const SIGN = 1 << 1;
+        const CARRY = 1 << 2;
+        const OVERFLOW = 1 << 3;
+    }
+}
+
+/// What a target's instructions do with the flags.
+pub trait FlagFacts {
+    /// The register that an instruction compares with zero, if it does nothing else.
+    fn compared_with_zero(&self, function: &MachineFunction, inst: &MachineInst) -> Option<VReg>;
+
+    /// The form of an instruction that also sets the flags from its first operand, which it writes, and the flags that
+    /// are then as `compare` would leave them.
+    fn setting_flags(&self, inst: &MachineInst, compare: &MachineInst) -> Option<(MachineInst, Flags)>;
+
+    /// The flags on which an instruction that reads some depends.
+    fn read_by(&self, inst: &MachineInst) -> Flags;
+}
+
+/// How far before the compare its value may be computed. While the flags live, a target cannot use the short forms
+/// that change them.
+const MAX_DISTANCE: usize = 8;
+
+const CHANGES_FLAGS: Effects = Effects::SETS_FLAGS.union(Effects::CLOBBERS_FLAGS).union(Effects::CALL);
+
+pub(crate) fn run(function: &mut MachineFunction, facts: &dyn FlagFacts) {
+    for number in 0..function.order.len() {
+        let block = function.order[number];
+        let range = function.blocks[block].insts.clone();
+        let (start, end) = (range.start as usize, range.end as usize);
+        let mut kept = start;
+        for at in start..end {
+            let (before, after) = (&function.insts[start..kept], &function.insts[at + 1..end]);
+            if let Some((index, setter)) = replacement(function, facts, before, &function.insts[at], after) {
+                function.insts[start + index] = setter;
+            } else {
+                function.insts[kept] = function.insts[at];
+                kept += 1;
+            }
+        }
+        function.blocks[block].insts.end = kept as u32;
+    }
+}
+
+/// Which of the instructions `before` can do the work of `compare`, and in what form.
+fn replacement(
+    function: &MachineFunction,
+    facts: &dyn FlagFacts,
+    before: &[MachineInst],
+    compare: &MachineInst,
+    after: &[MachineInst],
+) -> Option<(usize, MachineInst)> {
+    let value = facts.compared_with_zero(function, compare)?;
+    let defines = |inst: &MachineInst| {
+        function.operands(inst).first().is_some_and(|first| first.vreg == value && !first.is_read())
+    };
+    let is_in_the_way = |inst: &MachineInst| inst.effects.intersects(CHANGES_FLAGS | Effects::READS_FLAGS);
+    let (index, nearest) =
+        before.iter().enumerate().rev().take(MAX_DISTANCE).find(|(_, inst)| defines(inst) || is_in_the_way(inst))?;
+    if !defines(nearest) || nearest.effects.contains(Effects::READS_FLAGS) {
+        return None;
+    }
+    let (setter, valid) = facts.setting_flags(nearest, compare)?;
+    valid.contains(needed(facts, after)).then_some((index, setter))
+}
+
+/// The flags that are read before they change.
+fn needed(facts: &dyn FlagFacts, insts: &[MachineInst]) -> Flags {
+    let mut needed = Flags::empty();
+    for inst in insts {
+        match (inst.effects.contains(Effects::READS_FLAGS), inst.effects.intersects(CHANGES_FLAGS)) {
+            // It takes a carry, or it runs under a condition and may pass any flag on.
+            (true, true) => return Flags::all(),
+            (true, false) => needed |= facts.read_by(inst),
+            (false, true) => break,
+            (false, false) => {}
+        }
+    }
+    needed
+}

@@ -1,0 +1,89 @@
+//! What differs on Darwin: the sections, non-lazy pointers, and the descriptors of thread-local variables.
+
+use irkit_emit::{Binding, Expression, Item, Relocation, SectionHeader, SectionKind, Symbol, SymbolKind, macho};
+use irkit_ir::{Global, GlobalId};
+
+use super::sections::shared;
+use super::writer::Writer;
+use crate::machine::SymbolRef;
+use crate::{Result, unsupported};
+
+/// Assemblers start every object with this section.
+pub(super) const TEXT: &str = "__TEXT,__text,regular,pure_instructions";
+
+/// The section for a global that would be in `stem` on ELF.
+pub(super) fn section_of(global: &Global, stem: &str, kind: SectionKind) -> Result<SectionHeader> {
+    if global.comdat.is_some() {
+        unsupported!("a comdat in Mach-O");
+    }
+    let (name, kind) = match kind {
+        _ if !global.section.is_empty() => {
+            let kind = if kind == SectionKind::Code { kind } else { SectionKind::Data };
+            return Ok(SectionHeader { name: global.section.as_bytes().into(), ..shared("", kind) });
+        }
+        SectionKind::Code => (TEXT, kind),
+        SectionKind::Strings => ("__TEXT,__cstring,cstring_literals", kind),
+        SectionKind::ReadOnly => ("__TEXT,__const", kind),
+        SectionKind::ThreadData | SectionKind::ThreadZeros => {
+            ("__DATA,__thread_data,thread_local_regular", SectionKind::ThreadData)
+        }
+        SectionKind::Zeros if global.linkage.is_local() => ("__DATA,__bss,zerofill", kind),
+        SectionKind::Zeros if !global.linkage.is_weak() => ("__DATA,__common,zerofill", kind),
+        _ if stem == ".data.rel.ro" => ("__DATA,__const", kind),
+        _ => ("__DATA,__data", SectionKind::Data),
+    };
+    Ok(shared(name, kind))
+}
+
+pub(super) fn hooks_section(kind: SectionKind) -> &'static str {
+    match kind {
+        SectionKind::Constructors => "__DATA,__mod_init_func,mod_init_funcs",
+        _ => "__DATA,__mod_term_func,mod_term_funcs",
+    }
+}
+
+impl Writer<'_> {
+    /// Makes a relocation that asks for it name its symbol's non-lazy pointer.
+    pub(super) fn through_pointer(&mut self, relocation: Relocation) -> Relocation {
+        let (kind, target) = (relocation.kind & !macho::THROUGH_POINTER, relocation.symbol);
+        if kind == relocation.kind {
+            return relocation;
+        }
+        let pointer = self.non_lazy_pointers.get(&target).copied().unwrap_or_else(|| {
+            let label = self.add_label(macho::pointer_name(&self.unit.symbol(target).name).into());
+            let section = match self.unit.symbol(target).kind {
+                SymbolKind::ThreadLocal => "__DATA,__thread_ptr,thread_local_variable_pointers",
+                _ => "__DATA,__nl_symbol_ptr,non_lazy_symbol_pointers",
+            };
+            let items = [Item::Align(4), Item::Label(label), Item::IndirectPointer(target)];
+            self.section(shared(section, SectionKind::Data)).extend(items);
+            label
+        });
+        self.non_lazy_pointers.insert(target, pointer);
+        Relocation { kind, symbol: pointer, ..relocation }
+    }
+
+    /// The name of a thread-local variable stands for a descriptor, which names its first value.
+    pub(super) fn darwin_variable(&mut self, id: GlobalId, header: SectionHeader, align: u64, mut items: Vec<Item>) {
+        // The linker cuts a section at its symbols, so two of them cannot share an address.
+        if self.module.data_layout.alloc_size(self.module[id].value_type) == 0 {
+            items.push(Item::Zeros(1));
+        }
+        let mut label = self.symbol(SymbolRef::Global(id), id);
+        if self.module[id].thread_local.is_some() {
+            let (descriptor, named) = (label, self.unit.symbol(label).clone());
+            let binding = if named.binding == Binding::Temporary { named.binding } else { Binding::Local };
+            label = self.unit.add_symbol(Symbol {
+                name: [&named.name[..], b"$tlv$init"].concat().into(),
+                binding,
+                ..named
+            });
+            let bootstrap = self.symbol(self.symbols.external(irkit_ir::Symbol::new("_tlv_bootstrap")), id);
+            let word = |plus| Item::Word { size: 4, value: Expression { plus, minus: None, offset: 0 } };
+            let members = [Item::Align(4), Item::Label(descriptor), word(bootstrap), Item::Zeros(4), word(label)];
+            self.section(shared("__DATA,__thread_vars,thread_local_variables", SectionKind::Data)).extend(members);
+        }
+        self.section(header)
+            .extend([Item::Align(align), Item::Label(label)].into_iter().chain(items).chain([Item::End(label)]));
+    }
+}

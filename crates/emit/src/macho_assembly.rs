@@ -1,0 +1,95 @@
+//! Assembly text for Darwin's assembler.
+
+use crate::assembly::{Writer, put, write_offset};
+use crate::macho::SectionName;
+use crate::{Binding, Definition, Item, Section, SymbolId, SymbolKind, Visibility, places};
+
+impl Writer<'_> {
+    pub(crate) fn mach_o(mut self) -> Result<Vec<u8>, String> {
+        for section in &self.unit.sections {
+            let name = SectionName::parse(&section.header)?;
+            if name.holds_zeros() {
+                self.zero_fill(section, &name);
+                continue;
+            }
+            self.out.extend_from_slice(&[b"\t.section\t", &section.header.name[..], b"\n"].concat());
+            section.items.iter().for_each(|item| self.darwin_item(item));
+        }
+        (0..self.unit.symbols.len()).for_each(|index| self.darwin_unlabelled(SymbolId(index as u32)));
+        self.out.extend_from_slice(b"\t.subsections_via_symbols\n");
+        Ok(self.out)
+    }
+
+    fn darwin_attributes(&mut self, id: SymbolId) {
+        let symbol = self.unit.symbol(id);
+        let is_external = matches!(symbol.binding, Binding::Global | Binding::Weak);
+        let directives = [
+            (".globl", is_external),
+            (".weak_definition", symbol.binding == Binding::Weak),
+            (".private_extern", is_external && symbol.visibility == Visibility::Hidden),
+        ];
+        for (directive, _) in directives.into_iter().filter(|directive| directive.1) {
+            self.directive(directive, id, format_args!("\n"));
+        }
+    }
+
+    fn darwin_item(&mut self, item: &Item) {
+        match *item {
+            Item::Label(id) => {
+                self.darwin_attributes(id);
+                if self.unit.symbol(id).kind == SymbolKind::Function {
+                    self.directive(".thumb_func", id, format_args!("\n"));
+                }
+                self.name(id);
+                self.out.extend_from_slice(b":\n");
+            }
+            Item::End(_) => self.out.push(b'\n'),
+            Item::IndirectPointer(id) => self.directive(".indirect_symbol", id, format_args!("\n\t.long\t0\n")),
+            Item::Code(ref code) => self.out.extend_from_slice(&code.bytes),
+            _ => self.item(item),
+        }
+    }
+
+    /// Each variable of a section without contents is one directive.
+    fn zero_fill(&mut self, section: &Section, name: &SectionName) {
+        let (mut align, mut start) = (1, 0);
+        for (offset, item) in places::with_offsets(section) {
+            match *item {
+                Item::Align(bytes) => align = bytes,
+                Item::Label(_) => start = offset,
+                Item::End(id) => {
+                    self.darwin_attributes(id);
+                    self.out.extend_from_slice(&[b"\t.zerofill\t", name.segment, b",", name.section, b","].concat());
+                    self.name(id);
+                    put(&mut self.out, format_args!(",{},{}\n", offset - start, align.trailing_zeros()));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn darwin_unlabelled(&mut self, id: SymbolId) {
+        let symbol = self.unit.symbol(id);
+        match symbol.definition {
+            Definition::Undefined if symbol.binding == Binding::Weak => {
+                self.directive(".weak_reference", id, format_args!("\n"))
+            }
+            Definition::Labelled | Definition::Undefined => {}
+            Definition::Common { size, align } => {
+                self.darwin_attributes(id);
+                self.directive(".comm", id, format_args!(",{size},{}\n", align.trailing_zeros()));
+            }
+            Definition::Alias { target, offset, .. } => {
+                self.darwin_attributes(id);
+                if offset != 0 {
+                    self.directive(".alt_entry", id, format_args!("\n"));
+                }
+                self.name(id);
+                self.out.extend_from_slice(b" = ");
+                self.name(target);
+                write_offset(&mut self.out, offset);
+                self.out.push(b'\n');
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The frame, its prologue and its epilogues. From the highest address down:
+//!
+//! ```text
+//! stack arguments
+//! argument registers, for `va_arg` and `byval`
+//! lr, r7 to r4            with a frame pointer, r7 points at its own old value, next to lr
+//! r11 to r8               without one, these are pushed with the others
+//! d15 to d8
+//! slots
+//! dynamic allocas
+//! arguments of calls      sp
+//! ```
+
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::emit::UnwindEvent;
+use irkit_codegen::machine::{MachineFunction, Opcode, PReg, Reference, Units};
+use irkit_codegen::{Result, unsupported};
+
+use super::Emitter;
+use crate::ThumbIsa;
+use crate::instruction::Instruction;
+use crate::registers::*;
+use crate::rows::Code;
+
+/// The DWARF number of `d0`.
+const FIRST_DOUBLE: u16 = 256;
+
+pub struct Layout {
+    homed: Units,
+    pushes: [Units; 2],
+    /// The numbers of the saved `d` registers.
+    doubles: std::ops::Range<u8>,
+    has_frame_pointer: bool,
+    outgoing: i32,
+    /// The bytes below the saved registers.
+    locals: i32,
+    /// Slots count down from this offset, or else up from the stack pointer.
+    slots_top: Option<i32>,
+}
+
+fn size_of(registers: Units) -> i32 {
+    4 * registers.count_ones() as i32
+}
+
+/// Whether the prologue can wait for a later block, by what only this target knows.
+fn can_wait(function: &MachineFunction) -> bool {
+    let outside = function.order.iter().filter(|&&block| function.frame.is_outside(block));
+    function.frame.homed == 0
+        && outside.flat_map(|&block| function.block_insts(block)).all(|inst| {
+            inst.opcode != Opcode::Target(Code::FramePointer as u16)
+                && function.operands(inst).iter().all(|operand| operand.assigned() != Some(LR))
+        })
+}
+
+impl Layout {
+    pub fn new(isa: &ThumbIsa, function: &mut MachineFunction) -> Result<Layout> {
+        function.frame.setup = function.frame.setup.filter(|_| can_wait(function));
+        let (saved, frame, align) = (function.saved_units(), &mut function.frame, isa.facts.stack_align);
+        let has_frame_pointer = frame.has_frame_pointer || isa.system.is_darwin && frame.has_calls;
+        let outgoing = align.round_up(frame.outgoing_size);
+        let Some(end) = frame.lay_out(if frame.has_guard { 0 } else { outgoing }, frame.has_guard) else {
+            unsupported!("a frame of more than 2 GiB");
+        };
+        let end = if frame.has_guard { align.round_up(end) + outgoing } else { end.next_multiple_of(4) } as i32;
+        let mut core = saved & SAVED_CORE | if has_frame_pointer { R7.bit() } else { 0 };
+        if core != 0 || frame.has_calls || frame.written & LR.bit() != 0 {
+            core |= LR.bit();
+        }
+        let number = |unit: u32| (unit as u8 - S0.0) / 2;
+        let doubles = match saved & SAVED_FLOATS {
+            0 => 0..0,
+            floats => number(floats.trailing_zeros())..number(floats.ilog2()) + 1,
+        };
+        let homed = PReg::first_of(frame.homed).map_or(0, |first| ARGUMENTS & !(first.bit() - 1));
+        let needs_alignment = frame.has_calls || end > 0;
+        let mut padding = if needs_alignment { (size_of(homed | core) + end) % align.bytes() as i32 } else { 0 };
+        // Pushing one more register is shorter than moving the stack pointer.
+        if let Some(spare) = PReg::first_of(0xf0 & !core).filter(|_| padding > 0 && end == 0) {
+            (core, padding) = (core | spare.bit(), 0);
+        }
+        let high = if has_frame_pointer { core & 0xf00 } else { 0 };
+        Ok(Layout {
+            homed,
+            pushes: [core & !high, high],
+            doubles,
+            has_frame_pointer,
+            outgoing: outgoing as i32,
+            locals: end + padding,
+            slots_top: frame.has_guard.then_some(end),
+        })
+    }
+
+    /// The distance from the stack pointer after the prologue to the stack arguments.
+    fn size(&self) -> i32 {
+        size_of(self.homed | self.pushes[0] | self.pushes[1]) + 8 * self.doubles.len() as i32 + self.locals
+    }
+
+    /// The distance from the frame pointer to them.
+    fn above_frame_pointer(&self) -> i32 {
+        size_of(self.homed) + 8
+    }
+
+    fn double_list(&self) -> Option<i32> {
+        (!self.doubles.is_empty()).then(|| i32::from(self.doubles.start) << 8 | self.doubles.len() as i32)
+    }
+
+    /// Tells the unwinder where everything is.
+    pub fn describe(&self, assembler: &mut Assembler) {
+        let core = self.pushes.into_iter().flat_map(|set| (0..16).rev().filter(move |number| set >> number & 1 == 1));
+        let doubles = self.doubles.clone().rev().map(|number| (FIRST_DOUBLE + u16::from(number), 8));
+        let mut offset = -size_of(self.homed);
+        for (register, size) in core.map(|number| (number, 4)).chain(doubles) {
+            offset -= size;
+            assembler.describe_frame(UnwindEvent::Saved { register, offset });
+        }
+        assembler.describe_frame(match self.has_frame_pointer {
+            true => UnwindEvent::Cfa { register: R7.0.into(), offset: self.above_frame_pointer() },
+            false => UnwindEvent::CfaOffset(self.size()),
+        });
+    }
+}
+
+impl Emitter<'_> {
+    /// The base register and the offset of a place in the frame.
+    #[inline]
+    pub fn in_frame(&self, reference: Reference) -> (PReg, i32) {
+        let (layout, frame) = (&self.layout, &self.function.frame);
+        let offset = match reference {
+            Reference::Slot(slot) => {
+                let distance = frame.slot_distance(slot) as i32;
+                layout.slots_top.map_or(distance, |top| top - distance)
+            }
+            Reference::Incoming => layout.size(),
+            Reference::Outgoing => return (SP, 0),
+            Reference::DynamicArea => return (SP, layout.outgoing),
+            _ => unreachable!("the place is in the frame"),
+        };
+        if frame.is_dynamic { (R7, offset - layout.size() + layout.above_frame_pointer()) } else { (SP, offset) }
+    }
+
+    /// Pushes or pops a set of core registers. A wide list must have two of them.
+    fn transfer(&mut self, many: Code, one: Code, set: Units) {
+        let Some(first) = PReg::first_of(set) else { return };
+        let list = Instruction::new(many, &[], set as i32);
+        self.stream.put(if list.narrowed(false).bits().is_some() { list } else { Instruction::new(one, &[first], 0) });
+    }
+
+    pub fn prologue(&mut self) {
+        self.stream.are_flags_dead = true;
+        let [first, second] = self.layout.pushes;
+        self.transfer(Code::Push, Code::PushOne, self.layout.homed);
+        self.transfer(Code::Push, Code::PushOne, first);
+        if self.layout.has_frame_pointer {
+            self.add_number(R7, SP, size_of(first) - 8);
+        }
+        self.transfer(Code::Push, Code::PushOne, second);
+        if let Some(list) = self.layout.double_list() {
+            self.put(Code::FloatPush, &[], list);
+        }
+        self.add_number(SP, SP, -self.layout.locals);
+    }
+
+    /// Undoes the prologue without touching `ip`, and returns to the caller if asked to.
+    pub fn epilogue(&mut self, returns: bool) {
+        let has_returned = self.has_frame && self.pop_frame(returns);
+        if returns && !has_returned {
+            self.put(Code::JumpExchanging, &[LR], 0);
+        }
+    }
+
+    /// Returns whether the return address went straight to the `pc`.
+    fn pop_frame(&mut self, returns: bool) -> bool {
+        let (layout, [first, second]) = (&self.layout, self.layout.pushes);
+        let (homed, doubles) = (size_of(layout.homed), layout.double_list());
+        match layout.size() - layout.locals - layout.above_frame_pointer() {
+            _ if !self.function.frame.is_dynamic => self.add_number(SP, SP, layout.locals),
+            0 => self.add_number(SP, R7, 0),
+            // A signal would overwrite the saved registers if the stack pointer were above them for a moment.
+            below => {
+                self.add_number(LR, R7, -below);
+                self.add_number(SP, LR, 0);
+            }
+        }
+        if let Some(list) = doubles {
+            self.put(Code::FloatPop, &[], list);
+        }
+        self.transfer(Code::Pop, Code::PopOne, second);
+        if returns && homed == 0 && first != 0 {
+            self.transfer(Code::Pop, Code::PopOne, first ^ LR.bit() | PC.bit());
+            return true;
+        }
+        self.transfer(Code::Pop, Code::PopOne, first);
+        self.add_number(SP, SP, homed);
+        false
+    }
+}

@@ -1,0 +1,232 @@
+//! Writes settled lines as machine code or as text.
+
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::emit::assembly::{put, write_name, write_offset};
+use irkit_codegen::emit::macho::{THROUGH_POINTER, pointer_name};
+use irkit_codegen::emit::object::{elf, macho};
+use irkit_codegen::machine::{PReg, SymbolRef};
+use irkit_ir::Block;
+
+use super::constant_islands::{Access, Constant};
+use super::relax::PC_AHEAD;
+use super::stream::{Branch, BranchForm, Line, Stream, TableForm};
+use crate::instruction::Instruction;
+use crate::registers::IP;
+use crate::rows::Code;
+use crate::table::Condition;
+
+struct Writer<'a, 'b> {
+    stream: &'a Stream,
+    assembler: &'a mut Assembler<'b>,
+    is_darwin: bool,
+    /// That of the current line.
+    offset: u32,
+}
+
+pub fn write(stream: &Stream, assembler: &mut Assembler, is_darwin: bool) {
+    let mut writer = Writer { stream, assembler, is_darwin, offset: 0 };
+    for line in &stream.lines {
+        match *line {
+            Line::Plain(inst) => writer.put(inst),
+            Line::Label(label) => writer.assembler.bind(label),
+            Line::Linked(inst, symbol) => writer.linked(inst, symbol),
+            Line::Branch(branch) => writer.branch(branch),
+            Line::LoadConstant(inst, label) => writer.put_naming(inst, label),
+            Line::Table { index, label, ref targets, form } => {
+                writer.table(index, label, &stream.table_targets[targets.start as usize..targets.end as usize], form)
+            }
+            Line::Island { ref constants, size } => {
+                writer.island(&stream.islands.constants[constants.start as usize..constants.end as usize], size)
+            }
+        }
+        writer.offset += line.size(writer.offset);
+    }
+}
+
+impl Writer<'_, '_> {
+    fn place(&self, label: Block) -> u32 {
+        self.stream.labels[label.index()].expect("every label is bound")
+    }
+
+    fn text(&mut self, text: &str) {
+        self.assembler.out().extend_from_slice(text.as_bytes());
+    }
+
+    fn label(&mut self, label: Block) {
+        self.assembler.write_symbol(SymbolRef::Block(label));
+    }
+
+    #[inline]
+    fn put(&mut self, inst: Instruction) {
+        if self.assembler.is_text() { inst.print(self.assembler.out(), &[]) } else { inst.encode(self.assembler.out()) }
+    }
+
+    /// Prints an instruction with what `write` writes in the place of its immediate.
+    fn print_with(&mut self, inst: Instruction, write: impl FnOnce(&mut Self)) {
+        let start = self.assembler.out().len();
+        write(self);
+        let symbolic = self.assembler.out().split_off(start);
+        inst.print(self.assembler.out(), &symbolic);
+    }
+
+    /// An instruction whose immediate is the distance to a label.
+    #[inline]
+    fn put_naming(&mut self, inst: Instruction, label: Block) {
+        if self.assembler.is_text() { self.print_with(inst, |writer| writer.label(label)) } else { self.put(inst) }
+    }
+
+    fn linked(&mut self, inst: Instruction, symbol: SymbolRef) {
+        let (kind, half) = match inst.code {
+            Code::MoveLow => (elf::R_ARM_THM_MOVW_ABS_NC, Some("#:lower16:(")),
+            Code::MoveHigh => (elf::R_ARM_THM_MOVT_ABS, Some("#:upper16:(")),
+            _ if self.is_darwin => (macho::ARM_THUMB_RELOC_BR22.into(), None),
+            // The ABI's name for this one is `R_ARM_THM_CALL`.
+            Code::Call => (elf::R_ARM_THM_PC22, None),
+            _ => (elf::R_ARM_THM_JUMP24, None),
+        };
+        if self.assembler.is_text() {
+            return self.print_with(inst, |writer| {
+                writer.text(half.unwrap_or_default());
+                writer.assembler.write_symbol(symbol);
+                write_offset(writer.assembler.out(), inst.immediate.into());
+                writer.text(half.map_or("", |_| ")"));
+            });
+        }
+        let immediate = if half.is_some() { inst.immediate & 0xffff } else { -(PC_AHEAD as i32) };
+        self.put(Instruction { immediate, ..inst });
+        self.assembler.relocate(4, kind, symbol, 0);
+    }
+
+    fn branch(&mut self, branch: Branch) {
+        if let Some(register) = branch.tested.filter(|_| branch.form != BranchForm::Skip) {
+            self.put(Instruction::new(Code::CompareNumber16, &[register], 0));
+        }
+        if branch.form == BranchForm::Far && branch.condition != Condition::ALWAYS {
+            let over = Instruction::new(Code::BranchIf16, &[], 2).when(branch.condition.inverse());
+            if self.assembler.is_text() { over.print(self.assembler.out(), b".+6") } else { self.put(over) }
+        }
+        self.put_naming(branch.jump(self.place(branch.target) as i32 - self.offset as i32), branch.target);
+    }
+
+    fn table(&mut self, index: PReg, label: Block, targets: &[Block], form: TableForm) {
+        let (code, entry_size, directive, region) = match form {
+            TableForm::Bytes => (Code::ByteTable, 1, "\t.byte\t(", "\t.data_region\tjt8\n"),
+            TableForm::Halves => (Code::HalfTable, 2, "\t.short\t(", "\t.data_region\tjt16\n"),
+            TableForm::Branches => return self.table_of_branches(index, targets),
+        };
+        self.put(Instruction::new(code, &[index], 0));
+        let size = targets.len() * entry_size;
+        if self.assembler.is_text() {
+            self.assembler.bind(label);
+            self.darwin_text(region);
+            for &target in targets {
+                self.text(directive);
+                self.label(target);
+                self.text("-");
+                self.label(label);
+                self.text(")/2\n");
+            }
+            self.text(if size % 2 == 1 { "\t.byte\t0\n" } else { "" });
+            return self.darwin_text("\t.end_data_region\n");
+        }
+        for &target in targets {
+            let entry = (self.place(target) - self.offset - PC_AHEAD) / 2;
+            self.assembler.out().extend_from_slice(&entry.to_le_bytes()[..entry_size]);
+        }
+        self.assembler.out().extend((size % 2 == 1).then_some(0));
+        self.assembler.mark_data(size.next_multiple_of(2) as u32, Some(entry_size as u8));
+    }
+
+    fn table_of_branches(&mut self, index: PReg, targets: &[Block]) {
+        self.put(Instruction::new(Code::ShiftLeftBy, &[IP, index], 2));
+        self.put(Instruction::new(Code::AddToPc, &[IP], 0));
+        self.put(Instruction::new(Code::Nop, &[], 0));
+        for (&target, number) in targets.iter().zip(0..) {
+            let from = self.offset + TableForm::Branches.size(number) + PC_AHEAD;
+            self.put_naming(Instruction::new(Code::Branch, &[], self.place(target) as i32 - from as i32), target);
+        }
+    }
+
+    fn darwin_text(&mut self, text: &str) {
+        self.text(if self.is_darwin { text } else { "" });
+    }
+
+    fn island(&mut self, constants: &[(Block, Constant)], size: u32) {
+        if !self.offset.is_multiple_of(4) {
+            self.put(Instruction::new(Code::Nop, &[], 0));
+        }
+        if !self.assembler.is_text() {
+            constants.iter().for_each(|&(label, constant)| self.encode_constant(label, constant));
+            return self.assembler.mark_data(size, None);
+        }
+        self.darwin_text("\t.data_region\n");
+        constants.iter().for_each(|&(label, constant)| self.print_constant(label, constant));
+        self.darwin_text("\t.end_data_region\n");
+    }
+
+    fn encode_constant(&mut self, label: Block, constant: Constant) {
+        let (symbol, offset, access, anchor) = match constant {
+            Constant::Word(bits) => return self.assembler.out().extend(bits.to_le_bytes()),
+            Constant::Double(bits) => return self.assembler.out().extend(bits.to_le_bytes()),
+            Constant::Symbol { symbol, offset, access, anchor } => {
+                (symbol, offset, access, anchor.map(|anchor| self.place(anchor)))
+            }
+        };
+        let (held, kind, addend) = if self.is_darwin {
+            let kind = if anchor.is_some() { macho::ARM_RELOC_SECTDIFF } else { macho::ARM_RELOC_VANILLA };
+            let pointer = if access == Access::Indirect { THROUGH_POINTER } else { 0 };
+            (anchor.unwrap_or(0), u32::from(kind) | pointer, i64::from(offset) - anchor.map_or(0, |_| PC_AHEAD.into()))
+        } else {
+            let from_anchor = anchor.map_or(0, |anchor| self.place(label).wrapping_sub(anchor + PC_AHEAD));
+            (from_anchor.wrapping_add_signed(offset), elf_relocation(access, anchor.is_some()).0, 0)
+        };
+        self.assembler.out().extend(held.to_le_bytes());
+        self.assembler.relocate(4, kind, symbol, addend);
+    }
+
+    fn print_constant(&mut self, label: Block, constant: Constant) {
+        self.assembler.bind(label);
+        let out = self.assembler.out();
+        let (symbol, offset, access, anchor) = match constant {
+            Constant::Word(bits) => return put(out, format_args!("\t.long\t{bits:#x}\n")),
+            Constant::Double(bits) => {
+                return put(out, format_args!("\t.long\t{:#x}, {:#x}\n", bits as u32, bits >> 32));
+            }
+            Constant::Symbol { symbol, offset, access, anchor } => (symbol, offset, access, anchor),
+        };
+        self.text("\t.long\t");
+        let suffix = if self.is_darwin { "" } else { elf_relocation(access, anchor.is_some()).1 };
+        if self.is_darwin && access == Access::Indirect {
+            let name = pointer_name(&self.assembler.symbols.name(symbol, self.assembler.function));
+            write_name(self.assembler.out(), &name);
+            self.assembler.relocate(0, THROUGH_POINTER, symbol, 0);
+        } else {
+            self.assembler.write_symbol(symbol);
+        }
+        self.text(suffix);
+        write_offset(self.assembler.out(), offset.into());
+        if let Some(anchor) = anchor {
+            self.text("-(");
+            self.label(anchor);
+            self.text("+4");
+            // What a suffix stands for is relative to the word itself.
+            if !suffix.is_empty() {
+                self.text("-");
+                self.label(label);
+            }
+            self.text(")");
+        }
+        self.text("\n");
+    }
+}
+
+/// The relocation of a word, and the suffix that asks an assembler for it.
+fn elf_relocation(access: Access, is_relative: bool) -> (u32, &'static str) {
+    match access {
+        Access::Direct => (if is_relative { elf::R_ARM_REL32 } else { elf::R_ARM_ABS32 }, ""),
+        Access::Indirect => (elf::R_ARM_GOT_PREL, "(GOT_PREL)"),
+        Access::ThreadOffset => (elf::R_ARM_TLS_LE32, "(TPOFF)"),
+        Access::IndirectThreadOffset => (elf::R_ARM_TLS_IE32, "(GOTTPOFF)"),
+        Access::ThreadDescriptor => (elf::R_ARM_TLS_GD32, "(TLSGD)"),
+    }
+}

@@ -1,0 +1,120 @@
+//! Which types and operations selection handles. The shared legalizer rewrites all others.
+
+use irkit_codegen::machine::RegClass;
+use irkit_codegen::{Isa, MachineFacts};
+use irkit_ir::Intrinsic::{self, *};
+use irkit_ir::{BinaryOp, CallingConv, CastOp, FloatPredicate, Op, Type};
+
+use crate::ThumbIsa;
+use crate::features::Features;
+use crate::registers::{DOUBLE, GENERAL, SINGLE};
+use crate::select::update_code;
+
+/// libgcc's routines and what ARM's ABI calls them. Its names for half precision are not in libgcc.
+const ROUTINES: [(&str, &str); 45] = [
+    ("__divsi3", "__aeabi_idiv"),
+    ("__udivsi3", "__aeabi_uidiv"),
+    ("__divdi3", "__aeabi_ldivmod"),
+    ("__udivdi3", "__aeabi_uldivmod"),
+    ("__addsf3", "__aeabi_fadd"),
+    ("__subsf3", "__aeabi_fsub"),
+    ("__mulsf3", "__aeabi_fmul"),
+    ("__divsf3", "__aeabi_fdiv"),
+    ("__eqsf2", "__aeabi_fcmpeq"),
+    ("__ltsf2", "__aeabi_fcmplt"),
+    ("__lesf2", "__aeabi_fcmple"),
+    ("__gesf2", "__aeabi_fcmpge"),
+    ("__gtsf2", "__aeabi_fcmpgt"),
+    ("__unordsf2", "__aeabi_fcmpun"),
+    ("__fixsfsi", "__aeabi_f2iz"),
+    ("__fixunssfsi", "__aeabi_f2uiz"),
+    ("__fixsfdi", "__aeabi_f2lz"),
+    ("__fixunssfdi", "__aeabi_f2ulz"),
+    ("__floatsisf", "__aeabi_i2f"),
+    ("__floatunsisf", "__aeabi_ui2f"),
+    ("__floatdisf", "__aeabi_l2f"),
+    ("__floatundisf", "__aeabi_ul2f"),
+    ("__adddf3", "__aeabi_dadd"),
+    ("__subdf3", "__aeabi_dsub"),
+    ("__muldf3", "__aeabi_dmul"),
+    ("__divdf3", "__aeabi_ddiv"),
+    ("__eqdf2", "__aeabi_dcmpeq"),
+    ("__ltdf2", "__aeabi_dcmplt"),
+    ("__ledf2", "__aeabi_dcmple"),
+    ("__gedf2", "__aeabi_dcmpge"),
+    ("__gtdf2", "__aeabi_dcmpgt"),
+    ("__unorddf2", "__aeabi_dcmpun"),
+    ("__fixdfsi", "__aeabi_d2iz"),
+    ("__fixunsdfsi", "__aeabi_d2uiz"),
+    ("__fixdfdi", "__aeabi_d2lz"),
+    ("__fixunsdfdi", "__aeabi_d2ulz"),
+    ("__floatsidf", "__aeabi_i2d"),
+    ("__floatunsidf", "__aeabi_ui2d"),
+    ("__floatdidf", "__aeabi_l2d"),
+    ("__floatundidf", "__aeabi_ul2d"),
+    ("__extendsfdf2", "__aeabi_f2d"),
+    ("__truncdfsf2", "__aeabi_d2f"),
+    ("__extendhfsf2", "__gnu_h2f_ieee"),
+    ("__truncsfhf2", "__gnu_f2h_ieee"),
+    ("__truncdfhf2", "__gnu_d2h_ieee"),
+];
+
+impl Isa for ThumbIsa {
+    fn facts(&self) -> &MachineFacts {
+        &self.facts
+    }
+
+    fn class_of(&self, ty: Type) -> Option<RegClass> {
+        match ty {
+            Type::I1 | Type::I8 | Type::I16 | Type::I32 => Some(GENERAL),
+            Type::FLOAT => self.features.contains(Features::FLOAT).then_some(SINGLE),
+            Type::DOUBLE => self.features.contains(Features::DOUBLE).then_some(DOUBLE),
+            _ => ty.is_pointer().then_some(GENERAL),
+        }
+    }
+
+    fn selects(&self, op: Op, ty: Type, source: Type) -> bool {
+        use FloatPredicate::*;
+        match op {
+            Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv) => ty == Type::I32 && self.features.contains(Features::DIVIDE),
+            Op::Binary(BinaryOp::SRem | BinaryOp::URem | BinaryOp::FRem) => false,
+            Op::Binary(BinaryOp::LShr | BinaryOp::AShr) => ty == Type::I32,
+            Op::Binary(BinaryOp::Shl) => ty != Type::I1,
+            Op::ICmp(_) | Op::Cast(CastOp::SIToFP | CastOp::UIToFP) => source == Type::I32,
+            Op::Cast(CastOp::FPToSI | CastOp::FPToUI) => ty == Type::I32,
+            // No one condition says these.
+            Op::FCmp(predicate) => !matches!(predicate, False | True | One | Ueq),
+            Op::CmpXchg { .. } if ty == Type::I64 => !self.system.is_microcontroller(),
+            Op::AtomicRmw(op, _) if update_code(op).is_none() => false,
+            _ if op.access().is_some() => ty.int_bits() <= Some(32),
+            _ => true,
+        }
+    }
+
+    fn can_shrink_wrap(&self) -> bool {
+        true
+    }
+
+    fn selects_pair(&self, _: Op) -> bool {
+        true
+    }
+
+    fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool {
+        match intrinsic {
+            Fma => self.features.contains(Features::FUSED),
+            Bswap => matches!(ty, Type::I16 | Type::I32),
+            Ctlz | Cttz | Bitreverse | Abs | Fshl | Fshr => source == Type::I32,
+            UaddWithOverflow | SaddWithOverflow | UsubWithOverflow | SsubWithOverflow => source == Type::I32,
+            Sqrt | Fabs | SmulFix | UmulFix | Trap | Debugtrap | Prefetch | VaStart | Stacksave | Stackrestore => true,
+            Frameaddress | Returnaddress | Sponentry => true,
+            ThreadPointer => !self.system.is_darwin,
+            _ => false,
+        }
+    }
+
+    /// These take floats in core registers whatever the platform's convention is.
+    fn runtime_routine(&self, name: &str) -> Option<(&'static str, CallingConv)> {
+        let routine = ROUTINES.iter().find(|routine| routine.0 == name).filter(|_| !self.system.is_darwin)?;
+        Some((routine.1, CallingConv::ARM_AAPCS))
+    }
+}

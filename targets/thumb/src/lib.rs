@@ -1,0 +1,168 @@
+//! The Thumb-2 target: ARMv7 on Linux and Darwin, and Cortex-M. Internal to irkit, with no stable API.
+
+mod abi;
+mod check;
+mod emit;
+mod features;
+mod flags;
+mod immediate;
+mod instruction;
+mod legal;
+mod print;
+mod registers;
+mod rows;
+mod select;
+mod system;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::fmt::Write;
+
+use features::Features;
+use irkit_codegen::assembler::Assembler;
+use irkit_codegen::compare_elimination::FlagFacts;
+use irkit_codegen::emit::object::{Architecture, elf};
+use irkit_codegen::emit::{Format, FrameConventions, Platform};
+use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
+use irkit_codegen::{Encoding, Isa, MachineFacts, Options, RelocationModel, Result, Target, unsupported};
+use irkit_ir::{Align, AttrKind, AttrSet, Type};
+use registers::{LR, R0, R1};
+use rows::{CODES, Code};
+use system::System;
+
+/// The target for the options' triple, or `None` if that is for another architecture.
+pub fn target(options: &Options) -> Result<Option<Box<dyn Target>>> {
+    let Some(system) = System::of(&options.triple)? else { return Ok(None) };
+    let features = Features::of(system, options, AttrSet::EMPTY)?;
+    Ok(Some(Box::new(Thumb { options: options.clone(), system, features })))
+}
+
+struct Thumb {
+    options: Options,
+    system: System,
+    /// Those of a function that names none.
+    features: Features,
+}
+
+struct ThumbIsa {
+    system: System,
+    features: Features,
+    module_features: Features,
+    facts: MachineFacts,
+    scratch: RefCell<emit::Scratch>,
+}
+
+fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
+    match (size, is_relative) {
+        (1, false) => Some(elf::R_ARM_ABS8),
+        (2, false) => Some(elf::R_ARM_ABS16),
+        (4, false) => Some(elf::R_ARM_ABS32),
+        (4, true) => Some(elf::R_ARM_REL32),
+        _ => None,
+    }
+}
+
+impl Target for Thumb {
+    fn data_layout(&self) -> &'static str {
+        match self.system.is_darwin {
+            true => "e-m:o-p:32:32-Fi8-f64:32:64-v64:32:64-v128:32:128-a:0:32-n32-S32",
+            false => "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
+        }
+    }
+
+    fn platform(&self) -> Platform {
+        Platform {
+            architecture: Architecture::Arm,
+            big_endian: false,
+            pointer_size: 4,
+            elf_flags: elf::EF_ARM_EABI_VER5,
+            data_relocation,
+            code_padding: 0,
+            type_sigil: '%',
+            frames: FrameConventions {
+                code_alignment: 1,
+                data_alignment: -4,
+                return_address: LR.0.into(),
+                initial: &[],
+            },
+        }
+    }
+
+    fn format(&self) -> Format {
+        if self.system.is_darwin { Format::MachO } else { Format::Elf }
+    }
+
+    fn build_attributes(&self) -> Vec<(u8, u8)> {
+        self.system.build_attributes(self.features, self.options.relocation_model == RelocationModel::Pic)
+    }
+
+    /// Code reaches its constants relative to a multiple of four.
+    fn function_align(&self) -> (Align, Align) {
+        (Align::covering(4), Align::covering(4))
+    }
+
+    fn preamble(&self) -> String {
+        let mut text = String::from("\t.syntax\tunified\n\t.thumb\n");
+        if !self.system.is_darwin {
+            text += &self.features.directives(self.system);
+            for (tag, value) in self.build_attributes() {
+                writeln!(text, "\t.eabi_attribute\t{tag}, {value}").expect("writing to memory cannot fail");
+            }
+        }
+        text
+    }
+
+    fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>> {
+        let (system, stack_align) = (self.system, Align::covering(if self.system.is_darwin { 4 } else { 8 }));
+        if attrs.string("stackrealign").is_some() || attrs.int(AttrKind::AlignStack) > Some(8) {
+            unsupported!("realigning the stack");
+        }
+        if attrs.string("split-stack").is_some() {
+            unsupported!("split stacks");
+        }
+        // A Cortex-M enters a handler as a call would.
+        if attrs.string("interrupt").is_some() && !system.is_microcontroller() {
+            unsupported!("interrupt handlers on processors other than Cortex-M");
+        }
+        if attrs.string("cmse_nonsecure_entry").is_some() {
+            unsupported!("entries from the non-secure state");
+        }
+        let features = Features::of(system, &self.options, attrs)?;
+        let facts = MachineFacts {
+            word: Type::I32,
+            stack_align,
+            registers: registers::file(system.is_darwin, features.contains(Features::RESERVE_R9)),
+            max_index_shift: 31,
+            copy_unit: Type::I32,
+            va_list_size: 4,
+            exception_registers: [R0, R1],
+        };
+        Ok(Box::new(ThumbIsa { system, features, module_features: self.features, facts, scratch: RefCell::default() }))
+    }
+}
+
+impl Encoding for ThumbIsa {
+    fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
+        check::check(function, inst)
+    }
+
+    fn mnemonic(&self, row: u16) -> &'static str {
+        CODES[row as usize].row().mnemonic
+    }
+
+    fn invert_branch(&self, inst: &mut MachineInst) -> bool {
+        let is_conditional = inst.opcode == Opcode::Target(Code::BranchIf as u16);
+        inst.condition ^= u8::from(is_conditional);
+        is_conditional
+    }
+
+    fn flag_facts(&self) -> Option<&dyn FlagFacts> {
+        Some(self)
+    }
+
+    fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
+        emit::function(self, function, assembler)
+    }
+}

@@ -1,0 +1,192 @@
+//! Compares, and what reads their flags: branches, selects and booleans.
+
+use irkit_codegen::machine::{MachineInst, VReg};
+use irkit_ir::{BinaryOp, FloatPredicate, IntPredicate, Op, Value};
+
+use super::build::{Lower, conditional, inst, sized};
+use crate::immediate::is_modified;
+use crate::rows::Code;
+use crate::table::Condition;
+
+pub fn condition_of(predicate: IntPredicate) -> Condition {
+    use Condition as C;
+    [
+        C::EQUAL,
+        C::NOT_EQUAL,
+        C::HIGHER,
+        C::HIGHER_SAME,
+        C::LOWER,
+        C::LOWER_SAME,
+        C::GREATER,
+        C::GREATER_EQUAL,
+        C::LESS,
+        C::LESS_EQUAL,
+    ][predicate as usize]
+}
+
+/// The same test with the next number, as `x <= 255` is `x < 256`.
+fn with_neighbor(predicate: IntPredicate, number: i32) -> Option<(IntPredicate, i32)> {
+    use IntPredicate::*;
+    let (other, step) = match predicate {
+        Ugt => (Uge, 1),
+        Uge => (Ugt, -1),
+        Ult => (Ule, -1),
+        Ule => (Ult, 1),
+        Sgt => (Sge, 1),
+        Sge => (Sgt, -1),
+        Slt => (Sle, -1),
+        Sle => (Slt, 1),
+        Eq | Ne => return None,
+    };
+    let next = if predicate.is_signed() {
+        number.checked_add(step)?
+    } else {
+        (number as u32).checked_add_signed(step)? as i32
+    };
+    Some((other, next))
+}
+
+/// The one instruction that compares with a number. Adding its negation sets the flags as subtracting it does.
+pub fn comparison(number: i32) -> Option<MachineInst> {
+    if is_modified(number) {
+        return Some(inst(Code::CompareNumber, number));
+    }
+    is_modified(-number).then(|| inst(Code::CompareNegated, -number))
+}
+
+impl Lower<'_, '_> {
+    /// Sets the flags from an `i1`, and returns the condition that says that it is true. Whatever else the reader of
+    /// the flags needs must be in registers already.
+    pub fn test(&mut self, condition: Value) -> Condition {
+        let folded = condition
+            .as_inst()
+            .filter(|&inst| self.is_optimizing || self.uses(inst) == 1 && self.is_in_this_block(inst));
+        match folded.map(|inst| (self.body[inst].op, self.body.operands(inst))) {
+            Some((op @ (Op::ICmp(_) | Op::FCmp(_)), operands)) => return self.compare(op, operands),
+            Some((Op::Binary(BinaryOp::Xor), &[inner, Value::TRUE]))
+                if !matches!(self.body.definition(inner), Some((Op::Binary(BinaryOp::Xor), _))) =>
+            {
+                return self.test(inner).inverse();
+            }
+            _ => {}
+        }
+        let (is_clean, value) = (self.is_zero_extended(condition, 0), self.reg(condition));
+        if is_clean {
+            self.act(Code::CompareNumber, &[value], 0)
+        } else {
+            self.act(Code::TestNumber, &[value], 1)
+        }
+        Condition::NOT_EQUAL
+    }
+
+    fn compare(&mut self, op: Op, operands: &[Value]) -> Condition {
+        match (op, operands) {
+            (Op::ICmp(predicate), &[left, right]) => self.compare_words(predicate, left, right),
+            (Op::ICmp(predicate), &[a, b, c, d]) => self.compare_pairs(predicate, [a, b], [c, d]),
+            (Op::FCmp(predicate), &[left, right]) => self.compare_floats(predicate, left, right),
+            _ => unreachable!("the operation is a compare"),
+        }
+    }
+
+    fn compare_words(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Condition {
+        use IntPredicate::*;
+        if !right.is_constant()
+            && (left.is_constant() || self.foldable_shift(left).is_some() && self.foldable_shift(right).is_none())
+        {
+            return self.compare_words(predicate.swapped(), right, left);
+        }
+        let Some(number) = self.immediate(right) else {
+            let (right, shift) = self.foldable_shift(right).unwrap_or((right, 0));
+            let inputs = [self.reg(left), self.reg(right)];
+            self.act(Code::Compare, &inputs, shift);
+            return condition_of(predicate);
+        };
+        if let (Eq | Ne, 0, Some((Op::Binary(BinaryOp::And), &[value, mask]))) =
+            (predicate, number, self.sole_use(left))
+            && self.test_bits(value, mask)
+        {
+            return condition_of(predicate);
+        }
+        let value = self.reg(left);
+        // These need no flag but the sign, so the instruction that computed the value may set it.
+        if let (Slt | Sge, 0) | (Sle | Sgt, -1) = (predicate, number) {
+            self.act(Code::CompareNumber, &[value], 0);
+            return if matches!(predicate, Slt | Sle) { Condition::MINUS } else { Condition::PLUS };
+        }
+        let choices = [(predicate, number)].into_iter().chain(with_neighbor(predicate, number));
+        let encodable =
+            choices.filter_map(|(predicate, number)| Some((predicate, comparison(number)?, number as u32 > 0xff)));
+        if let Some((predicate, compare, _)) = encodable.min_by_key(|choice| choice.2) {
+            self.emit_all(compare, &[], &[value]);
+            return condition_of(predicate);
+        }
+        let number = self.number(number);
+        self.act(Code::Compare, &[value, number], 0);
+        condition_of(predicate)
+    }
+
+    /// Sets the flags from the bits that two values share, unless an extension is the better way to get those.
+    fn test_bits(&mut self, value: Value, mask: Value) -> bool {
+        let (value, mask) = self.commuted(value, mask);
+        match self.immediate(mask) {
+            Some(number) if is_modified(number) => {
+                let value = self.reg(value);
+                self.act(Code::TestNumber, &[value], number);
+            }
+            Some(_) => return false,
+            None => {
+                let (mask, shift) = self.foldable_shift(mask).unwrap_or((mask, 0));
+                let inputs = [self.reg(value), self.reg(mask)];
+                self.act(Code::Test, &inputs, shift);
+            }
+        }
+        true
+    }
+
+    fn compare_floats(&mut self, predicate: FloatPredicate, left: Value, right: Value) -> Condition {
+        use FloatPredicate::*;
+        let (ty, first) = (self.type_of(left), self.reg(left));
+        if self.body.constants().is_zero(right) {
+            self.emit_all(sized(Code::FloatCompareZero, ty), &[], &[first]);
+        } else {
+            let second = self.reg(right);
+            self.emit_all(sized(Code::FloatCompare, ty), &[], &[first, second]);
+        }
+        // Unordered operands set the carry and the overflow.
+        let ordered = |predicate| match predicate {
+            Oeq => Some(Condition::EQUAL),
+            Ogt => Some(Condition::GREATER),
+            Oge => Some(Condition::GREATER_EQUAL),
+            Olt => Some(Condition::MINUS),
+            Ole => Some(Condition::LOWER_SAME),
+            Ord => Some(Condition::NO_OVERFLOW),
+            _ => None,
+        };
+        ordered(predicate)
+            .or(ordered(predicate.inverse()).map(Condition::inverse))
+            .expect("legalizing splits the others")
+    }
+
+    /// The value of a compare: 0 or 1.
+    pub fn boolean(&mut self, op: Op, operands: &[Value]) -> VReg {
+        let condition = self.compare(op, operands);
+        self.build(conditional(inst(Code::SetIf, 0), condition), &[])
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
+        // One side is overwritten. A constant is better as the other, and so is a value that lives on.
+        let rank = |value: Value| match value.as_inst() {
+            Some(inst) => u8::from(self.uses(inst) > 1) * 2,
+            None => 1,
+        };
+        let is_reversed = rank(if_true) < rank(if_false);
+        let (new, old) = if is_reversed { (if_false, if_true) } else { (if_true, if_false) };
+        let (ty, old) = (self.type_of(new), self.reg(old));
+        let (change, input) = match self.immediate(new) {
+            Some(number) => (inst(Code::Number, number), None),
+            None => (sized(if ty.is_float() { Code::FloatMove } else { Code::Move }, ty), Some(self.reg(new))),
+        };
+        let holds = self.test(condition);
+        self.build_over(conditional(change, if is_reversed { holds.inverse() } else { holds }), input.as_slice(), old)
+    }
+}
