@@ -165,6 +165,11 @@ pub trait Lowering {
     /// A word times a constant.
     fn multiply(&self, selector: &mut Selector, value: VReg, factor: i64) -> VReg;
 
+    /// An index that is a word, times a stride, if the target can fold the index's definition into that.
+    fn scaled_index(&self, _selector: &mut Selector, _index: Value, _stride: u64) -> Option<VReg> {
+        None
+    }
+
     /// The type to which `signext` and `zeroext` extend a narrower argument or result.
     fn extended_type(&self) -> Type;
 

@@ -24,7 +24,7 @@ pub const VA_LIST_MEMBERS: [i64; 4] = [0, 8, 16, 24];
 
 /// The place of a general register, or of a floating-point one that passes arguments.
 pub fn save_area_offset(register: PReg) -> i32 {
-    8 * i32::from(register.0)
+    8 * i32::from(dwarf_number(register))
 }
 
 /// The registers of each kind that are not taken yet.

@@ -6,7 +6,7 @@
 
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
-use irkit_codegen::machine::{Frame, MachineFunction, PReg, Reference, Slot};
+use irkit_codegen::machine::{Frame, MachineFunction, PReg, Reference, Slot, Units};
 use irkit_codegen::{Result, unsupported};
 use irkit_ir::AttrKind;
 
@@ -55,13 +55,17 @@ impl Layout {
             unsupported!("a frame of more than {MAX_SIZE} bytes")
         };
         Ok(Layout {
-            first_saved: PReg::first_of(saved & SAVED_GENERAL),
+            first_saved: lowest_general(saved & SAVED_GENERAL),
             saved_floats,
             size: if size == LEAF_AREA_SIZE { 0 } else { size as i32 },
             is_guarded,
             dynamic_area: below as i32,
         })
     }
+}
+
+fn lowest_general(units: Units) -> Option<PReg> {
+    PReg::each(units & 0xffff).min_by_key(|&register| number(register))
 }
 
 fn add(register: PReg, bytes: i32) -> Instruction {
@@ -99,12 +103,12 @@ impl Emitter<'_, '_> {
         for register in FLOAT_ARGUMENTS.into_iter().filter(|register| spare & register.bit() != 0) {
             self.put(in_save_area(Code::STD, &[register], top));
         }
-        let first_spare = PReg::first_of(spare & 0xffff);
+        let first_spare = lowest_general(spare);
         if let Some(first) = first_spare.or(self.layout.first_saved) {
             self.put(in_save_area(Code::STMG, &[first, STACK_POINTER], top));
         }
-        for register in self.layout.first_saved.into_iter().flat_map(|first| first.0..16) {
-            let offset = save_area_offset(PReg(register)) - SAVE_AREA_SIZE;
+        for register in self.layout.first_saved.into_iter().flat_map(|first| number(first)..16) {
+            let offset = save_area_offset(general(register)) - SAVE_AREA_SIZE;
             self.unwind(UnwindEvent::Saved { register: register.into(), offset });
         }
         if size > 0 {
@@ -112,13 +116,13 @@ impl Emitter<'_, '_> {
         }
         if frame.has_frame_pointer {
             self.put(Instruction::new(Code::LGR, &[FRAME_POINTER, STACK_POINTER]));
-            self.unwind(UnwindEvent::CfaRegister(FRAME_POINTER.0.into()));
+            self.unwind(UnwindEvent::CfaRegister(dwarf_number(FRAME_POINTER)));
         }
         for (register, slot) in self.layout.saved_floats.clone() {
             let place = self.in_frame(Reference::Slot(slot));
             self.access(Instruction::new(Code::STD, &[register]).at(place));
             let offset = place.offset - size - SAVE_AREA_SIZE;
-            self.unwind(UnwindEvent::Saved { register: register.0.into(), offset });
+            self.unwind(UnwindEvent::Saved { register: dwarf_number(register), offset });
         }
     }
 
@@ -131,9 +135,9 @@ impl Emitter<'_, '_> {
         if self.features.contains(Features::PROBES_STACK) && offset > PAGE {
             self.put(Instruction::new(Code::LGR, &[R1, STACK_POINTER]));
             self.put(add(R1, -size));
-            self.unwind(UnwindEvent::Cfa { register: R1.0.into(), offset });
+            self.unwind(UnwindEvent::Cfa { register: dwarf_number(R1), offset });
             self.probe_down_to(R1);
-            self.unwind(UnwindEvent::CfaRegister(STACK_POINTER.0.into()));
+            self.unwind(UnwindEvent::CfaRegister(dwarf_number(STACK_POINTER)));
         } else {
             self.put(add(STACK_POINTER, -size));
             self.unwind(UnwindEvent::CfaOffset(offset));

@@ -118,10 +118,10 @@ impl Instruction {
                 Arg::Number { at, bits, from, .. } => put(at, bits, self.immediate >> from),
                 Arg::Memory { at, is_indexed, is_long } => {
                     let Memory { base, index, offset } = self.memory;
-                    put(at, 4, base.0.into());
+                    put(at, 4, number(base).into());
                     put(at + 4, 12, offset.into());
                     if is_indexed {
-                        put(at - 4, 4, index.0.into());
+                        put(at - 4, 4, number(index).into());
                     }
                     if is_long {
                         put(at + 16, 8, (offset >> 12).into());

@@ -24,7 +24,7 @@ use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
 use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target, unsupported};
 use irkit_ir::{Align, AttrKind, AttrSet, Type};
-use registers::{R6, R7, RETURN_ADDRESS, STACK_POINTER};
+use registers::{R6, R7, RETURN_ADDRESS, STACK_POINTER, dwarf_number};
 use rows::{CODES, Code};
 use table::Condition;
 
@@ -49,7 +49,8 @@ struct SystemZIsa {
     facts: MachineFacts,
 }
 
-const AT_ENTRY: &[UnwindEvent] = &[UnwindEvent::Cfa { register: STACK_POINTER.0 as u16, offset: abi::SAVE_AREA_SIZE }];
+const AT_ENTRY: &[UnwindEvent] =
+    &[UnwindEvent::Cfa { register: dwarf_number(STACK_POINTER), offset: abi::SAVE_AREA_SIZE }];
 
 fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
     Some(match (size, is_relative) {
@@ -81,7 +82,7 @@ impl Target for SystemZ {
             frames: FrameConventions {
                 code_alignment: 1,
                 data_alignment: -8,
-                return_address: RETURN_ADDRESS.0.into(),
+                return_address: dwarf_number(RETURN_ADDRESS),
                 initial: AT_ENTRY,
             },
         }

@@ -29,7 +29,7 @@ pub trait Text {
             (None, R0, R0) => return,
             (None, R0, _) => self.put("("),
             (None, index, _) => {
-                self.number("(%r", index.0.into());
+                self.number("(%r", number(index).into());
                 self.put(",");
             }
             (Some(length), ..) => {
@@ -37,7 +37,7 @@ pub trait Text {
                 self.put(",");
             }
         }
-        self.number("%r", memory.base.0.into());
+        self.number("%r", number(memory.base).into());
         self.put(")");
     }
 

@@ -1,6 +1,9 @@
 //! The registers and their classes.
 //!
-//! Units 0 to 31 are DWARF's numbers. That order, `f0 f2 f4 f6 f1 f3 ...`, puts the halves of each floating-point pair
+//! Allocators take low units first, so the general registers are in the order `r0` to `r5`, then `r14` down to `r6`: a
+//! prologue saves all from its lowest to `r15`.
+//!
+//! Units 16 to 31 are DWARF's numbers. That order, `f0 f2 f4 f6 f1 f3 ...`, puts the halves of each floating-point pair
 //! side by side. `f0` to `f15` are the left halves of `v0` to `v15`, and units 32 to 47 are `v16` to `v31`.
 
 use irkit_codegen::machine::{ClassInfo, PReg, RegClass, RegisterFile, Units};
@@ -8,19 +11,23 @@ use irkit_codegen::machine::{ClassInfo, PReg, RegClass, RegisterFile, Units};
 use crate::abi::STACK_ALIGN;
 
 /// As a base or an index it means zero, so only fixed operands use it.
-pub const R0: PReg = PReg(0);
-pub const R1: PReg = PReg(1);
-pub const R2: PReg = PReg(2);
-pub const R3: PReg = PReg(3);
-pub const R4: PReg = PReg(4);
-pub const R5: PReg = PReg(5);
-pub const R6: PReg = PReg(6);
-pub const R7: PReg = PReg(7);
-pub const R10: PReg = PReg(10);
-pub const FRAME_POINTER: PReg = PReg(11);
-pub const R12: PReg = PReg(12);
-pub const RETURN_ADDRESS: PReg = PReg(14);
-pub const STACK_POINTER: PReg = PReg(15);
+pub const R0: PReg = general(0);
+pub const R1: PReg = general(1);
+pub const R2: PReg = general(2);
+pub const R3: PReg = general(3);
+pub const R4: PReg = general(4);
+pub const R5: PReg = general(5);
+pub const R6: PReg = general(6);
+pub const R7: PReg = general(7);
+pub const R10: PReg = general(10);
+pub const FRAME_POINTER: PReg = general(11);
+pub const R12: PReg = general(12);
+pub const RETURN_ADDRESS: PReg = general(14);
+pub const STACK_POINTER: PReg = general(15);
+
+pub const fn general(number: u8) -> PReg {
+    PReg(if matches!(number, 6..15) { 20 - number } else { number })
+}
 
 /// The floating-point or vector register with this number.
 pub const fn vector(number: u8) -> PReg {
@@ -31,10 +38,14 @@ pub const fn vector(number: u8) -> PReg {
 #[inline]
 pub const fn number(register: PReg) -> u8 {
     match register.0 {
-        unit @ 0..16 => unit,
+        unit @ 0..16 => general(unit).0,
         unit @ 16..32 => unit & 8 | (unit & 3) << 1 | unit >> 2 & 1,
         unit => unit - 16,
     }
+}
+
+pub const fn dwarf_number(register: PReg) -> u16 {
+    (if register.0 < 16 { number(register) } else { register.0 }) as u16
 }
 
 /// `r6` to `r14`. A call changes `r14`, but a function needs its own back.

@@ -30,7 +30,7 @@ fn vary(inst: Instruction, arg: Arg, next: usize) -> Vec<Instruction> {
     };
     let or = |inst: Instruction, bits: i64| inst.with(inst.immediate | bits);
     match arg {
-        Arg::Register { class: GENERAL, .. } => in_registers([R2, PReg(13)]).into(),
+        Arg::Register { class: GENERAL, .. } => in_registers([R2, general(13)]).into(),
         Arg::Register { class: VECTOR, .. } => in_registers([vector(6), vector(25)]).into(),
         Arg::Register { .. } => in_registers([vector(4), vector(13)]).into(),
         Arg::Number { bits, is_signed, from, .. } => {

@@ -41,6 +41,24 @@ define i64 @bit_field(i32 %x) {
   ret i64 %wide
 }
 
+; CHECK-LABEL: scaled_index:
+; CHECK: risbg %r[[INDEX:[0-9]+]], %r3, 29, 188, 3
+; CHECK-NEXT: lg %r2, 0(%r[[INDEX]],%r2)
+define i64 @scaled_index(ptr %p, i32 %i) {
+  %index = zext i32 %i to i64
+  %element = getelementptr i64, ptr %p, i64 %index
+  %r = load i64, ptr %element
+  ret i64 %r
+}
+
+; CHECK-LABEL: saves_few:
+; CHECK: stmg %r13, %r15, 104(%r15)
+; CHECK: lmg %r13, %r15, 264(%r15)
+define i64 @saves_few(i64 %x, ptr %callee) {
+  call void %callee()
+  ret i64 %x
+}
+
 ; CHECK-LABEL: compare_and_branch:
 ; CHECK: cgij{{l|he}} %r2, -5,
 define void @compare_and_branch(i64 %x, ptr %p) {

@@ -137,6 +137,11 @@ impl Selector<'_> {
         if address.index.is_some() {
             address = Address::at(self.isa.address(self, address));
         }
+        if self.type_of(index) == word
+            && let Some(scaled) = self.isa.scaled_index(self, index, stride)
+        {
+            return Address { index: Some(scaled), shift: 0, ..address };
+        }
         let mut register =
             if self.type_of(index) == word { self.reg(index) } else { self.isa.extend(self, index, true, word) };
         address.shift = (stride.trailing_zeros() as u8).min(self.facts.max_index_shift);

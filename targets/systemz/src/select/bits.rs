@@ -109,6 +109,14 @@ impl Lower<'_, '_> {
         }
     }
 
+    /// A word that is a field, times a power of two.
+    pub fn scaled_field(&mut self, value: Value, factor: u64) -> Option<VReg> {
+        let (known, log2) = (self.bit_field(value, None), factor.trailing_zeros());
+        let (mask, rotation) = (known.mask << log2, (known.rotation + log2) % 64);
+        (known.steps > 0 && factor.is_power_of_two() && run_of_ones(mask).is_some())
+            .then(|| self.field_value(BitField { mask, rotation, ..known }))
+    }
+
     /// `or` or `xor` with a field.
     pub fn merge_field(&mut self, op: BinaryOp, into: Value, known: BitField) -> VReg {
         let (into, source) = (self.reg(into), self.reg(known.source));
@@ -146,6 +154,10 @@ impl Lower<'_, '_> {
             Some((Op::Cast(CastOp::SExt), _)) => signed,
             Some((Op::ICmp(_) | Op::FCmp(_), _)) => !signed,
             Some((Op::Load(_), _)) => !signed && matches!(self.type_of(value), Type::I8 | Type::I16),
+            // No row for this sets a bit, and a load is not folded into one.
+            Some((Op::Binary(BinaryOp::And), &[loaded, mask])) if self.integer(mask).is_some() => {
+                matches!(self.body.definition(loaded), Some((Op::Load(_), _))) && self.is_extended(loaded, signed)
+            }
             _ => self.passed_extension(value) == Some(signed),
         }
     }

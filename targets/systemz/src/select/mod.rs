@@ -86,6 +86,10 @@ impl Lowering for SystemZIsa {
         self.lower(selector).multiply(true, value, factor)
     }
 
+    fn scaled_index(&self, selector: &mut Selector, index: Value, stride: u64) -> Option<VReg> {
+        self.lower(selector).scaled_field(index, stride)
+    }
+
     fn extended_type(&self) -> Type {
         Type::I64
     }
