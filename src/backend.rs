@@ -101,7 +101,7 @@ impl Bodies<anyhow::Error> for Streamed<'_> {
 
 impl CodeOptions {
     fn triple(&self, module: &Module) -> Triple {
-        let triple = module.triple.to_string();
+        let triple = if module.triple.is_empty() { crate::cli::host_triple() } else { module.triple.to_string() };
         let Some(&(name, architecture)) = ARCHITECTURES.iter().find(|names| Some(names.0) == self.march.as_deref())
         else {
             return Triple(triple);

@@ -83,7 +83,6 @@ impl PassOptions {
         settings: &Settings,
         spelling: Option<&Spelling>,
     ) -> Result<()> {
-        name_passes_in_panics();
         let current = Spelling::default();
         let mut dumper = self.dumps.dumper(spelling.unwrap_or(&current));
         let instrumentation = Instrumentation {
@@ -113,12 +112,4 @@ impl PassOptions {
         }
         Ok(())
     }
-}
-
-fn name_passes_in_panics() {
-    let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        irkit_opt::current_activity().inspect(|activity| eprintln!("irkit has a bug in {activity}"));
-        usual(panic);
-    }));
 }

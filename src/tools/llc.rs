@@ -38,6 +38,12 @@ struct Options {
     /// What to write
     #[arg(long, value_name = "TYPE", default_value = "asm")]
     filetype: Output,
+    /// Accepted for older drivers; code generation uses no alias analysis
+    #[arg(long, alias = "tbaa", hide = true)]
+    enable_tbaa: bool,
+    /// Accepted for LLVM's sake; the text has no comments either way
+    #[arg(long, hide = true)]
+    asm_verbose: bool,
     #[command(flatten)]
     code: CodeOptions,
     #[command(flatten)]

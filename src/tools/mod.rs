@@ -120,6 +120,7 @@ pub fn dispatch(mut arguments: Vec<OsString>) -> ExitCode {
 
 fn run(tool: &Tool, mut arguments: Vec<OsString>) -> ExitCode {
     arguments[0] = tool.name.into();
+    crate::cli::bugs::explain_panics(tool.name);
     (tool.main)(arguments).unwrap_or_else(|error| {
         report(tool.name, &error);
         ExitCode::FAILURE

@@ -10,6 +10,7 @@ use irkit_emit::{DataInCode, Relocation, UnwindEvent};
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, GlobalId};
 
+use crate::inline_asm::Declaration;
 use crate::machine::{MachineFunction, SymbolRef};
 use crate::{FileType, Result, Symbols, unsupported};
 
@@ -62,6 +63,9 @@ pub(crate) struct Buffers {
     relocations: Vec<(u32, Relocation<SymbolRef>)>,
     events: Vec<(Place, UnwindEvent)>,
     data: Vec<(u32, DataInCode)>,
+    exports: Vec<(Block, SymbolRef)>,
+    declarations: Vec<(SymbolRef, Declaration)>,
+    align_log2: u8,
 }
 
 /// A function's finished code.
@@ -72,6 +76,9 @@ pub(crate) struct Assembled {
     pub labels: Vec<(u32, SymbolRef)>,
     pub events: Vec<(u32, UnwindEvent)>,
     pub data: Vec<DataInCode>,
+    pub declarations: Vec<(SymbolRef, Declaration)>,
+    /// The strictest alignment within the code, which its start must have.
+    pub align_log2: u8,
 }
 
 pub struct Assembler<'a> {
@@ -95,6 +102,9 @@ impl<'a> Assembler<'a> {
         buffers.relocations.clear();
         buffers.events.clear();
         buffers.data.clear();
+        buffers.exports.clear();
+        buffers.declarations.clear();
+        buffers.align_log2 = 0;
         Assembler {
             symbols,
             function,
@@ -123,8 +133,21 @@ impl<'a> Assembler<'a> {
     /// Writes a symbol's name into the text.
     pub fn write_symbol(&mut self, symbol: SymbolRef) {
         write_name(&mut self.buffers.bytes, &self.symbols.name(symbol, self.function));
+        self.mention(symbol);
+    }
+
+    /// Gives a label a symbol in an object file.
+    pub(crate) fn export(&mut self, label: Block, symbol: SymbolRef) {
+        self.buffers.exports.push((label, symbol));
+    }
+
+    pub(crate) fn declare(&mut self, symbol: SymbolRef, declaration: Declaration) {
+        self.buffers.declarations.push((symbol, declaration));
+    }
+
+    /// Notes that the text has a symbol, so that it gets declared or defined.
+    pub(crate) fn mention(&mut self, symbol: SymbolRef) {
         if !matches!(symbol, SymbolRef::Block(_) | SymbolRef::Table(_)) {
-            // Noted so that the symbol gets declared or defined.
             self.relocate(0, 0, symbol, 0);
         }
     }
@@ -140,8 +163,9 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Pads to a power of two, which the function's own alignment must reach. `pad` appends that many bytes of no-ops.
+    /// Pads to a power of two. `pad` appends that many bytes of no-ops.
     pub fn align(&mut self, log2: u8, pad: fn(&mut Vec<u8>, usize)) {
+        self.buffers.align_log2 = self.buffers.align_log2.max(log2);
         if self.is_text {
             put(self.out(), format_args!("\t.p2align\t{log2}\n"));
         } else {
@@ -202,14 +226,20 @@ impl<'a> Assembler<'a> {
         let offset = |place: Place| place.at + buffers.growth[place.gaps as usize];
         let in_tables = function.tables.iter().filter(|table| table.in_memory).flat_map(|table| &table.targets);
         let guarded = function.guarded_calls.iter().flat_map(|&(start, end, handler)| [start, end, handler.block]);
-        let labels =
-            in_tables.copied().chain(guarded).map(|block| (block, SymbolRef::Block(block))).chain(address_taken);
+        let labels = in_tables
+            .copied()
+            .chain(guarded)
+            .map(|block| (block, SymbolRef::Block(block)))
+            .chain(address_taken)
+            .chain(buffers.exports.iter().copied());
         let settled = |&(gaps, relocation): &(u32, Relocation<SymbolRef>)| Relocation {
             offset: offset(Place { at: relocation.offset, gaps }),
             ..relocation
         };
         Ok(Assembled {
             bytes: buffers.fill_gaps(),
+            declarations: buffers.declarations.clone(),
+            align_log2: buffers.align_log2,
             relocations: buffers.relocations.iter().map(settled).collect(),
             labels: labels.map(|(block, symbol)| (offset(buffers.blocks[block]), symbol)).collect(),
             events: buffers.events.iter().map(|&(place, event)| (offset(place), event)).collect(),

@@ -90,6 +90,12 @@ pub trait Isa: Abi + Lowering + Encoding {
         false
     }
 
+    /// Without one, only empty inline assembly is accepted, and an [`Opcode::Assembly`](crate::machine::Opcode::Assembly)
+    /// is written as nothing.
+    fn syntax(&self) -> Option<&dyn crate::inline_asm::Syntax> {
+        None
+    }
+
     /// The alignment of hot loops, which must not exceed the best one of functions.
     fn loop_align(&self) -> Align {
         Align::ONE

@@ -76,7 +76,7 @@ fn clobbers(signature: &Signature) -> Result<Units> {
 }
 
 impl Abi for X86Isa {
-    fn passing(&self, ty: Type, _: Convention, _: bool, layout: &DataLayout) -> Result<Passing> {
+    fn passing(&self, ty: Type, convention: Convention, _: bool, layout: &DataLayout) -> Result<Passing> {
         let bits = layout.bits(ty);
         Ok(match ty {
             _ if ty.is_pointer() => Passing::Direct,
@@ -95,7 +95,10 @@ impl Abi for X86Isa {
                     ty.scalar()
                 };
                 match Passing::in_vector_registers(ty.with_scalar(element), layout) {
-                    Passing::Vectors { count: 2.., .. } if self.features.contains(Features::AVX) => {
+                    // `fastcc` promises no layout to code from another compiler.
+                    Passing::Vectors { count: 2.., .. }
+                        if self.features.contains(Features::AVX) && convention.id != CallingConv::FAST =>
+                    {
                         unsupported!("passing {ty} with AVX")
                     }
                     Passing::Direct if element != ty.scalar() => {

@@ -1,12 +1,13 @@
 //! Writes a function whose registers are allocated. A few instructions get a shorter form here, where it is known which
 //! registers they have and whether the flags are needed.
 
-use irkit_codegen::Result;
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
+use irkit_codegen::{Result, inline_asm};
 use irkit_ir::{Block, Symbol};
 
+use crate::assembly::X86Syntax;
 use crate::encode::{self, JUMP, JUMP_IF};
 use crate::frame::Layout;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
@@ -40,6 +41,8 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler) -> Re
         for (index, inst) in insts.iter().enumerate() {
             if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) {
                 emitter.leave(inst, number + 1 == function.order.len());
+            } else if inst.opcode == Opcode::Assembly {
+                inline_asm::emit(function, inst, &X86Syntax, emitter.assembler, &mut emitter.next_label)?;
             } else if inst.opcode != Opcode::Unreachable {
                 emitter.machine_inst(inst, &insts[index + 1..]);
             } else if !insts

@@ -1,11 +1,13 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
+use irkit_codegen::inline_asm::Syntax;
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::{Isa, MachineFacts};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Align, BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
 
 use crate::X86Isa;
+use crate::assembly::X86Syntax;
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, VECTOR};
 use crate::select::{Shuffle, lane_size, lanewise_intrinsic};
@@ -113,6 +115,10 @@ impl Isa for X86Isa {
 
     fn selects_uniform_shift(&self, op: Op, ty: Type) -> bool {
         ty.scalar() != Type::I1 && (op != Op::Binary(BinaryOp::AShr) || matches!(lane_size(ty), 2 | 4))
+    }
+
+    fn syntax(&self) -> Option<&dyn Syntax> {
+        Some(&X86Syntax)
     }
 
     fn loop_align(&self) -> Align {

@@ -2,6 +2,7 @@
 //! API.
 
 mod abi;
+mod assembly;
 mod check;
 mod emit;
 mod encode;

@@ -264,7 +264,7 @@ impl Legalizer<'_> {
     pub(super) fn call_or_intrinsic(&self, site: &Site, call_site: CallSite) -> Result<Outcome> {
         let callee = site.operands[0];
         if matches!(self.constants.pooled(callee), Some(Constant::InlineAsm(_))) || matches!(site.op, Op::CallBr(_)) {
-            unsupported!("inline assembly");
+            return self.assembly(site);
         }
         let (arguments, attrs, returns_twice) = {
             let body = self.body.borrow();

@@ -59,6 +59,7 @@ pub struct MachineFunction {
     pub spill_slots: Table<VReg, Option<Slot>>,
     /// The instructions that make a value from nothing, which an allocator may repeat instead of keeping it.
     pub recipes: FxHashMap<VReg, MachineInst>,
+    pub statements: Vec<crate::inline_asm::Statement>,
     pub tables: Vec<JumpTable>,
     /// What [`MachineInst::clobbers`] indexes.
     pub clobber_sets: Vec<Units>,
@@ -78,6 +79,7 @@ impl MachineFunction {
         self.classes.clear();
         self.spill_slots.clear();
         self.recipes.clear();
+        self.statements.clear();
         self.tables.clear();
         self.clobber_sets.clear();
         self.clobber_sets.push(0);

@@ -121,6 +121,15 @@ impl Selector<'_> {
                 self.jump(self.edge_to(operands[operands.len() - 2]));
                 return Ok(result);
             }
+            Op::CallBr(_) => {
+                let call = self.body.call(inst).expect("the instruction is a call");
+                let Some(Constant::InlineAsm(assembly)) = self.module.constants.pooled(call.callee) else {
+                    crate::unsupported!("a callbr of something other than inline assembly");
+                };
+                let table = self.add_table(call.targets[1..].iter().copied(), false);
+                self.assembly(inst, assembly, Some(table))?;
+                self.jump(self.edge_to(call.targets[0]));
+            }
             Op::Ret => self.ret(operands),
             Op::Unreachable => self.emit(MachineInst::pseudo(Opcode::Unreachable), &[]),
             op => unreachable!("legalizing leaves no {}", op.name()),

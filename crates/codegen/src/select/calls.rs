@@ -1,6 +1,6 @@
 //! Arguments, calls and returns: moving values to and from where the target's convention puts them.
 
-use irkit_ir::{Align, AttrKind, AttrSet, Inst, Op, Symbol, TailKind, Type, Value};
+use irkit_ir::{Align, AttrKind, AttrSet, Constant, Inst, Op, Symbol, TailKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -194,6 +194,7 @@ impl<'a> Selector<'a> {
         let is_marked = |inst: &Inst, kind| {
             matches!(body[*inst].op, Op::Call(site) if site.tail == kind)
                 && self.module.intrinsic(body.operand(*inst, 0)).is_none()
+                && !matches!(body.constants().pooled(body.operand(*inst, 0)), Some(Constant::InlineAsm(_)))
         };
         if self.legalized.has_musttail
             && let Some(call) = body.insts_reversed(self.block).find(|inst| is_marked(inst, TailKind::MustTail))
@@ -228,6 +229,9 @@ impl<'a> Selector<'a> {
 
     pub(super) fn call(&mut self, inst: Inst, is_tail: bool) -> Result<Option<VReg>> {
         let (isa, call) = (self.isa, self.body.call(inst).expect("the instruction is a call"));
+        if let Some(Constant::InlineAsm(assembly)) = self.module.constants.pooled(call.callee) {
+            return self.assembly(inst, assembly, None);
+        }
         let signature = self.call_signature(inst)?;
         if is_tail && signature.stack_size > self.own_signature().stack_size {
             unsupported!("a musttail call with more stack arguments than its caller has");

@@ -6,6 +6,7 @@
 //! compare, simply does not ask. Constants and frame addresses are made anew at each use.
 
 mod address;
+mod assembly;
 mod branches;
 mod calls;
 

@@ -101,6 +101,8 @@ impl<'a> Worker<'a> {
         frame.has_frame_pointer |= legalized.needs_frame_pointer
             || frame.outgoing_align > facts.stack_align
             || wants_frame_pointer(attrs, options.frame_pointers, frame);
+        frame.has_frame_pointer &= !attrs.has(AttrKind::Naked);
+        frame.has_calls &= !attrs.has(AttrKind::Naked);
         if let Some(flags) = isa.flag_facts().filter(|_| options.level > 0) {
             compare_elimination::run(machine, flags);
         }

@@ -6,6 +6,7 @@ mod data;
 mod exceptions;
 mod function;
 mod globals;
+mod module_asm;
 mod sections;
 mod times;
 mod writer;
@@ -16,7 +17,7 @@ pub(crate) use data::literal_bytes;
 use function::{CompiledFunction, Worker};
 use irkit_emit::{Format, Unit};
 use irkit_ir::{Body, GlobalId, Linkage, Module};
-pub use times::{Phase, PhaseTimes};
+pub use times::{Phase, PhaseTimes, current_activity};
 
 use crate::{Error, FileType, Options, Symbols, Target, Unsupported};
 
@@ -61,7 +62,7 @@ pub struct Compiled {
 impl Compiled {
     /// The object file or the assembly text.
     pub fn write(&mut self) -> Result<Vec<u8>, Error> {
-        self.times.start();
+        self.times.start(None);
         let written = match self.file_type {
             FileType::Assembly => irkit_emit::assembly::write(&self.unit),
             FileType::Object if self.unit.format == Format::MachO => irkit_emit::macho::write(&self.unit),
@@ -99,7 +100,7 @@ pub fn compile<E: From<Error> + Send>(
             if id.index() > first_failure.load(Ordering::Relaxed) {
                 continue;
             }
-            worker.times.start();
+            worker.times.start(Some(module[id].name()));
             let result = read(id, &mut body).and_then(|()| {
                 worker.times.finish(Phase::Read);
                 let is_emitted = module[id].linkage != Linkage::AvailableExternally;
@@ -125,7 +126,7 @@ pub fn compile<E: From<Error> + Send>(
         }
         (results, times)
     });
-    times.start();
+    times.start(None);
     results.sort_unstable_by_key(|result| result.0);
     let functions: Vec<CompiledFunction> =
         results.into_iter().filter_map(|result| result.1.transpose()).collect::<Result<_, E>>()?;

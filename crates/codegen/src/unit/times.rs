@@ -1,6 +1,21 @@
-//! The time that each phase takes, for `-time-passes`.
+//! The time that each phase takes, for `-time-passes`, and how far a thread has got, for the report of a bug.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
+
+use irkit_ir::Symbol;
+
+thread_local! {
+    /// The function that this thread compiles, and the phase that it finished last.
+    static PROGRESS: Cell<(Option<Symbol>, Option<Phase>)> = const { Cell::new((None, None)) };
+}
+
+/// What this thread is compiling, if anything.
+pub fn current_activity() -> Option<String> {
+    let (function, phase) = PROGRESS.get();
+    let stage = phase.map_or("reading".into(), |phase| format!("the phase after '{}'", NAMES[phase as usize]));
+    Some(format!("{stage} of code generation, in function '{}'", function?))
+}
 
 #[derive(Clone, Copy)]
 pub enum Phase {
@@ -41,13 +56,15 @@ impl PhaseTimes {
         PhaseTimes { totals: Default::default(), since: is_measuring.then(Instant::now) }
     }
 
-    pub(super) fn start(&mut self) {
+    pub(super) fn start(&mut self, function: Option<Symbol>) {
+        PROGRESS.set((function, None));
         self.since = self.since.map(|_| Instant::now());
     }
 
     /// Counts the time since the last call towards a phase.
     #[inline]
     pub(super) fn finish(&mut self, phase: Phase) {
+        PROGRESS.set((PROGRESS.get().0, Some(phase)));
         if let Some(since) = &mut self.since {
             let now = Instant::now();
             self.totals[phase as usize] += now - std::mem::replace(since, now);

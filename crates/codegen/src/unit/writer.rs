@@ -11,15 +11,19 @@ use rustc_hash::FxHashMap;
 use super::data;
 use super::function::CompiledFunction;
 use super::sections::{Sections, shared};
+use crate::assembler::Assembled;
+use crate::inline_asm::Declaration;
 use crate::machine::SymbolRef;
-use crate::{Error, Result, Symbols, Target, Unsupported, unsupported};
+use crate::{Error, Result, Symbols, Target, unsupported};
 
 pub(super) struct Writer<'a> {
     pub symbols: &'a Symbols<'a>,
     pub module: &'a Module,
     pub sections: Sections<'a>,
     pub unit: Unit,
-    target: &'a dyn Target,
+    pub target: &'a dyn Target,
+    /// What assembly has said about names.
+    pub declarations: Vec<(SymbolRef, Declaration)>,
     section_numbers: FxHashMap<SectionHeader, usize>,
     globals: Table<GlobalId, Option<SymbolId>>,
     /// What is no global. The blocks and tables of a function are told from another's by its id.
@@ -49,6 +53,7 @@ impl<'a> Writer<'a> {
                 sections: Vec::new(),
             },
             target,
+            declarations: Vec::new(),
             section_numbers: FxHashMap::default(),
             globals: Table::filled(module.global_bound(), None),
             others: FxHashMap::default(),
@@ -60,12 +65,11 @@ impl<'a> Writer<'a> {
 
     pub fn write(mut self, functions: Vec<CompiledFunction>) -> std::result::Result<Unit, Error> {
         let module = self.module;
-        if !module.inline_asm.trim_ascii().is_empty() {
-            return Err(Unsupported("module-level assembly".into()).into());
-        }
+
         if self.unit.format == Format::MachO {
             self.section(shared(super::darwin::TEXT, SectionKind::Code));
         }
+        self.module_assembly()?;
         for function in functions {
             let id = function.id;
             self.function(function).map_err(|unsupported| Error::in_global(&module[id], unsupported))?;
@@ -73,6 +77,7 @@ impl<'a> Writer<'a> {
         for (id, global) in module.globals() {
             self.global(id).map_err(|unsupported| Error::in_global(global, unsupported))?;
         }
+        self.apply_declarations()?;
         Ok(self.unit)
     }
 
@@ -183,6 +188,25 @@ impl<'a> Writer<'a> {
         Ok(label)
     }
 
+    pub fn code(&mut self, code: Assembled, id: GlobalId, unwind: Option<Unwind>, handler_data: Vec<Item>) -> Item {
+        let resolve = |Relocation { offset, kind, symbol, addend }| {
+            let relocation = Relocation { offset, kind, symbol: self.symbol(symbol, id), addend };
+            if self.unit.format == Format::MachO { self.through_pointer(relocation) } else { relocation }
+        };
+        let relocations = code.relocations.into_iter().map(resolve).collect();
+        let labels = code.labels.into_iter().map(|(offset, symbol)| (offset, self.symbol(symbol, id))).collect();
+        self.declarations.extend(code.declarations);
+        Item::Code(Box::new(Code {
+            bytes: code.bytes,
+            relocations,
+            labels,
+            events: code.events,
+            data: code.data,
+            handler_data,
+            unwind,
+        }))
+    }
+
     fn function(&mut self, compiled: CompiledFunction) -> Result<()> {
         let CompiledFunction { id, code, tables, handlers, has_unwind_table } = compiled;
         let (function, label) = (self.module.function(id), self.symbol(SymbolRef::Global(id), id));
@@ -190,7 +214,7 @@ impl<'a> Writer<'a> {
         let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);
         let align = self.module[id].align.unwrap_or(least).max(if is_small { least } else { best });
         let header = self.sections.of_function(id)?;
-        let mut items = vec![Item::Align(align.bytes())];
+        let mut items = vec![Item::Align(align.bytes().max(1 << code.align_log2))];
         items.extend(function.prefix.map(|prefix| self.data(prefix, id)).transpose()?.into_iter().flatten());
         items.push(Item::Label(label));
         items.extend(function.prologue.map(|prologue| self.data(prologue, id)).transpose()?.into_iter().flatten());
@@ -212,21 +236,7 @@ impl<'a> Writer<'a> {
             items.push(Item::Label(first));
             end = Some(Item::Label(last));
         }
-        let resolve = |Relocation { offset, kind, symbol, addend }| {
-            let relocation = Relocation { offset, kind, symbol: self.symbol(symbol, id), addend };
-            if self.unit.format == Format::MachO { self.through_pointer(relocation) } else { relocation }
-        };
-        let relocations = code.relocations.into_iter().map(resolve).collect();
-        let labels = code.labels.into_iter().map(|(offset, symbol)| (offset, self.symbol(symbol, id))).collect();
-        items.push(Item::Code(Box::new(Code {
-            bytes: code.bytes,
-            relocations,
-            labels,
-            events: code.events,
-            data: code.data,
-            handler_data,
-            unwind: has_unwind_table.then_some(unwind),
-        })));
+        items.push(self.code(code, id, has_unwind_table.then_some(unwind), handler_data));
         self.section(header).extend(items.into_iter().chain(end).chain([Item::End(label)]));
 
         for (number, targets) in tables {

@@ -97,7 +97,7 @@ impl Checker<'_> {
                 require!(!to.is_read() && from.is_read() && classes(&[*to]) == classes(&[*from]), "the classes differ")
             }
             (Opcode::Undef, _, [result]) if !result.is_read() => {}
-            (Opcode::Unreachable, _, []) => {}
+            (Opcode::Unreachable, _, []) | (Opcode::Assembly, ..) => {}
             _ => return Err("it is malformed".into()),
         }
         Ok(())

@@ -7,6 +7,8 @@ use super::*;
 
 const MAX_LOOP_SPLITS: u8 = 4;
 const MAX_REGION_SPLITS: u8 = 3;
+/// What is left of a bundle is not worth a second region if it has more blocks than this for each use.
+const MAX_PARTS_PER_USE: usize = 8;
 /// A region is computed for this many of the registers that have the least in their way.
 const REGION_CANDIDATES: usize = 3;
 
@@ -24,6 +26,13 @@ struct Parts {
     bundle: Bundle,
     ranges: Vec<Range>,
     parts: Vec<Part>,
+}
+
+/// For each part, what a register saves there and where its edges start.
+struct Links {
+    savings: Vec<f32>,
+    starts: Vec<usize>,
+    edges: Vec<(Option<usize>, f32)>,
 }
 
 impl Allocator<'_> {
@@ -129,6 +138,9 @@ impl Allocator<'_> {
 
     /// Puts the value in one register in the blocks where that is free and pays, and leaves the rest for another try.
     fn split_off_region(&mut self, whole: &Parts) -> bool {
+        if whole.parts.len() > MAX_PARTS_PER_USE * whole.bundle.uses.len() && whole.bundle.stage > Stage::Regions(0) {
+            return false;
+        }
         let round = if let Stage::Regions(round) = whole.bundle.stage { round } else { 0 };
         let class = self.class(whole.bundle.web);
         let free_in = |part: &Part| {
@@ -146,8 +158,9 @@ impl Allocator<'_> {
             self.scratch.parts.reset(self.function.blocks.len(), None);
         }
         whole.parts.iter().zip(0..).for_each(|(part, number)| self.scratch.parts[part.block] = Some(number));
+        let links = self.links(whole);
         let regions = obstacles.iter().take(REGION_CANDIDATES).map(|&(_, register)| {
-            (self.region(whole, free.iter().map(|free| free & register.bit() != 0).collect()), register)
+            (self.region(whole, &links, free.iter().map(|free| free & register.bit() != 0).collect()), register)
         });
         let best = regions.max_by(|first, second| first.0.0.total_cmp(&second.0.0)).filter(|best| best.0.0 > 0.0);
         whole.parts.iter().for_each(|part| self.scratch.parts[part.block] = None);
@@ -181,40 +194,51 @@ impl Allocator<'_> {
             .chain(targets.iter().filter(is_needed).map(move |&target| link(target, |part| part.is_live_in)))
     }
 
-    /// Shrinks a set of parts until each saves more than it costs at its edges. Returns what the set then saves.
-    fn region(&self, whole: &Parts, mut is_inside: Vec<bool>) -> (f32, Vec<bool>) {
-        let saving = |part: &Part| {
-            whole.bundle.uses[part.uses.clone()]
-                .iter()
-                .map(|found| found.weight)
-                .sum::<f32>()
-                .min(1.5 * self.flow.frequency[part.block])
-        };
-        let (mut balance, mut total) = (vec![0.0; whole.parts.len()], 0.0);
-        for (index, part) in whole.parts.iter().enumerate().filter(|part| is_inside[part.0]) {
-            let pulls = self.edges(whole, part).map(|(other, frequency)| {
-                if other.is_some_and(|other| is_inside[other]) { frequency } else { -frequency }
-            });
-            balance[index] = saving(part) + pulls.sum::<f32>();
+    fn links(&self, whole: &Parts) -> Links {
+        let mut links = Links { savings: Vec::new(), starts: vec![0], edges: Vec::new() };
+        for part in &whole.parts {
+            let weight: f32 = whole.bundle.uses[part.uses.clone()].iter().map(|found| found.weight).sum();
+            links.savings.push(weight.min(1.5 * self.flow.frequency[part.block]));
+            self.edges(whole, part).for_each(|edge| links.edges.push(edge));
+            links.starts.push(links.edges.len());
         }
-        let mut work: Vec<usize> = (0..whole.parts.len()).collect();
+        links
+    }
+
+    /// Shrinks a set of parts until each saves more than it costs at its edges. Returns what the set then saves.
+    fn region(&self, whole: &Parts, links: &Links, mut is_inside: Vec<bool>) -> (f32, Vec<bool>) {
+        let edges = |index: usize| links.edges[links.starts[index]..links.starts[index + 1]].iter().copied();
+        // A tie goes to the slot, which moves reloads towards the uses.
+        let balance_of = |index: usize| {
+            let pulls =
+                edges(index).map(
+                    |(other, frequency)| {
+                        if other.is_some_and(|other| is_inside[other]) { frequency } else { -frequency }
+                    },
+                );
+            links.savings[index] + pulls.sum::<f32>() - 0.01 * self.flow.frequency[whole.parts[index].block]
+        };
+        let mut balance: Vec<f32> =
+            (0..is_inside.len()).map(|index| if is_inside[index] { balance_of(index) } else { 0.0 }).collect();
+        let mut work: Vec<usize> = (0..balance.len()).filter(|&index| balance[index] < 0.0).collect();
         while let Some(index) = work.pop() {
-            // A tie goes to the slot, which moves reloads towards the uses.
-            if is_inside[index] && balance[index] < 0.01 * self.flow.frequency[whole.parts[index].block] {
-                is_inside[index] = false;
+            if std::mem::take(&mut is_inside[index]) {
                 for (other, frequency) in
-                    self.edges(whole, &whole.parts[index]).filter_map(|edge| Some((edge.0?, edge.1)))
+                    edges(index).filter_map(|edge| Some((edge.0.filter(|&other| is_inside[other])?, edge.1)))
                 {
                     balance[other] -= 2.0 * frequency;
-                    work.push(other);
+                    work.extend((balance[other] < 0.0).then_some(other));
                 }
             }
         }
-        for (_, part) in whole.parts.iter().enumerate().filter(|part| is_inside[part.0]) {
-            let crossings = self.edges(whole, part).filter(|edge| !edge.0.is_some_and(|other| is_inside[other]));
-            total += saving(part) - crossings.map(|edge| edge.1).sum::<f32>();
-        }
-        (total, is_inside)
+        let gain = |index: usize| {
+            links.savings[index]
+                - edges(index)
+                    .filter(|edge| !edge.0.is_some_and(|other| is_inside[other]))
+                    .map(|edge| edge.1)
+                    .sum::<f32>()
+        };
+        ((0..is_inside.len()).filter(|&index| is_inside[index]).map(gain).sum(), is_inside)
     }
 
     /// Keeps only the stretches between the uses of one block. The first time they end where no register could hold

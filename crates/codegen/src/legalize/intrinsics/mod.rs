@@ -1,5 +1,6 @@
 //! Intrinsics that the target lacks, in terms of plain instructions, simpler intrinsics and library calls.
 
+mod constrained;
 mod float;
 mod integer;
 mod vector;
@@ -18,7 +19,11 @@ impl Legalizer<'_> {
         callee: Callee,
         arguments: &[Value],
     ) -> Result<Outcome> {
-        let Some(intrinsic) = callee.intrinsic else { unsupported!("the intrinsic '{}'", callee.name) };
+        let Some(intrinsic) = callee.intrinsic else {
+            self.check_types(site)?;
+            let expanded = self.target_intrinsic(site, &callee.name.to_string(), arguments);
+            return expanded.ok_or_else(|| crate::Unsupported(format!("the intrinsic '{}'", callee.name)));
+        };
         if let (Op::Invoke(_), [rest @ .., normal, unwind]) = (site.op, &site.operands[..]) {
             let block = |target: &Value| target.as_block().expect("a successor is a block");
             let (value, head) = (self.emit(Op::Call(call_site), site.ty, rest), self.block());
@@ -56,6 +61,7 @@ impl Legalizer<'_> {
         }
         let expanded = self
             .general_intrinsic(intrinsic, site.ty, arguments)
+            .or_else(|| self.constrained(intrinsic, site.ty, arguments))
             .or_else(|| self.vector_intrinsic(intrinsic, site, arguments))
             .or_else(|| self.integer_intrinsic(intrinsic, site.ty, arguments))
             .or_else(|| self.float_intrinsic(intrinsic, site.ty, arguments));

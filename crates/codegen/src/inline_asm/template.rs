@@ -1,0 +1,47 @@
+//! Fills in a template: `$1` and `${1:k}` are operands, `$$` is a dollar, and `$(a$|b$)` has a text for each dialect.
+
+use super::Statement;
+use crate::{Result, unsupported};
+
+/// `unique` stands for `${:uid}`, and `operand` spells an operand with its modifier.
+pub(super) fn expand(
+    statement: &Statement,
+    unique: &str,
+    comment: char,
+    mut operand: impl FnMut(usize, Option<char>) -> Option<String>,
+) -> Result<String> {
+    let template = String::from_utf8_lossy(&statement.template);
+    let (mut out, mut rest, mut dialect) = (String::new(), &template[..], None);
+    loop {
+        let (plain, after) = rest.split_once('$').map_or((rest, None), |(plain, after)| (plain, Some(after)));
+        let is_shown = dialect.is_none_or(|number| number == usize::from(statement.is_intel));
+        out.extend(is_shown.then_some(plain));
+        let Some(after) = after else { return Ok(out) };
+        let field;
+        (field, rest) = match after.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
+            Some(braced) => braced,
+            None => after.split_at(
+                after
+                    .find(|letter: char| !letter.is_ascii_digit())
+                    .unwrap_or(after.len())
+                    .max(after.chars().next().map_or(0, char::len_utf8)),
+            ),
+        };
+        match field {
+            "(" => dialect = Some(0),
+            "|" => dialect = dialect.map(|number| number + 1),
+            ")" => dialect = None,
+            _ if !is_shown => {}
+            "$" => out.extend((!statement.is_intel).then_some('$')),
+            ":uid" => out.push_str(unique),
+            ":comment" => out.push(comment),
+            ":private" => out.push_str(".L"),
+            _ => {
+                let (number, modifier) = field.split_once(':').unwrap_or((field, ""));
+                let spelled = number.parse().ok().and_then(|number| operand(number, modifier.chars().next()));
+                let Some(spelled) = spelled else { unsupported!("the operand '${{{field}}}' in inline assembly") };
+                out.push_str(&spelled);
+            }
+        }
+    }
+}

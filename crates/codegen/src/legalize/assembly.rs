@@ -1,0 +1,71 @@
+//! Inline assembly, and the intrinsics of a target, which become assembly of one instruction.
+
+use irkit_ir::{CallSiteData, Constant, Op, Type, Value};
+
+use super::forms::lane_count;
+use super::{Legalizer, Outcome, Site, Values};
+use crate::inline_asm::TargetIntrinsic;
+use crate::{Result, unsupported};
+
+impl Legalizer<'_> {
+    pub(super) fn assembly(&self, site: &Site) -> Result<Outcome> {
+        let results = site.ty.as_struct().map_or(std::slice::from_ref(&site.ty), |tuple| &tuple.fields);
+        let mut types = results.iter().copied().chain(site.operands.iter().map(|&operand| self.type_of(operand)));
+        if let Some(ty) = types.find(|&ty| !self.is_legal(ty)) {
+            unsupported!("an operand of the type {ty} in inline assembly");
+        }
+        if site.ty.is_struct() {
+            self.keep_tuple(site.inst);
+        }
+        Ok(Outcome::Kept)
+    }
+
+    pub(super) fn call_assembly(&self, assembly: irkit_ir::InlineAsm, result: Type, arguments: &[Value]) -> Value {
+        let params: Vec<Type> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        let callee = self.constants.add(Constant::InlineAsm(Box::new(assembly)));
+        self.build(|builder| {
+            builder.call(CallSiteData::new(Type::function(result, &params, false)).intern(), callee, arguments)
+        })
+    }
+
+    pub(super) fn target_intrinsic(&self, site: &Site, name: &str, arguments: &[Value]) -> Option<Outcome> {
+        let TargetIntrinsic { assembly, is_doubled } =
+            self.isa.syntax()?.intrinsic(name).filter(|_| matches!(site.op, Op::Call(_)))?;
+        let count = |kind: &[u8]| {
+            assembly
+                .constraints
+                .split(|&byte| byte == b',')
+                .filter(|constraint| constraint.first().is_some_and(|first| kind.contains(first)))
+                .count()
+        };
+        let inputs =
+            assembly.constraints.split(|&byte| byte == b',').filter(|constraint| !constraint.is_empty()).count()
+                - count(b"=~");
+        // Nothing has checked the declaration.
+        if inputs != arguments.len()
+            || count(b"=") != usize::from(site.ty != Type::VOID)
+            || site.ty.is_aggregate()
+            || is_doubled && site.ty.lanes().is_none_or(|lanes| lanes % 2 != 0)
+        {
+            return None;
+        }
+        if !is_doubled {
+            let value = self.call_assembly(assembly, site.ty, arguments);
+            return Some(if site.ty == Type::VOID { Outcome::Removed } else { Outcome::Replaced(value) });
+        }
+        let half = |index: u32| {
+            let part = |&argument: &Value| match self.type_of(argument) {
+                ty if ty.is_vector() && self.layout.bits(ty) == self.layout.bits(site.ty) => {
+                    self.slice(argument, index * lane_count(ty) / 2, lane_count(ty) / 2)
+                }
+                _ => argument,
+            };
+            self.call_assembly(
+                assembly.clone(),
+                Type::vector(site.ty.scalar(), lane_count(site.ty) / 2),
+                &arguments.iter().map(part).collect::<Values>(),
+            )
+        };
+        Some(Outcome::Replaced(self.concatenate(site.ty, &[half(0), half(1)])))
+    }
+}

@@ -1,0 +1,154 @@
+//! The x86 side of inline assembly: its constraints, how operands are spelled, and an assembler for both dialects.
+
+mod intrinsics;
+mod matching;
+mod operands;
+
+use irkit_codegen::inline_asm::{Allowed, Argument, Source, Syntax, TargetIntrinsic};
+use irkit_codegen::machine::PReg;
+use irkit_ir::Type;
+
+use crate::registers::*;
+use crate::table::Condition;
+
+pub struct X86Syntax;
+
+/// A register by its name, with its bytes.
+fn register_named(name: &str) -> Option<(PReg, u8)> {
+    if let Some(number) = name.strip_prefix("xmm") {
+        return number.parse().ok().filter(|&number| number < 16).map(|number| (xmm(number), 16));
+    }
+    NAMES
+        .iter()
+        .zip(0..)
+        .find_map(|(names, log2)| Some((PReg(names.iter().position(|&known| known == name)? as u8), 1 << log2)))
+}
+
+fn condition_named(name: &str) -> Option<Condition> {
+    const ALIASES: [(&str, &str); 14] = [
+        ("c", "b"),
+        ("nae", "b"),
+        ("nc", "ae"),
+        ("nb", "ae"),
+        ("z", "e"),
+        ("nz", "ne"),
+        ("na", "be"),
+        ("nbe", "a"),
+        ("pe", "p"),
+        ("po", "np"),
+        ("nge", "l"),
+        ("nl", "ge"),
+        ("ng", "le"),
+        ("nle", "g"),
+    ];
+    let name = ALIASES.iter().find(|alias| alias.0 == name).map_or(name, |alias| alias.1);
+    Condition::NAMES.iter().position(|&known| known == name).map(|number| Condition(number as u8))
+}
+
+fn spell_register(register: PReg, ty: Type, modifier: Option<char>) -> Option<String> {
+    if register.bit() & XMM_UNITS != 0 {
+        return matches!(modifier, None | Some('x')).then(|| format!("xmm{}", register.0 - xmm(0).0));
+    }
+    let log2 = match modifier {
+        None | Some('V') => (ty.int_bits().unwrap_or(64) / 8).max(1).ilog2() as usize,
+        Some('h') => return ["ah", "ch", "dh", "bh"].get(register.0 as usize).map(|&name| name.into()),
+        Some(letter) => "bwkq".find(letter)?,
+    };
+    Some(NAMES[log2][register.0 as usize].into())
+}
+
+impl Syntax for X86Syntax {
+    fn constraint(&self, code: &str, ty: Type) -> Option<Allowed> {
+        if let Some(name) = code.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
+            let name = name.to_ascii_lowercase().replace("ymm", "xmm").replace("zmm", "xmm");
+            let name = if matches!(&*name, "ah" | "bh" | "ch" | "dh") && ty == Type::I64 {
+                name.replace('h', "x")
+            } else {
+                name
+            };
+            return register_named(&name).map(|named| Allowed::Register(named.0));
+        }
+        Some(match code {
+            "q" | "l" => Allowed::Class(GENERAL),
+            "x" | "v" | "^Y2" | "^Yi" | "^Yt" if ty != Type::X86_FP80 => {
+                Allowed::Class(if ty.is_vector() { VECTOR } else { FLOAT })
+            }
+            "^Yz" => Allowed::Register(xmm(0)),
+            "a" | "c" | "d" | "b" => Allowed::Register(PReg("acdb".find(code)? as u8)),
+            "S" => Allowed::Register(RSI),
+            "D" => Allowed::Register(RDI),
+            "I" => Allowed::Numbers(0..=31),
+            "J" => Allowed::Numbers(0..=63),
+            "K" => Allowed::Numbers(-128..=127),
+            "M" => Allowed::Numbers(0..=3),
+            "N" => Allowed::Numbers(0..=255),
+            "O" => Allowed::Numbers(0..=127),
+            "e" => Allowed::Numbers(i32::MIN.into()..=i32::MAX.into()),
+            "Z" => Allowed::Numbers(0..=u32::MAX.into()),
+            _ => return None,
+        })
+    }
+
+    fn flag_output(&self, code: &str, number: usize, is_intel: bool) -> Option<String> {
+        let name = code.strip_prefix("{@cc")?.strip_suffix('}').filter(|name| condition_named(name).is_some())?;
+        let (byte, whole) = (format!("${{{number}:b}}"), format!("${{{number}:k}}"));
+        Some(if is_intel {
+            format!("\n\tset{name} {byte}\n\tmovzx {whole}, {byte}")
+        } else {
+            format!("\n\tset{name} {byte}\n\tmovzbl {byte}, {whole}")
+        })
+    }
+
+    fn spell(&self, argument: Argument, modifier: Option<char>, is_intel: bool, name: &str) -> Option<String> {
+        let (percent, dollar) = if is_intel { ("", "") } else { ("%", "$") };
+        let at = |register: PReg, offset: &str| {
+            let name = NAMES[3][register.0 as usize];
+            if is_intel { format!("[{name}{offset}]") } else { format!("{offset}(%{name})") }
+        };
+        let constant = match argument {
+            Argument::Register(register, _) if modifier == Some('a') => {
+                return (register.bit() & XMM_UNITS == 0).then(|| at(register, ""));
+            }
+            Argument::Register(register, ty) => {
+                return Some(format!(
+                    "{}{}",
+                    if modifier == Some('V') { "" } else { percent },
+                    spell_register(register, ty, modifier)?
+                ));
+            }
+            Argument::Memory(register) => return Some(at(register, if modifier == Some('H') { "+8" } else { "" })),
+            Argument::Number(number) => if modifier == Some('n') { number.wrapping_neg() } else { number }.to_string(),
+            Argument::Symbol(_, 0) => name.into(),
+            Argument::Symbol(_, offset) => format!("{name}{offset:+}"),
+            Argument::Label(_) => unreachable!("a label is spelled as its symbol"),
+        };
+        match modifier {
+            Some('a') if !name.is_empty() => {
+                Some(if is_intel { format!("[rip+{constant}]") } else { format!("{constant}(%rip)") })
+            }
+            Some('c' | 'n' | 'P' | 'l' | 'a' | 'p') => Some(constant),
+            None | Some('b' | 'w' | 'k' | 'q') => Some(format!("{dollar}{constant}")),
+            _ => None,
+        }
+    }
+
+    fn comment(&self) -> char {
+        '#'
+    }
+
+    fn assemble(&self, instruction: &str, source: &mut Source) -> Option<()> {
+        matching::assemble(instruction, source)
+    }
+
+    fn padding(&self) -> fn(&mut Vec<u8>, usize) {
+        crate::encode::pad
+    }
+
+    fn word_relocation(&self, size: u8) -> Option<u32> {
+        crate::data_relocation(size, false)
+    }
+
+    fn intrinsic(&self, name: &str) -> Option<TargetIntrinsic> {
+        intrinsics::lookup(name)
+    }
+}
