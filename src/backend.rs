@@ -113,7 +113,7 @@ impl CodeOptions {
         }
     }
 
-    fn options(&self, module: &Module, job: Job) -> Options {
+    pub fn options(&self, module: &Module, job: Job) -> Options {
         let triple = self.triple(module);
         let default_relocation = if triple.is_darwin() { RelocationModel::Pic } else { job.default_relocation };
         let relocation_model = self.relocation_model.map_or(default_relocation, |model| match model {
@@ -134,6 +134,7 @@ impl CodeOptions {
             relocation_model,
             file_type: job.file_type,
             frame_pointers,
+            in_memory: false,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             verify: self.verify_machineinstrs,
@@ -142,26 +143,38 @@ impl CodeOptions {
         }
     }
 
-    /// Reads and compiles one function at a time. Returns the object file or the assembly text.
-    pub fn compile(&self, mut input: Input, job: Job) -> Result<Vec<u8>> {
+    /// Has an input read as the back end needs it.
+    pub fn configure(&self, input: &mut Input) {
         input.options.triple = self.mtriple.as_ref().map(Symbol::new);
         input.options.default_triple = Symbol::new(crate::cli::host_triple());
         (input.options.drop_names, input.options.drop_debug_info) = (true, true);
+    }
+
+    /// Reads and compiles one function at a time. Returns the object file or the assembly text.
+    pub fn compile(&self, mut input: Input, job: Job) -> Result<Vec<u8>> {
+        self.configure(&mut input);
         let (mut module, stream) = input.stream()?;
-        let options = self.options(&module, job);
-        let target = target_for(&options)?;
-        module.data_layout = DataLayout::parse(target.data_layout().as_bytes()).map_err(|error| anyhow!(error))?;
-        let mut compiled =
-            irkit_codegen::compile(&module, &Streamed { module: &module, stream: &stream }, &*target, &options)?;
         if stream.skipped_debug_info() {
             input.warn("dropping debug information, which is not supported yet");
         }
-        let output = compiled.write()?;
-        if self.time_passes {
-            report_times(&compiled);
-        }
-        Ok(output)
+        let options = self.options(&module, job);
+        generate(&mut module, Some(&stream), &options)
     }
+}
+
+/// The object file or the assembly text. Without a stream, the module holds its bodies.
+pub fn generate(module: &mut Module, stream: Option<&Stream>, options: &Options) -> Result<Vec<u8>> {
+    let target = target_for(options)?;
+    module.data_layout = DataLayout::parse(target.data_layout().as_bytes()).map_err(|error| anyhow!(error))?;
+    let mut compiled = match stream {
+        Some(stream) => irkit_codegen::compile(module, &Streamed { module, stream }, &*target, options)?,
+        None => irkit_codegen::compile::<anyhow::Error>(module, &*module, &*target, options)?,
+    };
+    let output = compiled.write()?;
+    if options.time_phases {
+        report_times(&compiled);
+    }
+    Ok(output)
 }
 
 fn target_for(options: &Options) -> Result<Box<dyn Target>> {

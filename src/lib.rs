@@ -4,6 +4,7 @@
 
 mod backend;
 mod cli;
+mod in_memory;
 mod input;
 mod output;
 mod passes;

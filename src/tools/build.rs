@@ -1,4 +1,5 @@
-//! `irkit build` and `irkit run`, which link through the system's C compiler.
+//! `irkit build`, which links through the system's C compiler, and `irkit run`, which needs that only for a module that
+//! it cannot load itself.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -10,10 +11,14 @@ use irkit_codegen::{FileType, RelocationModel};
 
 use crate::backend::{CodeOptions, Job};
 use crate::cli::{files, options};
+use crate::in_memory::Program;
 use crate::input::{Input, InputOptions};
 
 /// The files that go to the C compiler as they are.
 const LINKER_EXTENSIONS: [&str; 5] = ["o", "a", "so", "c", "s"];
+
+/// The names for `-l` that a process has without loading anything, or that the loader finds by itself.
+const RUNTIME_LIBRARIES: [&str; 9] = ["c", "m", "pthread", "dl", "rt", "util", "gcc_s", "stdc++", "atomic"];
 
 #[derive(clap::Args)]
 struct Recipe {
@@ -62,21 +67,42 @@ struct RunOptions {
     recipe: Recipe,
 }
 
+fn is_for_linker(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| LINKER_EXTENSIONS.iter().any(|known| extension == *known))
+}
+
 impl Recipe {
-    fn build(&self, inputs: &[PathBuf], folder: &Path, program: &Path) -> Result<()> {
+    /// What to load for the `-l` options, or `None` if one of them is an archive, which only a linker can use.
+    fn shared_libraries(&self) -> Option<Vec<OsString>> {
+        let locate = |name: &String| {
+            let in_folders = |extension| {
+                let paths = self.folders.iter().map(|folder| folder.join(format!("lib{name}.{extension}")));
+                paths.into_iter().find(|path| path.is_file())
+            };
+            match in_folders("so") {
+                Some(path) => Some(path.into()),
+                None => in_folders("a").is_none().then(|| format!("lib{name}.so").into()),
+            }
+        };
+        self.libraries.iter().filter(|name| !RUNTIME_LIBRARIES.contains(&name.as_str())).map(locate).collect()
+    }
+
+    /// `opened` is the first input, if that has been opened already.
+    fn build(&self, inputs: &[PathBuf], mut opened: Option<Input>, folder: &Path, program: &Path) -> Result<()> {
         let words = shlex::split(&self.linker)
             .filter(|words| !words.is_empty())
             .context("the linker's command is malformed")?;
         let mut linker = Command::new(&words[0]);
         linker.args(&words[1..]).arg("-o").arg(program);
         for (number, path) in inputs.iter().enumerate() {
-            if path.extension().is_some_and(|extension| LINKER_EXTENSIONS.iter().any(|known| extension == *known)) {
+            if is_for_linker(path) {
                 linker.arg(path);
                 continue;
             }
             let job = Job { level: self.level, file_type: FileType::Object, default_relocation: RelocationModel::Pic };
             let object = folder.join(format!("{number}.o"));
-            files::write(&object, &self.code.compile(Input::open(path, &self.reading)?, job)?)?;
+            let input = opened.take().map_or_else(|| Input::open(path, &self.reading), Ok)?;
+            files::write(&object, &self.code.compile(input, job)?)?;
             linker.arg(object);
         }
         self.folders.iter().for_each(|folder| _ = linker.arg("-L").arg(folder));
@@ -89,15 +115,23 @@ impl Recipe {
 
 pub fn build(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: BuildOptions = options::parse(arguments);
-    options.recipe.build(&options.inputs, tempfile::tempdir()?.path(), &options.output)?;
+    options.recipe.build(&options.inputs, None, tempfile::tempdir()?.path(), &options.output)?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: RunOptions = options::parse(arguments);
+    let recipe = &options.recipe;
+    let mut input =
+        (!is_for_linker(&options.input)).then(|| Input::open(&options.input, &recipe.reading)).transpose()?;
+    if let (Some(input), Some(libraries)) = (&mut input, recipe.shared_libraries())
+        && let Some(program) = Program::compile(input, &recipe.code, recipe.level, "main")?
+    {
+        return program.run(&libraries, [options.input.into()].into_iter().chain(options.arguments).collect());
+    }
     let folder = tempfile::tempdir()?;
     let program = folder.path().join("program");
-    options.recipe.build(std::slice::from_ref(&options.input), folder.path(), &program)?;
+    recipe.build(std::slice::from_ref(&options.input), input, folder.path(), &program)?;
     let status = Command::new(program).args(&options.arguments).status().context("cannot run the program")?;
     // As in a shell, a signal's number is added to 128.
     #[cfg(unix)]

@@ -4,23 +4,25 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
 use irkit_interp::{Error, Machine, Site, Stop, Streams};
-use irkit_ir::{Module, Symbol};
+use irkit_ir::Module;
 
+use crate::backend::CodeOptions;
 use crate::cli::options;
+use crate::in_memory::{Program, find_entry};
 use crate::input::{Input, InputOptions};
 
 /// The status that a shell reports for a process that `abort` has ended.
 const ABORTED: u8 = 134;
 const SHOWN_CALLS: usize = 40;
 
-/// Run a module, and stop at undefined behavior.
+/// Run a module. One for this host is compiled in memory, and any other is interpreted.
 #[derive(Parser)]
 #[command(name = "lli")]
 struct Options {
-    /// Interpret the module, which is the default
+    /// Interpret the module, and stop at undefined behavior
     #[arg(long)]
     force_interpreter: bool,
     /// The function to start with
@@ -29,15 +31,20 @@ struct Options {
     /// What the program gets as its own name
     #[arg(long, value_name = "NAME")]
     fake_argv0: Option<OsString>,
-    /// Stop after this many instructions
+    /// Interpret the module, and stop after this many instructions
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
-    /// Replace the module's target triple
-    #[arg(long, value_name = "TRIPLE")]
-    mtriple: Option<String>,
-    /// Accepted for LLVM's command lines; the interpreter optimizes nothing
-    #[arg(short = 'O', value_name = "LEVEL")]
-    level: Option<u8>,
+    /// A shared library whose symbols the compiled module may use
+    #[arg(long, visible_alias = "dlopen", value_name = "LIBRARY")]
+    load: Vec<OsString>,
+    /// The optimization level of the code generator, from 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
+    level: u8,
+    /// Accepted for LLVM's command lines; the whole module is always compiled at once
+    #[arg(long, value_name = "KIND", value_parser = ["mcjit", "orc", "orc-lazy"])]
+    jit_kind: Option<String>,
+    #[command(flatten)]
+    code: CodeOptions,
     #[command(flatten)]
     reading: InputOptions,
     /// The module, as text of any release or as bitcode
@@ -54,15 +61,25 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut reading = options.reading.clone();
     reading.disable_verify = false;
     let mut input = Input::open(&options.input, &reading)?;
-    input.options.triple = options.mtriple.as_ref().map(Symbol::new);
-    input.options.default_triple = Symbol::new(crate::cli::host_triple());
-    let module = input.module()?;
-    let entry = module.find(options.entry_function.as_bytes()).filter(|&id| module.body(id).is_some());
-    let entry = entry.with_context(|| format!("the module does not define @{}", options.entry_function))?;
+    let name = options.fake_argv0.clone().unwrap_or_else(|| options.input.clone().into());
+    let command_line: Vec<OsString> = [name].into_iter().chain(options.arguments.iter().cloned()).collect();
+    if !options.force_interpreter
+        && options.max_steps.is_none()
+        && let Some(program) = Program::compile(&mut input, &options.code, options.level, &options.entry_function)?
+    {
+        return program.run(&options.load, command_line);
+    }
+    interpret(&options, input, &command_line)
+}
 
-    let name = options.fake_argv0.unwrap_or(options.input.into());
-    let command_line: Vec<&[u8]> =
-        [&name].into_iter().chain(&options.arguments).map(|word| word.as_encoded_bytes()).collect();
+fn interpret(options: &Options, mut input: Input, command_line: &[OsString]) -> Result<ExitCode> {
+    ensure!(options.load.is_empty(), "the interpreter cannot call into a library that -load names");
+    options.code.configure(&mut input);
+    // Messages show instructions as they were written.
+    (input.options.drop_names, input.options.drop_debug_info) = (false, false);
+    let module = input.module()?;
+    let entry = find_entry(&module, &options.entry_function)?;
+    let command_line: Vec<&[u8]> = command_line.iter().map(|word| word.as_encoded_bytes()).collect();
     let ended = Machine::new(&module, Streams::inherited()).and_then(|mut machine| {
         machine.step_limit = options.max_steps.unwrap_or(u64::MAX);
         machine.run_main(entry, &command_line)

@@ -64,7 +64,7 @@ const TOOLS: &[Tool] = &[
     tool("llvm-dis", Reach::Linked, llvm_dis::main, "Turn bitcode into text"),
     tool("llvm-link", Reach::Linked, llvm_link::main, "Link modules into one"),
     tool("llvm-extract", Reach::Linked, llvm_extract::main, "Keep or delete some globals of a module"),
-    tool("lli", Reach::Linked, lli::main, "Run a module, and stop at undefined behavior"),
+    tool("lli", Reach::Linked, lli::main, "Run a module: compiled in memory, or checked by the interpreter"),
     tool("FileCheck", Reach::Linked, filecheck::main, "Verify a text against CHECK lines"),
     tool("lit", Reach::Linked, lit::main, "Run tests by their RUN lines"),
     tool("not", Reach::Linked, not::main, "Succeed if a command fails"),

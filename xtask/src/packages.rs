@@ -34,6 +34,7 @@ pub const FOR_TESTS: &[Package] = &[
     package("qemu-user", "qemu-s390x", "programs for s390x and ARM"),
     package("g++-s390x-linux-gnu", "s390x-linux-gnu-g++", "programs for s390x"),
     package("g++-arm-linux-gnueabihf", "arm-linux-gnueabihf-g++", "programs for ARM"),
+    package("gdb", "gdb", "debugging compiled programs"),
     package("chromium", "chromium", "the cross-reference site in a browser"),
 ];
 

@@ -63,6 +63,9 @@ pub struct Options {
     pub file_type: FileType,
     /// For functions without a `"frame-pointer"` attribute.
     pub frame_pointers: FramePointers,
+    /// The code is for `irkit-jit` to load. What the module only declares may then be at any distance, whatever it says,
+    /// and thread-local variables are found by a call. The relocation model must be `Pic`.
+    pub in_memory: bool,
     pub function_sections: bool,
     pub data_sections: bool,
     /// Runs the machine verifier after selection and after allocation.

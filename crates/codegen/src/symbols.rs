@@ -52,6 +52,12 @@ impl<'a> Symbols<'a> {
             };
             let may_be_null = global.linkage == Linkage::ExternWeak && options.relocation_model == RelocationModel::Pic;
             let is_local = global.is_dso_local() && !may_be_null && !matches!(global.kind, GlobalKind::IFunc { .. });
+            if options.in_memory {
+                let is_here = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+                reach[id] =
+                    Reach { is_local: is_here, thread_local: global.thread_local.map(|_| TlsModel::GeneralDynamic) };
+                continue;
+            }
             let implied = match (is_library, global.is_dso_local()) {
                 (true, false) => TlsModel::GeneralDynamic,
                 (true, true) => TlsModel::LocalDynamic,

@@ -1,6 +1,6 @@
-; RUN: lli -mtriple=x86_64-linux-gnu %s | FileCheck %s --check-prefix=LITTLE -DSIZE=8
-; RUN: lli -mtriple=thumbv7-linux-gnueabihf %s | FileCheck %s --check-prefix=LITTLE -DSIZE=4
-; RUN: lli -mtriple=s390x-linux-gnu %s | FileCheck %s --check-prefix=BIG
+; RUN: lli -force-interpreter -mtriple=x86_64-linux-gnu %s | FileCheck %s --check-prefix=LITTLE -DSIZE=8
+; RUN: lli -force-interpreter -mtriple=thumbv7-linux-gnueabihf %s | FileCheck %s --check-prefix=LITTLE -DSIZE=4
+; RUN: lli -force-interpreter -mtriple=s390x-linux-gnu %s | FileCheck %s --check-prefix=BIG
 ; LITTLE: 56 03 20001 [[SIZE]]
 ; BIG:    02 c0 10002 8
 

@@ -1,5 +1,5 @@
 ; The operations that random programs do not reach give what LLVM's code gives.
-; RUN: lli %s > %t && %{llvm-lli} %s | diff - %t
+; RUN: lli -force-interpreter %s > %t && %{llvm-lli} %s | diff - %t
 ; RUN: count 49 < %t
 
 @format = constant [4 x i8] c"%x\0A\00"

@@ -1,11 +1,11 @@
 ; What the interpreter cannot do is an error, and never a wrong result or a crash.
-; RUN: not lli -entry-function=external %s 2>&1 | FileCheck %s --check-prefix=EXTERNAL
-; RUN: not lli -entry-function=recurse %s 2>&1 | FileCheck %s --check-prefix=RECURSE
-; RUN: not lli -entry-function=spin --max-steps=1000 %s 2>&1 | FileCheck %s --check-prefix=SPIN
-; RUN: not lli -entry-function=huge %s 2>&1 | FileCheck %s --check-prefix=HUGE
-; RUN: not lli %s 2>&1 | FileCheck %s --check-prefix=MAIN
-; RUN: lli -entry-function=trap %s; test $? = 134
-; RUN: lli -entry-function=count %s -a b; test $? = 3
+; RUN: not lli -force-interpreter -entry-function=external %s 2>&1 | FileCheck %s --check-prefix=EXTERNAL
+; RUN: not lli -force-interpreter -entry-function=recurse %s 2>&1 | FileCheck %s --check-prefix=RECURSE
+; RUN: not lli -force-interpreter -entry-function=spin --max-steps=1000 %s 2>&1 | FileCheck %s --check-prefix=SPIN
+; RUN: not lli -force-interpreter -entry-function=huge %s 2>&1 | FileCheck %s --check-prefix=HUGE
+; RUN: not lli -force-interpreter %s 2>&1 | FileCheck %s --check-prefix=MAIN
+; RUN: lli -force-interpreter -entry-function=trap %s; test $? = 134
+; RUN: lli -force-interpreter -entry-function=count %s -a b; test $? = 3
 
 ; MAIN: error: the module does not define @main
 ; EXTERNAL: error: the interpreter does not support the external function @fork

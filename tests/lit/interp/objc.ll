@@ -1,18 +1,18 @@
 ; The runtime of Objective-C frees objects when it should, and reports each misuse.
 
-; RUN: lli --entry-function=counts %s | FileCheck %s --check-prefix=COUNTS --match-full-lines
-; RUN: lli --entry-function=pools %s | FileCheck %s --check-prefix=POOLS --match-full-lines
-; RUN: lli --entry-function=results %s | FileCheck %s --check-prefix=RESULTS --match-full-lines
-; RUN: lli --entry-function=weak %s
-; RUN: lli --entry-function=kept_by_global %s
-; RUN: not lli --entry-function=read_freed %s 2>&1 | FileCheck %s --check-prefix=READ
-; RUN: not lli --entry-function=retain_freed %s 2>&1 | FileCheck %s --check-prefix=RETAIN
-; RUN: not lli --entry-function=over_release %s 2>&1 | FileCheck %s --check-prefix=OVER
-; RUN: not lli --entry-function=over_autorelease %s 2>&1 | FileCheck %s --check-prefix=OVER
-; RUN: not lli --entry-function=cycle %s 2>&1 | FileCheck %s --check-prefix=CYCLE
-; RUN: not lli --entry-function=only_weak %s 2>&1 | FileCheck %s --check-prefix=LEAK
-; RUN: not lli --entry-function=closed_pool %s 2>&1 | FileCheck %s --check-prefix=CLOSED
-; RUN: not lli --entry-function=resurrect %s 2>&1 | FileCheck %s --check-prefix=RESURRECT
+; RUN: lli -force-interpreter --entry-function=counts %s | FileCheck %s --check-prefix=COUNTS --match-full-lines
+; RUN: lli -force-interpreter --entry-function=pools %s | FileCheck %s --check-prefix=POOLS --match-full-lines
+; RUN: lli -force-interpreter --entry-function=results %s | FileCheck %s --check-prefix=RESULTS --match-full-lines
+; RUN: lli -force-interpreter --entry-function=weak %s
+; RUN: lli -force-interpreter --entry-function=kept_by_global %s
+; RUN: not lli -force-interpreter --entry-function=read_freed %s 2>&1 | FileCheck %s --check-prefix=READ
+; RUN: not lli -force-interpreter --entry-function=retain_freed %s 2>&1 | FileCheck %s --check-prefix=RETAIN
+; RUN: not lli -force-interpreter --entry-function=over_release %s 2>&1 | FileCheck %s --check-prefix=OVER
+; RUN: not lli -force-interpreter --entry-function=over_autorelease %s 2>&1 | FileCheck %s --check-prefix=OVER
+; RUN: not lli -force-interpreter --entry-function=cycle %s 2>&1 | FileCheck %s --check-prefix=CYCLE
+; RUN: not lli -force-interpreter --entry-function=only_weak %s 2>&1 | FileCheck %s --check-prefix=LEAK
+; RUN: not lli -force-interpreter --entry-function=closed_pool %s 2>&1 | FileCheck %s --check-prefix=CLOSED
+; RUN: not lli -force-interpreter --entry-function=resurrect %s 2>&1 | FileCheck %s --check-prefix=RESURRECT
 
 @freed = constant [6 x i8] c"freed\00"
 @step = constant [5 x i8] c"step\00"

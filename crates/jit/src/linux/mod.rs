@@ -1,0 +1,129 @@
+//! A loaded object: its life from constructors to destructors, and calls into it.
+
+mod layout;
+mod link;
+mod process;
+mod threads;
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
+
+use memmap2::MmapMut;
+pub use process::load_library;
+use rustc_hash::FxHashMap;
+
+use crate::{Error, Imports, Result};
+
+pub const IS_SUPPORTED: bool = true;
+
+type File<'a> = object::read::elf::ElfFile64<'a, object::LittleEndian>;
+
+unsafe extern "C" {
+    static environ: *const *const c_char;
+    fn __cxa_atexit(function: usize, argument: *mut c_void, owner: usize) -> c_int;
+    fn __cxa_finalize(owner: usize);
+    fn __register_frame(table: usize);
+    fn __deregister_frame(table: usize);
+}
+
+impl From<object::Error> for Error {
+    fn from(error: object::Error) -> Error {
+        Error(format!("the object file is malformed: {error}"))
+    }
+}
+
+pub struct Image {
+    memory: ManuallyDrop<MmapMut>,
+    symbols: FxHashMap<Box<[u8]>, usize>,
+    /// The object's `__dso_handle`, under which the C library keeps what is to run at exit.
+    handle: usize,
+    unwind_table: Option<usize>,
+    constructors: Vec<usize>,
+    destructors: Vec<usize>,
+    /// A thread may still call into the code when it ends, so the memory must stay.
+    is_permanent: bool,
+}
+
+/// Calls a function with three arguments. This frame has no unwind table, so an exception that nothing has caught ends
+/// here, in `std::terminate`, and never reaches Rust's frames.
+#[unsafe(naked)]
+unsafe extern "C" fn enter(first: usize, second: usize, third: usize, function: usize) -> u64 {
+    std::arch::naked_asm!("push rcx", "xor eax, eax", "call rcx", "pop rcx", "ret")
+}
+
+impl Image {
+    /// Maps and links an object.
+    ///
+    /// # Safety
+    /// The resolvers of its `ifunc`s run.
+    pub unsafe fn load(object: &[u8], imports: Imports) -> Result<Image> {
+        // SAFETY: the caller vouches for the resolvers.
+        let image = unsafe { link::link(&File::parse(object)?, imports) }?;
+        if let Some(table) = image.unwind_table {
+            // SAFETY: the table is relocated, ends with a zero word, and stays mapped until it is deregistered.
+            unsafe { __register_frame(table) }
+        }
+        Ok(image)
+    }
+
+    /// The address of a function or variable that the object defines, unless that is thread-local.
+    pub fn address(&self, name: &[u8]) -> Option<usize> {
+        self.symbols.get(name).copied()
+    }
+
+    /// Runs the constructors. The destructors will run when the image is dropped or the process exits.
+    ///
+    /// # Safety
+    /// Both must be sound to run, and this is called once.
+    pub unsafe fn construct(&self) {
+        let no_arguments = [std::ptr::null::<c_char>()];
+        // SAFETY: the caller vouches for the code, and the list ends with null.
+        unsafe { self.construct_with(0, no_arguments.as_ptr()) }
+    }
+
+    /// As in glibc, constructors get the arguments of `main`.
+    unsafe fn construct_with(&self, count: usize, arguments: *const *const c_char) {
+        // SAFETY: the caller vouches for the code, which stays mapped until `__cxa_finalize` has run the destructors.
+        unsafe {
+            // Registered first, so they run after all that the program itself registers.
+            self.destructors.iter().for_each(|&function| _ = __cxa_atexit(function, null_mut(), self.handle));
+            for &function in &self.constructors {
+                enter(count, arguments as usize, environ as usize, function);
+            }
+        }
+    }
+
+    /// Gives the process over to the image: runs its constructors and then `entry` like a C `main`, and returns the
+    /// whole result register. The image stays, for other threads and for what runs at exit.
+    ///
+    /// # Safety
+    /// The code must be sound to run, and `entry` a function that takes at most the three arguments of `main`.
+    pub unsafe fn run_as_program(self, entry: usize, arguments: Vec<CString>) -> u64 {
+        let count = arguments.len();
+        let list = arguments.into_iter().map(|word| word.into_raw().cast_const()).chain([std::ptr::null()]);
+        let (list, image) = (list.collect::<Vec<_>>().leak().as_ptr(), ManuallyDrop::new(self));
+        // SAFETY: the default action is valid for any signal, and the caller vouches for the code.
+        unsafe {
+            // Rust's runtime has changed these, and a C program expects them as the system sets them.
+            for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] { libc::signal(signal, libc::SIG_DFL); }
+            *libc::__errno_location() = 0;
+            image.construct_with(count, list);
+            enter(count, list as usize, environ as usize, entry)
+        }
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        // SAFETY: whoever ran the constructors vouched for the destructors. The table was registered by `load`, and the
+        // memory is not used again.
+        unsafe {
+            __cxa_finalize(self.handle);
+            if !self.is_permanent {
+                self.unwind_table.inspect(|&table| __deregister_frame(table));
+                ManuallyDrop::drop(&mut self.memory);
+            }
+        }
+    }
+}

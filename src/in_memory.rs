@@ -1,0 +1,76 @@
+//! Running a module as a program in this process, for `lli` and `irkit run`.
+
+use std::ffi::{CString, OsString};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use irkit_codegen::{FileType, Options, RelocationModel, Triple};
+use irkit_ir::{GlobalId, Module, Type};
+use irkit_jit::Image;
+
+use crate::backend::{CodeOptions, Job};
+use crate::input::Input;
+
+/// Whether code for this triple and data layout can run in this process.
+pub fn is_native(triple: &Triple, module: &Module) -> bool {
+    let is_foreign = triple.is_darwin() || triple.is_windows() || triple.has("gnux32") || triple.has("muslx32");
+    let has_our_layout = !module.data_layout.big_endian && module.data_layout.pointer_bits(0) == 64;
+    irkit_jit::IS_SUPPORTED && matches!(triple.architecture(), "x86_64" | "amd64") && !is_foreign && has_our_layout
+}
+
+/// Changes the options to those of an object that [`Image::load`] takes.
+pub fn loadable(options: Options) -> Options {
+    Options { in_memory: true, relocation_model: RelocationModel::Pic, file_type: FileType::Object, ..options }
+}
+
+pub fn find_entry(module: &Module, name: &str) -> Result<GlobalId> {
+    let is_defined = |&id: &GlobalId| module[id].as_function().is_some_and(|function| function.defined);
+    module.find(name.as_bytes()).filter(is_defined).with_context(|| format!("the module does not define @{name}"))
+}
+
+pub struct Program {
+    object: Vec<u8>,
+    entry: String,
+    /// The bits of the entry function's result that are the exit status.
+    status_mask: u8,
+}
+
+impl Program {
+    /// `None` if the module is not for this host.
+    pub fn compile(input: &mut Input, code: &CodeOptions, level: u8, entry: &str) -> Result<Option<Program>> {
+        code.configure(input);
+        let (mut module, stream) = input.stream()?;
+        let job = Job { level, file_type: FileType::Object, default_relocation: RelocationModel::Pic };
+        let options = loadable(code.options(&module, job));
+        if !is_native(&options.triple, &module) {
+            return Ok(None);
+        }
+        let signature = module[find_entry(&module, entry)?].signature();
+        let is_like_main = signature.params.len() <= 3
+            && (0..).zip(&signature.params).all(|(index, ty)| if index == 0 { ty.is_int() } else { ty.is_pointer() });
+        ensure!(is_like_main, "@{entry} has other parameters than those of a C main");
+        let status_mask = match signature.result {
+            ty if ty.is_int() => !u8::MAX.unbounded_shl(module.data_layout.bits(ty) as u32),
+            ty if ty == Type::VOID || ty.is_pointer() || ty.float_kind().is_some() => 0,
+            ty => anyhow::bail!("@{entry} returns {ty}, which is no exit status"),
+        };
+        let object = crate::backend::generate(&mut module, Some(&stream), &options)?;
+        Ok(Some(Program { object, entry: entry.into(), status_mask }))
+    }
+
+    /// `arguments` start with the program's name.
+    pub fn run(self, libraries: &[OsString], arguments: Vec<OsString>) -> Result<ExitCode> {
+        let arguments = arguments.into_iter().map(|word| CString::new(word.into_encoded_bytes()));
+        let arguments = arguments.collect::<Result<_, _>>().context("an argument has a zero byte")?;
+        // SAFETY: running this code is what the user asked for, the process has nothing else left to do, and the entry
+        // function has the parameters of `main`.
+        unsafe {
+            libraries.iter().try_for_each(|library| irkit_jit::load_library(library))?;
+            let image = Image::load(&self.object, &|_| None)?;
+            let entry = image.address(self.entry.as_bytes());
+            let entry = entry.with_context(|| format!("@{} has no symbol, so it cannot be started", self.entry))?;
+            drop(self.object);
+            Ok(ExitCode::from(image.run_as_program(entry, arguments) as u8 & self.status_mask))
+        }
+    }
+}
