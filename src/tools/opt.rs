@@ -34,6 +34,15 @@ struct Options {
     /// Replace the module's target triple
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
+    /// Accepted for the scripts that pass it to opt and llc alike; no pass depends on it
+    #[arg(long, value_name = "MODEL", hide = true)]
+    relocation_model: Option<String>,
+    /// Accepted likewise; passes go by the attributes of each function
+    #[arg(long, value_name = "NAME", hide = true)]
+    mcpu: Option<String>,
+    /// Accepted likewise
+    #[arg(long, value_name = "FEATURES", hide = true, allow_hyphen_values = true)]
+    mattr: Vec<String>,
     /// Leave the values and blocks of functions without names
     #[arg(long)]
     discard_value_names: bool,

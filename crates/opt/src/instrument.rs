@@ -81,6 +81,10 @@ impl Report {
         *self.times.entry(pass).or_default() += time;
     }
 
+    pub(crate) fn total_time(&self) -> Duration {
+        self.times.values().sum()
+    }
+
     pub(crate) fn append(&mut self, later: Report) {
         self.printed.push_str(&later.printed);
         later.figures.into_iter().for_each(|((pass, what), amount)| self.count(pass, what, amount));

@@ -4,14 +4,30 @@
 //! implements [`FunctionPass`] or [`ModulePass`] and gets a row in [`table::PASSES`]; the command line follows from
 //! that row.
 
+mod analysis;
 mod bool_ret_to_int;
+mod cfg;
+mod copies;
+mod dead_code;
+mod dead_stores;
+mod edit;
+mod globals;
+mod hints;
+mod inline;
 mod instrument;
+mod levels;
+mod loops;
 mod manager;
 pub mod objc_arc;
 mod pass;
 mod pipeline;
+mod sccp;
 mod settings;
+mod simplify;
+mod sroa;
 pub mod table;
+mod tail_calls;
+mod threading;
 pub mod uses;
 
 pub use instrument::{Instrumentation, Observer, Report, Unit, current_activity};

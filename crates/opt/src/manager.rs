@@ -4,11 +4,13 @@
 //! [`Report`] for each batch of functions, and the reports are merged in the order of the functions. So the result is
 //! the same at any number of threads.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use irkit_ir::{AttrKind, AttrList, Body, GlobalId, Module};
 use rayon::prelude::*;
 
+use crate::inline::Summaries;
 use crate::instrument::as_activity;
 use crate::pipeline::{Scheduled, Step};
 use crate::table::Row;
@@ -24,7 +26,14 @@ pub fn run(
     settings: &Settings,
     instrumentation: Instrumentation,
 ) -> Result<Report, Error> {
-    let mut manager = Manager { settings, instrumentation, report: Report::default(), bisected: 0, pass: "" };
+    let mut manager = Manager {
+        settings,
+        instrumentation,
+        report: Report::default(),
+        summaries: Arc::default(),
+        bisected: 0,
+        pass: "",
+    };
     manager.run(pipeline, module)?;
     Ok(manager.report)
 }
@@ -34,6 +43,8 @@ pub struct Manager<'a, 'o> {
     pub settings: &'a Settings,
     instrumentation: Instrumentation<'o>,
     report: Report,
+    /// What the inliner knows, while it runs.
+    pub(crate) summaries: Arc<Summaries>,
     /// The number of runs that bisection has seen.
     bisected: u64,
     /// The module pass that is running.
@@ -94,9 +105,11 @@ impl Manager<'_, '_> {
             return Ok(false);
         }
         let (outer, start) = (std::mem::replace(&mut self.pass, name), Instant::now());
+        let counted = self.report.total_time();
         let changed = as_activity(name, None, || scheduled.pass.run(self, module))?;
         self.pass = outer;
-        self.report.add_time(name, start.elapsed());
+        // The passes that it ran have their own entries.
+        self.report.add_time(name, start.elapsed().saturating_sub(self.report.total_time() - counted));
         let unit = Unit { module, function: None };
         self.instrumentation.observer.iter_mut().for_each(|observer| observer.after(name, unit, changed));
         if self.verifies_each() {
@@ -183,6 +196,7 @@ impl<'a> Manager<'a, '_> {
             passes: fork_all(group),
             module,
             settings: self.settings,
+            summaries: self.summaries.clone(),
             verifies: self.verifies_each(),
             times: self.instrumentation.time_passes,
             report: Report::default(),
@@ -204,6 +218,7 @@ struct Worker<'a> {
     passes: Vec<Scheduled<dyn FunctionPass>>,
     module: &'a Module,
     settings: &'a Settings,
+    summaries: Arc<Summaries>,
     verifies: bool,
     times: bool,
     report: Report,
@@ -212,7 +227,7 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     fn fork(&self) -> Self {
-        Worker { passes: fork_all(&self.passes), report: Report::default(), ..*self }
+        Worker { passes: fork_all(&self.passes), summaries: self.summaries.clone(), report: Report::default(), ..*self }
     }
 
     fn run_all(mut self, (id, body): &mut (GlobalId, Body)) -> Result<Self, Error> {
@@ -229,7 +244,14 @@ impl Worker<'_> {
     fn run_pass(&mut self, index: usize, function: GlobalId, body: &mut Body) -> bool {
         let Scheduled { row, pass } = &mut self.passes[index];
         let (module, settings, start) = (self.module, self.settings, self.times.then(Instant::now));
-        let mut context = Context { module, function, settings, pass: row.name(), report: &mut self.report };
+        let mut context = Context {
+            module,
+            function,
+            settings,
+            summaries: &self.summaries,
+            pass: row.name(),
+            report: &mut self.report,
+        };
         let changed = as_activity(row.name(), Some(module[function].name()), || pass.run(&mut context, body));
         body.resolve_all();
         start.inspect(|start| self.report.add_time(row.name(), start.elapsed()));

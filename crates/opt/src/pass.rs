@@ -4,6 +4,7 @@ use std::fmt;
 
 use irkit_ir::{AttrList, Body, GlobalId, Module, Symbol, Type, Value};
 
+use crate::inline::Summaries;
 use crate::{Manager, Report, Settings};
 
 /// A pipeline that cannot be read, or a module that a pass left invalid.
@@ -52,11 +53,17 @@ pub struct Context<'a> {
     /// The function whose body the pass has.
     pub function: GlobalId,
     pub settings: &'a Settings,
+    pub(crate) summaries: &'a Summaries,
     pub(crate) pass: &'static str,
     pub(crate) report: &'a mut Report,
 }
 
 impl Context<'_> {
+    /// The attributes of the function.
+    pub fn attrs(&self) -> AttrList {
+        self.module.function(self.function).attrs
+    }
+
     /// Adds to a figure of `-stats`.
     pub fn count(&mut self, what: &'static str, amount: usize) {
         self.report.count(self.pass, what, amount);
@@ -87,6 +94,14 @@ impl<'a> Parameters<'a> {
     pub fn switch(&mut self, name: &str) -> Option<bool> {
         let given = self.0.extract_if(.., |word| word.strip_prefix("no-").unwrap_or(word) == name);
         given.last().map(|word| word == name)
+    }
+
+    /// Accepts switches and values of LLVM's pass that only tune how it goes about its job.
+    pub fn accept(&mut self, names: &[&str]) {
+        for name in names {
+            self.switch(name);
+            self.value(name);
+        }
     }
 
     /// The text after `name=`.

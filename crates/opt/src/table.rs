@@ -1,7 +1,18 @@
 //! The one table of passes, and the tables of the options that go with them.
 
 use crate::bool_ret_to_int::{BoolRetToInt, Width};
-use crate::{FunctionPass, Knob, ModulePass, Parameters, objc_arc};
+use crate::cfg::{SimplifyCfg, SwitchTables};
+use crate::copies::ForwardCopies;
+use crate::dead_code::DeadCode;
+use crate::dead_stores::DeadStores;
+use crate::inline::{self, Appetite, Inline, InlineCalls};
+use crate::loops::{self, LoopPass};
+use crate::sccp::Sccp;
+use crate::simplify::Simplify;
+use crate::sroa::Sroa;
+use crate::tail_calls::TailCalls;
+use crate::threading::JumpThreading;
+use crate::{FunctionPass, Knob, ModulePass, Parameters, Pipeline, globals, hints, levels, objc_arc};
 
 /// What a name in a pipeline stands for.
 pub enum Made {
@@ -57,6 +68,63 @@ const fn pass(
 pub static PASSES: &[Row] = &[
     pass(&["default"], "The pipeline of an optimization level, such as default<O0>", default_pipeline),
     pass(&["verify"], "Check that the module is valid", |_| Ok(Made::Verify)).keeping_dialect().required(),
+    pass(&["mem2reg"], "Turn stack slots that are used whole into SSA values", |_| function(Sroa::new(false))),
+    pass(&["sroa", "scalarrepl", "scalarrepl-ssa"], "Cut stack slots into pieces, and turn those into SSA values",
+        |given| accepting(given, &["modify-cfg", "preserve-cfg"], Sroa::new(true))),
+    pass(&["instcombine", "instsimplify", "aggressive-instcombine", "early-cse", "early-cse-memssa", "constprop",
+        "correlated-propagation", "simplify-libcalls"],
+        "Fold, combine and number values, forward loads, and use what branches establish",
+        |given| accepting(given, &["max-iterations", "verify-fixpoint", "use-loop-info", "memssa"], Simplify::new(false))),
+    pass(&["gvn", "newgvn"], "As instcombine, and also reuse loads across merges", |_| function(Simplify::new(true))),
+    pass(&["dce", "adce", "bdce", "die"], "Remove instructions that nothing needs", |_| function(DeadCode::default())),
+    pass(&["simplifycfg", "simplify-cfg"], "Merge and remove blocks, and form selects",
+        |given| accepting(given, CFG_TUNING, SimplifyCfg::default())),
+    pass(&["switch-to-lookup"], "Turn switches that choose constants into tables", |_| module(SwitchTables)),
+    pass(&["jump-threading"], "Lead an edge that decides a branch straight to its target",
+        |_| function(JumpThreading::default())),
+    pass(&["sccp"], "Propagate constants, through loops too", |_| function(Sccp::default())),
+    pass(&["ipsccp"], "Propagate constants into local functions, and within all",
+        |_| Ok(Made::Pipeline("sccp,constant-arguments,sccp".into()))),
+    pass(&["dse"], "Remove stores that nothing reads", |_| function(DeadStores::default())),
+    pass(&["memcpyopt"], "Copy from the original instead of from a copy", |_| function(ForwardCopies::default())),
+    pass(&["tailcallelim"], "Mark tail calls, and turn tail recursion into loops", |_| function(TailCalls::default())),
+    pass(&["loop-simplify"], "Give loops preheaders and exits of their own", |_| function(LoopPass::new(|_, _, _| 0, 1))),
+    pass(&["loop-rotate"], "Move the test of a loop to its bottom", |_| function(LoopPass::new(loops::rotate, 1))),
+    pass(&["licm"], "Hoist what a loop does not change, and keep memory in registers",
+        |given| accepting(given, &["allowspeculation"], LoopPass::new(loops::hoist, 1))),
+    pass(&["simple-loop-unswitch", "loop-unswitch"], "Hoist branches out of small loops by copying them",
+        |given| accepting(given, &["nontrivial", "trivial"], LoopPass::new(loops::unswitch, 1))),
+    pass(&["indvars"], "Widen induction variables", |_| function(LoopPass::new(loops::widen, 1))),
+    pass(&["loop-idiom"], "Turn loops that fill or copy into memset and memcpy",
+        |_| function(LoopPass::new(loops::replace_idioms, 1))),
+    pass(&["loop-deletion"], "Remove loops without effects", |_| function(LoopPass::new(loops::delete, 3))),
+    pass(&["loop-unroll", "loop-unroll-full"], "Write out short loops of constant length",
+        |given| accepting(given, &LEVELS, LoopPass::new(loops::unroll, 1))),
+    pass(&["loop-vectorize"], "Vectorize counted loops and reductions", |_| function(LoopPass::new(loops::vectorize, 1))),
+    pass(&["lower-expect"], "Turn llvm.expect into branch weights", |_| function(hints::LowerExpect)),
+    pass(&["lower-constant-intrinsics"], "Answer llvm.is.constant and llvm.objectsize",
+        |_| function(hints::LowerConstantIntrinsics)).required(),
+    pass(&["inline"], "Inline calls, callees first; with a level, as in inline<O2>, also simplify each function", inliner),
+    pass(&["always-inline"], "Inline the functions that are marked alwaysinline",
+        |_| inline_with("inline-calls<O0>", false)).required(),
+    pass(&["inline-calls"], "The step of inline that works on one function; alone, it has nothing to inline",
+        |given| function(InlineCalls::new(appetite(level(given))))).required(),
+    pass(&["function-attrs", "functionattrs", "prune-eh"], "Infer the attributes of functions from their bodies",
+        |_| module(inline::InferAttributes)),
+    pass(&["inferattrs"], "Give the C library's functions their attributes", |_| module(globals::LibraryAttributes)),
+    pass(&["globalopt"], "Simplify local variables, and remove globals that nothing needs",
+        |_| Ok(Made::Pipeline("globaldce,global-variables".into()))),
+    pass(&["global-variables"], "Find local variables that are never written or never read",
+        |_| module(globals::OptimizeVariables)),
+    pass(&["globaldce"], "Remove globals that nothing needs", |_| module(globals::DeadGlobals)),
+    pass(&["constmerge"], "Merge equal constants whose addresses mean nothing", |_| module(globals::MergeConstants)),
+    pass(&["constant-arguments", "ipconstprop"], "Use the constant that every call of a local function passes",
+        |_| module(globals::ConstantArguments)),
+    pass(&["deadargelim"], "Remove the unused arguments of local functions", |_| module(globals::DeadArguments)),
+    pass(&["elim-avail-extern"], "Drop available_externally bodies", |_| module(globals::DropAvailable)),
+    pass(&["internalize"], "Make definitions local, other than those of <preserve-gv=NAME;...>", internalize),
+    pass(&["strip-debug"], "Drop debug information", |_| module(globals::Strip { names: false })),
+    pass(&["strip"], "Drop debug information and local names", |_| module(globals::Strip { names: true })),
     pass(&["bool-ret-to-int"], "Carry i1 values to returns and calls as i32",
         |_| function(BoolRetToInt(Width::ByEra))).keeping_dialect(),
     pass(&["ppc-bool-ret-to-int"], "Carry i1 values to returns and calls at the width of a register",
@@ -69,13 +137,14 @@ pub static PASSES: &[Row] = &[
         |_| function(objc_arc::Expand)).keeping_dialect(),
     pass(&["objc-arc-apelim"], "Remove empty autorelease pools from global constructors",
         |_| module(objc_arc::EmptyPools)).keeping_dialect(),
+    pass(&["objc-arc-if-used"], "In a module that uses ARC, run objc-arc, or with <expand> objc-arc-expand", arc_if_used),
     pass(&["pa-eval"], "Print which pointers the ARC passes take to be related",
         |_| function(objc_arc::ProvenanceReport)).keeping_dialect(),
     pass(&["objc-arc-aa-eval"], "Print what the ARC alias analysis finds",
         |_| function(objc_arc::AliasReport)).keeping_dialect(),
 ];
 
-pub static KNOBS: &[&Knob] = &[&objc_arc::MAX_OBJECTS, &objc_arc::MAX_BLOCK_SIZE];
+pub static KNOBS: &[&Knob] = &[&inline::THRESHOLD, &objc_arc::MAX_OBJECTS, &objc_arc::MAX_BLOCK_SIZE];
 
 /// The levels of `-O2` and `default<O2>`.
 pub const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];
@@ -103,10 +172,52 @@ pub fn lookup(name: &str) -> Result<&'static Row, String> {
     })
 }
 
+fn level(parameters: &mut Parameters) -> Option<&'static str> {
+    LEVELS.into_iter().find(|level| parameters.switch(level) == Some(true))
+}
+
 fn default_pipeline(parameters: &mut Parameters) -> Result<Made, String> {
-    match LEVELS.into_iter().find(|level| parameters.switch(level) == Some(true)) {
-        Some("O0") => Ok(Made::Pipeline(String::new())),
-        Some(level) => Err(format!("the level {level} is not supported")),
-        None => Err("it needs a level, as in default<O2>".into()),
+    Ok(Made::Pipeline(levels::pipeline(level(parameters).ok_or("it needs a level, as in default<O2>")?)))
+}
+
+#[rustfmt::skip]
+const CFG_TUNING: &[&str] = &[
+    "bonus-inst-threshold", "forward-switch-cond", "hoist-common-insts", "keep-loops", "simplify-cond-branch",
+    "sink-common-insts", "speculate-blocks", "speculate-unpredictables", "switch-range-to-icmp",
+];
+
+fn accepting(given: &mut Parameters, tuning: &[&str], pass: impl FunctionPass + 'static) -> Result<Made, String> {
+    given.accept(tuning);
+    function(pass)
+}
+
+fn appetite(level: Option<&str>) -> Appetite {
+    match level {
+        Some("O0") => Appetite::OnlyRequired,
+        Some("O3") => Appetite::UpTo(250),
+        Some("Os") => Appetite::UpTo(50),
+        Some("Oz") => Appetite::UpTo(5),
+        _ => Appetite::UpTo(225),
     }
+}
+
+fn inline_with(pipeline: &str, infers: bool) -> Result<Made, String> {
+    module(Inline { pipeline: Pipeline::parse(pipeline).map_err(|error| error.0)?, infers })
+}
+
+fn inliner(parameters: &mut Parameters) -> Result<Made, String> {
+    match level(parameters) {
+        Some(level) => inline_with(&levels::for_each_function(level), true),
+        None => inline_with("inline-calls,simplifycfg", false),
+    }
+}
+
+fn arc_if_used(parameters: &mut Parameters) -> Result<Made, String> {
+    let pass = if parameters.switch("expand") == Some(true) { "objc-arc-expand" } else { "objc-arc" };
+    module(levels::IfArcIsUsed(Pipeline::parse(pass).map_err(|error| error.0)?))
+}
+
+fn internalize(parameters: &mut Parameters) -> Result<Made, String> {
+    let kept = parameters.0.extract_if(.., |word| word.starts_with("preserve-gv="));
+    module(globals::Internalize(kept.filter_map(|word| Some(word.split_once('=')?.1.into())).collect()))
 }

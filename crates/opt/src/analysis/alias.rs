@@ -1,0 +1,268 @@
+//! Alias analysis: distinct objects, constant distances, objects that never escape, `noalias`, and types.
+//!
+//! A value that two addresses share is taken to be the same in both, so callers must not compare addresses from
+//! different iterations of a cycle that defines it.
+
+use irkit_ir::entity::Table;
+use irkit_ir::{
+    AttrKind, AttrList, Body, Call, GlobalKind, Inst, Intrinsic, MemoryEffects, ModRef, Module, NodeId, Op, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::address::{Address, as_gep, constant_content};
+use super::shapes::Shapes;
+use super::{KINDS, effects, tbaa};
+use crate::{AliasAnalyses, Context};
+
+#[derive(Clone, Copy)]
+pub struct Location {
+    pub address: Address,
+    /// `None` for any bytes of the object, before the address or after it.
+    pub size: Option<u64>,
+    pub tag: Option<NodeId>,
+}
+
+impl Location {
+    pub fn new(module: &Module, body: &Body, pointer: Value, size: Option<u64>) -> Location {
+        Location { address: Address::of(module, body, pointer), size, tag: None }
+    }
+
+    /// What a load or a store touches.
+    pub fn of(module: &Module, body: &Body, inst: Inst) -> Location {
+        let (pointer, ty) = accessed(body, inst);
+        let size = (!ty.is_scalable()).then(|| module.data_layout.store_size(ty));
+        Location { tag: body.attachment(inst, KINDS.tbaa), ..Location::new(module, body, pointer, size) }
+    }
+
+    /// Whether every byte of the other location is in this one.
+    pub fn covers(&self, other: &Location) -> bool {
+        let start = self.address.distance_to(&other.address).and_then(|distance| u64::try_from(distance).ok());
+        let end = start.zip(other.size).and_then(|(start, size)| start.checked_add(size));
+        end.zip(self.size).is_some_and(|(end, size)| end <= size)
+    }
+}
+
+/// The address and type of a load or a store.
+pub fn accessed(body: &Body, inst: Inst) -> (Value, Type) {
+    match body[inst].op {
+        Op::Store(_) => (body.input(inst, 1), body.type_of(body.input(inst, 0))),
+        _ => (body.input(inst, 0), body[inst].ty),
+    }
+}
+
+/// A `memcpy`, `memmove` or `memset` that is not volatile.
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub kind: Intrinsic,
+    pub target: Value,
+    /// The byte, for a `memset`.
+    pub source: Value,
+    pub length: Value,
+    pub size: Option<u64>,
+}
+
+impl Transfer {
+    pub fn of(module: &Module, body: &Body, inst: Inst) -> Option<Transfer> {
+        let kind = body.intrinsic(module, inst)?;
+        if !matches!(kind, Intrinsic::Memcpy | Intrinsic::Memmove | Intrinsic::Memset)
+            || body.input(inst, 4) != Value::FALSE
+        {
+            return None;
+        }
+        let [target, source, length] = [1, 2, 3].map(|index| body.input(inst, index));
+        Some(Transfer { kind, target, source, length, size: module.constants.as_u64(length) })
+    }
+
+    pub fn written(&self, module: &Module, body: &Body) -> Location {
+        Location::new(module, body, self.target, self.size)
+    }
+
+    pub fn read(&self, module: &Module, body: &Body) -> Option<Location> {
+        (self.kind != Intrinsic::Memset).then(|| Location::new(module, body, self.source, self.size))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Object {
+    /// Made by this call of the function, or promised to be its own: an alloca, an allocation, a `noalias` argument.
+    Local,
+    Global,
+    Argument,
+    /// An address computation that was too long to follow.
+    Derived,
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Aliases {
+    chosen: AliasAnalyses,
+    attrs: AttrList,
+    /// Computed when first needed.
+    escaped: Table<Inst, bool>,
+    knows_escapes: bool,
+    tag_pairs: FxHashMap<(NodeId, NodeId), bool>,
+}
+
+impl Default for Aliases {
+    fn default() -> Self {
+        let (escaped, tag_pairs) = Default::default();
+        Aliases { chosen: AliasAnalyses::DEFAULT, attrs: AttrList::EMPTY, escaped, knows_escapes: false, tag_pairs }
+    }
+}
+
+impl Aliases {
+    pub fn reset(&mut self, context: &Context) {
+        (self.chosen, self.attrs, self.knows_escapes) = (context.settings.alias_analyses, context.attrs(), false);
+    }
+
+    fn classify(&self, module: &Module, body: &Body, base: Value) -> Object {
+        match body.op_of(base) {
+            Some((_, Op::Alloca(_))) => Object::Local,
+            Some((_, Op::Argument(number))) => {
+                let set = self.attrs.param(number as usize);
+                if set.has(AttrKind::NoAlias) || set.has(AttrKind::ByVal) { Object::Local } else { Object::Argument }
+            }
+            Some((inst, Op::Call(site) | Op::Invoke(site))) => {
+                let declared = module.callee(body.operand(inst, 0)).map_or(AttrList::EMPTY, |callee| callee.attrs);
+                let is_fresh = [site.attrs, declared].iter().any(|attrs| attrs.result().has(AttrKind::NoAlias));
+                if is_fresh { Object::Local } else { Object::Unknown }
+            }
+            Some((_, Op::GetElementPtr(_))) => Object::Derived,
+            Some(_) => Object::Unknown,
+            None => match module.constants.as_global(base).map(|id| &module[id].kind) {
+                Some(GlobalKind::Variable(_) | GlobalKind::Function(_)) => Object::Global,
+                _ => Object::Unknown,
+            },
+        }
+    }
+
+    /// Whether a base is a local object that can be reached only by address arithmetic on it.
+    pub fn is_private(&mut self, module: &Module, body: &Body, base: Value) -> bool {
+        let Some(inst) = base.as_inst().filter(|_| self.classify(module, body, base) == Object::Local) else {
+            return false;
+        };
+        if !std::mem::replace(&mut self.knows_escapes, true) {
+            find_escapes(module, body, &mut self.escaped);
+        }
+        self.escaped.get(inst) == Some(&false)
+    }
+
+    pub fn may_overlap(&mut self, module: &Module, body: &Body, first: &Location, second: &Location) -> bool {
+        if self.chosen.basic {
+            if let (Some(distance), Some(one), Some(other)) =
+                (first.address.distance_to(&second.address), first.size, second.size)
+            {
+                return distance.unsigned_abs() < if distance < 0 { other } else { one };
+            }
+            if self.are_distinct(module, body, first.address.base, second.address.base) {
+                return false;
+            }
+        }
+        match first.tag.zip(second.tag) {
+            Some(pair) if self.chosen.type_based && pair.0 != pair.1 => {
+                *self.tag_pairs.entry(pair).or_insert_with(|| tbaa::may_overlap(module, pair.0, pair.1))
+            }
+            _ => true,
+        }
+    }
+
+    fn are_distinct(&mut self, module: &Module, body: &Body, first: Value, second: Value) -> bool {
+        use Object::*;
+        first != second
+            && match (self.classify(module, body, first), self.classify(module, body, second)) {
+                (Local | Global, Local | Global) | (Local, Argument) | (Argument, Local) => true,
+                (Local, Unknown) => self.is_private(module, body, first),
+                (Unknown, Local) => self.is_private(module, body, second),
+                _ => false,
+            }
+    }
+
+    /// Whether an instruction may do any of `asked` to a location.
+    pub fn may(&mut self, module: &Module, body: &Body, inst: Inst, asked: ModRef, location: &Location) -> bool {
+        let asked = match constant_content(module, location.address.base) {
+            Some(_) => asked & ModRef::READ,
+            None => asked,
+        };
+        match body[inst].op {
+            op @ (Op::Load(access) | Op::Store(access)) if !access.is_atomic() => {
+                asked.intersects(if matches!(op, Op::Load(_)) { ModRef::READ } else { ModRef::WRITE })
+                    && self.may_overlap(module, body, &Location::of(module, body, inst), location)
+            }
+            Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => match Transfer::of(module, body, inst) {
+                Some(transfer) => {
+                    [(ModRef::WRITE, Some(transfer.written(module, body))), (ModRef::READ, transfer.read(module, body))]
+                        .into_iter()
+                        .any(|(access, touched)| {
+                            asked.contains(access)
+                                && touched.is_some_and(|it| self.may_overlap(module, body, &it, location))
+                        })
+                }
+                None => body.call(inst).is_some_and(|call| self.call_may(module, body, &call, asked, location)),
+            },
+            _ => effects::touches(module, body, inst).intersects(asked),
+        }
+    }
+
+    fn call_may(&mut self, module: &Module, body: &Body, call: &Call, asked: ModRef, location: &Location) -> bool {
+        let memory = effects::call_memory(module, call);
+        let elsewhere = memory.at(MemoryEffects::OTHER) | memory.at(MemoryEffects::ERRNO);
+        // Code may have run and changed anything before a call returns for the second time.
+        if elsewhere.intersects(asked)
+            && (!self.chosen.basic
+                || !self.is_private(module, body, location.address.base)
+                || module.call_has(call, AttrKind::ReturnsTwice))
+        {
+            return true;
+        }
+        let callee = module.intrinsic(call.callee);
+        let is_marker = matches!(callee, Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd));
+        if callee == Some(Intrinsic::Stackrestore) {
+            return true;
+        }
+        call.arguments.iter().enumerate().any(|(index, &argument)| {
+            let allowed = if is_marker { ModRef::WRITE } else { memory.at(MemoryEffects::ARGUMENT) };
+            let ty = body.type_of(body.resolve(argument));
+            ty.scalar().is_pointer()
+                && effects::argument_access(module, call, index, allowed).intersects(asked)
+                && (ty.is_vector()
+                    || self.may_overlap(module, body, &Location::new(module, body, argument, None), location))
+        })
+    }
+}
+
+/// The value that a pointer is computed from, however long the computation is.
+pub fn root(body: &Body, pointer: Value) -> Value {
+    let mut pointer = body.resolve(pointer);
+    // Only unreachable code can have a cycle.
+    for _ in 0..body.inst_bound() + 1 {
+        let Some((_, operands)) = as_gep(body, pointer) else { break };
+        pointer = body.resolve(operands[0]);
+    }
+    pointer
+}
+
+/// Marks the values of which a copy is made, other than by address arithmetic.
+fn find_escapes(module: &Module, body: &Body, escaped: &mut Table<Inst, bool>) {
+    escaped.reset(body.inst_bound(), false);
+    for inst in body.all_insts() {
+        let operands = body.operands(inst);
+        let copied = match body[inst].op {
+            Op::Load(access) if !access.volatile => continue,
+            Op::Store(access) if !access.volatile => &operands[..1],
+            Op::GetElementPtr(_) if !body[inst].ty.is_vector() => continue,
+            Op::ICmp(_) | Op::Binary(_) | Op::Br | Op::CondBr | Op::Switch => continue,
+            _ => operands,
+        };
+        let call = body.call(inst);
+        for (index, &operand) in copied.iter().enumerate() {
+            if operand.as_inst().is_some_and(|used| body[used].ty.is_pointer())
+                && let Some(object) = root(body, operand).as_inst()
+                && !escaped[object]
+            {
+                escaped[object] = !call.is_some_and(|call| {
+                    (1..=call.arguments.len()).contains(&index) && effects::forgets_argument(module, &call, index - 1)
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Rules for conditional branches: selects, joined conditions, and code that both sides share.
+
+use irkit_ir::{Block, Builder, Inst, IntPredicate, Op, Value};
+use smallvec::SmallVec;
+
+use super::Shaper;
+use crate::analysis::address::Address;
+use crate::analysis::shapes::Shapes;
+use crate::analysis::{KINDS, effects};
+use crate::edit::edges::{phis, value_from};
+use crate::edit::{retain_attachments, speculate};
+
+/// What the instructions that run needlessly, and the selects, may cost together.
+const SELECT_BUDGET: u32 = 5;
+/// What a condition may cost that is computed although the one before it decides.
+const CONDITION_BUDGET: u32 = 2;
+const TOO_COSTLY: u32 = 100;
+
+impl Shaper<'_> {
+    pub(super) fn improve_branch(&mut self, block: Block, branch: Inst) -> Option<()> {
+        let sides = [self.body.target(branch, 1), self.body.target(branch, 2)];
+        self.hoist_shared(block, sides)
+            .or_else(|| self.make_selects(block, branch, sides))
+            .or_else(|| self.extend_switch(block, branch, sides))
+            .or_else(|| (0..2).find_map(|side| self.join_conditions(block, branch, sides, side)))
+    }
+
+    fn cost(&self, inst: Inst) -> u32 {
+        use irkit_ir::BinaryOp::{FDiv, FRem};
+        match self.body[inst].op {
+            Op::Phi => 0,
+            Op::Load(access) if access.is_plain() => {
+                let (address, size) =
+                    (self.body.operand(inst, 0), self.module.data_layout.store_size(self.body[inst].ty));
+                let address = Address::of(self.module, self.body, address);
+                let is_safe = !self.body[inst].ty.is_scalable()
+                    && address.is_readable(self.module, self.attrs, self.body, size, access.align);
+                if is_safe { 2 } else { TOO_COSTLY }
+            }
+            Op::Binary(op) if op.is_division() || matches!(op, FDiv | FRem) => TOO_COSTLY,
+            Op::Call(_) if !self.body[inst].ty.is_int() => TOO_COSTLY,
+            _ if effects::is_speculatable(self.module, self.body, inst) => 1,
+            _ => TOO_COSTLY,
+        }
+    }
+
+    /// What it costs to run a block that may not be needed, if that is within a budget.
+    fn block_cost(&self, block: Block, budget: u32) -> Option<u32> {
+        let mut insts = self.body.insts_reversed(block).skip(1);
+        insts.try_fold(0, |sum, inst| Some(sum + self.cost(inst)).filter(|&sum| sum <= budget))
+    }
+
+    /// Moves all that a block computes into its only predecessor.
+    fn speculate_block(&mut self, side: Block, into: Block) {
+        self.drop_phis(side);
+        while let Some(inst) = self.body.first(side).filter(|&inst| !self.body[inst].op.is_terminator()) {
+            speculate(self.body, self.before_end(into), inst);
+        }
+    }
+
+    /// Whether the weights of a branch say that it nearly always goes one way, so that it costs next to nothing.
+    fn is_predictable(&self, branch: Inst) -> bool {
+        let weights =
+            self.body.attachment(branch, KINDS.profile).map_or(&[][..], |node| self.module.metadata.fields(node));
+        let weight = |field: &irkit_ir::Field| self.module.constants.as_u64(field.as_constant()?);
+        let [.., first, second] = weights else { return false };
+        weight(first).zip(weight(second)).is_some_and(|(first, second)| first.max(second) / 100 > first.min(second))
+    }
+
+    fn make_selects(&mut self, block: Block, branch: Inst, sides: [Block; 2]) -> Option<()> {
+        // For each side, the block from which it arrives and the block at which it does.
+        let path = |side: Block| match self.body.end(side) {
+            jump if self.belongs_to(side, block) && self.body[jump].op == Op::Br => (side, self.body.target(jump, 0)),
+            _ => (block, side),
+        };
+        let [(first, join), (second, _)] = [
+            [path(sides[0]), path(sides[1])],
+            [path(sides[0]), (block, sides[1])],
+            [(block, sides[0]), path(sides[1])],
+        ]
+        .into_iter()
+        .find(|[one, other]| one.1 == other.1)?;
+        let arms = || [first, second].into_iter().filter(|&arm| arm != block);
+        let cost = arms().map(|arm| self.block_cost(arm, SELECT_BUDGET)).sum::<Option<u32>>()?;
+        let differs = |&phi: &Inst| value_from(self.body, phi, first) != value_from(self.body, phi, second);
+        let differing: SmallVec<[Inst; 4]> = self.body.phis(join).filter(differs).collect();
+        let is_selectable =
+            |&phi: &Inst| !self.body[phi].ty.is_aggregate() && self.body[phi].ty != irkit_ir::Type::X86_AMX;
+        if cost + differing.len() as u32 > SELECT_BUDGET
+            || !differing.iter().all(is_selectable)
+            || cost > 0 && self.is_predictable(branch)
+        {
+            return None;
+        }
+        arms().for_each(|arm| self.speculate_block(arm, block));
+        let condition = self.body.operand(branch, 0);
+        for phi in differing {
+            let [if_true, if_false] = [first, second].map(|from| value_from(self.body, phi, from));
+            let chosen = Builder::before(self.body, branch).select(condition, if_true, if_false);
+            let pairs = self.body.operands_mut(phi).chunks_exact_mut(2);
+            pairs.filter(|pair| pair[1] == first.into() || pair[1] == second.into()).for_each(|pair| pair[0] = chosen);
+        }
+        self.edges.end_with(self.body, block, Some(sides[0]));
+        if second != block {
+            self.edges.remove(self.body, second);
+        }
+        Some(())
+    }
+
+    /// Makes one branch of two in a row that share a target.
+    fn join_conditions(&mut self, block: Block, branch: Inst, sides: [Block; 2], side: usize) -> Option<()> {
+        let (inner, shared) = (sides[side], sides[1 - side]);
+        let second = Some(self.body.end(inner))
+            .filter(|&end| self.body[end].op == Op::CondBr && self.belongs_to(inner, block))?;
+        let shared_at = (1..3).find(|&at| self.body.target(second, at) == shared)?;
+        let other = self.body.target(second, 3 - shared_at);
+        self.block_cost(inner, CONDITION_BUDGET)?;
+        let agrees = |phi| value_from(self.body, phi, block) == value_from(self.body, phi, inner);
+        let is_marked = |end| !self.body.attachments(end).is_empty();
+        if other == shared
+            || other == inner
+            || is_marked(branch)
+            || is_marked(second)
+            || !self.body.phis(shared).all(agrees)
+        {
+            return None;
+        }
+        self.speculate_block(inner, block);
+        let (first_condition, second_condition) = (self.body.input(branch, 0), self.body.input(second, 0));
+        let mut builder = Builder::before(self.body, branch);
+        // The joined condition is true for the way that the first takes when it is true.
+        let is_aligned = (shared_at == 2) == (side == 0);
+        let second_condition = if is_aligned { second_condition } else { builder.not(second_condition) };
+        let joined = match side {
+            0 => builder.select(first_condition, second_condition, Value::FALSE),
+            _ => builder.select(first_condition, Value::TRUE, second_condition),
+        };
+        self.body.operands_mut(branch)[0] = joined;
+        self.edges.redirect(self.body, block, inner, other, |body, phi| value_from(body, phi, inner));
+        self.edges.remove(self.body, inner);
+        Some(())
+    }
+
+    /// Makes one instruction of two equal ones with which both sides start.
+    fn hoist_shared(&mut self, block: Block, sides: [Block; 2]) -> Option<()> {
+        let (kept, gone) = (self.body.first(sides[0])?, self.body.first(sides[1])?);
+        let op = self.body[kept].op;
+        let is_movable = op.is_pure() || op.access().is_some_and(|access| access.is_plain());
+        if !is_movable
+            || op != self.body[gone].op
+            || self.body[kept].ty != self.body[gone].ty
+            || !sides.iter().all(|&side| self.belongs_to(side, block))
+        {
+            return None;
+        }
+        [kept, gone].into_iter().for_each(|inst| self.body.resolve_operands(inst));
+        (self.body.operands(kept) == self.body.operands(gone)).then(|| {
+            let (flags, others) = (self.body[gone].flags, self.body.attachments(gone).to_vec());
+            self.body[kept].flags &= flags;
+            retain_attachments(self.body, kept, |attachment| others.contains(attachment));
+            self.body.move_to(self.before_end(block), kept);
+            self.body.replace(gone, kept.into());
+        })
+    }
+
+    /// The value that a branch compares with a number, that number, and the side for when they are equal.
+    fn equality_test(&self, branch: Inst) -> Option<(Value, Value, usize)> {
+        let (predicate, subject, number) = self.body.as_icmp(self.body.input(branch, 0))?;
+        (predicate.is_equality()
+            && self.body.number(number).is_some()
+            && self.body.type_of(number) != irkit_ir::Type::I1)
+            .then_some((subject, number, usize::from(predicate == IntPredicate::Ne)))
+    }
+
+    /// Makes a test for one more number a case of the switch on the same value that follows it.
+    fn extend_switch(&mut self, block: Block, branch: Inst, sides: [Block; 2]) -> Option<()> {
+        let (subject, number, side) = self.equality_test(branch)?;
+        let (matched, rest) = (sides[side], sides[1 - side]);
+        let switch =
+            self.body.first(rest).filter(|&it| self.body[it].op == Op::Switch && self.body.input(it, 0) == subject)?;
+        let is_taken = self.body.cases(switch).any(|case| case.0 == number);
+        let clashes = self.body.phis(matched).next().is_some() && self.edges.sources(matched).contains(&rest);
+        if !self.belongs_to(rest, block) || is_taken || clashes || !self.body.attachments(branch).is_empty() {
+            return None;
+        }
+        self.body.add_incoming(switch, number, matched);
+        self.body.set_attachment(switch, KINDS.profile, None);
+        for phi in phis(self.body, matched) {
+            self.body.add_incoming(phi, value_from(self.body, phi, block), rest);
+        }
+        self.edges.add(rest, matched);
+        self.edges.end_with(self.body, block, Some(rest));
+        Some(())
+    }
+}

@@ -1,0 +1,227 @@
+//! `simplifycfg`: removes blocks that do nothing, merges neighbors, and turns small branches into selects.
+//!
+//! Each round visits every block once, with lists of predecessors that stay current.
+
+mod branches;
+mod switches;
+mod tables;
+
+use irkit_ir::analysis::Cfg;
+use irkit_ir::entity::Table;
+use irkit_ir::{AttrKind, AttrList, Block, Body, Inst, Module, Op, Position, TailKind, Type, Value};
+
+use crate::analysis::shapes::{Shapes, taken_target};
+use crate::analysis::{KINDS, effects, has_funclets, is_cycle_entry, is_labelled};
+use crate::edit::edges::{Edges, can_redirect, phis, remove_unreachable, value_from};
+use crate::{Context, FunctionPass};
+
+pub use tables::SwitchTables;
+
+const MAX_ROUNDS: usize = 4;
+/// How often the rules are tried on one block in a row.
+const MAX_EDITS: usize = 1000;
+/// Blocks with more edges than this are spared the rules that cost the square of that number.
+const MAX_EDGES: usize = 512;
+
+#[derive(Clone, Default)]
+pub struct SimplifyCfg {
+    cfg: Cfg,
+    edges: Edges,
+    uses: Table<Inst, u32>,
+}
+
+impl FunctionPass for SimplifyCfg {
+    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+        let mut changed = remove_unreachable(body, &mut self.cfg);
+        if has_funclets(body) {
+            return changed;
+        }
+        for round in 0..MAX_ROUNDS {
+            self.edges.compute(body);
+            let (module, attrs) = (context.module, context.attrs());
+            let mut shaper = Shaper { module, attrs, body, edges: &mut self.edges, cfg: &self.cfg, changes: 0 };
+            if round == 0 {
+                self.cfg.reverse_postorder().iter().for_each(|&block| shaper.end_at_dead_end(block));
+                shaper.body.count_uses(&mut self.uses);
+                self.cfg.reverse_postorder().iter().for_each(|&block| _ = shaper.dissolve_phis(block, &mut self.uses));
+            }
+            // From the end, so that an inner branch is a select by the time that the one around it is looked at.
+            for &block in self.cfg.reverse_postorder().iter().rev() {
+                let edits =
+                    (0..MAX_EDITS).take_while(|_| shaper.body.is_placed(block) && shaper.improve(block).is_some());
+                shaper.changes += edits.count();
+            }
+            let changes = shaper.changes;
+            context.count("changes", changes);
+            if changes == 0 {
+                break;
+            }
+            remove_unreachable(body, &mut self.cfg);
+            changed = true;
+        }
+        changed
+    }
+}
+
+/// A rule returns `Some` if it changed anything.
+struct Shaper<'a> {
+    module: &'a Module,
+    attrs: AttrList,
+    body: &'a mut Body,
+    edges: &'a mut Edges,
+    /// As it was when the round began.
+    cfg: &'a Cfg,
+    changes: usize,
+}
+
+impl Shaper<'_> {
+    fn improve(&mut self, block: Block) -> Option<()> {
+        if self.edges.sources(block).is_empty() && block != self.body.entry() {
+            return (!is_labelled(self.body, block)).then(|| self.edges.remove(self.body, block));
+        }
+        let end = self.body.end(block);
+        self.body.resolve_operands(end);
+        match self.body[end].op {
+            Op::Br => self.bypass_empty(block).or_else(|| self.absorb_successor(block)),
+            Op::CondBr => self.fold_branch(block, end).or_else(|| self.improve_branch(block, end)),
+            Op::Switch => self.fold_branch(block, end).or_else(|| self.improve_switch(block, end)),
+            Op::Invoke(site) if effects::never_unwinds(self.module, &self.body.call(end)?) => {
+                let operands = self.body.operands(end).to_vec();
+                let [call @ .., normal, unwind] = &operands[..] else { return None };
+                self.body.remove_phi_edge(unwind.as_block()?, block);
+                self.edges.forget(block, unwind.as_block()?);
+                self.body.redefine(end, Op::Call(site), call);
+                self.body.set_attachment(end, KINDS.profile, None);
+                let jump = self.body.push(block, Op::Br, Type::VOID, &[*normal]);
+                self.body[jump].location = self.body[end].location;
+                Some(())
+            }
+            _ => None,
+        }
+    }
+
+    /// Drops what follows a call that does not return.
+    fn end_at_dead_end(&mut self, block: Block) {
+        let is_dead_end = |&inst: &Inst| {
+            matches!(self.body[inst].op, Op::Call(site) if site.tail != TailKind::MustTail)
+                && self.body.call(inst).is_some_and(|call| self.module.call_has(&call, AttrKind::NoReturn))
+        };
+        let Some(call) = self.body.insts(block).find(is_dead_end) else { return };
+        let end = self.body.end(block);
+        if self.body.next(call) != Some(end) || self.body[end].op != Op::Unreachable {
+            self.edges.end_with(self.body, block, None);
+            while let Some(next) = self.body.next(call) {
+                self.body.remove(next);
+            }
+            self.body.push(block, Op::Unreachable, Type::VOID, &[]);
+            self.changes += 1;
+        }
+    }
+
+    fn is_dead_end(&self, block: Block) -> bool {
+        self.body.first_non_phi(block).is_some_and(|inst| self.body[inst].op == Op::Unreachable)
+    }
+
+    /// Whether `from` is all that leads to a block, which nothing else can name.
+    fn belongs_to(&self, block: Block, from: Block) -> bool {
+        self.edges.sources(block) == [from] && block != from && !is_labelled(self.body, block)
+    }
+
+    /// Removes the phis of a block with one edge into it.
+    fn drop_phis(&mut self, block: Block) {
+        phis(self.body, block).into_iter().for_each(|phi| self.body.replace(phi, self.body.operand(phi, 0)));
+    }
+
+    fn fold_branch(&mut self, block: Block, end: Inst) -> Option<()> {
+        let target = taken_target(self.body, end, self.body.operand(end, 0)).or_else(|| {
+            let mut live = self.body.successors(block).filter(|&to| !self.is_dead_end(to));
+            let first = live.next().or_else(|| self.body.successors(block).next())?;
+            live.all(|other| other == first).then_some(first)
+        })?;
+        self.edges.end_with(self.body, block, Some(target));
+        Some(())
+    }
+
+    fn absorb_successor(&mut self, block: Block) -> Option<()> {
+        let next = self.body.target(self.body.end(block), 0);
+        self.belongs_to(next, block).then(|| {
+            self.drop_phis(next);
+            self.edges.merge(self.body, block, next);
+        })
+    }
+
+    fn bypass_empty(&mut self, block: Block) -> Option<()> {
+        (self.body.first(block) == self.body.last(block)).then(|| self.bypass(block))?
+    }
+
+    /// Bypasses a block that has only phis, for those of its successor. `uses` must not count too few for any phi.
+    fn dissolve_phis(&mut self, block: Block, uses: &mut Table<Inst, u32>) -> Option<()> {
+        let jump = self
+            .body
+            .first_non_phi(block)
+            .filter(|&it| self.body[it].op == Op::Br && self.body.first(block) != Some(it))?;
+        let next = self.body.target(jump, 0);
+        let passed: Vec<Value> = self.body.phis(next).map(|phi| value_from(self.body, phi, block)).collect();
+        let is_only_passed =
+            |phi: Inst| passed.iter().filter(|&&value| value == phi.into()).count() == uses[phi] as usize;
+        if !self.body.phis(block).all(is_only_passed)
+            || is_cycle_entry(self.cfg, block)
+            || is_cycle_entry(self.cfg, next)
+        {
+            return None;
+        }
+        let sources =
+            self.body.phis(block).flat_map(|phi| self.body.incoming(phi)).map(|pair| self.body.resolve(pair.0));
+        let spread: Vec<Inst> = sources.chain(passed).filter_map(Value::as_inst).collect();
+        self.bypass(block)?;
+        spread.into_iter().for_each(|inst| uses[inst] = u32::MAX);
+        self.changes += 1;
+        Some(())
+    }
+
+    /// Leads all the edges into a block, which does nothing, to its successor.
+    fn bypass(&mut self, block: Block) -> Option<()> {
+        let (jump, sources) = (self.body.end(block), self.edges.distinct(block));
+        let next = self.body.target(jump, 0);
+        let passed = |body: &Body, phi: Inst, from: Block| {
+            let value = value_from(body, phi, block);
+            value
+                .as_inst()
+                .filter(|_| body.home(value) == Some(block))
+                .map_or(value, |inner| value_from(body, inner, from))
+        };
+        let has_phis = self.body.phis(next).next().is_some();
+        let agrees = |&from: &Block| {
+            can_redirect(self.body, from)
+                && (!has_phis
+                    || !self.edges.sources(next).contains(&from)
+                    || self.body.phis(next).all(|phi| value_from(self.body, phi, from) == passed(self.body, phi, from)))
+        };
+        let is_crowded = has_phis && sources.len() > 1 && sources.len() + self.edges.sources(next).len() > MAX_EDGES;
+        if next == block
+            || sources.is_empty()
+            || is_labelled(self.body, block)
+            || is_crowded
+            || !sources.iter().all(agrees)
+        {
+            return None;
+        }
+        if let Some(hints) = self.body.attachment(jump, KINDS.hints) {
+            // The hints belong on the edge that closes the loop, and a branch can carry those of one loop only.
+            let ends: Vec<Inst> = sources.iter().map(|&from| self.body.end(from)).collect();
+            if ends.iter().any(|&end| self.body.attachment(end, KINDS.hints).is_some_and(|other| other != hints)) {
+                return None;
+            }
+            ends.into_iter().for_each(|end| self.body.set_attachment(end, KINDS.hints, Some(hints)));
+        }
+        for from in sources {
+            self.edges.redirect(self.body, from, block, next, |body, phi| passed(body, phi, from));
+        }
+        self.edges.remove(self.body, block);
+        Some(())
+    }
+
+    fn before_end(&self, block: Block) -> Position {
+        Position::Before(self.body.end(block))
+    }
+}

@@ -1,0 +1,170 @@
+//! Copying code: blocks within a body, and a whole body into another.
+
+use irkit_ir::entity::Table;
+use irkit_ir::{Block, Body, DebugRecord, Inst, Module, Op, Value, ValueKind};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::edges::{Blocks, Edges, phis, value_from};
+use crate::analysis::{KINDS, effects};
+
+/// What the values and blocks of an original are in its copy.
+#[derive(Default)]
+pub struct Copies(FxHashMap<Value, Value>);
+
+impl Copies {
+    pub fn value(&self, original: Value) -> Value {
+        self.0.get(&original).copied().unwrap_or(original)
+    }
+
+    pub fn block(&self, original: Block) -> Block {
+        self.value(original.into()).as_block().expect("a block's copy is a block")
+    }
+}
+
+pub fn drop_uncopyable(body: &mut Body, inst: Inst) {
+    super::retain_attachments(body, inst, |attachment| !KINDS.uncopyable.contains(&attachment.kind));
+}
+
+fn map_records(records: &[DebugRecord], map: impl Fn(Value) -> Value) -> Vec<DebugRecord> {
+    let mut records = records.to_vec();
+    let operands = records.iter_mut().flat_map(|record| record.operands.iter_mut());
+    operands.flat_map(|operand| operand.values_mut()).for_each(|value| *value = map(*value));
+    records
+}
+
+/// Copies a region whose values were demoted, and leads the edges from `sources` to its first block into the copy.
+/// With `is_cycle`, edges from the copy back to the first block stay in the copy; without, they go to the original.
+pub fn copy_region(body: &mut Body, edges: &mut Edges, blocks: &[Block], sources: &[Block], is_cycle: bool) -> Copies {
+    let (mut copies, mut made, head) = (Copies::default(), Vec::new(), blocks[0]);
+    let mut previous = sources[sources.len() - 1];
+    for &block in blocks {
+        previous = body.add_block_after(previous);
+        copies.0.insert(block.into(), previous.into());
+        let name = body.name(block).to_vec();
+        body.set_name(previous, &name);
+        for inst in body.insts(block).collect::<Vec<_>>() {
+            body.resolve_operands(inst);
+            let copy = body.duplicate(inst);
+            drop_uncopyable(body, copy);
+            body.append(previous, copy);
+            copies.0.insert(inst.into(), copy.into());
+            made.push((inst, copy));
+        }
+    }
+    let head_copy = copies.block(head);
+    for (inst, copy) in made {
+        if body[copy].op == Op::Phi && body.block_of(copy) == Some(head_copy) {
+            body.retain_incoming(copy, |_, from| is_cycle && blocks.contains(&from));
+        }
+        let leaves = !is_cycle && body[copy].op.is_terminator();
+        for operand in body.operands_mut(copy).iter_mut().filter(|operand| !leaves || **operand != head.into()) {
+            *operand = copies.value(*operand);
+        }
+        if !body.debug_records(inst).is_empty() {
+            *body.debug_records_mut(copy) = map_records(body.debug_records(inst), |value| copies.value(value));
+        }
+    }
+    for &block in blocks {
+        let copy = copies.block(block);
+        edges.note(body, copy);
+        let exits: Blocks = body.successors(copy).filter(|&to| to < head_copy).collect();
+        for phi in exits.into_iter().flat_map(|exit| phis(body, exit)).collect::<Vec<_>>() {
+            body.add_incoming(phi, copies.value(value_from(body, phi, block)), copy);
+        }
+    }
+    let pairs: SmallVec<[(Inst, Inst); 8]> = body.phis(head_copy).zip(body.phis(head)).collect();
+    for &from in sources {
+        edges.redirect(body, from, head, head_copy, |body, phi| {
+            let original = pairs.iter().find(|pair| pair.0 == phi).expect("each phi is a copy").1;
+            value_from(body, original, from)
+        });
+    }
+    copies
+}
+
+/// Copies all the blocks of a resolved body into another, after the block `previous`.
+#[derive(Clone, Default)]
+pub struct Importer {
+    values: Table<Inst, Value>,
+    pub blocks: Table<Block, Option<Block>>,
+    /// The new instructions, in their order.
+    pub made: Vec<Inst>,
+}
+
+impl Importer {
+    pub fn import(&mut self, from: &Body, arguments: &[Value], into: &mut Body, mut previous: Option<Block>) {
+        self.values.reset(from.inst_bound(), Value::NULL);
+        self.values.values_mut()[..arguments.len()].copy_from_slice(arguments);
+        self.blocks.reset(from.block_bound(), None);
+        self.made.clear();
+        for block in from.blocks() {
+            let copy = into.create_block();
+            into.place_block(copy, previous.replace(copy));
+            self.blocks[block] = Some(copy);
+            copy_name(from, block.into(), into, copy.into());
+            for inst in from.insts(block) {
+                let new = into.push(copy, from[inst].op, from[inst].ty, from.operands(inst));
+                (into[new].flags, into[new].location) = (from[inst].flags, from[inst].location);
+                into.set_attachments(new, from.attachments(inst));
+                copy_name(from, inst.into(), into, new.into());
+                self.values[inst] = new.into();
+                self.made.push(new);
+            }
+        }
+        for (inst, &new) in from.all_insts().zip(&self.made) {
+            for (index, &operand) in from.operands(inst).iter().enumerate() {
+                into.operands_mut(new)[index] = match from.metadata_operand(operand).cloned() {
+                    Some(mut wrapped) => {
+                        wrapped.values_mut().iter_mut().for_each(|value| *value = self.map(*value));
+                        into.add_metadata_operand(wrapped)
+                    }
+                    None => self.map(operand),
+                };
+            }
+            if !from.debug_records(inst).is_empty() {
+                *into.debug_records_mut(new) = map_records(from.debug_records(inst), |value| self.map(value));
+            }
+        }
+    }
+
+    #[inline]
+    fn map(&self, value: Value) -> Value {
+        match value.kind() {
+            ValueKind::Inst(inst) => self.values[inst],
+            ValueKind::Block(block) => self.blocks[block].map_or(value, Value::from),
+            _ => value,
+        }
+    }
+
+    /// Renumbers a body without gaps, since the tables of every pass are as large as its highest ids.
+    pub fn compact(&mut self, body: &mut Body, constants: &std::sync::Arc<irkit_ir::Constants>) {
+        body.resolve_all();
+        let mut fresh = Body::new(constants.clone());
+        fresh.reset(&body.arguments().map(|argument| body[argument].ty).collect::<Vec<_>>());
+        let arguments: Vec<Value> = body.arguments().map(Value::from).collect();
+        arguments.iter().for_each(|&argument| copy_name(body, argument, &mut fresh, argument));
+        self.import(body, &arguments, &mut fresh, None);
+        *fresh.labels_mut() =
+            body.labels().iter().filter_map(|&(label, block)| Some((label, self.blocks[block]?))).collect();
+        *body = fresh;
+    }
+}
+
+fn copy_name(from: &Body, original: Value, into: &mut Body, copy: Value) {
+    if !from.name(original).is_empty() {
+        into.set_name(copy, from.name(original));
+    }
+}
+
+/// How many instructions a copy of some blocks adds. `None` if that is more than a limit, or they cannot be copied.
+pub fn copy_size(module: &Module, body: &Body, blocks: &[Block], limit: usize) -> Option<usize> {
+    blocks.iter().flat_map(|&block| body.insts(block)).try_fold(0, |size, inst| {
+        let is_free = match body[inst].op {
+            Op::GetElementPtr(_) => body.operands(inst)[1..].iter().all(|index| index.is_constant()),
+            Op::Call(_) => effects::is_lifetime_marker(module, body, inst),
+            op => matches!(op, Op::Phi | Op::Br | Op::CondBr),
+        };
+        Some(size + usize::from(!is_free)).filter(|&size| size <= limit && effects::is_copyable(module, body, inst))
+    })
+}

@@ -1,0 +1,81 @@
+//! Changes to a body that several passes make.
+
+pub mod copy;
+pub mod edges;
+pub mod ssa;
+
+use irkit_ir::{
+    Align, Alloca, Attachment, AttrKind, AttrList, AttrSet, AttrValue, Body, Builder, CallSiteData, Inst, Intrinsic,
+    Module, Op, Position, Symbol, Type, Value,
+};
+use smallvec::SmallVec;
+
+use crate::analysis::KINDS;
+
+/// Makes a stack slot in the entry block.
+pub fn add_slot(module: &Module, body: &mut Body, ty: Type, align: Align) -> Inst {
+    let op = Op::Alloca(Alloca { ty, align, inalloca: false, swifterror: false });
+    let count = module.constants.int(Type::I32, 1);
+    let slot = body.create(op, Type::pointer(module.data_layout.alloca_address_space), &[count]);
+    body.insert(body.start_of(body.entry()), slot);
+    slot
+}
+
+pub fn retain_attachments(body: &mut Body, inst: Inst, keep: impl Fn(&Attachment) -> bool) -> bool {
+    let drops = !body.attachments(inst).iter().all(&keep);
+    if drops {
+        let kept: SmallVec<[Attachment; 4]> = body.attachments(inst).iter().copied().filter(keep).collect();
+        body.set_attachments(inst, &kept);
+    }
+    drops
+}
+
+/// Moves an instruction to where it may run although it would not have, without the promises that rest on its place.
+pub fn speculate(body: &mut Body, position: Position, inst: Inst) {
+    let harmless: [Symbol; 4] = [KINDS.tbaa, KINDS.range, KINDS.nonnull, KINDS.profile];
+    retain_attachments(body, inst, |attachment| harmless.contains(&attachment.kind));
+    if let Op::Call(site) = body[inst].op
+        && site.attrs != AttrList::EMPTY
+    {
+        body[inst].op = Op::Call(site.edited(|site| site.attrs = AttrList::EMPTY));
+    }
+    body.move_to(position, inst);
+}
+
+/// The operation and callee of a call to an intrinsic.
+pub fn intrinsic_call(module: &Module, intrinsic: Intrinsic, overloads: &[Type], attrs: AttrList) -> (Op, Value) {
+    let ty = intrinsic.function_type(overloads).expect("the types suit the intrinsic");
+    let name = intrinsic.mangled_name(overloads);
+    let callee = match module.find(name.as_bytes()) {
+        Some(id) => module.address_of(id),
+        None => module.constants.external(name.as_bytes(), ty),
+    };
+    (Op::Call(CallSiteData { attrs, ..CallSiteData::new(ty) }.intern()), callee)
+}
+
+pub fn aligned(align: Align) -> AttrSet {
+    AttrSet::EMPTY.with(AttrKind::Align, AttrValue::Int(align.bytes()))
+}
+
+/// Calls `memcpy`, `memmove` or `memset`. The source of the last is its byte, whose alignment is ignored.
+pub fn transfer(
+    module: &Module,
+    builder: &mut Builder,
+    kind: Intrinsic,
+    target: (Value, Align),
+    source: (Value, Align),
+    length: Value,
+) -> Inst {
+    let [target_type, source_type, length_type] = [target.0, source.0, length].map(|value| builder.type_of(value));
+    let (overloads, params): (&[Type], &[AttrSet]) = match kind {
+        Intrinsic::Memset => (&[target_type, length_type], &[aligned(target.1)]),
+        _ => (&[target_type, source_type, length_type], &[aligned(target.1), aligned(source.1)]),
+    };
+    let (op, callee) = intrinsic_call(module, kind, overloads, AttrList::new(AttrSet::EMPTY, AttrSet::EMPTY, params));
+    builder.inst(op, Type::VOID, &[callee, target.0, source.0, length, Value::FALSE])
+}
+
+/// The integer type that indexes from a pointer.
+pub fn index_type(module: &Module, pointer: Type) -> Type {
+    Type::int(module.data_layout.index_bits(pointer.address_space().unwrap_or(0)))
+}

@@ -1,0 +1,254 @@
+//! Turning stack slots into SSA values, and the reverse.
+//!
+//! A pass that copies blocks first demotes the values that leave them, which makes copying a local matter, and then
+//! promotes all the slots at once. A phi is made only where the iterated dominance frontier has one and a load needs
+//! it, so the work for a slot is bounded by the dominators of its loads.
+
+use irkit_ir::entity::{Lists, Table};
+use irkit_ir::{
+    Align, Block, Body, Builder, DebugRecord, DebugRecordKind, Inst, MetadataOperand, Module, Op, Position, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::edges::remove_unreachable;
+use crate::analysis::Flow;
+use crate::analysis::shapes::Shapes;
+
+/// What is known of the slot at hand in one block. Each part counts only if its stamp is that of the slot.
+#[derive(Clone, Copy, Default)]
+struct State {
+    stored: Option<(u32, Value)>,
+    on_entry: Option<(u32, Value)>,
+    merges: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Promoter {
+    pub flow: Flow,
+    frontiers: Lists<Block, Block>,
+    is_chosen: Table<Inst, bool>,
+    accesses: Lists<Inst, Inst>,
+    states: Table<Block, State>,
+    stamp: u32,
+    path: Vec<Block>,
+    unfilled: Vec<(Inst, Block)>,
+    made: Vec<Inst>,
+}
+
+impl Promoter {
+    /// Promotes slots whose only uses are loads and stores of their own type, and lifetime markers.
+    pub fn promote(&mut self, body: &mut Body, slots: &[Inst]) {
+        if slots.is_empty() {
+            return;
+        }
+        remove_unreachable(body, &mut self.flow.cfg);
+        self.flow.dominators.compute(&self.flow.cfg);
+        self.find_frontiers(body);
+        self.find_accesses(body, slots);
+        self.states.reset(body.block_bound(), State::default());
+        self.stamp = 0;
+        let declarations = take_declarations(body, &self.is_chosen);
+        for &slot in slots {
+            self.promote_slot(body, slot, declarations.get(&slot).map_or(&[], Vec::as_slice));
+        }
+        self.remove_trivial_phis(body);
+        body.resolve_all();
+    }
+
+    fn find_frontiers(&mut self, body: &Body) {
+        let Flow { cfg, dominators } = &self.flow;
+        let (mut pairs, mut latest) = (Vec::new(), Table::<Block, Option<Block>>::filled(body.block_bound(), None));
+        for &block in cfg.reverse_postorder().iter().filter(|&&block| cfg.predecessors(block).len() > 1) {
+            for &from in cfg.predecessors(block) {
+                let mut runner = Some(from);
+                while let Some(at) =
+                    runner.filter(|&at| runner != dominators.parent(block) && latest[at] != Some(block))
+                {
+                    latest[at] = Some(block);
+                    pairs.push((at, block));
+                    runner = dominators.parent(at);
+                }
+            }
+        }
+        self.frontiers.rebuild(body.block_bound(), pairs.iter().copied());
+    }
+
+    fn find_accesses(&mut self, body: &Body, slots: &[Inst]) {
+        self.is_chosen.reset(body.inst_bound(), false);
+        slots.iter().for_each(|&slot| self.is_chosen[slot] = true);
+        let pairs: Vec<(Inst, Inst)> = body
+            .all_insts()
+            .filter(|&inst| matches!(body[inst].op, Op::Load(_) | Op::Store(_) | Op::Call(_)))
+            .filter_map(|inst| Some((body.resolve(*body.operands(inst).last()?).as_inst()?, inst)))
+            .filter(|pair| self.is_chosen[pair.0])
+            .collect();
+        self.accesses.rebuild(body.inst_bound(), pairs.iter().copied());
+    }
+
+    fn promote_slot(&mut self, body: &mut Body, slot: Inst, declarations: &[DebugRecord]) {
+        let Op::Alloca(alloca) = body[slot].op else { return };
+        self.stamp += 1;
+        let (stamp, undefined, first_made) = (self.stamp, body.constants().undef(alloca.ty), self.made.len());
+        let mut exposed = smallvec::SmallVec::<[(Inst, Block); 16]>::new();
+        self.path.clear();
+        for &inst in &self.accesses[slot] {
+            let Some(block) = body.block_of(inst) else { continue };
+            let current = self.states[block].stored.filter(|stored| stored.0 == stamp);
+            match (body[inst].op, current) {
+                (Op::Load(_), Some((_, value))) => body.replace(inst, value),
+                (Op::Load(_), None) => exposed.push((inst, block)),
+                (op, _) => {
+                    let is_store = matches!(op, Op::Store(_));
+                    let value = if is_store { body.operand(inst, 0) } else { undefined };
+                    self.states[block].stored = Some((stamp, value));
+                    self.path.extend(current.is_none().then_some(block));
+                    if is_store {
+                        describe(body, inst, value, declarations);
+                    }
+                    body.remove(inst);
+                }
+            }
+        }
+        while let Some(block) = self.path.pop().filter(|_| !exposed.is_empty()) {
+            for &merge in &self.frontiers[block] {
+                if std::mem::replace(&mut self.states[merge].merges, stamp) != stamp {
+                    self.path.push(merge);
+                }
+            }
+        }
+        for (load, block) in exposed {
+            let value = self.on_entry(body, block, undefined);
+            body.replace(load, value);
+        }
+        let mut operands = Vec::new();
+        while let Some((phi, block)) = self.unfilled.pop() {
+            operands.clear();
+            for index in 0..self.flow.cfg.predecessors(block).len() {
+                let from = self.flow.cfg.predecessors(block)[index];
+                let value = self.stored(from).unwrap_or_else(|| self.on_entry(body, from, undefined));
+                operands.extend([value, from.into()]);
+            }
+            body.set_operands(phi, &operands);
+        }
+        let name = body.name(slot).to_vec();
+        for &phi in &self.made[first_made..] {
+            if !name.is_empty() {
+                body.set_name(phi, &name);
+            }
+            if !declarations.is_empty()
+                && let Some(first) = body.block_of(phi).and_then(|block| body.first_non_phi(block))
+                && !body[first].op.is_pad()
+            {
+                describe(body, first, phi.into(), declarations);
+            }
+        }
+        body.remove(slot);
+    }
+
+    fn stored(&self, block: Block) -> Option<Value> {
+        self.states[block].stored.filter(|stored| stored.0 == self.stamp).map(|stored| stored.1)
+    }
+
+    fn on_entry(&mut self, body: &mut Body, mut block: Block, undefined: Value) -> Value {
+        self.path.clear();
+        let value = loop {
+            let state = self.states[block];
+            if let Some((_, value)) = state.on_entry.filter(|known| known.0 == self.stamp) {
+                break value;
+            }
+            self.path.push(block);
+            if state.merges == self.stamp {
+                let phi = body.create(Op::Phi, body.type_of(undefined), &[]);
+                body.insert(body.start_of(block), phi);
+                self.unfilled.push((phi, block));
+                self.made.push(phi);
+                break phi.into();
+            }
+            let Some(parent) = self.flow.dominators.parent(block) else { break undefined };
+            match self.stored(parent) {
+                Some(value) => break value,
+                None => block = parent,
+            }
+        };
+        self.path.iter().for_each(|&passed| self.states[passed].on_entry = Some((self.stamp, value)));
+        value
+    }
+
+    fn remove_trivial_phis(&mut self, body: &mut Body) {
+        for _ in 0..2 {
+            self.made.retain(|&phi| only_value(body, phi).map(|value| body.replace(phi, value)).is_none());
+        }
+        self.made.clear();
+    }
+}
+
+/// The one value, other than itself, that a phi has.
+pub fn only_value(body: &Body, phi: Inst) -> Option<Value> {
+    let mut values = body.incoming(phi).map(|pair| body.resolve(pair.0)).filter(|&value| value != phi.into());
+    values.next().filter(|&first| values.all(|value| value == first))
+}
+
+/// Removes the records that say which variable a slot holds, and returns them.
+fn take_declarations(body: &mut Body, is_chosen: &Table<Inst, bool>) -> FxHashMap<Inst, Vec<DebugRecord>> {
+    let mut declarations: FxHashMap<Inst, Vec<DebugRecord>> = FxHashMap::default();
+    if body.has_debug_records() {
+        for inst in body.all_insts().filter(|&inst| !body.debug_records(inst).is_empty()).collect::<Vec<_>>() {
+            body.debug_records_mut(inst).retain(|record| {
+                let slot = record.operands.first().and_then(|operand| operand.values().first()?.as_inst());
+                let slot = slot.filter(|&slot| record.kind == DebugRecordKind::Declare && is_chosen[slot]);
+                slot.map(|slot| declarations.entry(slot).or_default().push(record.clone())).is_none()
+            });
+        }
+    }
+    declarations
+}
+
+/// Says before an instruction that the declared variables have a value.
+fn describe(body: &mut Body, inst: Inst, value: Value, declarations: &[DebugRecord]) {
+    for declaration in declarations {
+        let mut record = DebugRecord { kind: DebugRecordKind::Value, ..declaration.clone() };
+        record.operands[0] = MetadataOperand::Value(value);
+        body.debug_records_mut(inst).push(record);
+    }
+}
+
+/// Sends each value that is used outside its region through a new slot, and returns the slots. A region is the blocks
+/// of one number. The phis that an edge out of a region leads to count as inside it.
+pub fn demote(module: &Module, body: &mut Body, regions: &Table<Block, Option<u32>>) -> Vec<Inst> {
+    let region = |block: Block| regions.get(block).copied().flatten();
+    let mut crossings = Vec::new();
+    for block in body.blocks() {
+        for user in body.insts(block) {
+            for (index, &operand) in body.operands(user).iter().enumerate() {
+                let Some(inner) = body.home(body.resolve(operand)).and_then(region) else { continue };
+                let from = (body[user].op == Op::Phi).then(|| body.target(user, index + 1));
+                if region(from.unwrap_or(block)) != Some(inner) {
+                    crossings.push((user, index, from));
+                }
+            }
+        }
+    }
+    let (mut slots, mut slot_of, mut at_ends) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
+    for (user, index, from) in crossings {
+        let value = body.input(user, index);
+        let (Some(inst), Some(home), ty) = (value.as_inst(), body.home(value), body.type_of(value)) else { continue };
+        let slot = *slot_of.entry(inst).or_insert_with(|| {
+            let slot = super::add_slot(module, body, ty, Align::ONE);
+            let after_phis = body.first_non_phi(home).filter(|_| body[inst].op == Op::Phi);
+            let position = after_phis.map_or_else(|| body.after(inst), Position::Before);
+            Builder { body, position, location: None }.store(value, slot.into(), Align::ONE);
+            slots.push(slot);
+            slot
+        });
+        // Several edges from one block must bring the same value.
+        let loaded = match from {
+            Some(from) => *at_ends.entry((slot, from)).or_insert_with(|| {
+                let end = body.end(from);
+                Builder::before(body, end).load(ty, slot.into(), Align::ONE)
+            }),
+            None => Builder::before(body, user).load(ty, slot.into(), Align::ONE),
+        };
+        body.operands_mut(user)[index] = loaded;
+    }
+    slots
+}

@@ -1,0 +1,124 @@
+//! Passes over local functions all of whose calls are known: arguments that are always the same constant, and arguments
+//! that are not used.
+
+use irkit_ir::entity::Table;
+use irkit_ir::{AttrKind, AttrList, AttrSet, Body, GlobalId, Inst, Module, Op, TailKind, Type, Value};
+
+use super::count_references;
+use crate::{Error, Manager, ModulePass};
+
+/// A call, with the function that it is in.
+type Site = (GlobalId, Inst);
+
+/// The local functions whose only uses are plain direct calls, with those calls.
+fn closed_functions(module: &Module) -> Vec<(GlobalId, Vec<Site>)> {
+    let references = count_references(module);
+    let mut sites: Table<GlobalId, Vec<Site>> = Table::filled(module.global_bound(), Vec::new());
+    let mut must_tail_call = Table::filled(module.global_bound(), false);
+    for (caller, body) in module.defined_functions().filter_map(|id| Some((id, module.body(id)?))) {
+        for inst in body.all_insts() {
+            let (Op::Call(site) | Op::Invoke(site)) = body[inst].op else { continue };
+            must_tail_call[caller] |= site.tail == TailKind::MustTail;
+            let callee = module.constants.as_global(body.operand(inst, 0));
+            if let Some(callee) =
+                callee.filter(|&id| module[id].value_type == site.function_type && site.tail != TailKind::MustTail)
+            {
+                sites[callee].push((caller, inst));
+            }
+        }
+    }
+    let is_closed = |&id: &GlobalId| {
+        let attrs = module.function(id).attrs.function();
+        module[id].linkage.is_local()
+            && references[id] as usize == sites[id].len()
+            && !must_tail_call[id]
+            && ![AttrKind::Naked, AttrKind::OptNone, AttrKind::AllocSize].into_iter().any(|kind| attrs.has(kind))
+    };
+    module.defined_functions().filter(is_closed).map(|id| (id, sites[id].clone())).collect()
+}
+
+/// Whether a parameter is just a value, and not a part of the calling convention.
+fn is_plain(set: AttrSet) -> bool {
+    use AttrKind::*;
+    ![ByVal, InAlloca, Preallocated, SwiftError, SwiftSelf, SwiftAsync, Returned, SRet, Nest]
+        .into_iter()
+        .any(|kind| set.has(kind))
+}
+
+pub struct ConstantArguments;
+
+impl ModulePass for ConstantArguments {
+    fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
+        let mut count = 0;
+        for (id, sites) in closed_functions(module) {
+            let shared = |index: usize| {
+                let passed = sites
+                    .iter()
+                    .filter_map(|&(caller, inst)| Some((caller, module.body(caller)?.operand(inst, index + 1))));
+                let mut values = passed.filter(|&site| site != (id, Inst::new(index).into())).map(|site| site.1);
+                let first = values
+                    .next()
+                    .filter(|first| first.is_constant() && is_plain(module.function(id).attrs.param(index)))?;
+                let mut is_per_thread = false;
+                module
+                    .constants
+                    .visit_globals(first, &mut |named| is_per_thread |= module[named].thread_local.is_some());
+                (!is_per_thread && values.all(|value| value == first)).then_some(first)
+            };
+            let constants: Vec<Option<Value>> = (0..module[id].signature().params.len()).map(shared).collect();
+            let Some(body) = module.body_mut(id).filter(|_| constants.iter().any(Option::is_some)) else { continue };
+            body.for_each_value_mut(|value| {
+                if let Some(constant) = value.as_inst().and_then(|inst| *constants.get(inst.index())?) {
+                    *value = constant;
+                    count += 1;
+                }
+            });
+        }
+        manager.count("uses of arguments made constant", count);
+        Ok(count > 0)
+    }
+}
+
+pub struct DeadArguments;
+
+impl ModulePass for DeadArguments {
+    fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
+        let (mut count, mut uses, constants) = (0, Table::default(), module.constants.clone());
+        for (id, sites) in closed_functions(module) {
+            let (signature, attrs) = (module[id].signature(), module.function(id).attrs);
+            let Some(body) = module
+                .body_mut(id)
+                .filter(|_| !signature.variadic && attrs.params().iter().all(|&set| !set.has(AttrKind::SRet)))
+            else {
+                continue;
+            };
+            body.count_uses(&mut uses);
+            let is_dead: Vec<bool> =
+                body.arguments().map(|it| uses[it] == 0 && is_plain(attrs.param(it.index()))).collect();
+            if !is_dead.contains(&true) {
+                continue;
+            }
+            body.remove_arguments(|index, ty| is_dead[index].then(|| constants.poison(ty)));
+            let ty = Type::function(signature.result, &without(&signature.params, &is_dead), false);
+            let trimmed =
+                |attrs: AttrList| AttrList::new(attrs.function(), attrs.result(), &without(attrs.params(), &is_dead));
+            module[id].value_type = ty;
+            module.function_mut(id).attrs = trimmed(attrs);
+            for (caller, inst) in sites {
+                let Some(body): Option<&mut Body> = module.body_mut(caller) else { continue };
+                let operands = [&body.operands(inst)[..1], &without(&body.operands(inst)[1..], &is_dead)].concat();
+                body.set_operands(inst, &operands);
+                if let Op::Call(site) | Op::Invoke(site) = &mut body[inst].op {
+                    *site = site.edited(|site| (site.function_type, site.attrs) = (ty, trimmed(site.attrs)));
+                }
+            }
+            count += is_dead.iter().filter(|&&dead| dead).count();
+        }
+        manager.count("arguments removed", count);
+        Ok(count > 0)
+    }
+}
+
+fn without<T: Copy>(items: &[T], is_dead: &[bool]) -> Vec<T> {
+    items.iter().enumerate().filter(|(index, _)| is_dead.get(*index) != Some(&true)).map(|(_, &item)| item).collect()
+}

@@ -1,0 +1,157 @@
+//! `function-attrs`: what a body shows about its function. Callees are believed as far as their attributes go, so
+//! nothing is assumed of a recursive call.
+
+use irkit_ir::analysis::Cfg;
+use irkit_ir::{AttrKind, AttrSet, AttrValue, Body, GlobalId, Linkage, MemoryEffects, ModRef, Module, Op, Value};
+
+use crate::analysis::address::constant_content;
+use crate::analysis::alias::{Transfer, accessed, root};
+use crate::analysis::shapes::Shapes;
+use crate::analysis::{effects, has_cycle};
+use crate::{Error, Manager, ModulePass};
+
+pub struct InferAttributes;
+
+impl ModulePass for InferAttributes {
+    fn run(&self, _: &mut Manager, module: &mut Module) -> Result<bool, Error> {
+        Ok(super::layers(module).into_iter().flatten().fold(false, |changed, id| infer(module, id) | changed))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Parameter {
+    is_copied: bool,
+    is_written: bool,
+}
+
+struct Findings<'a> {
+    module: &'a Module,
+    body: &'a Body,
+    memory: MemoryEffects,
+    parameters: Vec<Parameter>,
+}
+
+impl Findings<'_> {
+    fn parameter(&mut self, pointer: Value) -> Option<&mut Parameter> {
+        pointer.as_inst().filter(|&inst| self.body[inst].ty.scalar().is_pointer())?;
+        let (_, Op::Argument(number)) = self.body.op_of(root(self.body, pointer))? else { return None };
+        Some(&mut self.parameters[number as usize])
+    }
+
+    fn access(&mut self, pointer: Value, access: ModRef) {
+        let base = root(self.body, pointer);
+        let effects = match self.body.op_of(base) {
+            Some((_, Op::Alloca(_))) => MemoryEffects::NONE,
+            Some((_, Op::Argument(_))) => MemoryEffects::NONE.with(MemoryEffects::ARGUMENT, access),
+            None if constant_content(self.module, base).is_some() => MemoryEffects::NONE,
+            _ => MemoryEffects::everywhere(access).with(MemoryEffects::INACCESSIBLE, ModRef::empty()),
+        };
+        self.memory = self.memory.union(effects);
+        self.parameter(pointer).into_iter().for_each(|it| it.is_written |= access.contains(ModRef::WRITE));
+    }
+
+    fn copy(&mut self, values: &[Value]) {
+        values.iter().for_each(|&value| self.parameter(value).into_iter().for_each(|it| it.is_copied = true));
+    }
+
+    fn visit(&mut self, inst: irkit_ir::Inst) {
+        let (module, body) = (self.module, self.body);
+        let (operands, touches) = (body.operands(inst), effects::touches(module, body, inst));
+        match body[inst].op {
+            Op::GetElementPtr(_) => {}
+            Op::Load(access) | Op::Store(access) if access.is_plain() => {
+                self.access(accessed(body, inst).0, touches);
+                self.copy(&operands[..operands.len() - 1]);
+            }
+            Op::Call(_) | Op::Invoke(_) => {
+                let Some(call) = body.call(inst) else { return };
+                let is_volatile = body.intrinsic(module, inst).is_some_and(|it| it.name().starts_with("llvm.mem"))
+                    && Transfer::of(module, body, inst).is_none();
+                let is_opaque = is_volatile || module.callee(call.callee).is_none() && !touches.is_empty();
+                let memory = if is_opaque { MemoryEffects::ANY } else { effects::call_memory(module, &call) };
+                self.memory = self.memory.union(memory.with(MemoryEffects::ARGUMENT, ModRef::empty()));
+                // The callee may reach this function's arguments through copies that are in other memory.
+                self.memory = self
+                    .memory
+                    .union(MemoryEffects::NONE.with(MemoryEffects::ARGUMENT, memory.at(MemoryEffects::OTHER)));
+                for (index, &argument) in
+                    call.arguments.iter().enumerate().filter(|it| body.type_of(*it.1).scalar().is_pointer())
+                {
+                    self.access(
+                        argument,
+                        effects::argument_access(module, &call, index, memory.at(MemoryEffects::ARGUMENT)),
+                    );
+                    if is_volatile || !effects::forgets_argument(module, &call, index) {
+                        self.copy(&[argument]);
+                    }
+                }
+                self.copy(call.bundle_operands);
+                self.copy(&[call.callee]);
+            }
+            _ => {
+                self.memory = self.memory.union(MemoryEffects::everywhere(touches));
+                self.copy(operands);
+            }
+        }
+    }
+}
+
+/// Returns whether the function got any attribute.
+pub fn infer(module: &mut Module, id: GlobalId) -> bool {
+    use AttrKind::*;
+    let (Some(body), old, linkage) = (module.body(id), module.function(id).attrs, module[id].linkage) else {
+        return false;
+    };
+    // Another copy of the function may have been optimized less, and do more.
+    if linkage.is_weak()
+        || linkage == Linkage::AvailableExternally
+        || [OptNone, Naked, PresplitCoroutine].into_iter().any(|it| old.function().has(it))
+    {
+        return false;
+    }
+    let mut findings = Findings {
+        module,
+        body,
+        memory: MemoryEffects::NONE,
+        parameters: vec![Parameter::default(); body.arguments().len()],
+    };
+    let (mut unwinds, mut returns, mut finishes) = (false, false, true);
+    for inst in body.all_insts() {
+        findings.visit(inst);
+        let (op, call) = (body[inst].op, body.call(inst));
+        returns |= op == Op::Ret;
+        unwinds |= matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. })
+            || call.is_some_and(|call| !effects::never_unwinds(module, &call));
+        finishes &=
+            call.is_none_or(|call| effects::will_return(module, &call)) && op.access().is_none_or(|it| !it.volatile);
+    }
+    let mut memory = findings.memory.intersection(old.function().memory());
+    if old.params().iter().any(|set| [InAlloca, Preallocated, Writable].into_iter().any(|kind| set.has(kind))) {
+        memory = memory.with(MemoryEffects::ARGUMENT, old.function().memory().at(MemoryEffects::ARGUMENT));
+    }
+    let only_reads = !memory.anywhere().contains(ModRef::WRITE);
+    let finishes = only_reads && old.function().has(MustProgress) || finishes && !has_cycle(&Cfg::new(body));
+    let found = [(NoUnwind, !unwinds), (NoReturn, !returns), (WillReturn, finishes && returns)];
+    let mut function = old.function();
+    for (kind, _) in found.into_iter().filter(|&(kind, holds)| holds && !old.function().has(kind)) {
+        function = function.with(kind, AttrValue::None);
+    }
+    if memory != function.memory() {
+        function = function.with(Memory, AttrValue::Int(memory.0.into()));
+    }
+    let params: Vec<AttrSet> = (body.arguments().zip(findings.parameters))
+        .map(|(argument, found)| {
+            let set = old.param(argument.index());
+            if !body[argument].ty.is_pointer() || found.is_copied || set.has(Returned) {
+                return set;
+            }
+            let is_settled =
+                [ReadNone, WriteOnly, Writable, InAlloca, Preallocated].into_iter().any(|kind| set.has(kind));
+            let set = if found.is_written || is_settled { set } else { set.with(ReadOnly, AttrValue::None) };
+            set.with(Captures, AttrValue::Int(0))
+        })
+        .collect();
+    let new = irkit_ir::AttrList::new(function, old.result(), &params);
+    module.function_mut(id).attrs = new;
+    new != old
+}

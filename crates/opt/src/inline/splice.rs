@@ -1,0 +1,73 @@
+//! Putting a copy of a body in the place of a call.
+
+use irkit_ir::{Align, AttrKind, Block, Body, Builder, GlobalId, Inst, Intrinsic, Module, Op, TailKind, Type, Value};
+
+use super::{locations, unwinding};
+use crate::analysis::shapes::Shapes;
+use crate::edit::copy::{Importer, drop_uncopyable};
+use crate::edit::{self, add_slot, index_type};
+
+pub fn splice(module: &Module, body: &mut Body, call: Inst, id: GlobalId, importer: &mut Importer) {
+    let (Some(callee), Some(block)) = (module.body(id), body.block_of(call)) else { return };
+    let arguments: Vec<Value> =
+        (0..callee.arguments().len()).map(|index| argument(module, body, call, id, index)).collect();
+    let pad = matches!(body[call].op, Op::Invoke(_)).then(|| body.target(call, body.operands(call).len() - 1));
+    // The call is alone at the start of `rest`, where it becomes the phi of the results.
+    let rest = body.split_block(call);
+    importer.import(callee, &arguments, body, Some(block));
+    let entry = importer.blocks[callee.entry()].expect("every block was copied");
+    let location = body[call].location;
+    Builder { location, ..Builder::at_end(body, block) }.br(entry);
+    locations::relocate(module, body, &importer.made, location);
+    let mut results: Vec<(Value, Block)> = Vec::new();
+    for &inst in &importer.made {
+        drop_uncopyable(body, inst);
+        match body[inst].op {
+            Op::Alloca(_) => body.move_to(body.start_of(body.entry()), inst),
+            Op::Ret => {
+                results.extend(body.operands(inst).first().copied().zip(body.block_of(inst)));
+                body.redefine(inst, Op::Br, &[rest.into()]);
+            }
+            Op::Call(_) if body.intrinsic(module, inst) == Some(Intrinsic::ExperimentalNoaliasScopeDecl) => {
+                body.remove(inst)
+            }
+            // The callee's arguments may be the caller's slots, which a tail call promises not to touch.
+            Op::Call(site) if site.tail == TailKind::Tail => {
+                body[inst].op = Op::Call(site.edited(|it| it.tail = TailKind::None))
+            }
+            _ => {}
+        }
+    }
+    let ty = body[call].ty;
+    let result = match results[..] {
+        _ if ty == Type::VOID => None,
+        [] => Some(module.constants.poison(ty)),
+        [(value, _)] => Some(value),
+        _ => Some(Builder::before(body, call).phi(ty, &results).into()),
+    };
+    if let Some(pad) = pad {
+        unwinding::unwind_to(module, body, &importer.made, rest, pad);
+        let normal = body.target(call, body.operands(call).len() - 2);
+        Builder { location, ..Builder::at_end(body, rest) }.br(normal);
+    }
+    match result {
+        Some(value) => body.replace(call, value),
+        None => body.remove(call),
+    }
+}
+
+/// What the callee sees as an argument: for `byval`, a copy of its own.
+fn argument(module: &Module, body: &mut Body, call: Inst, id: GlobalId, index: usize) -> Value {
+    let value = body.operand(call, index + 1);
+    let given = body[call].op.call_site().map(|site| site.attrs.param(index)).unwrap_or_default();
+    let declared = module.function(id).attrs.param(index);
+    let Some(ty) = declared.ty(AttrKind::ByVal).or(given.ty(AttrKind::ByVal)) else { return value };
+    let align = module.data_layout.preferred_align(ty).max(declared.align().unwrap_or(Align::ONE));
+    let slot = add_slot(module, body, ty, align).into();
+    let length =
+        module.constants.int(index_type(module, body.type_of(value)), module.data_layout.store_size(ty) as i64);
+    let mut builder = Builder::before(body, call);
+    edit::transfer(module, &mut builder, Intrinsic::Memcpy, (slot, align), (value, Align::ONE), length);
+    let pointer = builder.type_of(value);
+    builder.cast(irkit_ir::CastOp::AddrSpaceCast, slot, pointer)
+}

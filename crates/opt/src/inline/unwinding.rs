@@ -1,0 +1,69 @@
+//! Leading the exceptions of a body that was inlined at an `invoke` to the landing pad of that `invoke`.
+
+use irkit_ir::{Block, Body, Builder, Constant, Inst, Module, Op, TailKind, Value};
+
+use crate::analysis::effects::never_unwinds;
+use crate::edit::edges::{phis, value_from};
+
+/// `made` is the inlined code, and `from` the block whose edge to `pad` goes away.
+pub fn unwind_to(module: &Module, body: &mut Body, made: &[Inst], from: Block, mut pad: Block) {
+    let Some(landing) = body.first_non_phi(pad) else { return };
+    let (outer_op, clauses) = (body[landing].op, body.operands(landing).to_vec());
+    let arriving: Vec<Value> = body.phis(pad).map(|phi| value_from(body, phi, from)).collect();
+    let resumes: Vec<Inst> = made.iter().copied().filter(|&inst| body[inst].op == Op::Resume).collect();
+    if !resumes.is_empty() {
+        let handler = pad;
+        pad = detach_landing(body, handler, landing);
+        for resume in resumes {
+            let (Some(block), exception) = (body.block_of(resume), body.operand(resume, 0)) else { continue };
+            let values = arriving.iter().copied().chain([exception]);
+            phis(body, handler).into_iter().zip(values).for_each(|(phi, value)| body.add_incoming(phi, value, block));
+            body.redefine(resume, Op::Br, &[handler.into()]);
+        }
+    }
+    for &inst in made.iter().rev() {
+        match body[inst].op {
+            Op::LandingPad { cleanup } => {
+                body[inst].op = Op::LandingPad { cleanup: cleanup || outer_op == Op::LandingPad { cleanup: true } };
+                clauses.iter().for_each(|&clause| body.push_operand(inst, clause));
+            }
+            Op::Call(site) if may_throw(module, body, inst) => {
+                let (Some(block), Some(next)) = (body.block_of(inst), body.next(inst)) else { continue };
+                let rest = body.split_block(next);
+                body[inst].op = Op::Invoke(site.edited(|site| site.tail = TailKind::None));
+                body[inst].flags = Default::default();
+                [rest, pad].into_iter().for_each(|target| body.push_operand(inst, target.into()));
+                phis(body, pad)
+                    .into_iter()
+                    .zip(&arriving)
+                    .for_each(|(phi, &value)| body.add_incoming(phi, value, block));
+            }
+            _ => {}
+        }
+    }
+    body.remove_phi_edge(pad, from);
+}
+
+fn may_throw(module: &Module, body: &Body, inst: Inst) -> bool {
+    body.call(inst).is_some_and(|call| match module.constants.pooled(call.callee) {
+        Some(Constant::InlineAsm(asm)) => asm.can_unwind,
+        _ => !never_unwinds(module, &call) && module.intrinsic(call.callee).is_none(),
+    })
+}
+
+/// Moves the landing of a pad into a new block, which it returns. What is left is an ordinary block, whose last phi is
+/// the exception.
+fn detach_landing(body: &mut Body, handler: Block, landing: Inst) -> Block {
+    let sources: Vec<Block> = body.blocks().filter(|&block| body.successors(block).any(|to| to == handler)).collect();
+    let pad = body.add_block_after(sources[0]);
+    for inst in phis(body, handler).into_iter().chain([landing]) {
+        let copy = body.duplicate(inst);
+        body.append(pad, copy);
+        body.redefine(inst, Op::Phi, &[copy.into(), pad.into()]);
+    }
+    Builder::at_end(body, pad).br(handler);
+    for end in sources.into_iter().filter_map(|block| body.last(block)).collect::<Vec<_>>() {
+        body.replace_operand(end, handler.into(), pad.into());
+    }
+    pad
+}

@@ -1,0 +1,186 @@
+//! Loop passes, and the form that they share: a loop is entered from one block that leads nowhere else, and left to
+//! blocks that nothing else leads to. Where an edge cannot be split, a loop lacks that form and is left alone.
+
+mod deletion;
+mod hints;
+mod idioms;
+mod induction;
+mod invariants;
+mod promotion;
+mod rotate;
+mod unroll;
+mod unswitch;
+mod vectorize;
+mod widen;
+
+use irkit_ir::analysis::{Loop, Loops};
+use irkit_ir::entity::Table;
+use irkit_ir::{Block, Body, Inst, Module, Op, Value};
+
+use crate::analysis::alias::Aliases;
+use crate::analysis::shapes::Shapes;
+use crate::analysis::{Flow, has_cycle, has_funclets, is_pad};
+use crate::edit::edges::{Blocks, Edges, can_redirect, remove_unreachable};
+use crate::edit::ssa::{Promoter, demote};
+use crate::{Context, FunctionPass};
+
+pub use deletion::delete;
+pub use idioms::replace_idioms;
+pub use invariants::hoist;
+pub use rotate::rotate;
+pub use unroll::unroll;
+pub use unswitch::unswitch;
+pub use vectorize::vectorize;
+pub use widen::widen;
+
+/// Works on the loops of a body, and returns how many things it changed.
+pub type Transform = fn(&Context, &mut Body, &mut Nest) -> usize;
+
+#[derive(Clone)]
+pub struct LoopPass {
+    transform: Transform,
+    /// How often it runs, as long as it finds something to do.
+    rounds: usize,
+    nest: Nest,
+}
+
+impl LoopPass {
+    pub fn new(transform: Transform, rounds: usize) -> LoopPass {
+        LoopPass { transform, rounds, nest: Nest::default() }
+    }
+}
+
+impl FunctionPass for LoopPass {
+    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+        let (mut changed, nest) = (false, &mut self.nest);
+        for _ in 0..self.rounds {
+            changed |= remove_unreachable(body, &mut nest.flow.cfg);
+            if !has_cycle(&nest.flow.cfg) || has_funclets(body) {
+                break;
+            }
+            body.resolve_all();
+            changed |= nest.prepare(body);
+            nest.aliases.reset(context);
+            let count = (self.transform)(context, body, nest);
+            nest.promoter.promote(body, &std::mem::take(&mut nest.slots));
+            context.count("changes", count);
+            changed |= count > 0;
+            if count == 0 {
+                break;
+            }
+        }
+        changed
+    }
+}
+
+/// The loops of a body, as they were when a transform began.
+#[derive(Clone, Default)]
+pub struct Nest {
+    flow: Flow,
+    loops: Loops,
+    edges: Edges,
+    aliases: Aliases,
+    promoter: Promoter,
+    /// Temporary slots, which become SSA values after the transform.
+    slots: Vec<Inst>,
+}
+
+impl Nest {
+    fn prepare(&mut self, body: &mut Body) -> bool {
+        self.flow.dominators.compute(&self.flow.cfg);
+        self.loops.compute(&self.flow.cfg, &self.flow.dominators);
+        self.edges.compute(body);
+        self.split_all(body, self.missing_preheaders(body)) | self.split_all(body, self.shared_exits())
+    }
+
+    fn split_all(&mut self, body: &mut Body, mut wanted: Vec<(Blocks, Block)>) -> bool {
+        wanted.retain(|(sources, block)| !is_pad(body, *block) && sources.iter().all(|&from| can_redirect(body, from)));
+        wanted.iter().for_each(|(sources, block)| _ = self.edges.split(body, sources, *block));
+        if !wanted.is_empty() {
+            self.flow.compute(body);
+            self.loops.compute(&self.flow.cfg, &self.flow.dominators);
+        }
+        !wanted.is_empty()
+    }
+
+    fn missing_preheaders(&self, body: &Body) -> Vec<(Blocks, Block)> {
+        let entries = |id: Loop| {
+            let header = self.loops.header(id);
+            (self.edges.distinct(header).into_iter().filter(|&from| !self.loops.contains(id, from)).collect(), header)
+        };
+        self.loops.iter().filter(|&id| self.preheader(body, id).is_none()).map(entries).collect()
+    }
+
+    /// The edges that leave one loop for a block that other edges lead to as well.
+    fn shared_exits(&self) -> Vec<(Blocks, Block)> {
+        let mut wanted: Vec<(Blocks, Block)> = Vec::new();
+        for &block in self.flow.cfg.reverse_postorder() {
+            let (sources, first) = (self.flow.cfg.predecessors(block), wanted.len());
+            if sources.iter().all(|&from| self.loops.innermost(from) == self.loops.innermost(sources[0])) {
+                continue;
+            }
+            for from in self.edges.distinct(block) {
+                let Some(id) = self.loops.innermost(from).filter(|&id| !self.loops.contains(id, block)) else {
+                    continue;
+                };
+                match wanted[first..].iter_mut().find(|group| self.loops.innermost(group.0[0]) == Some(id)) {
+                    Some(group) => group.0.push(from),
+                    None => wanted.push((Blocks::from_slice(&[from]), block)),
+                }
+            }
+        }
+        wanted
+    }
+
+    /// The sources of the edges into a loop's header that are, or are not, in the loop.
+    fn header_sources(&self, id: Loop, inside: bool) -> impl Iterator<Item = Block> {
+        let sources = self.flow.cfg.predecessors(self.loops.header(id)).iter().copied();
+        sources.filter(move |&from| self.loops.contains(id, from) == inside)
+    }
+
+    fn preheader(&self, body: &Body, id: Loop) -> Option<Block> {
+        only(self.header_sources(id, false)).filter(|&from| body[body.end(from)].op == Op::Br)
+    }
+
+    fn latch(&self, id: Loop) -> Option<Block> {
+        only(self.header_sources(id, true))
+    }
+
+    /// The edges that leave a loop.
+    fn exits(&self, id: Loop) -> impl Iterator<Item = (Block, Block)> {
+        let edges = |&from: &Block| self.flow.cfg.successors(from).iter().map(move |&to| (from, to));
+        self.loops.blocks(id).iter().flat_map(edges).filter(move |edge| !self.loops.contains(id, edge.1))
+    }
+
+    /// The loops without any cycle inside.
+    fn innermost(&self) -> Vec<Loop> {
+        let is_plain = |&id: &Loop| {
+            !self.loops.blocks(id)[1..].iter().any(|&it| crate::analysis::is_cycle_entry(&self.flow.cfg, it))
+        };
+        self.loops.iter().filter(is_plain).collect()
+    }
+
+    fn is_invariant(&self, body: &Body, id: Loop, value: Value) -> bool {
+        body.home(value)
+            .is_none_or(|home| home.index() >= self.flow.cfg.block_bound() || !self.loops.contains(id, home))
+    }
+
+    fn insts(&self, body: &Body, id: Loop) -> Vec<Inst> {
+        self.loops.blocks(id).iter().flat_map(|&block| body.insts(block)).collect()
+    }
+
+    /// Gets loops, of which none holds another, ready to be copied.
+    fn isolate(&mut self, module: &Module, body: &mut Body, chosen: impl ExactSizeIterator<Item = Loop>) {
+        if chosen.len() > 0 {
+            let mut regions = Table::filled(body.block_bound(), None);
+            chosen
+                .zip(0..)
+                .for_each(|(id, number)| self.loops.blocks(id).iter().for_each(|&it| regions[it] = Some(number)));
+            self.slots = demote(module, body, &regions);
+        }
+    }
+}
+
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}

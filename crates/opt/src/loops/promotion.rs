@@ -1,0 +1,105 @@
+//! Keeping a location that a loop reads and writes in a register. It is loaded in front of the loop. If a store is sure
+//! to run, and the loop can only end by its exits, the stores move to those; otherwise they stay.
+
+use irkit_ir::analysis::Loop;
+use irkit_ir::{Align, Block, Body, Builder, Inst, ModRef, Op, Value};
+
+use super::Nest;
+use super::invariants::Member;
+use crate::Context;
+use crate::analysis::alias::{Location, accessed};
+use crate::analysis::shapes::Shapes;
+use crate::analysis::{KINDS, effects, is_pad};
+use crate::edit::add_slot;
+use crate::edit::edges::Blocks;
+
+/// The most locations of one loop that are tried.
+const MAX_LOCATIONS: usize = 32;
+
+pub(super) fn promote(
+    context: &Context,
+    body: &mut Body,
+    nest: &mut Nest,
+    id: Loop,
+    preheader: Block,
+    members: &[Member],
+) -> usize {
+    let module = context.module;
+    let is_temporary = |inst: Inst| {
+        matches!(body[inst].op, Op::Load(_) | Op::Store(_))
+            && accessed(body, inst).0.as_inst().is_some_and(|it| nest.slots.contains(&it))
+    };
+    let touches = |&(inst, _): &Member| !effects::touches(module, body, inst).is_empty() && !is_temporary(inst);
+    let mut touching: Vec<Member> = members.iter().copied().filter(touches).collect();
+    let mut pointers: Vec<Value> = Vec::new();
+    for &(inst, _) in touching.iter().filter(|member| matches!(body[member.0].op, Op::Store(_))) {
+        let pointer = body.input(inst, 1);
+        if pointers.len() < MAX_LOCATIONS && nest.is_invariant(body, id, pointer) && !pointers.contains(&pointer) {
+            pointers.push(pointer);
+        }
+    }
+    if pointers.is_empty() {
+        return 0;
+    }
+    let mut exits: Blocks = nest.exits(id).map(|exit| exit.1).collect();
+    exits.sort_unstable();
+    exits.dedup();
+    let is_own = |&exit: &Block| {
+        !is_pad(body, exit) && nest.flow.cfg.predecessors(exit).iter().all(|&from| nest.loops.contains(id, from))
+    };
+    let can_sink = !exits.is_empty()
+        && exits.iter().all(is_own)
+        && members.iter().all(|it| effects::continues(module, body, it.0));
+    let mut count = 0;
+    for pointer in pointers {
+        let is_access = |inst: Inst| {
+            matches!(body[inst].op, Op::Load(it) | Op::Store(it) if it.is_plain()) && accessed(body, inst).0 == pointer
+        };
+        let (group, others): (Vec<Member>, Vec<Member>) = touching.iter().partition(|member| is_access(member.0));
+        let Some(&(first, _)) = group.first() else { continue };
+        let (ty, mut location) = (accessed(body, first).1, Location::of(module, body, first));
+        location.tag.take_if(|tag| group.iter().any(|member| body.attachment(member.0, KINDS.tbaa) != Some(*tag)));
+        let align =
+            group.iter().filter_map(|member| body[member.0].op.access()).map(|it| it.align).min().unwrap_or(Align::ONE);
+        let is_store = |member: &Member| matches!(body[member.0].op, Op::Store(_));
+        let is_readable = |size| location.address.is_readable(module, context.attrs(), body, size, align);
+        let mut any_other =
+            |access| others.iter().any(|member| nest.aliases.may(module, body, member.0, access, &location));
+        if group.iter().any(|member| accessed(body, member.0).1 != ty)
+            || !group.iter().any(|member| member.1) && !location.size.is_some_and(is_readable)
+            || any_other(ModRef::WRITE)
+        {
+            continue;
+        }
+        let sinks = can_sink && !any_other(ModRef::READ) && group.iter().any(|member| member.1 && is_store(member));
+        if !sinks && group.iter().all(is_store) {
+            continue;
+        }
+        let slot = add_slot(module, body, ty, Align::ONE);
+        let copy = |body: &mut Body, before: Inst, from: Value, to: Value| {
+            let mut builder = Builder::before(body, before);
+            let value = builder.load(ty, from, align);
+            let store = builder.store(value, to, align);
+            [value.as_inst(), Some(store)]
+                .into_iter()
+                .flatten()
+                .for_each(|it| body.set_attachment(it, KINDS.tbaa, location.tag));
+        };
+        copy(body, body.end(preheader), pointer, slot.into());
+        for &exit in exits.iter().filter(|_| sinks) {
+            copy(body, body.first_non_phi(exit).expect("a block has a terminator"), slot.into(), pointer);
+        }
+        for (inst, _) in group {
+            if matches!(body[inst].op, Op::Store(_)) && !sinks {
+                let value = body.input(inst, 0);
+                Builder::before(body, inst).store(value, slot.into(), Align::ONE);
+            } else {
+                body.operands_mut(inst).last_mut().into_iter().for_each(|address| *address = slot.into());
+                touching.retain(|member| member.0 != inst);
+            }
+        }
+        nest.slots.push(slot);
+        count += 1;
+    }
+    count
+}

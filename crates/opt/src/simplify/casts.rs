@@ -1,0 +1,117 @@
+//! Rules for casts.
+
+use irkit_ir::BinaryOp::*;
+use irkit_ir::CastOp::{self, *};
+use irkit_ir::{Flags, Inst, Op, Type, Value};
+
+use super::Walk;
+use crate::analysis::shapes::{Shapes, mask, narrow_width};
+
+/// How deep an expression is rebuilt in a narrower type.
+const MAX_NARROWING: u32 = 4;
+
+impl Walk<'_> {
+    pub(super) fn cast_rules(&mut self, inst: Inst, op: CastOp) -> Option<Value> {
+        let (value, ty, constants) = (self.operand(0), self.body[inst].ty, &*self.module.constants);
+        let from = self.body.type_of(value);
+        if from == ty {
+            return Some(value);
+        }
+        if constants.is_undef(value) && ty != Type::X86_AMX && op != AddrSpaceCast {
+            return Some(if matches!(op, Trunc | BitCast) { constants.undef(ty) } else { constants.zero(ty) });
+        }
+        if let Some(found) = self.through_select(Op::Cast(op), ty, &[value]).or_else(|| self.join_casts(op, value, ty))
+        {
+            return Some(found);
+        }
+        match op {
+            Trunc if self.can_narrow(value, ty, MAX_NARROWING) => Some(self.narrow(value, ty)),
+            Trunc | ZExt | SExt => {
+                let known = self.known(value)?;
+                if let Some(number) = narrow_width(ty).and_then(|bits| known.cast(op, bits).constant()) {
+                    return Some(self.int(ty, number));
+                }
+                match op {
+                    SExt if known.min >= 0 => return Some(self.emit(Op::Cast(ZExt), Flags::NNEG, ty, &[value])),
+                    ZExt if known.min >= 0 => self.add_flags(Flags::NNEG),
+                    _ => {}
+                }
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// A cast of a cast.
+    fn join_casts(&mut self, op: CastOp, value: Value, ty: Type) -> Option<Value> {
+        let (inst, Op::Cast(first)) = self.body.op_of(value)? else { return None };
+        let (inner, middle, layout) = (self.body.input(inst, 0), self.body[inst].ty, &self.module.data_layout);
+        let (from, flags) = (self.body.type_of(inner), self.body[inst].flags);
+        match (first, op) {
+            (ZExt, ZExt | SExt) | (SExt, SExt) | (Trunc, Trunc) | (FPExt, FPExt) => Some(self.cast(first, inner, ty)),
+            (ZExt | SExt, Trunc) => Some(self.resize(first, inner, ty)),
+            (BitCast, BitCast)
+                if from == ty || middle != Type::X86_AMX && BitCast.is_valid(from, ty) && ty != Type::X86_AMX =>
+            {
+                Some(self.cast(BitCast, inner, ty))
+            }
+            (FPExt, FPTrunc) if from == ty => Some(inner),
+            (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) if from == ty && layout.bits(middle) == layout.bits(ty) => {
+                Some(inner)
+            }
+            (SExt, SIToFP) => Some(self.cast(SIToFP, inner, ty)),
+            (Trunc, ZExt | SExt) => {
+                let (known, bits) = (self.known(inner)?, narrow_width(middle)?);
+                let lost_nothing = match op {
+                    ZExt => flags.contains(Flags::NUW) || known.unsigned_max() <= mask(bits),
+                    _ => flags.contains(Flags::NSW) || known.fits_signed(bits),
+                };
+                if lost_nothing {
+                    return Some(self.resize(op, inner, ty));
+                }
+                (op == ZExt && from == ty).then(|| self.binary_number(And, inner, mask(bits) as i64))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the low bits of a value can be computed in a narrower type with no more instructions.
+    fn can_narrow(&mut self, value: Value, ty: Type, depth: u32) -> bool {
+        let Some((inst, op)) = self.body.op_of(value) else { return self.body.number(value).is_some() };
+        let Some(bits) = narrow_width(ty).filter(|&bits| bits > 1) else { return false };
+        let input = |walk: &Self, at| walk.body.input(inst, at);
+        match op {
+            Op::Cast(ZExt | SExt) => self.body.type_of(input(self, 0)) == ty || self.has_one_use(value),
+            _ if depth == 0 || !self.has_one_use(value) => false,
+            Op::Binary(Add | Sub | Mul | And | Or | Xor) => {
+                (0..2).all(|at| self.can_narrow(input(self, at), ty, depth - 1))
+            }
+            Op::Binary(op @ (Shl | LShr)) => {
+                self.body.number(input(self, 1)).is_some_and(|amount| (0..bits.into()).contains(&amount))
+                    && (op == Shl || self.known(input(self, 0)).is_some_and(|known| known.unsigned_max() <= mask(bits)))
+                    && self.can_narrow(input(self, 0), ty, depth - 1)
+            }
+            _ => false,
+        }
+    }
+
+    fn narrow(&mut self, value: Value, ty: Type) -> Value {
+        match self.body.op_of(value) {
+            Some((inst, Op::Binary(op))) => {
+                let [left, right] = [0, 1].map(|at| self.narrow(self.body.input(inst, at), ty));
+                self.binary(op, left, right)
+            }
+            Some((inst, Op::Cast(extension))) => self.resize(extension, self.body.input(inst, 0), ty),
+            _ => self.cast(Trunc, value, ty),
+        }
+    }
+
+    pub(super) fn freeze_rules(&mut self, ty: Type) -> Option<Value> {
+        let (value, constants) = (self.operand(0), &self.module.constants);
+        let has_zero = ty.scalar().is_int() || ty.scalar().is_float() || ty.scalar().is_pointer();
+        if constants.is_undef_or_poison(value) && has_zero {
+            return Some(constants.zero(ty));
+        }
+        self.is_well_defined(value).then_some(value)
+    }
+}

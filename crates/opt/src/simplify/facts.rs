@@ -1,0 +1,142 @@
+//! What the branches above an instruction say about values.
+
+use irkit_ir::entity::Table;
+use irkit_ir::{Block, Body, Inst, IntPredicate, Op, Type, Value};
+
+use super::Walk;
+use crate::analysis::known::Known;
+use crate::analysis::shapes::{Shapes, implied};
+
+/// How many of the latest facts about a value are consulted.
+const MAX_FACTS: usize = 6;
+/// How deeply `and` and `or` are taken apart.
+const MAX_NESTING: u32 = 4;
+
+/// In all that `block` dominates, a value is in this relation with `other`.
+#[derive(Clone, Copy)]
+pub(super) struct Fact {
+    block: Block,
+    pub predicate: IntPredicate,
+    pub other: Value,
+    earlier: Option<u32>,
+}
+
+/// A stack of facts for each value. The walk never returns to a part of the tree that it has left, so a fact that does
+/// not apply can be dropped for good.
+#[derive(Clone, Default)]
+pub(super) struct Facts {
+    latest: Table<Inst, Option<u32>>,
+    all: Vec<Fact>,
+}
+
+impl Facts {
+    pub fn reset(&mut self, body: &Body) {
+        self.latest.reset(body.inst_bound(), None);
+        self.all.clear();
+    }
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn latest_fact(&mut self, value: Value) -> Option<u32> {
+        let Facts { latest, all } = &mut self.tables.facts;
+        let top = latest.values_mut().get_mut(value.as_inst()?.index())?;
+        while !self.tables.flow.dominators.dominates(all[(*top)? as usize].block, self.block) {
+            *top = all[(*top)? as usize].earlier;
+        }
+        *top
+    }
+
+    pub(super) fn facts(&mut self, value: Value) -> impl Iterator<Item = Fact> {
+        let (top, all) = (self.latest_fact(value), &self.tables.facts.all);
+        let fact = |number: Option<u32>| number.map(|number| all[number as usize]);
+        std::iter::successors(fact(top), move |known| fact(known.earlier)).take(MAX_FACTS)
+    }
+
+    fn record(&mut self, value: Value, predicate: IntPredicate, other: Value) {
+        let Some(inst) = value.as_inst() else { return };
+        let fact = Fact { block: self.block, predicate, other, earlier: self.latest_fact(value) };
+        *self.tables.facts.latest.entry(inst) = Some(self.tables.facts.all.len() as u32);
+        self.tables.facts.all.push(fact);
+    }
+
+    pub(super) fn learn_from_edge(&mut self) {
+        let &[from] = self.tables.flow.cfg.predecessors(self.block) else { return };
+        let branch = self.body.end(from);
+        match self.body[branch].op {
+            Op::CondBr => self.learn(self.body.input(branch, 0), self.body.target(branch, 1) == self.block, 0),
+            Op::Switch => {
+                let case = self.body.cases(branch).find(|case| case.1 == self.block);
+                case.into_iter().for_each(|case| self.record(self.body.input(branch, 0), IntPredicate::Eq, case.0));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn learn(&mut self, condition: Value, outcome: bool, nesting: u32) {
+        self.record(condition, IntPredicate::Eq, Value::bool(outcome));
+        if let Some((predicate, left, right)) = self.body.as_icmp(condition) {
+            let predicate = if outcome { predicate } else { predicate.inverse() };
+            self.record(left, predicate, right);
+            self.record(right, predicate.swapped(), left);
+        } else if let Some((first, second)) =
+            self.body.as_junction(condition, outcome).filter(|_| nesting < MAX_NESTING)
+        {
+            self.learn(first, outcome, nesting + 1);
+            self.learn(second, outcome, nesting + 1);
+        }
+    }
+
+    /// Replaces the operands that are known to equal a number or null. Other pointers that compare equal may still
+    /// belong to different objects.
+    #[inline]
+    pub(super) fn substitute_constants(&mut self, inst: Inst) {
+        for index in 0..self.body.operands(inst).len() {
+            let operand = self.body.operand(inst, index);
+            if let Some(top) = self.latest_fact(operand)
+                && let Fact { predicate: IntPredicate::Eq, other, .. } = self.tables.facts.all[top as usize]
+                && self.body[inst].op != Op::Phi
+                && (self.body.number(other).is_some() || other == Value::NULL && !self.is_slot(operand))
+            {
+                self.body.operands_mut(inst)[index] = other;
+                self.changes += 1;
+            }
+        }
+    }
+
+    fn is_slot(&self, value: Value) -> bool {
+        matches!(self.body.op_of(value), Some((_, Op::Alloca(_))))
+    }
+
+    /// What is known of an integer here.
+    pub(super) fn known(&mut self, value: Value) -> Option<Known> {
+        let mut known = self.tables.knowledge.of(self.module, self.body, value)?;
+        let mut next = self.latest_fact(value);
+        for _ in 0..MAX_FACTS {
+            let Some(fact) = next.map(|number| self.tables.facts.all[number as usize]) else { break };
+            known = known.given(fact.predicate, self.tables.knowledge.of(self.module, self.body, fact.other)?);
+            next = fact.earlier;
+        }
+        Some(known)
+    }
+
+    pub(super) fn is_nonnegative(&mut self, value: Value) -> bool {
+        self.known(value).is_some_and(|known| known.min >= 0)
+    }
+
+    /// The outcome of a comparison, if it is certain here.
+    pub(super) fn decide(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Option<bool> {
+        if left == right {
+            return implied(IntPredicate::Eq, predicate);
+        }
+        let stated =
+            self.facts(left).filter(|fact| fact.other == right).find_map(|it| implied(it.predicate, predicate));
+        if stated.is_some() {
+            return stated;
+        }
+        if self.body.type_of(left) == Type::PTR {
+            return self.decide_pointers(predicate, left, right);
+        }
+        self.known(left)?.compare(predicate, self.known(right)?)
+    }
+}

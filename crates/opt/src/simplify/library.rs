@@ -1,0 +1,165 @@
+//! What is known about the C library: the attributes of its functions, and cheaper forms of calls to them.
+
+use irkit_ir::{
+    Align, AttrKind, AttrList, AttrSet, AttrValue, BinaryOp, Builder, CallSite, CastOp, FunctionType, GlobalId, Inst,
+    Intrinsic, MemoryEffects, ModRef, Module, Type, Value,
+};
+
+use super::Walk;
+use crate::analysis::address::{Address, constant_content};
+use crate::analysis::fold::{as_float, byte_at};
+use crate::analysis::shapes::Shapes;
+use crate::edit::{self, index_type};
+
+/// The longest constant string that is read.
+const MAX_STRING: u64 = 4096;
+
+/// A function's name, its type (result first: `p`ointer, `i`nteger, `f`loat or `v`oid), and for each parameter whether
+/// it is `r`ead, `w`ritten, or read (`R`) or written (`W`) and also returned. With `-` it is no such pointer.
+#[rustfmt::skip]
+const FUNCTIONS: &[(&str, &str, &str)] = &[
+    ("abs", "ii", "-"), ("bcmp", "ippi", "rr-"), ("fabs", "ff", "-"), ("fabsf", "ff", "-"), ("labs", "ii", "-"),
+    ("llabs", "ii", "-"), ("memchr", "ppii", "R--"), ("memcmp", "ippi", "rr-"), ("memcpy", "pppi", "Wr-"),
+    ("memmove", "pppi", "Wr-"), ("memset", "ppii", "W--"), ("strcat", "ppp", "Wr"), ("strchr", "ppi", "R-"),
+    ("strcmp", "ipp", "rr"), ("strcpy", "ppp", "Wr"), ("strcspn", "ipp", "rr"), ("strlen", "ip", "r"),
+    ("strncmp", "ippi", "rr-"), ("strncpy", "pppi", "Wr-"), ("strnlen", "ipi", "r-"), ("strpbrk", "ppp", "Rr"),
+    ("strrchr", "ppi", "R-"), ("strspn", "ipp", "rr"), ("strstr", "ppp", "Rr"),
+];
+
+fn has_shape(signature: &FunctionType, shape: &str) -> bool {
+    let letter = |ty: &Type| match *ty {
+        Type::PTR => b'p',
+        Type::VOID => b'v',
+        Type::I32 | Type::I64 => b'i',
+        Type::FLOAT | Type::DOUBLE => b'f',
+        _ => b'?',
+    };
+    !signature.variadic && [signature.result].iter().chain(&signature.params).map(letter).eq(shape.bytes())
+}
+
+/// Whether code with these function attributes may be given, or relieved of, calls to a library function.
+pub fn is_builtin(attrs: AttrSet, name: &str) -> bool {
+    !attrs.has(AttrKind::NoBuiltin)
+        && !attrs.strings().iter().any(|(key, _)| match key.as_bytes().strip_prefix(b"no-builtin") {
+            Some([b'-', rest @ ..]) => rest == name.as_bytes(),
+            rest => rest == Some(b"s"),
+        })
+}
+
+fn library_name(module: &Module, id: GlobalId) -> Option<&'static str> {
+    let name = std::str::from_utf8(module[id].name().as_bytes()).ok().filter(|_| module[id].is_declaration())?;
+    is_builtin(module.function(id).attrs.function(), name).then_some(name)
+}
+
+/// The attributes of a function's declaration, with what the library promises added.
+pub fn declared_attributes(module: &Module, id: GlobalId) -> Option<AttrList> {
+    let (name, signature, mut attrs) = (library_name(module, id)?, module[id].signature(), module.function(id).attrs);
+    let hidden = MemoryEffects::NONE.with(MemoryEffects::INACCESSIBLE, ModRef::all());
+    let (memory, roles) = match name {
+        "malloc" | "calloc" if has_shape(signature, if name == "malloc" { "pi" } else { "pii" }) => {
+            attrs = attrs.with_result(attrs.result().with(AttrKind::NoAlias, AttrValue::None));
+            (hidden.with(MemoryEffects::ERRNO, ModRef::WRITE), "")
+        }
+        "free" if has_shape(signature, "vp") => (hidden.with(MemoryEffects::ARGUMENT, ModRef::all()), "w"),
+        _ => {
+            let &(_, _, roles) = FUNCTIONS.iter().find(|row| row.0 == name && has_shape(signature, row.1))?;
+            let access = if roles.contains('W') { ModRef::all() } else { ModRef::READ };
+            (MemoryEffects::NONE.with(MemoryEffects::ARGUMENT, access), roles)
+        }
+    };
+    for (index, role) in roles.chars().enumerate() {
+        let mut set = attrs.param(index);
+        if matches!(role, 'r' | 'w') {
+            set = set.with(AttrKind::Captures, AttrValue::Int(0));
+        }
+        if matches!(role, 'r' | 'R') && !set.has(AttrKind::ReadNone) && !set.has(AttrKind::WriteOnly) {
+            set = set.with(AttrKind::ReadOnly, AttrValue::None);
+        }
+        attrs = attrs.with_param(index, set);
+    }
+    let memory = AttrValue::Int(attrs.function().memory().intersection(memory).0.into());
+    let promises = AttrSet::of(&[AttrKind::NoUnwind, AttrKind::WillReturn]).with(AttrKind::Memory, memory);
+    Some(attrs.with_function(attrs.function().union(promises)))
+}
+
+impl Walk<'_> {
+    /// The constant bytes at a pointer, as far as they are known.
+    fn bytes(&self, pointer: Value) -> impl Iterator<Item = u8> {
+        let address = Address::of(self.module, self.body, pointer);
+        let content =
+            constant_content(self.module, address.base).filter(|_| address.is_constant_offset() && address.offset >= 0);
+        (0..MAX_STRING).map_while(move |at| byte_at(self.module, content?, address.offset as u64 + at))
+    }
+
+    fn string_length(&self, pointer: Value) -> Option<i64> {
+        self.bytes(pointer).position(|byte| byte == 0).map(|length| length as i64)
+    }
+
+    pub(super) fn library_rules(&mut self, inst: Inst, id: GlobalId, site: CallSite) -> Option<Value> {
+        let name = library_name(self.module, id).filter(|_| site.function_type == self.module[id].value_type)?;
+        let (ty, is) = (self.body[inst].ty, |shape| has_shape(site.signature(), shape));
+        let first = *self.body.operands(inst).get(1)?;
+        if ![self.attrs, site.attrs]
+            .iter()
+            .all(|it| is_builtin(it.function(), name) && !it.function().has(AttrKind::StrictFP))
+        {
+            return None;
+        }
+        match name {
+            "strlen" if is("ip") => Some(self.int(ty, self.string_length(first)?)),
+            "strcmp" if is("ipp") => self.compare_bytes(ty, u64::MAX, true),
+            "strncmp" | "memcmp" | "bcmp" if is("ippi") => {
+                self.compare_bytes(ty, self.module.constants.as_u64(self.operand(3))?, name == "strncmp")
+            }
+            "strcpy" if is("ppp") => {
+                let length = self.int(index_type(self.module, Type::PTR), self.string_length(self.operand(2))? + 1);
+                self.become_transfer(Intrinsic::Memcpy, self.operand(2), length)
+            }
+            "memcpy" if is("pppi") => self.become_transfer(Intrinsic::Memcpy, self.operand(2), self.operand(3)),
+            "memmove" if is("pppi") => self.become_transfer(Intrinsic::Memmove, self.operand(2), self.operand(3)),
+            "memset" if is("ppii") => {
+                let byte = self.cast(CastOp::Trunc, self.operand(2), Type::I8);
+                self.become_transfer(Intrinsic::Memset, byte, self.operand(3))
+            }
+            "free" if is("vp") && first == Value::NULL => self.erase(inst),
+            _ if self.body.type_of(first) != ty => None,
+            "abs" | "labs" | "llabs" if is("ii") => Some(self.call(Intrinsic::Abs, &[first, Value::TRUE])),
+            "fabs" | "fabsf" if is("ff") => Some(self.call(Intrinsic::Fabs, &[first])),
+            "sqrt" | "sqrtf" if is("ff") && as_float(&self.module.constants, first)? >= 0.0 => {
+                Some(self.call(Intrinsic::Sqrt, &[first]))
+            }
+            _ => None,
+        }
+    }
+
+    fn compare_bytes(&mut self, ty: Type, limit: u64, stops_at_zero: bool) -> Option<Value> {
+        let (first, second) = (self.operand(1), self.operand(2));
+        if first == second || limit == 0 {
+            return Some(self.int(ty, 0));
+        }
+        if limit == 1 {
+            let [first, second] = [first, second].map(|pointer| {
+                let byte = self.emit(
+                    irkit_ir::Op::Load(irkit_ir::Access::plain(Align::ONE)),
+                    Default::default(),
+                    Type::I8,
+                    &[pointer],
+                );
+                self.cast(CastOp::ZExt, byte, ty)
+            });
+            return Some(self.binary(BinaryOp::Sub, first, second));
+        }
+        let mut pairs = self.bytes(first).zip(self.bytes(second)).zip(1..);
+        let ((one, other), _) =
+            pairs.find(|&((one, other), count)| one != other || count == limit || stops_at_zero && one == 0)?;
+        Some(self.int(ty, one.cmp(&other) as i64))
+    }
+
+    /// Replaces the call at hand, which returns its first argument.
+    fn become_transfer(&mut self, kind: Intrinsic, source: Value, length: Value) -> Option<Value> {
+        let (target, mut builder) = (self.body.input(self.at, 1), Builder::before(self.body, self.at));
+        let new = edit::transfer(self.module, &mut builder, kind, (target, Align::ONE), (source, Align::ONE), length);
+        self.tables.memory.rename(self.at, new);
+        Some(target)
+    }
+}

@@ -1,0 +1,308 @@
+//! Forwarding loads, and dropping stores of what memory holds already.
+//!
+//! Before the walk, each instruction that may write becomes a state of memory that names the state before it, and so
+//! does each block where states meet. A load takes the value of the latest access to its address that dominates it, if
+//! no state between the two may write there. The parts of that address cannot change between them, since they dominate
+//! the first access.
+
+use irkit_ir::entity::Table;
+use irkit_ir::{
+    Access, BinaryOp, Block, Body, Builder, CastOp, Inst, Intrinsic, ModRef, Module, Op, Position, Type, Value,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Walk;
+use crate::analysis::address::{Address, constant_content};
+use crate::analysis::alias::{Location, Transfer};
+use crate::analysis::shapes::Shapes;
+use crate::analysis::{Flow, KINDS, effects, fold};
+use crate::edit::retain_attachments;
+
+/// How many states one question may look at.
+const MAX_STEPS: usize = 100;
+/// How many earlier accesses to an address are looked at.
+const MAX_ACCESSES: usize = 16;
+/// A load becomes a phi only in a block with at most so many edges into it.
+const MAX_MERGED: usize = 4;
+
+#[derive(Clone, Copy)]
+enum State {
+    Entry,
+    Write { inst: Inst, before: u32 },
+    Merge(Block),
+}
+
+/// What an access found or left in memory.
+#[derive(Clone, Copy)]
+struct Content {
+    value: Value,
+    block: Block,
+    state: u32,
+    is_loaded: bool,
+    earlier: Option<u32>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Memory {
+    /// The state at the instruction at hand.
+    pub state: u32,
+    states: Vec<State>,
+    /// The states at the start and at the end of each block.
+    ends: Table<Block, Option<(u32, u32)>>,
+    /// The state that each writing instruction makes, and 0 for others.
+    made: Table<Inst, u32>,
+    latest: FxHashMap<Address, u32>,
+    contents: Vec<Content>,
+    seen: Vec<u32>,
+    question: u32,
+    work: Vec<u32>,
+}
+
+impl Memory {
+    pub fn build(&mut self, module: &Module, body: &Body, flow: &Flow) {
+        self.states.clear();
+        self.states.push(State::Entry);
+        self.ends.reset(body.block_bound(), None);
+        self.made.reset(body.inst_bound(), 0);
+        for &block in flow.dominators.preorder() {
+            let mut arriving = flow.cfg.predecessors(block).iter().map(|&from| self.ends[from].map(|ends| ends.1));
+            let first = arriving.next().unwrap_or(Some(0));
+            let shared = first.filter(|_| arriving.all(|other| other == first));
+            let start = shared.unwrap_or_else(|| self.add(State::Merge(block)));
+            let mut state = start;
+            for inst in body.insts(block).filter(|&inst| effects::touches(module, body, inst).contains(ModRef::WRITE)) {
+                state = self.add(State::Write { inst, before: state });
+                self.made[inst] = state;
+            }
+            self.ends[block] = Some((start, state));
+        }
+        self.latest.clear();
+        self.latest.shrink_to(body.inst_bound());
+        self.contents.clear();
+        self.seen.clear();
+        self.seen.resize(self.states.len(), 0);
+        self.question = 0;
+    }
+
+    fn add(&mut self, state: State) -> u32 {
+        self.states.push(state);
+        self.states.len() as u32 - 1
+    }
+
+    fn ends(&self, block: Block) -> (u32, u32) {
+        self.ends[block].expect("every block was reachable")
+    }
+
+    pub fn enter(&mut self, block: Block) {
+        self.state = self.ends(block).0;
+    }
+
+    #[inline]
+    pub fn pass(&mut self, inst: Inst) {
+        self.state = self.made.get(inst).copied().filter(|&made| made != 0).unwrap_or(self.state);
+    }
+
+    /// Lets a new instruction take the place of one that writes.
+    pub fn rename(&mut self, old: Inst, new: Inst) {
+        if let State::Write { inst, .. } = &mut self.states[*self.made.entry(old) as usize] {
+            *inst = new;
+        }
+    }
+}
+
+impl Walk<'_> {
+    fn remember(&mut self, address: Address, value: Value, is_loaded: bool) {
+        let memory = &mut self.tables.memory;
+        memory.pass(self.at);
+        let earlier = memory.latest.insert(address, memory.contents.len() as u32);
+        memory.contents.push(Content { value, block: self.block, state: memory.state, is_loaded, earlier });
+    }
+
+    /// What a location surely holds in a state within a block.
+    fn content(&mut self, location: &Location, block: Block, state: u32) -> Option<Content> {
+        let memory = &self.tables.memory;
+        let content = |number: Option<u32>| number.map(|number| memory.contents[number as usize]);
+        let accesses =
+            std::iter::successors(content(memory.latest.get(&location.address).copied()), |it| content(it.earlier));
+        let found = accesses.take(MAX_ACCESSES).find(|it| self.tables.flow.dominators.dominates(it.block, block))?;
+        self.is_unchanged(location, found.state, state).then_some(found)
+    }
+
+    /// Whether nothing writes a location between two states, of which the first dominates the second.
+    fn is_unchanged(&mut self, location: &Location, since: u32, until: u32) -> bool {
+        let super::Simplify { memory, aliases, flow, .. } = &mut *self.tables;
+        memory.question += 1;
+        memory.work.clear();
+        memory.work.push(until);
+        for _ in 0..MAX_STEPS {
+            let Some(state) = memory.work.pop() else { return true };
+            if state == since || std::mem::replace(&mut memory.seen[state as usize], memory.question) == memory.question
+            {
+                continue;
+            }
+            match memory.states[state as usize] {
+                State::Write { inst, before }
+                    if !aliases.may(self.module, self.body, inst, ModRef::WRITE, location) =>
+                {
+                    memory.work.push(before)
+                }
+                State::Merge(block) if flow.cfg.predecessors(block).len() < MAX_STEPS => {
+                    flow.cfg.predecessors(block).iter().for_each(|&from| memory.work.push(memory.ends(from).1))
+                }
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// The location of the access at hand. An address that is not fully understood is only equal to itself.
+    fn location(&self, pointer: Value) -> (Location, Location) {
+        let location = Location::of(self.module, self.body, self.at);
+        let itself = Address { base: pointer, offset: 0, terms: [None; 2], is_vague: false };
+        (location, if location.address.is_vague { Location { address: itself, ..location } } else { location })
+    }
+
+    pub(super) fn load_rules(&mut self, inst: Inst, access: Access) -> Option<Value> {
+        let (ty, (exact, location)) = (self.body[inst].ty, self.location(self.operand(0)));
+        if let Some(value) = self.constant_at(&exact.address, ty) {
+            return Some(value);
+        }
+        if let Some(content) = self.content(&location, self.block, self.tables.memory.state)
+            && let Some(value) = self.reinterpret(content, ty)
+        {
+            return Some(value);
+        }
+        let found = self.filled_value(&exact, ty).or_else(|| self.merged_value(&location, access));
+        self.remember(location.address, found.unwrap_or(inst.into()), found.is_none());
+        found
+    }
+
+    fn constant_at(&self, address: &Address, ty: Type) -> Option<Value> {
+        let content = constant_content(self.module, address.base).filter(|_| address.is_constant_offset())?;
+        fold::load(self.module, content, u64::try_from(address.offset).ok()?, ty)
+    }
+
+    /// What the load at hand finds, given what starts at its address.
+    fn reinterpret(&mut self, content: Content, ty: Type) -> Option<Value> {
+        let (value, layout) = (self.body.resolve(content.value), &self.module.data_layout);
+        let from = self.body.type_of(value);
+        let whole_bits = |ty: Type| ty.primitive_bits().filter(|bits| bits % 8 == 0 && !ty.is_vector());
+        // A wide load is poison if any of its bytes is, so it does not tell what a narrow one finds.
+        let is_part = from.is_int() && ty.is_int() && !content.is_loaded;
+        let sizes =
+            whole_bits(from).zip(whole_bits(ty)).filter(|&(had, wanted)| had == wanted || had > wanted && is_part);
+        if from != ty && sizes.is_none() {
+            return None;
+        }
+        if let Some(earlier) = value.as_inst().filter(|_| content.is_loaded) {
+            self.merge_promises(earlier, self.at);
+        }
+        Some(match sizes.map_or(0, |(had, wanted)| had - wanted) {
+            0 => self.cast(CastOp::BitCast, value, ty),
+            spare => {
+                let low = self.binary_number(BinaryOp::LShr, value, if layout.big_endian { spare as i64 } else { 0 });
+                self.cast(CastOp::Trunc, low, ty)
+            }
+        })
+    }
+
+    /// What a `memset`, or a copy from a constant, has just put into a stack slot.
+    fn filled_value(&mut self, location: &Location, ty: Type) -> Option<Value> {
+        let (_, Op::Alloca(_)) = self.body.op_of(location.address.base)? else { return None };
+        let mut state = self.tables.memory.state;
+        for _ in 0..MAX_ACCESSES {
+            let State::Write { inst, before } = self.tables.memory.states[state as usize] else { break };
+            if self.tables.aliases.may(self.module, self.body, inst, ModRef::WRITE, location) {
+                let transfer = Transfer::of(self.module, self.body, inst)?;
+                let written = Some(transfer.written(self.module, self.body)).filter(|it| it.covers(location))?;
+                if transfer.kind == Intrinsic::Memset {
+                    let is_plain = ty.is_int() || ty.is_float() || ty.is_pointer();
+                    return (is_plain && self.body.number(transfer.source) == Some(0))
+                        .then(|| self.module.constants.zero(ty));
+                }
+                let source = Address::of(self.module, self.body, transfer.source);
+                let offset = source.offset.checked_add(written.address.distance_to(&location.address)?)?;
+                return self.constant_at(&Address { offset, ..source }, ty);
+            }
+            state = before;
+        }
+        None
+    }
+
+    /// A phi of what the location holds in each predecessor. In one of them the load may have to be made.
+    fn merged_value(&mut self, location: &Location, access: Access) -> Option<Value> {
+        let (load, block, ty) = (self.at, self.block, self.body[self.at].ty);
+        let (start, flow) = (self.tables.memory.ends(block).0, &self.tables.flow);
+        let sources: SmallVec<[Block; MAX_MERGED]> = match flow.cfg.predecessors(block) {
+            sources if self.tables.merges_loads && (2..=MAX_MERGED).contains(&sources.len()) => sources.into(),
+            _ => return None,
+        };
+        let is_above = |value: Value| flow.is_defined_above(self.body, value, block);
+        let is_usable = |&from: &Block| {
+            flow.cfg.rank(from) < flow.cfg.rank(block)
+                && matches!(self.body[self.body.end(from)].op, Op::Br | Op::CondBr)
+                && self.body.successors(from).filter(|&to| to == block).count() == 1
+        };
+        let pointer = self.operand(0);
+        let computation = pointer.as_inst().filter(|_| !is_above(pointer));
+        let is_repeatable = |inst| {
+            matches!(self.body[inst].op, Op::GetElementPtr(_))
+                && self.body.operands(inst).iter().all(|&it| is_above(it))
+        };
+        if !self.tables.memory.latest.contains_key(&location.address)
+            || !sources.iter().all(is_usable)
+            || !computation.is_none_or(is_repeatable)
+        {
+            return None;
+        }
+        let (mut found, mut missing) = (SmallVec::<[(Content, Block); MAX_MERGED]>::new(), None);
+        for from in sources {
+            match self.content(location, from, self.tables.memory.ends(from).1) {
+                Some(content) if self.body.type_of(self.body.resolve(content.value)) == ty => {
+                    found.push((content, from))
+                }
+                _ if missing.is_none() && self.body[self.body.end(from)].op == Op::Br => missing = Some(from),
+                _ => return None,
+            }
+        }
+
+        let is_sure = missing.is_none()
+            || self
+                .body
+                .insts(block)
+                .take_while(|&inst| inst != load)
+                .enumerate()
+                .all(|(count, inst)| count < MAX_STEPS && effects::continues(self.module, self.body, inst));
+        if !is_sure || !self.is_unchanged(location, start, self.tables.memory.state) {
+            return None;
+        }
+        let mut incoming: SmallVec<[(Value, Block); MAX_MERGED]> =
+            found.into_iter().filter_map(|(content, from)| Some((self.reinterpret(content, ty)?, from))).collect();
+        if let Some(from) = missing {
+            let position = Position::Before(self.body.end(from));
+            let address = computation.map_or(pointer, |inst| {
+                let copy = self.body.duplicate(inst);
+                self.body.insert(position, copy);
+                copy.into()
+            });
+            let copy = self.body.duplicate(load);
+            self.body.redefine(copy, Op::Load(access), &[address]);
+            retain_attachments(self.body, copy, |attachment| attachment.kind == KINDS.tbaa);
+            self.body.insert(position, copy);
+            incoming.push((copy.into(), from));
+        }
+        let position = self.body.start_of(block);
+        Some(Builder { body: self.body, position, location: None }.phi(ty, &incoming).into())
+    }
+
+    pub(super) fn store_rules(&mut self, inst: Inst) -> Option<Value> {
+        let (value, (_, location)) = (self.operand(0), self.location(self.operand(1)));
+        let held = self.content(&location, self.block, self.tables.memory.state);
+        if self.module.constants.is_poison(value) || held.is_some_and(|held| self.body.resolve(held.value) == value) {
+            return self.erase(inst);
+        }
+        self.remember(location.address, value, false);
+        None
+    }
+}

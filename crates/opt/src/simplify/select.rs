@@ -1,0 +1,107 @@
+//! Rules for `select`.
+
+use irkit_ir::BinaryOp::{And, Or};
+use irkit_ir::IntPredicate::*;
+use irkit_ir::{CastOp, Flags, Inst, Intrinsic, Op, Type, Value};
+
+use super::Walk;
+use crate::analysis::KINDS;
+use crate::analysis::shapes::{Shapes, narrow_width, signed_max, signed_min};
+
+impl Walk<'_> {
+    pub(super) fn select_rules(&mut self, inst: Inst) -> Option<Value> {
+        let [condition, if_true, if_false] = [0, 1, 2].map(|at| self.operand(at));
+        let (ty, constants) = (self.body[inst].ty, &*self.module.constants);
+        if let Some(number) = self.body.number(condition).or(constants.is_undef_or_poison(condition).then_some(0)) {
+            return Some(if number != 0 { if_true } else { if_false });
+        }
+        for (one, other) in [(if_true, if_false), (if_false, if_true)] {
+            if one == other || constants.is_poison(other) || constants.is_undef(other) && self.is_well_defined(one) {
+                return Some(one);
+            }
+        }
+        if let Some(inverse) = self.body.as_not(condition) {
+            self.body.set_attachment(inst, KINDS.profile, None);
+            return self.edit(Op::Select, &[inverse, if_false, if_true]);
+        }
+        let arm = |value: Value, at: usize| match self.body.as_select(value) {
+            _ if value == condition => self.int(ty, (at == 1).into()),
+            Some(inner) if inner[0] == condition => inner[at],
+            _ => value,
+        };
+        let arms = [condition, arm(if_true, 1), arm(if_false, 2)];
+        if arms != [condition, if_true, if_false] {
+            return self.edit(Op::Select, &arms);
+        }
+        if ty == Type::I1 {
+            return self.select_condition(condition, if_true, if_false);
+        }
+        narrow_width(ty).filter(|&bits| bits > 1 && self.body.type_of(condition).has_shape_of(ty))?;
+        match (self.body.number(if_true), self.body.number(if_false)) {
+            (Some(1), Some(0)) => Some(self.cast(CastOp::ZExt, condition, ty)),
+            (Some(-1), Some(0)) => Some(self.cast(CastOp::SExt, condition, ty)),
+            (Some(0), Some(other @ (1 | -1))) => {
+                let inverse = self.not(condition);
+                Some(self.cast(if other == 1 { CastOp::ZExt } else { CastOp::SExt }, inverse, ty))
+            }
+            _ => self.select_by_comparison(condition, if_true, if_false),
+        }
+    }
+
+    /// A select is an `and` or `or` that hides poison in the operand that it does not need.
+    fn select_condition(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let (op, other) = match (if_true, if_false) {
+            (other, Value::FALSE) => (And, other),
+            (Value::TRUE, other) => (Or, other),
+            (Value::FALSE, _) | (_, Value::TRUE)
+                if self.has_one_use(condition) && self.body.as_icmp(condition).is_some() =>
+            {
+                let inverse = self.not(condition);
+                return Some(self.select(inverse, if_false, if_true));
+            }
+            (Value::FALSE, Value::TRUE) => return Some(self.not(condition)),
+            _ => return None,
+        };
+        if self.is_well_defined(other) {
+            return Some(self.binary(op, condition, other));
+        }
+        self.join_conditions(op, condition, other, true)
+    }
+
+    fn select_by_comparison(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let (predicate, left, right) = self.body.as_icmp(condition)?;
+        [(predicate, left, right), (predicate.swapped(), right, left)].into_iter().find_map(
+            |(predicate, left, right)| {
+                // Turned so that `left` is chosen when the predicate holds.
+                let (predicate, other) = match left {
+                    _ if left == if_true => (predicate, if_false),
+                    _ if left == if_false => (predicate.inverse(), if_true),
+                    _ => return None,
+                };
+                let bits = narrow_width(self.body.type_of(left))?;
+                let bound = self.body.number(right);
+                if self.body.as_negation(other) == Some(left) {
+                    let is_absolute = matches!((predicate, bound?), (Sgt, -1 | 0) | (Sge, 0 | 1));
+                    let never_least = self.body.flags_of(other).contains(Flags::NSW);
+                    return is_absolute.then(|| self.call(Intrinsic::Abs, &[left, Value::bool(never_least)]));
+                }
+                // `x < 10` is also `x <= 9`, and `x >= 10` is also `x > 9`.
+                let step = if matches!(predicate.unsigned(), Ult | Uge) { -1 } else { 1 };
+                let edges = if predicate.is_signed() { [signed_min(bits), signed_max(bits)] } else { [0, -1] };
+                let neighbor =
+                    bound.filter(|&bound| bound != edges[usize::from(step == 1)]).map(|bound| bound.wrapping_add(step));
+                let is_neighbor = !predicate.is_equality() && neighbor.is_some() && neighbor == self.body.number(other);
+                let intrinsic = match predicate {
+                    _ if other != right && !is_neighbor => return None,
+                    Eq => return Some(other),
+                    Ne => return Some(left),
+                    Slt | Sle => Intrinsic::Smin,
+                    Sgt | Sge => Intrinsic::Smax,
+                    Ult | Ule => Intrinsic::Umin,
+                    Ugt | Uge => Intrinsic::Umax,
+                };
+                Some(self.call(intrinsic, &[left, other]))
+            },
+        )
+    }
+}

@@ -1,0 +1,174 @@
+//! `sroa` and `mem2reg`: stack slots become SSA values.
+//!
+//! One walk finds every access to each slot, at its constant offset. A slot that is only read and written whole is
+//! promoted as it is; any other whose address goes nowhere else is first cut into pieces. Promotion can reveal more,
+//! as when one slot held the address of another, so there are a few rounds.
+
+mod pieces;
+
+use irkit_ir::entity::Table;
+use irkit_ir::{Body, Inst, Module, Op, Value};
+
+use crate::analysis::alias::{Transfer, accessed};
+use crate::analysis::effects::is_lifetime_marker;
+use crate::analysis::shapes::Shapes;
+use crate::edit::edges::remove_unreachable;
+use crate::edit::ssa::Promoter;
+use crate::{Context, FunctionPass};
+
+const MAX_ROUNDS: usize = 8;
+
+/// One use of a slot: a load, a store, a transfer or a lifetime marker.
+#[derive(Clone, Copy)]
+struct Touch {
+    slot: u32,
+    inst: Inst,
+    /// The operand that is the address.
+    operand: u32,
+    offset: i64,
+}
+
+#[derive(Clone)]
+struct Slot {
+    alloca: Inst,
+    escapes: bool,
+    is_whole: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Sroa {
+    /// False for `mem2reg`.
+    splits: bool,
+    promoter: Promoter,
+    slots: Vec<Slot>,
+    /// The slot and offset that each pointer stands for.
+    places: Table<Inst, Option<(u32, i64)>>,
+    touches: Vec<Touch>,
+    derived: Vec<(u32, Inst)>,
+    /// Slots that hold the address of a slot.
+    holders: Vec<u32>,
+}
+
+impl FunctionPass for Sroa {
+    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+        let mut changed = false;
+        for _ in 0..MAX_ROUNDS {
+            self.find_slots(context.module, body);
+            if self.slots.is_empty() {
+                break;
+            }
+            changed |= remove_unreachable(body, &mut self.promoter.flow.cfg);
+            body.resolve_all();
+            self.find_touches(context.module, body);
+            let (promoted, may_find_more) = self.rewrite(context.module, body);
+            context.count("slots promoted", promoted);
+            changed |= promoted > 0;
+            if !may_find_more || promoted == 0 {
+                break;
+            }
+        }
+        changed
+    }
+}
+
+impl Sroa {
+    pub fn new(splits: bool) -> Sroa {
+        Sroa { splits, ..Sroa::default() }
+    }
+
+    fn find_slots(&mut self, module: &Module, body: &Body) {
+        self.slots.clear();
+        for inst in body.insts(body.entry()) {
+            if let Op::Alloca(alloca) = body[inst].op
+                && !alloca.inalloca
+                && !alloca.swifterror
+                && module.constants.as_u64(body.input(inst, 0)) == Some(1)
+            {
+                self.slots.push(Slot { alloca: inst, escapes: false, is_whole: true });
+            }
+        }
+    }
+
+    fn find_touches(&mut self, module: &Module, body: &Body) {
+        self.places.reset(body.inst_bound(), None);
+        self.slots.iter().zip(0..).for_each(|(slot, number)| self.places[slot.alloca] = Some((number, 0)));
+        self.touches.clear();
+        self.derived.clear();
+        self.holders.clear();
+        let mut phis = Vec::new();
+        for index in 0..self.promoter.flow.cfg.reverse_postorder().len() {
+            for inst in body.insts(self.promoter.flow.cfg.reverse_postorder()[index]) {
+                if body[inst].op == Op::Phi {
+                    phis.extend(body[inst].ty.is_pointer().then_some(inst));
+                } else {
+                    self.note_uses(module, body, inst);
+                }
+            }
+        }
+        phis.into_iter().for_each(|phi| self.note_uses(module, body, phi));
+    }
+
+    fn place(&self, pointer: Value) -> Option<(u32, i64)> {
+        *self.places.get(pointer.as_inst()?)?
+    }
+
+    fn note_uses(&mut self, module: &Module, body: &Body, inst: Inst) {
+        for (operand, &value) in (0..).zip(body.operands(inst)) {
+            let Some((number, offset)) = self.place(value) else { continue };
+            let alloca = self.slots[number as usize].alloca;
+            // `None` if the address escapes, or else whether the slot is used whole.
+            let is_whole = match (body[inst].op, operand) {
+                (Op::Load(access), 0) | (Op::Store(access), 1) if !access.volatile => Some(
+                    value == alloca.into()
+                        && matches!(body[alloca].op, Op::Alloca(it) if it.ty == accessed(body, inst).1),
+                ),
+                (Op::Store(_), 0) => {
+                    self.holders.extend(self.place(body.operand(inst, 1)).map(|place| place.0));
+                    None
+                }
+                (Op::GetElementPtr(source), 0) if body[inst].ty.is_pointer() && !source.is_scalable() => {
+                    let step = module.data_layout.gep_offset(&module.constants, source, &body.operands(inst)[1..]);
+                    self.places[inst] = step.map(|step| (number, offset.wrapping_add(step)));
+                    self.derived.push((number, inst));
+                    step.map(|_| false)
+                }
+                (Op::Call(_), _) if is_lifetime_marker(module, body, inst) => Some(true),
+                (Op::Call(_), 1 | 2) => Transfer::of(module, body, inst).and_then(|it| it.size).map(|_| false),
+                _ => None,
+            };
+            let slot = &mut self.slots[number as usize];
+            slot.escapes |= is_whole.is_none();
+            slot.is_whole &= is_whole == Some(true);
+            if is_whole.is_some() && !matches!(body[inst].op, Op::GetElementPtr(_)) {
+                self.touches.push(Touch { slot: number, inst, operand, offset });
+            }
+        }
+    }
+
+    /// Returns how many slots are gone, and whether another round may find more.
+    fn rewrite(&mut self, module: &Module, body: &mut Body) -> (usize, bool) {
+        let mut is_gone: Vec<bool> = self.slots.iter().map(|slot| slot.is_whole).collect();
+        let mut chosen: Vec<Inst> = self.slots.iter().filter(|slot| slot.is_whole).map(|slot| slot.alloca).collect();
+        let mut may_find_more = false;
+        self.touches.retain(|touch| {
+            let slot = &self.slots[touch.slot as usize];
+            self.splits && !slot.escapes && !slot.is_whole
+        });
+        self.touches.sort_by_key(|touch| touch.slot);
+        for touches in self.touches.chunk_by(|one, other| one.slot == other.slot) {
+            let number = touches[0].slot as usize;
+            // A copy between two slots was rewritten with the first, so the second must be looked at anew.
+            if touches.iter().any(|touch| body.block_of(touch.inst).is_none()) {
+                may_find_more = true;
+            } else if let Some(made) = pieces::split(module, body, self.slots[number].alloca, touches) {
+                chosen.extend(made);
+                body.remove(self.slots[number].alloca);
+                is_gone[number] = true;
+            }
+        }
+        self.derived.iter().filter(|pair| is_gone[pair.0 as usize]).for_each(|pair| body.remove(pair.1));
+        self.promoter.promote(body, &chosen);
+        may_find_more |= self.holders.iter().any(|&holder| is_gone[holder as usize]);
+        (is_gone.iter().filter(|&&gone| gone).count(), may_find_more)
+    }
+}
