@@ -5,6 +5,7 @@ use irkit_codegen::abi::{Convention, Location, Passing, Piece, Signature};
 use irkit_codegen::machine::{PReg, Units};
 use irkit_codegen::{Abi, Result, unsupported};
 use irkit_ir::{Align, AttrKind, BinaryOp, Builder, CallingConv, CastOp, DataLayout, Type, TypeKind, Value};
+use smallvec::SmallVec;
 
 use crate::ThumbIsa;
 use crate::features::Features;
@@ -65,6 +66,15 @@ fn is_homogeneous(ty: Type, layout: &DataLayout) -> bool {
     ty.is_aggregate() && count(ty, layout, &mut None).is_some()
 }
 
+/// The scalars and vectors in a type, the last one first.
+fn list_backwards(ty: Type, members: &mut SmallVec<[Type; 4]>) {
+    if !ty.is_aggregate() {
+        return members.push(ty);
+    }
+    let inner = (0..ty.member_count().unwrap_or(0)).rev().filter_map(|index| ty.member(index));
+    inner.for_each(|member| list_backwards(member, members));
+}
+
 impl Assigner<'_> {
     fn on_stack(&mut self, size: u64, align: Align) -> Location {
         Location::Stack(self.signature.reserve_stack(size, if self.rules.aligns_pairs { align } else { WORD }))
@@ -121,6 +131,12 @@ impl Assigner<'_> {
             pieces[0].location = self.by_value(size, align);
             return;
         }
+        if let [only @ Piece { ty: Type::I32 | Type::PTR, .. }] = pieces
+            && only.ty == whole
+        {
+            only.location = self.core(WORD);
+            return;
+        }
         if is_strict_vfp && is_float && is_homogeneous(whole, layout) {
             return self.floats(pieces, layout.abi_align(whole).clamp(WORD, PAIR));
         }
@@ -132,8 +148,14 @@ impl Assigner<'_> {
         {
             self.next_core = CORE_COUNT;
         }
+        let (mut members, mut lanes_left) = (SmallVec::new(), 0);
+        list_backwards(whole, &mut members);
         for leaf in pieces.chunk_by_mut(|_, next| next.index > 0) {
-            let ty = if leaf[0].starts_whole && whole.is_vector() { whole } else { leaf[0].leaf };
+            // The first lane of a vector that travels lane by lane is aligned as the vector is.
+            let ty = if lanes_left == 0 { members.pop().expect("a piece is part of a member") } else { leaf[0].leaf };
+            if !leaf[0].leaf.is_vector() {
+                lanes_left = ty.lanes().unwrap_or(lanes_left.max(1)) - 1;
+            }
             let align = layout.abi_align(ty);
             let align = if align == PAIR || align > PAIR && ty.is_vector() { PAIR } else { WORD };
             if leaf[0].ty.is_float() {

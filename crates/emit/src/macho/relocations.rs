@@ -15,8 +15,10 @@ impl Writer<'_> {
         self.address(id).filter(|_| self.unit.symbol(id).binding != Binding::Weak)
     }
 
+    /// The linker sets this bit by the symbol. Like Darwin's assembler, we set it beforehand only for exported ones.
     fn thumb_bit(&self, id: SymbolId) -> u32 {
-        places::is_function(self.unit, &self.places, id).into()
+        let is_exported = matches!(self.unit.symbol(id).binding, Binding::Global | Binding::Weak);
+        (is_exported && places::is_function(self.unit, &self.places, id)).into()
     }
 
     fn plain(&mut self, section: usize, offset: u32, kind: u8, id: SymbolId) {

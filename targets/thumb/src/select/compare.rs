@@ -174,10 +174,10 @@ impl Lower<'_, '_> {
     }
 
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
-        // One side is overwritten. A constant is better as the other, and so is a value that lives on.
+        // One side is overwritten. A number is better as the other, and so is a value that lives on.
         let rank = |value: Value| match value.as_inst() {
-            Some(inst) => u8::from(self.uses(inst) > 1) * 2,
-            None => 1,
+            Some(inst) => u8::from(self.uses(inst) > 1),
+            None => 2 * u8::from(self.integer(value).is_some()),
         };
         let is_reversed = rank(if_true) < rank(if_false);
         let (new, old) = if is_reversed { (if_false, if_true) } else { (if_true, if_false) };

@@ -1,7 +1,7 @@
 //! VFP arithmetic, constants and conversions.
 
 use irkit_codegen::machine::{MachineInst, VReg};
-use irkit_ir::{BinaryOp, CastOp, Constant, Type, Value};
+use irkit_ir::{BinaryOp, CastOp, Constant, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::build::{Lower, sized};
@@ -40,6 +40,13 @@ impl Lower<'_, '_> {
 
     /// A `bitcast` to `double` has two words as its operands.
     pub fn convert(&mut self, op: CastOp, operands: &[Value], ty: Type) -> VReg {
+        // A float that only passes through comes and goes in a core register.
+        if let (CastOp::BitCast, Type::I32, Some((Op::Cast(CastOp::BitCast), &[word]))) =
+            (op, ty, self.body.definition(operands[0]))
+            && self.type_of(word) == ty
+        {
+            return self.reg(word);
+        }
         let (from, inputs) = (self.type_of(operands[0]), operands.iter().map(|&operand| self.reg(operand)));
         let inputs: SmallVec<[VReg; 2]> = inputs.collect();
         let code = match (op, ty) {
