@@ -38,6 +38,8 @@ impl Writer<'_> {
             Item::Label(id) => {
                 self.darwin_attributes(id);
                 if self.unit.symbol(id).kind == SymbolKind::Function {
+                    // The module's own assembly may have left ARM state.
+                    self.out.extend_from_slice(b"\t.thumb\n");
                     self.directive(".thumb_func", id, format_args!("\n"));
                 }
                 self.name(id);
