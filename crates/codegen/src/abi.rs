@@ -4,8 +4,9 @@
 //! [`Passing`] says. The target then gives every piece a [`Location`].
 
 use irkit_ir::{Align, AttrKind, AttrList, AttrSet, Call, CallingConv, DataLayout, Module, Type};
+use smallvec::SmallVec;
 
-use crate::machine::{PReg, Units};
+use crate::machine::{Operand, PReg, Units, VReg};
 
 /// How a value that is no aggregate becomes pieces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,6 +169,15 @@ impl Signature {
     #[inline]
     pub fn holds_copy(&self, piece: &Piece) -> bool {
         !self.copies_by_address && piece.attrs.has(AttrKind::ByVal)
+    }
+
+    /// The operands of a return, for a convention that has all its results in registers.
+    pub fn return_operands(&self, values: &[VReg]) -> SmallVec<[Operand; 4]> {
+        let operand = |(piece, &value): (&Piece, &VReg)| match piece.location {
+            Location::Register(register) => Operand::read(value).fixed(register),
+            _ => unreachable!("results are in registers"),
+        };
+        self.results.iter().zip(values).map(operand).collect()
     }
 
     /// Takes room among the stack arguments, and returns its offset.

@@ -106,7 +106,6 @@ pub trait Isa: Abi + Lowering + Encoding {
         false
     }
 
-    /// The target's own name for one of libgcc's routines, and its convention if that is not the usual one.
     /// Whether an operation on integers of two words is handled with each operand as its two words, the low one first.
     /// Such a result is a [tuple](Selector::tuple_results). This is asked for `add`, `sub`, `mul`, `icmp`, an atomic
     /// `load`, and a `bitcast` from or to a legal float.

@@ -11,7 +11,7 @@ fn implied(code: Code) -> (&'static [PReg], &'static [PReg]) {
     match code {
         Code::DLR | Code::DLGR => (&[R0, R1], &[R0, R1]),
         Code::MLGR | Code::DSGR | Code::DSGFR => (&[R1], &[R0, R1]),
-        Code::FLOGR => (&[], &[R0, R1]),
+        Code::FLOGR | Code::LPQ => (&[], &[R0, R1]),
         Code::CDSG => (&[R2, R3, R4, R5], &[R2, R3]),
         Code::THREAD_OFFSET => (&[R2, R12], &[R2]),
         _ => (&[], &[]),

@@ -30,7 +30,7 @@ pub struct Emitter<'a, 'b> {
 }
 
 pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, features: Features) -> Result<()> {
-    let (layout, is_measuring) = (Layout::new(function, assembler)?, assembler.is_text());
+    let (layout, is_measuring) = (Layout::new(function)?, assembler.is_text());
     let positions = Table::default();
     let mut emitter =
         Emitter { function, assembler, layout, features, is_measuring, position: 0, positions, next_label: 0 };

@@ -4,11 +4,9 @@
 //! save area that the caller provides, and the stack arguments that were received. General registers are saved in the
 //! caller's area. The frame pointer, if there is one, is the stack pointer as the prologue left it.
 
-use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::machine::{Frame, MachineFunction, PReg, Reference, Slot, Units};
 use irkit_codegen::{Result, unsupported};
-use irkit_ir::AttrKind;
 
 use crate::abi::{FLOAT_ARGUMENTS, SAVE_AREA_SIZE, STACK_ALIGN, save_area_offset};
 use crate::emit::Emitter;
@@ -31,14 +29,11 @@ pub struct Layout {
     first_saved: Option<PReg>,
     saved_floats: Vec<(PReg, Slot)>,
     size: i32,
-    /// The first slot is at the top, where an overrun of any other reaches it.
-    is_guarded: bool,
     dynamic_area: i32,
 }
 
 impl Layout {
-    pub fn new(function: &mut MachineFunction, assembler: &Assembler) -> Result<Layout> {
-        let attrs = assembler.symbols.module.function(assembler.function).attrs.function();
+    pub fn new(function: &mut MachineFunction) -> Result<Layout> {
         let (mut saved, frame) = (function.saved_units(), &mut function.frame);
         let include = |register: PReg, is_saved: bool| if is_saved { register.bit() } else { 0 };
         // The unwinder writes `r6` and `r7` whether or not a landing pad reads them.
@@ -47,10 +42,10 @@ impl Layout {
             | include(R6, !function.guarded_calls.is_empty());
         let saved_floats =
             PReg::each(saved & SAVED_FLOAT).map(|register| (register, frame.add_slot(8, STACK_ALIGN))).collect();
-        let is_guarded = [AttrKind::Ssp, AttrKind::SspStrong, AttrKind::SspReq].into_iter().any(|kind| attrs.has(kind));
         let is_leaf = !frame.has_calls && !frame.is_dynamic;
         let below = if is_leaf { LEAF_AREA_SIZE } else { SAVE_AREA_SIZE as u64 + frame.outgoing_size };
-        let size = frame.lay_out(0, is_guarded).map(|slots| STACK_ALIGN.round_up(below + slots));
+        // A guard is the first slot, and belongs at the top, where an overrun of any other reaches it.
+        let size = frame.lay_out(0, frame.has_guard).map(|slots| STACK_ALIGN.round_up(below + slots));
         let Some(size) = size.filter(|&size| size <= MAX_SIZE) else {
             unsupported!("a frame of more than {MAX_SIZE} bytes")
         };
@@ -58,7 +53,6 @@ impl Layout {
             first_saved: lowest_general(saved & SAVED_GENERAL),
             saved_floats,
             size: if size == LEAF_AREA_SIZE { 0 } else { size as i32 },
-            is_guarded,
             dynamic_area: below as i32,
         })
     }
@@ -87,7 +81,7 @@ impl Emitter<'_, '_> {
         match reference {
             Reference::Slot(slot) => {
                 let distance = frame.slot_distance(slot) as i32;
-                let offset = if layout.is_guarded { layout.size - distance } else { layout.dynamic_area + distance };
+                let offset = if frame.has_guard { layout.size - distance } else { layout.dynamic_area + distance };
                 Memory::at(self.frame_base(), offset)
             }
             Reference::Incoming => Memory::at(self.frame_base(), layout.size + SAVE_AREA_SIZE),

@@ -118,6 +118,10 @@ impl Isa for SystemZIsa {
         }
     }
 
+    fn selects_pair(&self, op: Op) -> bool {
+        matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub) | Op::Load(_))
+    }
+
     fn selects_shuffle(&self, _: Type, _: &[Option<u32>]) -> bool {
         true
     }

@@ -108,6 +108,8 @@ rows! {
     SLGR = 0xb90b_0000, rre(Modify), SETS;
     AGFR = 0xb918_0000, rre(Modify), SETS;
     SGFR = 0xb919_0000, rre(Modify), SETS;
+    ALCGR = 0xb988_0000, rre(Modify), IF | SETS;
+    SLBGR = 0xb989_0000, rre(Modify), IF | SETS;
     ARK = 0xb9f8_0000, DISTINCT, SETS;
     AGRK = 0xb9e8_0000, DISTINCT, SETS;
     SRK = 0xb9f9_0000, DISTINCT, SETS;
@@ -260,6 +262,7 @@ rows! {
     CSY = 0xeb00_0000_0014, rsy(Modify), BARRIER | SETS;
     CSG = 0xeb00_0000_0030, rsy(Modify), BARRIER | SETS;
     CDSG = 0xeb24_0000_003e, [Fixed("%r2"), Fixed("%r4"), LONG], BARRIER | SETS;
+    LPQ = 0xe300_0000_008f, [Fixed("%r0"), LONG], BARRIER;
     LAA = 0xeb00_0000_00f8, rsy(Write), BARRIER | SETS;
     LAAG = 0xeb00_0000_00e8, rsy(Write), BARRIER | SETS;
     LAN = 0xeb00_0000_00f4, rsy(Write), BARRIER | SETS;

@@ -59,6 +59,16 @@ define i64 @saves_few(i64 %x, ptr %callee) {
   ret i64 %x
 }
 
+; CHECK-LABEL: pairs:
+; CHECK: lpq %r0, 0(%r3)
+; CHECK: algr
+; CHECK: alcgr
+define i128 @pairs(ptr %p, i128 %x) {
+  %loaded = load atomic i128, ptr %p seq_cst, align 16
+  %sum = add i128 %loaded, %x
+  ret i128 %sum
+}
+
 ; CHECK-LABEL: compare_and_branch:
 ; CHECK: cgij{{l|he}} %r2, -5,
 define void @compare_and_branch(i64 %x, ptr %p) {

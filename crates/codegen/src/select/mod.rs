@@ -392,6 +392,12 @@ impl<'a> Selector<'a> {
         Some((self.body[inst].op, self.body.operands(inst)))
     }
 
+    /// The definition of a condition, if a branch or a select should compute it again and not test its register.
+    #[inline]
+    pub fn foldable_condition(&self, condition: Value) -> Option<(Op, &'a [Value])> {
+        if self.is_optimizing { self.body.definition(condition) } else { self.sole_use(condition) }
+    }
+
     /// The pointer of a plain load with no other use that can be done as part of the current instruction.
     #[inline]
     pub fn foldable_load(&self, value: Value) -> Option<Value> {

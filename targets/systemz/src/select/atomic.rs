@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::build::{Lower, bits_of, by_width, inst};
 use crate::features::Features;
-use crate::registers::{R2, R3, R4, R5};
+use crate::registers::{R0, R1, R2, R3, R4, R5};
 use crate::rows::Code::*;
 use crate::table::Condition;
 
@@ -16,6 +16,11 @@ impl Lower<'_, '_> {
         match self.body[at].op {
             Op::Fence { ordering: Ordering::SequentiallyConsistent, scope: Symbol::EMPTY } => self.serialize(),
             Op::Fence { .. } => {}
+            Op::Load(_) if ty.is_struct() => {
+                let (address, results) = (Address::at(self.reg(operands[0])), self.tuple_results(at));
+                let halves = [Operand::write(results[0]).fixed(R1), Operand::write(results[1]).fixed(R0)];
+                self.build(inst(LPQ), &[address.into()], &halves);
+            }
             Op::Load(_) => {
                 let address = self.selector.address(operands[0]);
                 let value = self.load(ty, address);

@@ -54,10 +54,7 @@ fn signednesses(predicate: IntPredicate) -> impl Iterator<Item = bool> {
 
 impl Lower<'_, '_> {
     fn test(&mut self, condition: Value) -> Test {
-        let folded = condition
-            .as_inst()
-            .filter(|&inst| self.is_optimizing || self.uses(inst) == 1 && self.is_in_this_block(inst));
-        match folded.map(|inst| (self.body[inst].op, self.body.operands(inst))) {
+        match self.foldable_condition(condition) {
             Some((op @ (Op::ICmp(_) | Op::FCmp(_)), &[left, right])) => self.compare(op, left, right),
             Some((Op::Binary(BinaryOp::Xor), &[inner, Value::TRUE]))
                 if !matches!(self.body.definition(inner), Some((Op::Binary(_), _))) =>

@@ -37,6 +37,17 @@ impl Lower<'_, '_> {
         special.unwrap_or_else(|| self.on_two_values(op, ty, left, right))
     }
 
+    /// `add` or `sub` of two words each, the low ones first.
+    pub fn with_carry(&mut self, op: BinaryOp, at: Inst) {
+        let (operands, results) = (self.body.operands(at), self.tuple_results(at));
+        let words: SmallVec<[VReg; 4]> = operands.iter().map(|&word| self.reg(word)).collect();
+        let codes = if op == BinaryOp::Add { [ALGR, ALCGR] } else { [SLGR, SLBGR] };
+        for (half, code) in codes.into_iter().enumerate() {
+            let word = self.op(code, &[words[half].into(), words[half + 2].into()]);
+            self.copy(results[half], word);
+        }
+    }
+
     fn on_two_values(&mut self, op: BinaryOp, ty: Type, left: Value, right: Value) -> VReg {
         let (in_registers, in_memory) = match op {
             BinaryOp::Add => ([ARK, AGRK], [A, AG]),

@@ -41,6 +41,10 @@ impl Lowering for SystemZIsa {
                 return None;
             }
             op if op.access().is_some() || matches!(op, Op::Fence { .. }) => return lower.atomic(inst),
+            Op::Binary(op) if ty.is_struct() => {
+                lower.with_carry(op, inst);
+                return None;
+            }
             Op::Call(_) => return lower.intrinsic(inst),
             Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
             Op::Select if !lower.type_of(operands[0]).is_vector() => {

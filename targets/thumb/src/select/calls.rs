@@ -1,6 +1,6 @@
 //! Calls, returns, and what else touches the frame.
 
-use irkit_codegen::abi::{Location, Signature};
+use irkit_codegen::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Align, Type, Value};
@@ -38,11 +38,7 @@ impl Lower<'_, '_> {
     }
 
     pub fn ret(&mut self, signature: &Signature, values: &[VReg]) {
-        let operands = signature.results.iter().zip(values).map(|(piece, &value)| match piece.location {
-            Location::Register(register) => Operand::read(value).fixed(register),
-            _ => unreachable!("results are in registers"),
-        });
-        self.emit(inst(Code::Return, 0), &operands.collect::<SmallVec<[Operand; 4]>>());
+        self.emit(inst(Code::Return, 0), &signature.return_operands(values));
     }
 
     pub fn va_start(&mut self, list: Value) {

@@ -58,10 +58,7 @@ impl Lower<'_, '_> {
     /// Sets the flags from an `i1`, and returns the condition that says that it is true. Whatever else the reader of
     /// the flags needs must be in registers already.
     pub fn test(&mut self, condition: Value) -> Condition {
-        let folded = condition
-            .as_inst()
-            .filter(|&inst| self.is_optimizing || self.uses(inst) == 1 && self.is_in_this_block(inst));
-        match folded.map(|inst| (self.body[inst].op, self.body.operands(inst))) {
+        match self.foldable_condition(condition) {
             Some((op @ (Op::ICmp(_) | Op::FCmp(_)), operands)) => return self.compare(op, operands),
             Some((Op::Binary(BinaryOp::Xor), &[inner, Value::TRUE]))
                 if !matches!(self.body.definition(inner), Some((Op::Binary(BinaryOp::Xor), _))) =>

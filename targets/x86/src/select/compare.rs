@@ -44,10 +44,7 @@ fn condition_of(predicate: IntPredicate) -> Condition {
 impl Lower<'_, '_> {
     /// Sets the flags from an `i1`. Whatever else the reader of the flags needs must be in registers already.
     fn test(&mut self, condition: Value) -> Test {
-        let folded = condition
-            .as_inst()
-            .filter(|&inst| self.is_optimizing || self.uses(inst) == 1 && self.is_in_this_block(inst));
-        match folded.map(|inst| (self.body[inst].op, self.body.operands(inst))) {
+        match self.foldable_condition(condition) {
             Some((op @ (Op::ICmp(_) | Op::FCmp(_)), &[left, right])) => self.compare(op, left, right),
             Some((Op::Binary(BinaryOp::Xor), &[inner, Value::TRUE]))
                 if !matches!(self.body.definition(inner), Some((Op::Binary(_), _))) =>
