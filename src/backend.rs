@@ -79,6 +79,8 @@ pub struct CodeOptions {
 #[derive(Clone, Copy)]
 pub struct Job {
     pub level: u8,
+    /// Whether the optimizer runs before the back end.
+    pub optimizes: bool,
     pub file_type: FileType,
     pub default_relocation: RelocationModel,
 }
@@ -150,7 +152,7 @@ impl CodeOptions {
         (input.options.drop_names, input.options.drop_debug_info) = (true, true);
     }
 
-    /// Reads and compiles one function at a time. Returns the object file or the assembly text.
+    /// Returns the object file or the assembly text. Without the optimizer, it reads one function at a time.
     pub fn compile(&self, mut input: Input, job: Job) -> Result<Vec<u8>> {
         self.configure(&mut input);
         let (mut module, stream) = input.stream()?;
@@ -158,14 +160,32 @@ impl CodeOptions {
             input.warn("dropping debug information, which is not supported yet");
         }
         let options = self.options(&module, job);
-        generate(&mut module, Some(&stream), &options)
+        if job.optimizes {
+            optimize_and_generate(&input, &options)
+        } else {
+            generate(&mut module, Some(&stream), &options)
+        }
     }
+}
+
+/// Reads a whole module, runs the optimizer of the options' level, and compiles the result.
+pub fn optimize_and_generate(input: &Input, options: &Options) -> Result<Vec<u8>> {
+    let mut module = input.load()?.module;
+    // Passes turn types into sizes and offsets, which must be those of the target.
+    adopt_layout(&mut module, &*target_for(options)?)?;
+    crate::cli::with_threads(options.threads, || crate::passes::optimize(&mut module, options.level))?;
+    generate(&mut module, None, options)
+}
+
+fn adopt_layout(module: &mut Module, target: &dyn Target) -> Result<()> {
+    module.data_layout = DataLayout::parse(target.data_layout().as_bytes()).map_err(|error| anyhow!(error))?;
+    Ok(())
 }
 
 /// The object file or the assembly text. Without a stream, the module holds its bodies.
 pub fn generate(module: &mut Module, stream: Option<&Stream>, options: &Options) -> Result<Vec<u8>> {
     let target = target_for(options)?;
-    module.data_layout = DataLayout::parse(target.data_layout().as_bytes()).map_err(|error| anyhow!(error))?;
+    adopt_layout(module, &*target)?;
     let mut compiled = match stream {
         Some(stream) => irkit_codegen::compile(module, &Streamed { module, stream }, &*target, options)?,
         None => irkit_codegen::compile::<anyhow::Error>(module, &*module, &*target, options)?,

@@ -37,10 +37,16 @@ pub struct Program {
 
 impl Program {
     /// `None` if the module is not for this host.
-    pub fn compile(input: &mut Input, code: &CodeOptions, level: u8, entry: &str) -> Result<Option<Program>> {
+    pub fn compile(
+        input: &mut Input,
+        code: &CodeOptions,
+        level: u8,
+        optimizes: bool,
+        entry: &str,
+    ) -> Result<Option<Program>> {
         code.configure(input);
         let (mut module, stream) = input.stream()?;
-        let job = Job { level, file_type: FileType::Object, default_relocation: RelocationModel::Pic };
+        let job = Job { level, optimizes, file_type: FileType::Object, default_relocation: RelocationModel::Pic };
         let options = loadable(code.options(&module, job));
         if !is_native(&options.triple, &module) {
             return Ok(None);
@@ -54,7 +60,10 @@ impl Program {
             ty if ty == Type::VOID || ty.is_pointer() || ty.float_kind().is_some() => 0,
             ty => anyhow::bail!("@{entry} returns {ty}, which is no exit status"),
         };
-        let object = crate::backend::generate(&mut module, Some(&stream), &options)?;
+        let object = match optimizes {
+            true => crate::backend::optimize_and_generate(input, &options)?,
+            false => crate::backend::generate(&mut module, Some(&stream), &options)?,
+        };
         Ok(Some(Program { object, entry: entry.into(), status_mask }))
     }
 

@@ -2,6 +2,9 @@
 
 mod dump;
 mod flags;
+mod graphs;
+mod report;
+mod watcher;
 
 use anyhow::Result;
 use irkit_ir::Module;
@@ -50,6 +53,8 @@ pub struct PassOptions {
     #[command(flatten)]
     dumps: dump::DumpOptions,
     #[command(flatten)]
+    pictures: watcher::PictureOptions,
+    #[command(flatten)]
     flags: flags::PassFlags,
 }
 
@@ -84,15 +89,17 @@ impl PassOptions {
         spelling: Option<&Spelling>,
     ) -> Result<()> {
         let current = Spelling::default();
-        let mut dumper = self.dumps.dumper(spelling.unwrap_or(&current));
+        let dumper = self.dumps.dumper(spelling.unwrap_or(&current));
+        let mut watcher = watcher::Watcher::new(&self.pictures, dumper, pipeline, module)?;
         let instrumentation = Instrumentation {
-            observer: dumper.as_mut().map(|dumper| dumper as &mut dyn Observer),
+            observer: watcher.as_mut().map(|watcher| watcher as &mut dyn Observer),
             bisect_limit: self.opt_bisect_limit.map(|limit| u64::try_from(limit).unwrap_or(u64::MAX)),
             verify_each: self.verify_each,
             never_verify: spelling.is_some(),
             time_passes: self.time_passes,
         };
         let report = irkit_opt::run(pipeline, module, settings, instrumentation)?;
+        watcher.map(watcher::Watcher::finish).transpose()?;
         eprint!("{}", report.printed);
         if self.stats {
             eprint!("{}", report.statistics());
@@ -112,4 +119,11 @@ impl PassOptions {
         }
         Ok(())
     }
+}
+
+/// Runs the pipeline of a level from 0 to 3.
+pub fn optimize(module: &mut Module, level: u8) -> Result<()> {
+    let pipeline = Pipeline::parse(&format!("default<O{level}>"))?;
+    irkit_opt::run(&pipeline, module, &Settings::default(), Instrumentation::default())?;
+    Ok(())
 }

@@ -22,7 +22,7 @@ const RUNTIME_LIBRARIES: [&str; 9] = ["c", "m", "pthread", "dl", "rt", "util", "
 
 #[derive(clap::Args)]
 struct Recipe {
-    /// The optimization level, from 0 to 3
+    /// The level of the optimizer and the back end, from 0 to 3
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 0, value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
     /// A library to link with
@@ -99,7 +99,12 @@ impl Recipe {
                 linker.arg(path);
                 continue;
             }
-            let job = Job { level: self.level, file_type: FileType::Object, default_relocation: RelocationModel::Pic };
+            let job = Job {
+                level: self.level,
+                optimizes: self.level > 0,
+                file_type: FileType::Object,
+                default_relocation: RelocationModel::Pic,
+            };
             let object = folder.join(format!("{number}.o"));
             let input = opened.take().map_or_else(|| Input::open(path, &self.reading), Ok)?;
             files::write(&object, &self.code.compile(input, job)?)?;
@@ -125,7 +130,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut input =
         (!is_for_linker(&options.input)).then(|| Input::open(&options.input, &recipe.reading)).transpose()?;
     if let (Some(input), Some(libraries)) = (&mut input, recipe.shared_libraries())
-        && let Some(program) = Program::compile(input, &recipe.code, recipe.level, "main")?
+        && let Some(program) = Program::compile(input, &recipe.code, recipe.level, recipe.level > 0, "main")?
     {
         return program.run(&libraries, [options.input.into()].into_iter().chain(options.arguments).collect());
     }

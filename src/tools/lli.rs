@@ -65,7 +65,8 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let command_line: Vec<OsString> = [name].into_iter().chain(options.arguments.iter().cloned()).collect();
     if !options.force_interpreter
         && options.max_steps.is_none()
-        && let Some(program) = Program::compile(&mut input, &options.code, options.level, &options.entry_function)?
+        && let Some(program) =
+            Program::compile(&mut input, &options.code, options.level, false, &options.entry_function)?
     {
         return program.run(&options.load, command_line);
     }

@@ -5,6 +5,7 @@ mod command_line;
 mod lit;
 mod lsp;
 mod lsp_client;
+mod peepholes;
 mod support;
 mod xref_index;
 mod xref_site;

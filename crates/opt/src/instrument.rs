@@ -9,7 +9,7 @@ use irkit_ir::verify::{BodyVerifier, verify_globals};
 use irkit_ir::{AttrList, Body, GlobalId, Module, Symbol};
 use rustc_hash::FxHashMap;
 
-use crate::Error;
+use crate::{Context, Error, FunctionPass};
 
 /// What a pass runs on.
 #[derive(Clone, Copy)]
@@ -46,6 +46,16 @@ fn text_of(name: Symbol) -> String {
 pub trait Observer {
     fn before(&mut self, pass: &'static str, unit: Unit);
     fn after(&mut self, pass: &'static str, unit: Unit, changed: bool);
+}
+
+/// A pass that only gives the observer its turn, such as `dot-cfg`.
+#[derive(Clone)]
+pub(crate) struct Showing;
+
+impl FunctionPass for Showing {
+    fn run(&mut self, _: &mut Context, _: &mut Body) -> bool {
+        false
+    }
 }
 
 #[derive(Default)]

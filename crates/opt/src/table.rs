@@ -6,6 +6,7 @@ use crate::copies::ForwardCopies;
 use crate::dead_code::DeadCode;
 use crate::dead_stores::DeadStores;
 use crate::inline::{self, Appetite, Inline, InlineCalls};
+use crate::instrument::Showing;
 use crate::loops::{self, LoopPass};
 use crate::sccp::Sccp;
 use crate::simplify::Simplify;
@@ -68,6 +69,8 @@ const fn pass(
 pub static PASSES: &[Row] = &[
     pass(&["default"], "The pipeline of an optimization level, such as default<O0>", default_pipeline),
     pass(&["verify"], "Check that the module is valid", |_| Ok(Made::Verify)).keeping_dialect().required(),
+    pass(&["dot-cfg"], "Write the graph of each function to .NAME.dot", |_| function(Showing)).keeping_dialect().required(),
+    pass(&["dot-cfg-only"], "The same, without the instructions", |_| function(Showing)).keeping_dialect().required(),
     pass(&["mem2reg"], "Turn stack slots that are used whole into SSA values", |_| function(Sroa::new(false))),
     pass(&["sroa", "scalarrepl", "scalarrepl-ssa"], "Cut stack slots into pieces, and turn those into SSA values",
         |given| accepting(given, &["modify-cfg", "preserve-cfg"], Sroa::new(true))),

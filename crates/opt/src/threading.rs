@@ -52,6 +52,9 @@ impl FunctionPass for JumpThreading {
             context.count("edges threaded", plans.iter().map(|plan| plan.sources.len()).sum());
             changed = true;
         }
+        if changed {
+            remove_unreachable(body, &mut self.promoter.flow.cfg);
+        }
         changed
     }
 }

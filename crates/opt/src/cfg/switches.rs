@@ -4,11 +4,33 @@ use irkit_ir::{BinaryOp, Block, Builder, Inst, IntPredicate, Op};
 
 use super::Shaper;
 use crate::analysis::KINDS;
-use crate::analysis::shapes::Shapes;
+use crate::analysis::shapes::{Shapes, taken_target};
 
 impl Shaper<'_> {
     pub(super) fn improve_switch(&mut self, block: Block, switch: Inst) -> Option<()> {
-        self.drop_needless_cases(block, switch).or_else(|| self.make_range_test(block, switch))
+        self.drop_needless_cases(block, switch)
+            .or_else(|| self.make_range_test(block, switch))
+            .or_else(|| self.branch_on_selection(block, switch))
+    }
+
+    /// A switch on a choice between two numbers is a branch on what chooses.
+    fn branch_on_selection(&mut self, block: Block, switch: Inst) -> Option<()> {
+        let [condition, if_true, if_false] = self.body.as_select(self.body.operand(switch, 0))?;
+        let [if_true, if_false] =
+            [taken_target(self.body, switch, if_true)?, taken_target(self.body, switch, if_false)?];
+        if if_true == if_false {
+            self.edges.end_with(self.body, block, Some(if_true));
+            return Some(());
+        }
+        let mut kept = [Some(if_true), Some(if_false)];
+        for target in self.body.successors(block).collect::<Vec<_>>() {
+            if kept.iter_mut().all(|kept| kept.take_if(|kept| *kept == target).is_none()) {
+                self.forget_edges(block, switch, target, 1);
+            }
+        }
+        self.body.set_attachment(switch, KINDS.profile, None);
+        self.body.redefine(switch, Op::CondBr, &[condition, if_true.into(), if_false.into()]);
+        Some(())
     }
 
     fn drop_needless_cases(&mut self, block: Block, switch: Inst) -> Option<()> {

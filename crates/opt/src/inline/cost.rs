@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::analysis::address::as_gep;
 use crate::analysis::alias::root;
 use crate::analysis::shapes::{Shapes, taken_target};
-use crate::analysis::{fold, has_funclets};
+use crate::analysis::{fold, has_funclets, is_pad};
 use crate::{Context, Knob};
 
 pub static THRESHOLD: Knob = Knob { name: "inline-threshold", summary: "The cost up to which a call is inlined" };
@@ -34,7 +34,7 @@ pub enum Appetite {
 pub struct Summary {
     cost: i64,
     frame: u64,
-    has_pads: bool,
+    pub has_pads: bool,
     has_one_use: bool,
 }
 
@@ -78,6 +78,11 @@ fn needs_own_frame(module: &Module, id: GlobalId, body: &Body, inst: Inst) -> bo
     }
 }
 
+/// Whether a body needs a personality.
+pub fn has_pads(body: &Body) -> bool {
+    body.blocks().any(|block| is_pad(body, block) || body[body.end(block)].op == Op::Resume)
+}
+
 /// `None` for a function that can never be inlined.
 pub fn summarize(module: &Module, id: GlobalId, references: u32) -> Option<Summary> {
     use AttrKind::*;
@@ -94,14 +99,18 @@ pub fn summarize(module: &Module, id: GlobalId, references: u32) -> Option<Summa
     {
         return None;
     }
-    let mut summary =
-        Summary { cost: 0, frame: 0, has_pads: false, has_one_use: references == 1 && global.linkage.is_local() };
+    let mut summary = Summary {
+        cost: 0,
+        frame: 0,
+        has_pads: has_pads(body),
+        has_one_use: references == 1 && global.linkage.is_local(),
+    };
     for inst in body.all_insts() {
         if needs_own_frame(module, id, body, inst) {
             return None;
         }
         summary.cost += cost(module, body, inst);
-        summary.has_pads |= matches!(body[inst].op, Op::LandingPad { .. } | Op::Resume);
+
         if let Op::Alloca(alloca) = body[inst].op {
             let count = module.constants.as_u64(body.operand(inst, 0))?;
             summary.frame =

@@ -39,7 +39,15 @@ impl ModulePass for Inline {
         let (references, mut changed) = (count_references(module), false);
         manager.summaries = Arc::new(Table::filled(module.global_bound(), None));
         for layer in layers(module) {
+            let lent: Vec<GlobalId> = layer
+                .iter()
+                .copied()
+                .filter(|&id| lend_personality(module, &manager.summaries, id).is_some())
+                .collect();
             changed |= manager.run_on_functions(&self.pipeline, module, &layer)?;
+            for id in lent.into_iter().filter(|&id| !module.body(id).is_some_and(cost::has_pads)).collect::<Vec<_>>() {
+                module.function_mut(id).personality = None;
+            }
             let summaries = Arc::make_mut(&mut manager.summaries);
             for id in layer {
                 changed |= self.infers && attributes::infer(module, id);
@@ -49,6 +57,16 @@ impl ModulePass for Inline {
         manager.summaries = Arc::default();
         Ok(changed)
     }
+}
+
+/// Gives a function without a personality that of a callee with landing pads, which it needs to take that callee in.
+fn lend_personality(module: &mut Module, summaries: &Summaries, id: GlobalId) -> Option<()> {
+    let body = module.body(id).filter(|_| module.function(id).personality.is_none())?;
+    let mut callees = body.all_insts().filter_map(|inst| module.constants.as_global(body.call(inst)?.callee));
+    let lender = callees.find(|&callee| summaries[callee].is_some_and(|summary| summary.has_pads))?;
+    drop(callees);
+    module.function_mut(id).personality = module.function(lender).personality;
+    Some(())
 }
 
 /// The defined functions, each in a later layer than those that it names, other than over an edge that closes a cycle.

@@ -32,9 +32,9 @@ impl Operation {
 }
 
 impl Walk<'_> {
-    /// Whether two operands are out of their one order: the later value first, and a constant last.
+    /// A constant goes on the right.
     pub(super) fn should_swap(&self, left: Value, right: Value) -> bool {
-        left.as_inst() < right.as_inst()
+        left.is_constant() && !right.is_constant()
     }
 
     pub(super) fn binary_rules(&mut self, inst: Inst, op: BinaryOp) -> Option<Value> {

@@ -151,7 +151,7 @@ impl Walk<'_> {
         if matches!(predicate, FloatPredicate::True | FloatPredicate::False) {
             return Some(self.int(self.body[inst].ty, (predicate == FloatPredicate::True).into()));
         }
-        if left.is_constant() && !right.is_constant() {
+        if self.should_swap(left, right) {
             return self.edit(Op::FCmp(predicate.swapped()), &[right, left]);
         }
         let narrow = self.body.as_cast(left, CastOp::FPExt)?;

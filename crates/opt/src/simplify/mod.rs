@@ -220,10 +220,24 @@ impl Walk<'_> {
             _ => return None,
         };
         let operands = body.operands(inst);
-        let hash = FxBuildHasher.hash_one((std::mem::discriminant(&op), ty, operands)) as u32;
+        // The same operation with its operands exchanged.
+        let mirror = match op {
+            Op::Binary(binary) if binary.is_commutative() => Some((op, [operands[1], operands[0]])),
+            Op::ICmp(predicate) => Some((Op::ICmp(predicate.swapped()), [operands[1], operands[0]])),
+            _ => None,
+        };
+        let hash = match &mirror {
+            Some((op, mirrored)) if operands[0].as_inst() < operands[1].as_inst() => {
+                FxBuildHasher.hash_one((op, ty, &mirrored[..]))
+            }
+            _ => FxBuildHasher.hash_one((op, ty, operands)),
+        } as u32;
         let is_same = |entry: &Numbered| {
             let other = &body[entry.inst];
-            entry.hash == hash && other.op == op && other.ty == ty && body.operands(entry.inst) == operands
+            let matches = |op: Op, operands: &[Value]| other.op == op && body.operands(entry.inst) == operands;
+            entry.hash == hash
+                && other.ty == ty
+                && (matches(op, operands) || mirror.is_some_and(|it| matches(it.0, &it.1)))
         };
         let new = Numbered { inst, hash, state };
         let Some(entry) = self.tables.numbered.find_mut(spread(hash), is_same) else {

@@ -88,7 +88,7 @@ fn are_apart(
     let [earlier, later] = [earlier, later].map(|at| plan.accesses[at]);
     if earlier.stride == later.stride {
         // The later access must not be just ahead of the earlier one, which would then overtake it.
-        let distance = builder.sub(second, first);
+        let distance = if plan.descends { builder.sub(first, second) } else { builder.sub(second, first) };
         let gap = builder.binary_int(BinaryOp::Sub, distance, 1);
         return builder.icmp_int(IntPredicate::Uge, gap, (later.stride * u64::from(plan.lanes)) as i64 - 1);
     }
@@ -162,8 +162,11 @@ impl Writer<'_> {
             Op::Phi => {
                 let Some(induction) = self.plan.inductions.iter().find(|it| it.phi == inst) else { return };
                 let first = induction.after(module, &mut self.builder, self.done);
-                let steps: Vec<Value> =
+                let mut steps: Vec<Value> =
                     (0..lanes).map(|lane| self.builder.int(original.ty, induction.step * i64::from(lane))).collect();
+                if self.plan.descends {
+                    steps.reverse();
+                }
                 let firsts = splat(&mut self.builder, first, lanes);
                 self.builder.add(firsts, module.constants.aggregate(Type::vector(original.ty, lanes), &steps))
             }
@@ -195,7 +198,9 @@ impl Writer<'_> {
             let value = self.builder.value(op, element, &[starts[at]]);
             return splat(&mut self.builder, value, self.plan.lanes);
         }
-        let address = self.builder.gep(element, starts[at], &[self.done]);
+        let last_lane = self.builder.int(self.builder.type_of(self.done), 1 - i64::from(self.plan.lanes));
+        let index = if self.plan.descends { self.builder.sub(last_lane, self.done) } else { self.done };
+        let address = self.builder.gep(element, starts[at], &[index]);
         let made = if let Op::Store(_) = op {
             let value = self.vector(self.builder.body.input(inst, 0));
             self.builder.inst(op, Type::VOID, &[value, address])

@@ -38,6 +38,8 @@ struct Access {
 struct Plan {
     counter: Counter,
     lanes: u32,
+    /// The arrays are walked downward, so the last lane does the earliest round.
+    descends: bool,
     inductions: Vec<Induction>,
     reductions: Vec<Reduction>,
     accesses: Vec<Access>,
@@ -89,7 +91,7 @@ fn plan(body: &Body, simple: Simple, aliases: &mut Aliases) -> Option<Plan> {
     }
     let counter = simple.exact_counter(body)?;
     let (inductions, reductions, accesses, work, checks) = Default::default();
-    let mut plan = Plan { counter, lanes: 0, inductions, reductions, accesses, work, checks };
+    let mut plan = Plan { counter, lanes: 0, descends: false, inductions, reductions, accesses, work, checks };
     let mut users: FxHashMap<Value, Vec<Inst>> = FxHashMap::default();
     for inst in body.insts(simple.header) {
         body.operands(inst).iter().for_each(|&operand| users.entry(body.resolve(operand)).or_default().push(inst));
@@ -102,16 +104,18 @@ fn plan(body: &Body, simple: Simple, aliases: &mut Aliases) -> Option<Plan> {
         }
     }
     is_needed.extend(plan.reductions.iter().flat_map(|reduction| &reduction.chain).map(|&inst| Value::from(inst)));
-    let mut widest = 8;
+    let (mut widest, mut ascends) = (8, false);
     for inst in body.insts_reversed(simple.header).skip(1) {
         let operands = (0..body.operands(inst).len()).map(|at| body.input(inst, at));
         let ty = match body[inst].op {
             op @ (Op::Load(access) | Op::Store(access)) if access.is_plain() => {
                 let ((pointer, ty), is_store) = (accessed(body, inst), matches!(op, Op::Store(_)));
                 let size = module.data_layout.store_size(ty);
-                let stride =
-                    simple.stride(body, pointer).filter(|&stride| stride == size as i64 || stride == 0 && !is_store)?;
-                plan.accesses.insert(0, Access { inst, size, stride: stride as u64 });
+                let stride = simple
+                    .stride(body, pointer)
+                    .filter(|&stride| stride.unsigned_abs() == size || stride == 0 && !is_store)?;
+                (ascends, plan.descends) = (ascends || stride > 0, plan.descends || stride < 0);
+                plan.accesses.insert(0, Access { inst, size, stride: stride.unsigned_abs() });
                 is_needed.extend(operands.take(usize::from(is_store)));
                 Some(ty).filter(|&ty| is_element(ty))?
             }
@@ -127,9 +131,7 @@ fn plan(body: &Body, simple: Simple, aliases: &mut Aliases) -> Option<Plan> {
         plan.work.insert(0, inst);
     }
     plan.lanes = (VECTOR_BITS / widest) as u32;
-    if plan.accesses.iter().all(|access| access.stride == 0)
-        || counter.constant_length(body, 2 * plan.lanes as usize).is_some()
-    {
+    if ascends == plan.descends || counter.constant_length(body, 2 * plan.lanes as usize).is_some() {
         return None;
     }
     find_checks(body, simple, aliases, &mut plan)?;
@@ -213,11 +215,13 @@ fn find_checks(body: &Body, simple: Simple, aliases: &mut Aliases, plan: &mut Pl
             if !is_store(earlier) && !is_store(later) || !aliases.may_overlap(simple.module, body, &first, &second) {
                 continue;
             }
-            match first.address.distance_to(&second.address).filter(|_| earlier.stride == later.stride) {
+            let ahead = |distance: i64| if plan.descends { distance.wrapping_neg() } else { distance };
+            match first.address.distance_to(&second.address).filter(|_| earlier.stride == later.stride).map(ahead) {
                 Some(distance) if distance > 0 && (distance as u64) < later.stride * u64::from(plan.lanes) => {
                     return None;
                 }
                 Some(_) => {}
+                None if plan.descends && earlier.stride != later.stride => return None,
                 None => plan.checks.push((earlier_at, later_at)),
             }
         }

@@ -1,0 +1,52 @@
+/* Loops of many shapes, run at every length and overlap near their edge cases. It prints a checksum for each. */
+#include <stdio.h>
+#include <string.h>
+
+#define KEEP __attribute__((noinline))
+enum { SIZE = 200 };
+static int ints[SIZE];
+static unsigned char bytes[SIZE];
+static double reals[SIZE];
+struct pair { int first; short second; char name[10]; };
+
+KEEP int add_to(int *a, int *b, int n) { for (int i = 0; i < n; i++) a[i] += b[i] ^ i; return 0; }
+KEEP int scale(int *a, int *b, int n) { for (unsigned i = 0; i < (unsigned)n; i++) a[i] = a[i] / 3 + *b; return 0; }
+KEEP int walk(int *a, int *b, int n) { for (int *end = a + n; a != end;) *a++ = *b++ & 0xfff; return 0; }
+KEEP int copy(int *a, int *b, int n) { for (int i = 0; i < n; i++) a[i] = b[i]; return 0; }
+KEEP int copy_out(int *a, int *b, int n) { for (int i = 1; i <= n; i++) bytes[i] = bytes[i - 1] + 1; return *a + *b; }
+KEEP int clear(int *a, int *b, int n) { for (int i = 2; i <= n; i++) a[i] = -1; return *b; }
+KEEP int clear_down(int *a, int *b, int n) { while (n-- > 0) *a++ = 0; return *b + n; }
+KEEP int widen(int *a, int *b, int n) { unsigned char *c = (void *)b; for (int i = 0; i < n; i++) a[i] = c[i] * 3; return 0; }
+KEEP int total(int *a, int *b, int n) { int s = 7; for (int i = 0; i < n; i++) s += a[i] % 100, s -= b[i] & 7; return s; }
+KEEP int largest(int *a, int *b, int n) { int m = *b; for (int i = 0; i < n; i++) m = a[i] > m ? a[i] : m; return m; }
+KEEP int backward(int *a, int *b, int n) { for (int i = n - 1; i >= 0; i--) a[i] = b[i + 1] & 0xff; return 0; }
+KEEP int slide(int *a, int *b, int n) { short *p = (short *)a + ++n; do { --p; *p = *p > n ? *p - n : 0; } while (--n); return *b; }
+KEEP int strided(int *a, int *b, int n) { int i; for (i = 1; i < n; i += 3) ; return i + *a + *b; }
+KEEP int falling(int *a, int *b, int n) { int i; for (i = n; i >= 5; i -= 4) ; return i + *a + *b; }
+KEEP int in_memory(int *a, int *b, int n) { for (int i = 0; i < n; i++) if (i & 1) *a += b[i] & 3; return *a; }
+KEEP int switched(int *a, int *b, int n) { for (int i = 0; i < n; i++) if (n & 2) a[i]++; else b[i] -= 2; return 0; }
+KEEP int searched(int *a, int *b, int n) { int i; for (i = 0; i < 6; i++) if (a[i] % 7 == n % 7) break; return i + b[i]; }
+KEEP int wrapping(int *a, int *b, int n) { int s = 0; for (unsigned char i = 250; i != (n & 7); i++) s += a[i & 31] & b[0]; return s; }
+KEEP int mixed(int *a, int *b, int n) { for (int i = 0; i < n; i++) reals[i] = a[i] * 0.5 + b[i]; return (int)reals[n / 2]; }
+KEEP int nested(int *a, int *b, int n) { for (int i = 0; i < n; i++) for (int j = 0; j < 3; j++) a[i + j] ^= b[j]; return 0; }
+static struct pair turned(struct pair p) { p.first += p.second; p.name[3] = p.first; return p; }
+KEEP int by_value(int *a, int *b, int n) { struct pair p = {*a, n, "name"}, q = turned(p); return p.first + q.name[3] + q.name[*b & 7]; }
+KEEP int classify(int *a, int *b, int n) {
+  switch (n) { case 1: return 5; case 2: return 9; case 4: return -1; case 5: case 7: return 3; case 8: return 0; default: return 2; }
+}
+
+int main(void) {
+  int (*all[])(int *, int *, int) = {add_to, scale, walk, copy, copy_out, clear, clear_down, widen, total, largest, backward,
+    slide, strided, falling, in_memory, switched, searched, wrapping, mixed, nested, by_value, classify};
+  int lengths[] = {0, 1, 2, 4, 5, 7, 8, 9, 10, 16, 17, 18, 33, 34, 70}, gaps[] = {-9, -8, -7, -1, 0, 1, 7, 8, 80};
+  for (unsigned which = 0; which < sizeof all / sizeof *all; which++) {
+    unsigned sum = 0;
+    for (unsigned length = 0; length < sizeof lengths / sizeof *lengths; length++)
+      for (unsigned gap = 0; gap < sizeof gaps / sizeof *gaps; gap++) {
+        for (int i = 0; i < SIZE; i++) ints[i] = i * 7919 % 1009 - 300;
+        sum = sum * 31 + all[which](ints + 10, ints + 10 + gaps[gap], lengths[length]);
+        for (int i = 0; i < SIZE; i++) sum = sum * 31 + ints[i] + bytes[i];
+      }
+    printf("%u: %u\n", which, sum);
+  }
+}

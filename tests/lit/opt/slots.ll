@@ -1,0 +1,71 @@
+; RUN: opt -passes=sroa,instcombine -verify-each -S %s | FileCheck %s --check-prefixes=CHECK,LITTLE
+; RUN: sed 's/"e-/"E-/' %s | opt -passes=sroa,instcombine -S | FileCheck %s --check-prefixes=CHECK,BIG
+target datalayout = "e-i64:64"
+
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+declare void @keep(ptr)
+
+; CHECK-LABEL: @merge(
+; CHECK-NOT: alloca
+; CHECK: phi i32 [ 1, %entry ], [ %v, %then ]
+define i32 @merge(i1 %c, i32 %v) {
+entry:
+  %s = alloca i32
+  store i32 1, ptr %s
+  br i1 %c, label %then, label %join
+then:
+  store i32 %v, ptr %s
+  br label %join
+join:
+  %r = load i32, ptr %s
+  ret i32 %r
+}
+
+; CHECK-LABEL: @first_byte(
+; LITTLE-NEXT: ret i8 4
+; BIG-NEXT: ret i8 1
+define i8 @first_byte() {
+  %s = alloca i32
+  store i32 16909060, ptr %s
+  %r = load i8, ptr %s
+  ret i8 %r
+}
+
+; CHECK-LABEL: @copied_twice(
+; CHECK-NEXT: ret i32 16843009
+define i32 @copied_twice() {
+  %a = alloca { ptr, i32, i32 }
+  %b = alloca { ptr, i32, i32 }
+  %holder = alloca ptr
+  store ptr %b, ptr %holder
+  call void @llvm.memset.p0.i64(ptr %a, i8 1, i64 16, i1 false)
+  %p = load ptr, ptr %holder
+  call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %a, i64 16, i1 false)
+  %f = getelementptr i8, ptr %b, i64 12
+  %r = load i32, ptr %f
+  ret i32 %r
+}
+
+; Poison in one half must not reach the other.
+; CHECK-LABEL: @half_poison(
+; CHECK-NEXT: ret i16 257
+define i16 @half_poison() {
+  %s = alloca i32
+  store i32 16843009, ptr %s
+  store i16 poison, ptr %s
+  %f = getelementptr i8, ptr %s, i64 2
+  %r = load i16, ptr %f
+  ret i16 %r
+}
+
+; CHECK-LABEL: @stays(
+; CHECK-COUNT-2: alloca
+; CHECK: store volatile
+define void @stays() {
+  %a = alloca i32
+  %b = alloca i32
+  store volatile i32 1, ptr %a
+  call void @keep(ptr %b)
+  ret void
+}
