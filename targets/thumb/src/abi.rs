@@ -47,7 +47,7 @@ fn take_floats(free: &mut Units, count: u32, align: u32) -> Option<u8> {
     Some(first)
 }
 
-/// Whether an aggregate has one to four members that are all floats, all doubles, or all vectors of one size.
+/// Whether a type is made of one to four floats, doubles, or vectors of one size.
 fn is_homogeneous(ty: Type, layout: &DataLayout) -> bool {
     fn count(ty: Type, layout: &DataLayout, base: &mut Option<(bool, u64)>) -> Option<u64> {
         let members = match ty.kind() {
@@ -63,7 +63,7 @@ fn is_homogeneous(ty: Type, layout: &DataLayout) -> bool {
         };
         (1..=4).contains(&members).then_some(members)
     }
-    ty.is_aggregate() && count(ty, layout, &mut None).is_some()
+    count(ty, layout, &mut None).is_some()
 }
 
 /// The scalars and vectors in a type, the last one first.
@@ -137,16 +137,17 @@ impl Assigner<'_> {
             only.location = self.core(WORD);
             return;
         }
-        if is_strict_vfp && is_float && is_homogeneous(whole, layout) {
-            return self.floats(pieces, layout.abi_align(whole).clamp(WORD, PAIR));
-        }
-        // The same rule holds for an array of integers, which is what a small C struct becomes.
-        if is_strict_vfp
-            && matches!(whole.kind(), TypeKind::Array { element, .. } if element.is_int())
-            && self.signature.stack_size > 0
-            && usize::from(self.next_core) + pieces.len() > CORE_COUNT.into()
-        {
-            self.next_core = CORE_COUNT;
+        // The rule for homogeneous aggregates also holds for an array of integers, which a small C struct becomes.
+        let is_integers = matches!(whole.kind(), TypeKind::Array { element, .. } if element.is_int());
+        if is_strict_vfp && (is_integers || is_homogeneous(whole, layout)) {
+            let align = layout.abi_align(whole).clamp(WORD, PAIR);
+            if is_float {
+                return self.floats(pieces, align);
+            }
+            let first = usize::from(self.next_core).next_multiple_of(align.bytes() as usize / 4);
+            if self.signature.stack_size > 0 && first + pieces.len() > CORE_COUNT.into() {
+                self.next_core = CORE_COUNT;
+            }
         }
         let (mut members, mut lanes_left) = (SmallVec::new(), 0);
         list_backwards(whole, &mut members);

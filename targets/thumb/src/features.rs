@@ -74,7 +74,7 @@ impl Features {
         if matches!(processor, "cortex-m0" | "cortex-m0plus" | "cortex-m1" | "cortex-m23" | "sc000") {
             unsupported!("the processor '{processor}', which lacks Thumb-2");
         }
-        let mut features = of_processor(processor).map_or(system.features, |own| system.features - ANY_FLOAT | own);
+        let mut features = of_processor(processor).map_or(system.features, |own| (system.features - ANY_FLOAT) | own);
         let mut is_soft = attrs.string("use-soft-float") == Some(b"true");
         for (name, is_on) in switches {
             match name {

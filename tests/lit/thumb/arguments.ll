@@ -65,6 +65,27 @@ define float @after_aggregates([4 x double] %a, double %b, [4 x double] %c, floa
   ret float %d
 }
 
+; So is a vector of 64 or 128 bits, which therefore cannot start in a gap.
+; CHECK-LABEL: short_vector:
+; DARWIN: mov r0, r3
+; SOFT: ldr r0, [sp]
+; HARD: vmov.f32 s0, s4
+define float @short_vector(float %a, double %b, <2 x float> %c) {
+  %first = extractelement <2 x float> %c, i32 0
+  ret float %first
+}
+
+; A vector inside an aggregate is aligned as one outside.
+; CHECK-LABEL: inner_vector:
+; DARWIN: mov r0, r1
+; SOFT: mov r0, r2
+; HARD: mov r0, r2
+define i32 @inner_vector({ i32, <2 x i32> } %a) {
+  %vector = extractvalue { i32, <2 x i32> } %a, 1
+  %first = extractelement <2 x i32> %vector, i32 0
+  ret i32 %first
+}
+
 ; CHECK-LABEL: second_result:
 ; DARWIN: movs r1, #5
 ; SOFT: movs r1, #5

@@ -311,7 +311,7 @@ impl Legalizer<'_> {
         let must_leave = call_site.tail == TailKind::MustTail;
         let mut uses_frame = self.describe_result(result, &mut signature)?;
         let result_address = uses_frame
-            .then(|| self.result_address.get().filter(|_| must_leave).unwrap_or_else(|| self.temporary(site.ty).0));
+            .then(|| self.result_address.get().filter(|_| must_leave).unwrap_or_else(|| self.room_for_result(site.ty)));
         operands.extend(result_address);
         for (whole, &argument) in params.iter().zip(&site.operands[1..]) {
             let is_indirect = !self.describe(whole, &mut signature.params)?;

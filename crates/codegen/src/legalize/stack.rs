@@ -5,6 +5,7 @@ use irkit_ir::{
     Access, Align, Alloca, AttrKind, Body, Inst, IntPredicate, Intrinsic, Op, Position, TailKind, Type, TypeKind, Value,
 };
 
+use super::forms::VECTOR_BITS;
 use super::{Legalizer, Outcome, Site};
 use crate::{Result, unsupported};
 
@@ -65,6 +66,16 @@ impl Legalizer<'_> {
         let slot = self.build(|builder| builder.alloca(ty, align));
         self.position.set(position);
         (slot, align)
+    }
+
+    /// Memory for a result. LLVM's code counts on the type's preferred alignment there, even if the stack has less.
+    pub(super) fn room_for_result(&self, ty: Type) -> Value {
+        let align = self.layout.preferred_align(ty);
+        if align <= self.facts.stack_align || self.facts.stack_align.bytes() >= u64::from(VECTOR_BITS / 8) {
+            return self.temporary(ty).0;
+        }
+        let words = (self.layout.alloc_size(ty) + align.bytes()).div_ceil(self.layout.store_size(self.word));
+        self.align_pointer(self.temporary(Type::array(self.word, words)).0, align)
     }
 
     /// A slot that holds a copy of a value.
