@@ -137,6 +137,7 @@ impl CodeOptions {
             file_type: job.file_type,
             frame_pointers,
             in_memory: false,
+            debug_info: false,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             verify: self.verify_machineinstrs,
@@ -149,17 +150,18 @@ impl CodeOptions {
     pub fn configure(&self, input: &mut Input) {
         input.options.triple = self.mtriple.as_ref().map(Symbol::new);
         input.options.default_triple = Symbol::new(crate::cli::host_triple());
-        (input.options.drop_names, input.options.drop_debug_info) = (true, true);
+        input.options.drop_names = true;
     }
 
     /// Returns the object file or the assembly text. Without the optimizer, it reads one function at a time.
     pub fn compile(&self, mut input: Input, job: Job) -> Result<Vec<u8>> {
         self.configure(&mut input);
         let (mut module, stream) = input.stream()?;
-        if stream.skipped_debug_info() {
-            input.warn("dropping debug information, which is not supported yet");
-        }
-        let options = self.options(&module, job);
+        let mut options = self.options(&module, job);
+        options.debug_info = can_describe(&module, &options.triple, input.verifies()).unwrap_or_else(|reason| {
+            input.warn(&format!("ignoring debug information, since {reason}"));
+            false
+        });
         if job.optimizes {
             optimize_and_generate(&input, &options)
         } else {
@@ -180,6 +182,17 @@ pub fn optimize_and_generate(input: &Input, options: &Options) -> Result<Vec<u8>
 fn adopt_layout(module: &mut Module, target: &dyn Target) -> Result<()> {
     module.data_layout = DataLayout::parse(target.data_layout().as_bytes()).map_err(|error| anyhow!(error))?;
     Ok(())
+}
+
+/// Whether a module has debug information. The error says why it cannot be used.
+pub fn can_describe(module: &Module, triple: &Triple, verifies: bool) -> Result<bool, String> {
+    if module.metadata.named("llvm.dbg.cu").is_empty() {
+        return Ok(false);
+    }
+    if triple.is_darwin() {
+        return Err("it is supported only for ELF".into());
+    }
+    verifies.then(|| irkit_upgrade::why_debug_info_is_unusable(module)).flatten().map_or(Ok(true), Err)
 }
 
 /// The object file or the assembly text. Without a stream, the module holds its bodies.

@@ -86,7 +86,14 @@ pub struct Input {
 
 impl Input {
     pub fn open(path: &Path, options: &InputOptions) -> Result<Input> {
-        let (name, mut bytes) = (files::display_name(path), Bytes::of(path)?);
+        Ok(Input::new(files::display_name(path), Bytes::of(path)?, options))
+    }
+
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Input {
+        Input::new(name.into(), Bytes::Owned(bytes), &InputOptions::default())
+    }
+
+    fn new(name: String, mut bytes: Bytes, options: &InputOptions) -> Input {
         let is_bitcode = irkit_bitcode::is_bitcode(&bytes);
         if !is_bitcode {
             let text = irkit_text::decode(&bytes);
@@ -95,7 +102,7 @@ impl Input {
             }
         }
         let text_options = Options { name: Symbol::new(&name), release: options.llvm_version, ..Options::default() };
-        Ok(Input { name, bytes, is_bitcode, verify: !options.disable_verify, options: text_options })
+        Input { name, bytes, is_bitcode, verify: !options.disable_verify, options: text_options }
     }
 
     /// The whole module, upgraded and verified. A warning is printed.
@@ -183,6 +190,10 @@ impl Input {
         Ok((module, Stream { input: self, reader }))
     }
 
+    pub fn verifies(&self) -> bool {
+        self.verify
+    }
+
     pub fn warn(&self, warning: &str) {
         eprintln!("{}: warning: {warning}", self.name);
     }
@@ -234,15 +245,6 @@ enum Decoder<'a, 'm> {
 }
 
 impl<'a> Stream<'a> {
-    /// Whether the module has debug information that the options had it skip.
-    pub fn skipped_debug_info(&self) -> bool {
-        match &self.reader {
-            Format::Text(reader) => reader.findings().skipped_debug_info,
-            Format::Bitcode(reader) => reader.skipped_debug_info(),
-            Format::Linked => false,
-        }
-    }
-
     /// About how many bytes a function's body has as text, as a measure of the work that it is.
     pub fn body_size(&self, id: GlobalId) -> usize {
         /// For what clang emits, text is this many times as long as bitcode.

@@ -106,7 +106,8 @@ impl Recipe {
                 default_relocation: RelocationModel::Pic,
             };
             let object = folder.join(format!("{number}.o"));
-            let input = opened.take().map_or_else(|| Input::open(path, &self.reading), Ok)?;
+            let mut input = opened.take().map_or_else(|| Input::open(path, &self.reading), Ok)?;
+            input.options.drop_debug_info = false;
             files::write(&object, &self.code.compile(input, job)?)?;
             linker.arg(object);
         }

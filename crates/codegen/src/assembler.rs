@@ -8,10 +8,11 @@ use std::ops::RangeInclusive;
 use irkit_emit::assembly::{put, write_event, write_name};
 use irkit_emit::{DataInCode, Relocation, UnwindEvent};
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, GlobalId};
+use irkit_ir::{Block, GlobalId, NodeId};
 
+use crate::debug::Marks;
 use crate::inline_asm::Declaration;
-use crate::machine::{MachineFunction, SymbolRef};
+use crate::machine::{MachineFunction, Reference, Slot, Source, SymbolRef};
 use crate::{FileType, Result, Symbols, unsupported};
 
 /// One encoding of a branch. Distances count from its first byte.
@@ -62,6 +63,8 @@ pub(crate) struct Buffers {
     blocks: Table<Block, Place>,
     relocations: Vec<(u32, Relocation<SymbolRef>)>,
     events: Vec<(Place, UnwindEvent)>,
+    locations: Vec<(Place, NodeId)>,
+    frame: Vec<(u16, i32)>,
     data: Vec<(u32, DataInCode)>,
     exports: Vec<(Block, SymbolRef)>,
     declarations: Vec<(SymbolRef, Declaration)>,
@@ -75,6 +78,7 @@ pub(crate) struct Assembled {
     pub relocations: Vec<Relocation<SymbolRef>>,
     pub labels: Vec<(u32, SymbolRef)>,
     pub events: Vec<(u32, UnwindEvent)>,
+    pub marks: Marks,
     pub data: Vec<DataInCode>,
     pub declarations: Vec<(SymbolRef, Declaration)>,
     /// The strictest alignment within the code, which its start must have.
@@ -85,6 +89,7 @@ pub struct Assembler<'a> {
     pub symbols: &'a Symbols<'a>,
     pub function: GlobalId,
     has_unwind_table: bool,
+    pub(crate) is_described: bool,
     is_text: bool,
     buffers: &'a mut Buffers,
 }
@@ -101,6 +106,8 @@ impl<'a> Assembler<'a> {
         buffers.blocks.clear();
         buffers.relocations.clear();
         buffers.events.clear();
+        buffers.locations.clear();
+        buffers.frame.clear();
         buffers.data.clear();
         buffers.exports.clear();
         buffers.declarations.clear();
@@ -109,6 +116,7 @@ impl<'a> Assembler<'a> {
             symbols,
             function,
             has_unwind_table,
+            is_described: false,
             is_text: symbols.options.file_type == FileType::Assembly,
             buffers,
         }
@@ -186,6 +194,30 @@ impl<'a> Assembler<'a> {
         self.buffers.relocations.push((place.gaps, Relocation { offset: place.at - back, kind, symbol, addend }));
     }
 
+    /// For debug information: the code that follows comes from this place in the source.
+    #[inline]
+    pub fn locate(&mut self, source: Source) {
+        if let Some(location) = source.0
+            && self.buffers.locations.last().is_none_or(|last| last.1 != location)
+        {
+            self.buffers.locations.push((self.place(), location));
+        }
+    }
+
+    /// For debug information: where the body finds its slots and its incoming arguments, each as the DWARF number of a
+    /// register and an offset.
+    #[inline]
+    pub fn place_frame(&mut self, places: impl IntoIterator<Item = (u16, i32)>) {
+        self.buffers.frame.extend(places);
+    }
+
+    /// What [`place_frame`](Self::place_frame) takes the places of, in order. Nothing without debug information.
+    pub fn frame_references(&self, function: &MachineFunction) -> impl Iterator<Item = Reference> + use<> {
+        let count = if self.is_described { 1 + function.frame.slot_count() } else { 0 };
+        (0..count)
+            .map(|index| index.checked_sub(1).map_or(Reference::Incoming, |slot| Reference::Slot(Slot::new(slot))))
+    }
+
     /// Notes what the last instruction did to the frame.
     #[inline]
     pub fn unwind(&mut self, event: UnwindEvent) {
@@ -219,7 +251,13 @@ impl<'a> Assembler<'a> {
             }
             let relocations = self.buffers.relocations.iter().map(|relocation| relocation.1).collect();
             let events = self.buffers.events.iter().map(|event| (0, event.1)).collect();
-            return Ok(Assembled { bytes: self.buffers.bytes.clone(), relocations, events, ..Assembled::default() });
+            return Ok(Assembled {
+                bytes: self.buffers.bytes.clone(),
+                relocations,
+                events,
+                marks: self.buffers.marks(|place| place.at),
+                ..Assembled::default()
+            });
         }
         let buffers = self.buffers;
         buffers.settle()?;
@@ -238,6 +276,7 @@ impl<'a> Assembler<'a> {
         };
         Ok(Assembled {
             bytes: buffers.fill_gaps(),
+            marks: buffers.marks(offset),
             declarations: buffers.declarations.clone(),
             align_log2: buffers.align_log2,
             relocations: buffers.relocations.iter().map(settled).collect(),
@@ -253,6 +292,11 @@ impl<'a> Assembler<'a> {
 }
 
 impl Buffers {
+    fn marks(&self, offset: impl Fn(Place) -> u32) -> Marks {
+        let locations = self.locations.iter().map(|&(place, location)| (offset(place), location)).collect();
+        Marks { locations, frame: self.frame.clone() }
+    }
+
     fn measure(&mut self) {
         self.growth.clear();
         let mut total = 0;

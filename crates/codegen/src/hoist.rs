@@ -78,6 +78,8 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
             let Some((vreg, key)) = constant_of(function, symbols, inst).filter(|found| !is_moved[found.0]) else {
                 continue;
             };
+            // It may be made far from here, where its line would only mislead.
+            let inst = &MachineInst { source: Default::default(), ..*inst };
             let shared = before.map(|before| hoisted.entry(before).or_default()).and_then(|made| {
                 if made.len() < MAX_HOISTED && made.iter().all(|known| known.0 != key) {
                     made.push((key, vreg, *inst));

@@ -8,6 +8,7 @@ pub mod abi;
 mod allocate;
 pub mod assembler;
 pub mod compare_elimination;
+mod debug;
 mod error;
 mod flow;
 mod hoist;

@@ -66,6 +66,8 @@ pub struct Options {
     /// The code is for `irkit-jit` to load. What the module only declares may then be at any distance, whatever it says,
     /// and thread-local variables are found by a call. The relocation model must be `Pic`.
     pub in_memory: bool,
+    /// Describes the source in DWARF, if the module has debug information. Only for ELF.
+    pub debug_info: bool,
     pub function_sections: bool,
     pub data_sections: bool,
     /// Runs the machine verifier after selection and after allocation.

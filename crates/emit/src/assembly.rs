@@ -57,7 +57,8 @@ pub fn write_event(out: &mut Vec<u8>, event: UnwindEvent) {
     }
 }
 
-fn write_string(out: &mut Vec<u8>, bytes: &[u8]) {
+/// Writes a string in quotes, and ends the line.
+pub fn write_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
     for &byte in bytes {
         match byte {
@@ -72,6 +73,8 @@ fn write_string(out: &mut Vec<u8>, bytes: &[u8]) {
 pub(crate) struct Writer<'a> {
     pub unit: &'a Unit,
     pub out: Vec<u8>,
+    /// Code there is only a word with a relocation, and no function.
+    is_in_debug_section: bool,
 }
 
 /// The error says what assembly text cannot express.
@@ -82,7 +85,7 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
     {
         return Err(format!("the name '{}' cannot be written in assembly text", name.escape_ascii()));
     }
-    let mut writer = Writer { unit, out: unit.preamble.clone().into_bytes() };
+    let mut writer = Writer { unit, out: unit.preamble.clone().into_bytes(), is_in_debug_section: false };
     if unit.format == Format::MachO {
         return writer.mach_o();
     }
@@ -96,6 +99,7 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
         // An assembler refuses two kinds under one name, unless they are told apart by a number.
         let is_repeated = !seen.insert((&header.name, header.group));
         writer.section(header, (is_repeated || header.retained).then_some(index));
+        writer.is_in_debug_section = header.kind == crate::SectionKind::Debug;
         section.items.iter().for_each(|item| writer.item(item));
     }
     (0..unit.symbols.len()).for_each(|index| writer.unlabelled(SymbolId(index as u32)));
@@ -214,7 +218,7 @@ impl Writer<'_> {
             }
             Item::TypeReference(id) => self.directive(".long", id, format_args!("(target2)\n")),
             Item::IndirectPointer(_) => unreachable!("only Mach-O has these"),
-            Item::Code(ref code) if self.unit.is_arm() => self.arm_code(code),
+            Item::Code(ref code) if self.unit.is_arm() && !self.is_in_debug_section => self.arm_code(code),
             Item::Code(ref code) => self.code(code),
         }
     }

@@ -28,9 +28,16 @@ pub(crate) struct Frames {
     last: Option<((Option<Address>, bool), write::CieId)>,
 }
 
-struct Recorder {
-    bytes: EndianVec<RunTimeEndian>,
-    relocations: Vec<write::Relocation>,
+#[derive(Clone)]
+pub(crate) struct Recorder {
+    pub bytes: EndianVec<RunTimeEndian>,
+    pub relocations: Vec<write::Relocation>,
+}
+
+impl Recorder {
+    pub fn new(endian: RunTimeEndian) -> Recorder {
+        Recorder { bytes: EndianVec::new(endian), relocations: Vec::new() }
+    }
 }
 
 impl write::RelocateWriter for Recorder {
@@ -91,7 +98,7 @@ impl Frames {
     /// The section's bytes and its relocations, which are all [`RELATIVE`].
     pub(crate) fn finish(self) -> Result<(Vec<u8>, Vec<write::Relocation>), write::Error> {
         let endian = if self.platform.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        let mut section = write::EhFrame(Recorder { bytes: EndianVec::new(endian), relocations: Vec::new() });
+        let mut section = write::EhFrame(Recorder::new(endian));
         self.table.write_eh_frame(&mut section)?;
         Ok((section.0.bytes.into_vec(), section.0.relocations))
     }

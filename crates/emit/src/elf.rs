@@ -77,12 +77,13 @@ impl Writer<'_> {
         let (elf_type, flags, _) = elf_attributes(header);
         let kind = match header.kind {
             SectionKind::Strings => object::SectionKind::ReadOnlyString,
+            SectionKind::DebugStrings => object::SectionKind::OtherString,
             _ if holds_zeros(section) => object::SectionKind::UninitializedData,
             _ => object::SectionKind::Elf(elf_type),
         };
         let id = self.object.add_section(Vec::new(), header.name.to_vec(), kind);
         // The `object` crate sets an entry size only for strings, and without one nothing can be merged.
-        let flags = if header.kind == SectionKind::Strings { flags } else { flags & !elf::SHF_MERGE };
+        let flags = if flags & elf::SHF_STRINGS != 0 { flags } else { flags & !elf::SHF_MERGE };
         self.object.section_mut(id).flags = object::SectionFlags::Elf { sh_flags: flags.into() };
         self.sections.push(id);
         let limit = match (holds_zeros(section), self.unit.platform.pointer_size) {

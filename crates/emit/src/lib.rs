@@ -2,6 +2,7 @@
 //! Internal to irkit, with no stable API.
 
 pub mod assembly;
+pub mod dwarf;
 mod eh_frame;
 mod ehabi;
 pub mod elf;

@@ -100,6 +100,9 @@ pub enum SectionKind {
     Destructors,
     EarlyConstructors,
     Note,
+    /// For a debugger, and not loaded.
+    Debug,
+    DebugStrings,
 }
 
 /// Sections that the linker keeps or drops together.
@@ -235,6 +238,8 @@ pub(crate) fn elf_attributes(header: &SectionHeader) -> (u32, u32, u8) {
         SectionKind::Destructors => (SHT_FINI_ARRAY, SHF_WRITE, 0),
         SectionKind::EarlyConstructors => (SHT_PREINIT_ARRAY, SHF_WRITE, 0),
         SectionKind::Note => (SHT_NOTE, 0, 0),
+        SectionKind::Debug => return (SHT_PROGBITS, 0, 0),
+        SectionKind::DebugStrings => return (SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1),
     };
     let group = if header.group.is_some() { SHF_GROUP } else { 0 };
     let retain = if header.retained { SHF_GNU_RETAIN } else { 0 };

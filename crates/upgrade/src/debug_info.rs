@@ -9,19 +9,21 @@ use crate::metadata::rebuild_loop;
 /// The only version of debug metadata that has a modern form.
 const VERSION: u64 = 3;
 
+/// `None` if debug information has the current version and is valid, as far as the module holds its bodies.
+pub fn why_debug_info_is_unusable(module: &Module) -> Option<String> {
+    let version =
+        module.metadata.module_flag("Debug Info Version").and_then(|flag| module.constants.as_u64(flag.as_constant()?));
+    Some(match version {
+        Some(VERSION) => format!("it is invalid: {}", verify_debug_info(module).err()?.describe(module)),
+        Some(other) => format!("it has version {other}, and only {VERSION} can be read"),
+        None => "the module has no \"Debug Info Version\" flag".to_owned(),
+    })
+}
+
 /// Drops all debug information unless it has the current version and is valid, and then gives a warning. The module
 /// must hold its bodies, and be valid otherwise. Invalid nodes that other metadata keeps alive are an error.
 pub fn drop_unusable_debug_info(module: &mut Module) -> Result<Option<String>, VerifyError> {
-    let version =
-        module.metadata.module_flag("Debug Info Version").and_then(|flag| module.constants.as_u64(flag.as_constant()?));
-    let reason = match version {
-        Some(VERSION) => match verify_debug_info(module) {
-            Ok(()) => return Ok(None),
-            Err(error) => format!("it is invalid: {}", error.describe(module)),
-        },
-        Some(other) => format!("it has version {other}, and only {VERSION} can be read"),
-        None => "the module has no \"Debug Info Version\" flag".to_owned(),
-    };
+    let Some(reason) = why_debug_info_is_unusable(module) else { return Ok(None) };
     let warning = strip_debug_info(module).then(|| format!("ignoring debug information, since {reason}"));
     verify_debug_info(module).map(|()| warning)
 }

@@ -38,6 +38,9 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, featu
     if std::mem::take(&mut emitter.is_measuring) {
         emitter.write();
     }
+    let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
+    let places: Vec<_> = places.map(|place| (place.base.0.into(), place.offset)).collect();
+    emitter.assembler.place_frame(places);
     Ok(())
 }
 
@@ -60,6 +63,9 @@ impl Emitter<'_, '_> {
             self.bind(block, function.blocks[block].align_log2);
             let insts = function.block_insts(block);
             for inst in insts {
+                if !self.is_measuring {
+                    self.assembler.locate(inst.source);
+                }
                 if inst.effects.contains(Effects::RETURNS) {
                     self.epilogue();
                 }

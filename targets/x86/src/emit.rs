@@ -12,7 +12,7 @@ use crate::encode::{self, JUMP, JUMP_IF};
 use crate::frame::Layout;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::print::Text;
-use crate::registers::{FLOAT, GENERAL, RDI};
+use crate::registers::{FLOAT, GENERAL, RDI, dwarf_number};
 use crate::rows::{CODES, Code};
 use crate::table::{Access, Condition, Field};
 
@@ -39,6 +39,7 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler) -> Re
         }
         let insts = function.block_insts(block);
         for (index, inst) in insts.iter().enumerate() {
+            emitter.assembler.locate(inst.source);
             if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) {
                 emitter.leave(inst, number + 1 == function.order.len());
             } else if inst.opcode == Opcode::Assembly {
@@ -54,6 +55,10 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler) -> Re
             }
         }
     }
+    let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
+    let places: Vec<_> =
+        places.map(|place| (dwarf_number(place.base.expect("a frame has a base")), place.offset)).collect();
+    emitter.assembler.place_frame(places);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Machine instructions and their operands.
 
-use irkit_ir::{Block, GlobalId, Symbol, Value};
+use irkit_ir::{Block, GlobalId, NodeId, Symbol, Value};
 
 use super::{PReg, Slot, VReg};
 
@@ -141,6 +141,27 @@ impl Address {
     }
 }
 
+/// The debug location of an instruction. All are equal, so that no comparison of instructions depends on one.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct Source(pub(crate) Option<NodeId>);
+
+impl Source {
+    #[inline]
+    pub fn is_known(self) -> bool {
+        self.0.is_some()
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Source) -> bool {
+        true
+    }
+}
+
+impl std::hash::Hash for Source {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MachineInst {
     pub opcode: Opcode,
@@ -161,6 +182,8 @@ pub struct MachineInst {
     /// Set by [`MachineFunction::with_operands`](super::MachineFunction::with_operands).
     pub first_operand: u32,
     pub operand_count: u32,
+    /// Set by the selector. An instruction without one counts as part of the one before it.
+    pub source: Source,
 }
 
 impl MachineInst {
@@ -179,6 +202,7 @@ impl MachineInst {
             immediate: 0,
             first_operand: 0,
             operand_count: 0,
+            source: Source(None),
         }
     }
 

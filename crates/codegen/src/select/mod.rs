@@ -54,6 +54,18 @@ pub(crate) struct Scratch {
     call_signature: Signature,
 }
 
+impl Scratch {
+    /// After selection: the place in the frame of an `alloca` that is used, or of a `byval` argument.
+    pub fn home(&self, legalized: &Legalized, inst: Inst) -> Option<(Reference, i64)> {
+        let in_slot = self.facts.get(inst).and_then(|facts| facts.slot).map(|slot| (Reference::Slot(slot), 0));
+        in_slot.or_else(|| {
+            let piece = self.own_signature.params.get(legalized.arguments.iter().position(|&known| known == inst)?)?;
+            let crate::abi::Location::Stack(offset) = piece.location else { return None };
+            self.own_signature.holds_copy(piece).then_some((Reference::Incoming, offset as i64))
+        })
+    }
+}
+
 pub struct Selector<'a> {
     pub symbols: &'a Symbols<'a>,
     pub module: &'a Module,
@@ -205,6 +217,9 @@ impl<'a> Selector<'a> {
             let result = if Some(inst) == tail_call { self.call(inst, true)? } else { self.instruction(inst)? };
             if let Some(result) = result.filter(|_| is_wanted) {
                 self.define(VReg::new(inst.index()), result, marks.1, marks.2);
+            }
+            if let Some(location) = body[inst].location {
+                self.function.insts[marks.0..].iter_mut().for_each(|made| made.source = Source(Some(location)));
             }
             self.function.insts[marks.0..].reverse();
         }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::exceptions::Handlers;
 use super::{Phase, PhaseTimes};
 use crate::assembler::{Assembled, Assembler, Buffers};
+use crate::debug::{Trace, Tracer};
 use crate::flow::Flow;
 use crate::legalize::{self, Legalized};
 use crate::machine::{Frame, MachineFunction};
@@ -27,6 +28,7 @@ pub(super) struct CompiledFunction {
     pub tables: Vec<(u32, Vec<Block>)>,
     pub handlers: Option<Handlers>,
     pub has_unwind_table: bool,
+    pub trace: Option<Box<Trace>>,
 }
 
 /// The memory that one thread reuses from function to function.
@@ -78,6 +80,7 @@ impl<'a> Worker<'a> {
             check_row: &|function, inst| isa.check(function, inst),
         };
 
+        let tracer = Tracer::new(symbols, id, body);
         let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
         let saves_space = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);
         if is_optimized {
@@ -139,16 +142,23 @@ impl<'a> Worker<'a> {
         let handlers =
             Handlers::of(machine, body, &legalized.type_infos, target.platform().architecture == Architecture::Arm);
         let has_unwind_table = attrs.has(AttrKind::UWTable) || !attrs.has(AttrKind::NoUnwind) || handlers.is_some();
+        // A debugger needs the table for backtraces. ARM's would bring the unwinder in, and debuggers do without it.
+        let has_unwind_table =
+            has_unwind_table || tracer.is_some() && target.platform().architecture != Architecture::Arm;
+        tracer.iter().for_each(|tracer| tracer.spread_locations(machine));
         let mut assembler = Assembler::new(symbols, id, has_unwind_table, &mut scratch.buffers);
+        assembler.is_described = tracer.is_some();
         isa.emit(machine, &mut assembler)?;
-        let code = assembler.finish(machine)?;
+        let mut code = assembler.finish(machine)?;
+        let (marks, home) = (std::mem::take(&mut code.marks), |inst| scratch.select.home(legalized, inst));
+        let trace = tracer.map(|tracer| Box::new(tracer.finish(&marks, code.bytes.len() as u32, body, &home)));
         let tables = (0..)
             .zip(machine.tables.drain(..))
             .filter(|table| table.1.in_memory)
             .map(|(number, table)| (number, table.targets))
             .collect();
         times.finish(Phase::Encode);
-        Ok(CompiledFunction { id, code, tables, handlers, has_unwind_table })
+        Ok(CompiledFunction { id, code, tables, handlers, has_unwind_table, trace })
     }
 }
 

@@ -12,6 +12,7 @@ use super::data;
 use super::function::CompiledFunction;
 use super::sections::{Sections, shared};
 use crate::assembler::Assembled;
+use crate::debug::DebugInfo;
 use crate::inline_asm::Declaration;
 use crate::machine::SymbolRef;
 use crate::{Error, Result, Symbols, Target, unsupported};
@@ -24,6 +25,7 @@ pub(super) struct Writer<'a> {
     pub target: &'a dyn Target,
     /// What assembly has said about names.
     pub declarations: Vec<(SymbolRef, Declaration)>,
+    debug: Option<DebugInfo<'a>>,
     section_numbers: FxHashMap<SectionHeader, usize>,
     globals: Table<GlobalId, Option<SymbolId>>,
     /// What is no global. The blocks and tables of a function are told from another's by its id.
@@ -53,6 +55,7 @@ impl<'a> Writer<'a> {
                 sections: Vec::new(),
             },
             target,
+            debug: DebugInfo::new(module, symbols.options, target.platform().pointer_size),
             declarations: Vec::new(),
             section_numbers: FxHashMap::default(),
             globals: Table::filled(module.global_bound(), None),
@@ -78,6 +81,11 @@ impl<'a> Writer<'a> {
             self.global(id).map_err(|unsupported| Error::in_global(global, unsupported))?;
         }
         self.apply_declarations()?;
+        if let Some(debug) = self.debug.take() {
+            let symbol = |(id, node)| (node, self.symbol(SymbolRef::Global(id), id));
+            let symbols = debug.described_variables().into_iter().map(symbol).collect();
+            debug.finish(&symbols, &mut self.unit)?;
+        }
         Ok(self.unit)
     }
 
@@ -208,7 +216,7 @@ impl<'a> Writer<'a> {
     }
 
     fn function(&mut self, compiled: CompiledFunction) -> Result<()> {
-        let CompiledFunction { id, code, tables, handlers, has_unwind_table } = compiled;
+        let CompiledFunction { id, code, tables, handlers, has_unwind_table, trace } = compiled;
         let (function, label) = (self.module.function(id), self.symbol(SymbolRef::Global(id), id));
         let (attrs, (least, best)) = (function.attrs.function(), self.target.function_align());
         let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);
@@ -236,7 +244,11 @@ impl<'a> Writer<'a> {
             items.push(Item::Label(first));
             end = Some(Item::Label(last));
         }
-        items.push(self.code(code, id, has_unwind_table.then_some(unwind), handler_data));
+        let mut code = self.code(code, id, has_unwind_table.then_some(unwind), handler_data);
+        if let (Some(debug), Some(trace), Item::Code(code)) = (&mut self.debug, trace, &mut code) {
+            debug.add_function(*trace, code, &mut self.unit);
+        }
+        items.push(code);
         self.section(header).extend(items.into_iter().chain(end).chain([Item::End(label)]));
 
         for (number, targets) in tables {

@@ -68,6 +68,10 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
     if emitter.stream.most_bytes == 0 {
         emitter.put(Code::Trap, &[], 0);
     }
+    let references = assembler.frame_references(function);
+    assembler.place_frame(
+        references.map(|reference| emitter.in_frame(reference)).map(|(base, offset)| (base.0.into(), offset)),
+    );
     stream.place_island();
     stream.relax(unsettled)?;
     let has_own_features = assembler.is_text() && !is_darwin && !isa.module_features.contains(isa.features);
@@ -105,6 +109,9 @@ impl Emitter<'_> {
         while let [inst, after @ ..] = rest {
             self.stream.are_flags_dead = dead_flags[after.len()];
             rest = after;
+            if inst.source.is_known() {
+                self.stream.sources.push((self.stream.lines.len(), inst.source));
+            }
             if let [branch, after @ ..] = after
                 && is_compare_with_zero(inst)
                 && dead_flags[after.len()]

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use irkit_codegen::machine::{PReg, SymbolRef};
+use irkit_codegen::machine::{PReg, Source, SymbolRef};
 use irkit_ir::Block;
 
 use super::constant_islands::{Constant, Islands};
@@ -63,6 +63,8 @@ pub enum Line {
 #[derive(Default)]
 pub struct Stream {
     pub lines: Vec<Line>,
+    /// The lines at which a debug location starts. They are no lines themselves, which would part IT blocks and pairs.
+    pub sources: Vec<(usize, Source)>,
     pub table_targets: Vec<Block>,
     pub islands: Islands,
     /// For each label: `None` until it is bound, and its offset once the lines are settled.
@@ -80,6 +82,7 @@ pub struct Stream {
 impl Stream {
     pub fn start(&mut self, block_count: usize) {
         self.lines.clear();
+        self.sources.clear();
         self.table_targets.clear();
         self.islands.clear();
         self.labels.clear();

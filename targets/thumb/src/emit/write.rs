@@ -25,7 +25,11 @@ struct Writer<'a, 'b> {
 
 pub fn write(stream: &Stream, assembler: &mut Assembler, is_darwin: bool) {
     let mut writer = Writer { stream, assembler, is_darwin, offset: 0 };
-    for line in &stream.lines {
+    let mut sources = stream.sources.iter().peekable();
+    for (index, line) in stream.lines.iter().enumerate() {
+        while let Some(&(_, source)) = sources.next_if(|source| source.0 <= index) {
+            writer.assembler.locate(source);
+        }
         match *line {
             Line::Plain(inst) => writer.put(inst),
             Line::Label(label) => writer.assembler.bind(label),

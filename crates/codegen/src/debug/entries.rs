@@ -1,0 +1,273 @@
+//! The entries of one DWARF unit. A node gets its entry when something first refers to it, and its attributes later, so
+//! cycles and long chains of types need no recursion.
+
+use gimli::constants::*;
+use gimli::write::{AttributeValue, StringTable, Unit, UnitEntryId};
+use irkit_emit::dwarf::address;
+use irkit_emit::{SymbolId, SymbolKind};
+use irkit_ir::{Constant, Module, NodeId, NodeKind, Value};
+use rustc_hash::FxHashMap;
+
+use super::expression::{Piece, Start, location};
+use super::lines::Lines;
+use super::nodes::{MAX_DEPTH, View, flag};
+
+/// The flags that are each one attribute.
+const FLAG_ATTRIBUTES: [(u64, DwAt); 10] = [
+    (flag::DECLARATION, DW_AT_declaration),
+    (flag::ARTIFICIAL, DW_AT_artificial),
+    (flag::EXPLICIT, DW_AT_explicit),
+    (flag::PROTOTYPED, DW_AT_prototyped),
+    (flag::VECTOR, DW_AT_GNU_vector),
+    (flag::LVALUE_REFERENCE, DW_AT_reference),
+    (flag::RVALUE_REFERENCE, DW_AT_rvalue_reference),
+    (flag::EXPORT_SYMBOLS, DW_AT_export_symbols),
+    (flag::NO_RETURN, DW_AT_noreturn),
+    (flag::ENUM_CLASS, DW_AT_enum_class),
+];
+
+pub struct Entries<'a> {
+    pub module: &'a Module,
+    pub unit: Unit,
+    pub lines: Lines<'a>,
+    pub strings: StringTable,
+    pub known: FxHashMap<NodeId, UnitEntryId>,
+    source: View<'a>,
+    pending: Vec<(View<'a>, UnitEntryId)>,
+}
+
+/// `None` for a node that is no entry.
+fn tag_of(view: View) -> Option<DwTag> {
+    Some(match view.kind() {
+        NodeKind::Subprogram => DW_TAG_subprogram,
+        NodeKind::SubroutineType => DW_TAG_subroutine_type,
+        NodeKind::Namespace => DW_TAG_namespace,
+        NodeKind::Module => DW_TAG_module,
+        NodeKind::CommonBlock => DW_TAG_common_block,
+        NodeKind::GlobalVariable => DW_TAG_variable,
+        NodeKind::Enumerator => DW_TAG_enumerator,
+        NodeKind::Subrange | NodeKind::SubrangeType => DW_TAG_subrange_type,
+        NodeKind::GenericSubrange => DW_TAG_generic_subrange,
+        NodeKind::TemplateTypeParameter => DW_TAG_template_type_parameter,
+        _ => DwTag(u16::try_from(view.optional_number("tag")?).ok().filter(|&tag| tag != 0)?),
+    })
+}
+
+/// The language of a compile unit, which may have only a name of DWARF 6.
+fn language(unit: View) -> DwLang {
+    use irkit_ir::metadata::dwarf::{LANGUAGE_NAMES, LANGUAGES};
+    let named = || {
+        let name = LANGUAGE_NAMES.name(unit.optional_number("sourceLanguageName")?)?;
+        LANGUAGES.entries().find(|known| known.1.starts_with(name)).map(|known| known.0)
+    };
+    unit.optional_number("language").or_else(named).map_or(DW_LANG_C, |number| DwLang(number as u16))
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(source: View<'a>, encoding: gimli::Encoding, is_text: bool) -> Entries<'a> {
+        let (lines, program) = Lines::new(source, encoding, is_text);
+        let unit = Unit::new(encoding, program);
+        let (pending, strings, known) = (vec![(source, unit.root())], StringTable::default(), FxHashMap::default());
+        Entries { module: source.module, unit, lines, strings, known, source, pending }
+    }
+
+    pub fn set(&mut self, entry: UnitEntryId, name: DwAt, value: AttributeValue) {
+        self.unit.get_mut(entry).set(name, value);
+    }
+
+    pub fn set_flag(&mut self, entry: UnitEntryId, name: DwAt, is_set: bool) {
+        if is_set {
+            self.set(entry, name, AttributeValue::FlagPresent);
+        }
+    }
+
+    pub fn set_number(&mut self, entry: UnitEntryId, name: DwAt, number: u64) {
+        self.set(entry, name, AttributeValue::Udata(number));
+    }
+
+    pub fn set_text(&mut self, entry: UnitEntryId, name: DwAt, text: &[u8]) {
+        match text.len() {
+            0 => {}
+            // No longer than an offset into the table, and it needs no relocation.
+            1..4 => self.set(entry, name, AttributeValue::String(text.into())),
+            _ => {
+                let id = self.strings.add(text);
+                self.set(entry, name, AttributeValue::StringRef(id))
+            }
+        }
+    }
+
+    pub fn set_file(&mut self, entry: UnitEntryId, name: DwAt, holder: View) {
+        let file = self.lines.file(holder.field("file").as_node(), &mut self.unit.line_program);
+        self.set(entry, name, AttributeValue::FileIndex(Some(file)));
+    }
+
+    pub fn refer(&mut self, entry: UnitEntryId, name: DwAt, target: Option<View<'a>>) {
+        if let Some(target) = target.and_then(|target| self.entry(target)) {
+            self.set(entry, name, AttributeValue::UnitRef(target));
+        }
+    }
+
+    /// An integer or a float. One of more than 64 bits is a block of bytes.
+    pub fn set_constant(&mut self, entry: UnitEntryId, name: DwAt, value: Value, is_signed: bool) {
+        let (constants, layout) = (&self.module.constants, &self.module.data_layout);
+        let number = match is_signed {
+            true => constants.as_i64(value).map(AttributeValue::Sdata),
+            false => constants.as_u64(value).map(AttributeValue::Udata),
+        };
+        let block = || {
+            let mut bytes: Vec<u8> = match constants.pooled(value)? {
+                Constant::Float { bits, .. } => bits.to_le_bytes().into(),
+                Constant::Int(number) => number.words().iter().flat_map(|word| word.to_le_bytes()).collect(),
+                _ => return None,
+            };
+            bytes.resize(layout.alloc_size(constants.type_of(value)) as usize, 0);
+            if layout.big_endian {
+                bytes.reverse();
+            }
+            Some(AttributeValue::Block(bytes))
+        };
+        if let Some(value) = number.or_else(block) {
+            self.set(entry, name, value);
+        }
+    }
+
+    /// The one entry of a node, inside that of its scope.
+    pub fn entry(&mut self, view: View<'a>) -> Option<UnitEntryId> {
+        self.entry_at_depth(view, 0)
+    }
+
+    fn entry_at_depth(&mut self, view: View<'a>, depth: usize) -> Option<UnitEntryId> {
+        if let Some(&known) = self.known.get(&view.id) {
+            return Some(known);
+        }
+        let tag = tag_of(view).filter(|_| depth < MAX_DEPTH)?;
+        // What completes a declaration stands at the top. What a block declares goes to its function.
+        let is_definition = view.kind() != NodeKind::CommonBlock && view.node("declaration").is_some();
+        let is_block = |scope: &View| matches!(scope.kind(), NodeKind::LexicalBlock | NodeKind::LexicalBlockFile);
+        let scope = view.chain("scope").skip(1).find(|scope| !is_block(scope)).filter(|_| !is_definition);
+        let parent = scope.and_then(|scope| self.entry_at_depth(scope, depth + 1)).unwrap_or(self.unit.root());
+        let entry = self.unit.add(parent, tag);
+        self.known.insert(view.id, entry);
+        self.pending.push((view, entry));
+        Some(entry)
+    }
+
+    /// A new entry for a node that has one in each of its parents, such as an enumerator.
+    pub fn child(&mut self, parent: UnitEntryId, view: View<'a>) -> Option<UnitEntryId> {
+        let entry = self.unit.add(parent, tag_of(view)?);
+        self.pending.push((view, entry));
+        Some(entry)
+    }
+
+    pub fn set_position(&mut self, entry: UnitEntryId, view: View) {
+        let line = view.number("line");
+        if line != 0 {
+            self.set_file(entry, DW_AT_decl_file, view);
+            self.set_number(entry, DW_AT_decl_line, line);
+        }
+    }
+
+    /// The attributes that all kinds of node share.
+    pub fn fill_common(&mut self, entry: UnitEntryId, view: View<'a>) {
+        self.set_text(entry, DW_AT_name, view.text("name"));
+        self.set_text(entry, DW_AT_linkage_name, view.text("linkageName"));
+        self.set_position(entry, view);
+        let (flags, align) = (view.number("flags"), view.number("align") / 8);
+        for (bit, name) in FLAG_ATTRIBUTES {
+            self.set_flag(entry, name, flags & bit != 0);
+        }
+        let access = [None, Some(DW_ACCESS_private), Some(DW_ACCESS_protected), Some(DW_ACCESS_public)];
+        if let Some(access) = access[(flags & flag::ACCESS) as usize] {
+            self.set(entry, DW_AT_accessibility, AttributeValue::Accessibility(access));
+        }
+        if align != 0 {
+            self.set_number(entry, DW_AT_alignment, align);
+        }
+        self.add_template_parameters(entry, view.list("templateParams"));
+    }
+
+    pub fn add_template_parameters(&mut self, entry: UnitEntryId, parameters: impl Iterator<Item = View<'a>>) {
+        for parameter in parameters {
+            if matches!(parameter.kind(), NodeKind::TemplateTypeParameter | NodeKind::TemplateValueParameter) {
+                self.child(entry, parameter);
+            }
+        }
+    }
+
+    pub fn fill_pending(&mut self) {
+        while let Some((view, entry)) = self.pending.pop() {
+            match view.kind() {
+                NodeKind::CompileUnit => self.fill_root(entry),
+                NodeKind::Subprogram => self.fill_subprogram(entry, view),
+                NodeKind::GlobalVariable => self.fill_variable(entry, view),
+                NodeKind::ImportedEntity => {
+                    self.fill_common(entry, view);
+                    self.refer(entry, DW_AT_import, view.node("entity"));
+                }
+                NodeKind::Namespace | NodeKind::Module | NodeKind::CommonBlock => {
+                    self.fill_common(entry, view);
+                    self.set_flag(entry, DW_AT_export_symbols, view.number("exportSymbols") != 0);
+                }
+                _ => self.fill_type(entry, view),
+            }
+        }
+    }
+
+    fn fill_root(&mut self, root: UnitEntryId) {
+        let (source, file) = (self.source, self.source.node("file"));
+        self.set_text(root, DW_AT_producer, source.text("producer"));
+        self.set(root, DW_AT_language, AttributeValue::Language(language(source)));
+        for (name, field) in [(DW_AT_name, "filename"), (DW_AT_comp_dir, "directory")] {
+            self.set_text(root, name, file.map_or(&[], |file| file.text(field)));
+        }
+    }
+
+    fn fill_variable(&mut self, entry: UnitEntryId, view: View<'a>) {
+        self.fill_common(entry, view);
+        self.refer(entry, DW_AT_specification, view.node("declaration"));
+        self.refer(entry, DW_AT_type, view.node("type"));
+        self.set_flag(entry, DW_AT_external, view.number("isLocal") == 0);
+        self.set_flag(entry, DW_AT_declaration, view.number("isDefinition") == 0);
+    }
+
+    /// Adds what a compile unit lists: variables, imports, and the types that it keeps even if nothing uses them.
+    pub fn add_contents(&mut self, source: View<'a>, symbols: &FxHashMap<NodeId, SymbolId>, output: &irkit_emit::Unit) {
+        let (mut variables, mut numbers) = (Vec::<(View, Vec<Piece>)>::new(), FxHashMap::default());
+        for described in source.list("globals") {
+            let Some(variable) = described.node("var") else { continue };
+            let start = match symbols.get(&described.id) {
+                Some(&id) if output.symbol(id).kind == SymbolKind::ThreadLocal => Start::ThreadLocal(address(id, 0)),
+                Some(&id) => Start::Symbol(address(id, 0)),
+                None => Start::Nothing,
+            };
+            let number = *numbers.entry(variable.id).or_insert_with(|| {
+                variables.push((variable, Vec::new()));
+                variables.len() - 1
+            });
+            let piece = Piece::new(start, Vec::new(), described.node("expr"));
+            variables[number].1.extend(piece.filter(|piece| symbols.contains_key(&described.id) || piece.is_value()));
+        }
+        for (variable, mut pieces) in variables {
+            let Some(entry) = self.entry(variable) else { continue };
+            if let Some(number) = pieces.first().and_then(Piece::as_constant) {
+                let is_signed = variable.node("type").is_some_and(View::is_signed);
+                let value =
+                    if is_signed { AttributeValue::Sdata(number as i64) } else { AttributeValue::Udata(number) };
+                self.set(entry, DW_AT_const_value, value);
+            } else if let Some(location) = location(&mut pieces) {
+                self.set(entry, DW_AT_location, AttributeValue::Exprloc(location));
+            }
+        }
+        for view in ["enums", "retainedTypes", "imports"].into_iter().flat_map(|name| source.list(name)) {
+            self.add_retained(view);
+        }
+    }
+
+    /// Adds a type or an import, unless that is an import of something that is gone.
+    pub fn add_retained(&mut self, view: View<'a>) {
+        if view.kind() != NodeKind::ImportedEntity || view.node("entity").and_then(tag_of).is_some() {
+            self.entry(view);
+        }
+    }
+}

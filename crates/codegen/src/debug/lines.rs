@@ -1,0 +1,168 @@
+//! The line table: rows in `gimli`'s program for an object, and `.file` and `.loc` directives for text.
+
+use gimli::write::{Address, FileId, FileInfo, LineProgram, LineString};
+use irkit_emit::assembly::{put, write_string};
+use irkit_emit::dwarf::{add_label, address};
+use irkit_emit::{Code, SymbolId, Unit};
+use irkit_ir::{Module, NodeId};
+use rustc_hash::FxHashMap;
+
+use super::nodes::View;
+use super::trace::Trace;
+
+const CHECKSUM_MD5: u64 = 1;
+
+/// Where a function's rows start. The row after the last is its end.
+pub enum Addresses {
+    Offsets(SymbolId, Vec<u32>),
+    /// In text only the assembler knows distances, so each row at which a scope starts or ends has a label.
+    Labels(Vec<Option<SymbolId>>),
+}
+
+impl Addresses {
+    pub fn of(&self, row: usize) -> Address {
+        match self {
+            Addresses::Offsets(start, offsets) => address(*start, offsets[row].into()),
+            Addresses::Labels(labels) => address(labels[row].expect("the row is at the edge of a scope"), 0),
+        }
+    }
+
+    pub fn distance(&self, from: usize, to: usize) -> Option<u64> {
+        if let Addresses::Offsets(_, offsets) = self { Some((offsets[to] - offsets[from]).into()) } else { None }
+    }
+}
+
+pub struct Lines<'a> {
+    module: &'a Module,
+    is_text: bool,
+    /// The compile unit's own file, which stands in for a missing one.
+    primary: Option<NodeId>,
+    folder: &'static [u8],
+    files: FxHashMap<Option<NodeId>, FileId>,
+    /// In text, the number that the assembler knows each file by.
+    numbers: FxHashMap<FileId, usize>,
+    pub directives: String,
+}
+
+fn name_of(file: Option<View>) -> &'static [u8] {
+    file.map(|file| file.text("filename")).filter(|name| !name.is_empty()).unwrap_or(b"<unknown>")
+}
+
+fn checksum(file: Option<View>) -> Option<FileInfo> {
+    let digits = file.filter(|file| file.number("checksumkind") == CHECKSUM_MD5)?.text("checksum");
+    let md5 = u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?.to_be_bytes();
+    Some(FileInfo { md5, ..FileInfo::default() })
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(unit: View<'a>, encoding: gimli::Encoding, is_text: bool) -> (Lines<'a>, LineProgram) {
+        let file = unit.node("file");
+        let (folder, name) = (file.map_or(&[][..], |file| file.text("directory")), name_of(file));
+        // The first file of DWARF 5 has the number 0, which only recent assemblers take in a `.loc`. An empty name keeps
+        // that place in text, so the files count from 1 in both versions.
+        let first = LineString::String(if is_text { Vec::new() } else { name.into() });
+        let folder_name = LineString::String(folder.into());
+        let mut program = LineProgram::new(encoding, Default::default(), folder_name, None, first, checksum(file));
+        program.file_has_md5 = encoding.version >= 5 && checksum(file).is_some();
+        let (files, numbers, primary) = (FxHashMap::default(), FxHashMap::default(), file.map(|file| file.id));
+        let mut lines =
+            Lines { module: unit.module, is_text, primary, folder, files, numbers, directives: String::new() };
+        if is_text && encoding.version >= 5 {
+            lines.declare(0, &[folder, name]);
+        }
+        (lines, program)
+    }
+
+    fn declare(&mut self, number: usize, strings: &[&[u8]]) {
+        let mut text = format!("\t.file\t{number}").into_bytes();
+        for string in strings {
+            text.push(b' ');
+            write_string(&mut text, string);
+            text.pop();
+        }
+        self.directives.extend(text.into_iter().chain([b'\n']).map(char::from));
+    }
+
+    pub fn file(&mut self, node: Option<NodeId>, program: &mut LineProgram) -> FileId {
+        if let Some(&known) = self.files.get(&node) {
+            return known;
+        }
+        let file = node.or(self.primary).and_then(|node| View::of(self.module, node));
+        let (name, folder) = (name_of(file), file.map_or(&[][..], |file| file.text("directory")));
+        let is_elsewhere = !folder.is_empty() && folder != self.folder && !name.starts_with(b"/");
+        let directory = match is_elsewhere {
+            true => program.add_directory(LineString::String(folder.into())),
+            false => program.default_directory(),
+        };
+        // Either every file has a checksum or none does.
+        program.file_has_md5 &= checksum(file).is_some();
+        let id = program.add_file(LineString::String(name.into()), directory, checksum(file));
+        if self.is_text && !self.numbers.contains_key(&id) {
+            self.numbers.insert(id, self.numbers.len() + 1);
+            let path = if is_elsewhere { [folder, b"/", name].concat() } else { name.into() };
+            self.declare(self.numbers.len(), &[&path]);
+        }
+        self.files.insert(node, id);
+        id
+    }
+
+    pub fn add_function(
+        &mut self,
+        trace: &Trace,
+        code: &mut Code,
+        output: &mut Unit,
+        program: &mut LineProgram,
+    ) -> Addresses {
+        if self.is_text {
+            return self.annotate(trace, code, output, program);
+        }
+        let (start, len) = (add_label(output), code.bytes.len() as u32);
+        code.labels.push((0, start));
+        program.begin_sequence(Some(address(start, 0)));
+        for row in &trace.rows {
+            let file = self.file(row.file, program);
+            let next = program.row();
+            (next.address_offset, next.file, next.line) = (row.offset.into(), file, row.line.into());
+            (next.column, next.discriminator) = (row.column.into(), row.discriminator.into());
+            (next.is_statement, next.prologue_end) = (row.is_statement, row.ends_prologue);
+            program.generate_row();
+        }
+        program.end_sequence(len.into());
+        Addresses::Offsets(start, trace.rows.iter().map(|row| row.offset).chain([len]).collect())
+    }
+
+    /// Puts directives and labels into a function's text.
+    fn annotate(&mut self, trace: &Trace, code: &mut Code, output: &mut Unit, program: &mut LineProgram) -> Addresses {
+        let mut labels = vec![None; trace.rows.len() + 1];
+        let edges = trace.scopes.iter().flat_map(|scope| &scope.rows).flat_map(|run| [run.start, run.end]);
+        for row in edges.chain([0, trace.rows.len()]) {
+            labels[row].get_or_insert_with(|| add_label(output));
+        }
+        let (mut text, mut copied) = (Vec::with_capacity(2 * code.bytes.len()), 0);
+        for (index, label) in labels.iter().enumerate() {
+            let row = trace.rows.get(index);
+            let offset = row.map_or(code.bytes.len(), |row| row.offset as usize);
+            text.extend_from_slice(&code.bytes[copied..offset]);
+            copied = offset;
+            if let Some(label) = *label {
+                text.extend(output.symbol(label).name.iter().chain(b":\n"));
+            }
+            let Some(row) = row else { break };
+            let file = self.file(row.file, program);
+            put(&mut text, format_args!("\t.loc\t{} {} {}", self.numbers[&file], row.line, row.column));
+            if row.ends_prologue {
+                text.extend_from_slice(b" prologue_end");
+            }
+            // The assembler keeps this flag from one function to the next.
+            if index == 0 || trace.rows[index - 1].is_statement != row.is_statement {
+                put(&mut text, format_args!(" is_stmt {}", u8::from(row.is_statement)));
+            }
+            if row.discriminator != 0 {
+                put(&mut text, format_args!(" discriminator {}", row.discriminator));
+            }
+            text.push(b'\n');
+        }
+        code.bytes = text;
+        Addresses::Labels(labels)
+    }
+}

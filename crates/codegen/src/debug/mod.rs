@@ -1,0 +1,104 @@
+//! Debug information, as DWARF 4 or 5.
+//!
+//! Each machine instruction carries the location of the IR that it came from, and no decision ever looks at that, so
+//! debug information changes no code. While a function is compiled, [`trace`] notes its lines, scopes and variables.
+//! When the functions are joined, [`DebugInfo`] collects those notes, and at the end builds one DWARF unit for each
+//! compile unit.
+//!
+//! A target calls [`Assembler::locate`](crate::assembler::Assembler::locate) before each instruction and
+//! [`Assembler::place_frame`](crate::assembler::Assembler::place_frame) once. Without the first, a function has only its
+//! opening line; without the second, its variables have no place.
+//!
+//! Bodies that are read one at a time have not had their metadata verified, so nothing here may trust its shape.
+
+mod entries;
+mod expression;
+mod functions;
+mod lines;
+mod nodes;
+mod trace;
+mod types;
+
+use entries::Entries;
+use functions::Placed;
+use gimli::write::Dwarf;
+use irkit_emit::{Code, SymbolId, Unit};
+use irkit_ir::{GlobalId, Linkage, Module, NodeId, NodeKind};
+use nodes::{View, attached};
+use rustc_hash::FxHashMap;
+pub(crate) use trace::{Marks, Trace, Tracer};
+
+use crate::{FileType, Options, Result, Unsupported};
+
+/// The compile units that ask for debug information.
+fn compile_units(module: &Module) -> impl Iterator<Item = View<'_>> {
+    let units = module.metadata.named("llvm.dbg.cu").iter().filter_map(|&id| View::of(module, id));
+    units.filter(|unit| unit.kind() == NodeKind::CompileUnit && unit.number("emissionKind") != 0)
+}
+
+pub(crate) struct DebugInfo<'a> {
+    module: &'a Module,
+    is_text: bool,
+    dwarf: Dwarf,
+    units: Vec<Entries<'a>>,
+    /// The place in `units` of each compile unit.
+    numbers: FxHashMap<NodeId, usize>,
+    /// The functions of each of `units`.
+    functions: Vec<Vec<Placed>>,
+}
+
+impl<'a> DebugInfo<'a> {
+    /// `None` if there is nothing to describe.
+    pub fn new(module: &'a Module, options: &Options, pointer_size: u8) -> Option<DebugInfo<'a>> {
+        let asked = module.metadata.module_flag("Dwarf Version").and_then(|flag| flag.as_constant());
+        let version = asked.and_then(|number| module.constants.as_u64(number)).map_or(4, |number| number.clamp(4, 5));
+        let encoding =
+            gimli::Encoding { address_size: pointer_size, format: gimli::Format::Dwarf32, version: version as u16 };
+        let is_text = options.file_type == FileType::Assembly;
+        let (mut units, mut numbers) = (Vec::new(), FxHashMap::default());
+        for unit in compile_units(module).filter(|_| options.debug_info) {
+            // An assembler makes only one line table, so in text all compile units become one.
+            if !is_text || units.is_empty() {
+                units.push(Entries::new(unit, encoding, is_text));
+            }
+            numbers.insert(unit.id, units.len() - 1);
+        }
+        let functions = units.iter().map(|_| Vec::new()).collect();
+        (!units.is_empty()).then(|| DebugInfo { module, is_text, dwarf: Dwarf::new(), units, numbers, functions })
+    }
+
+    /// Adds to a function's code the labels, and in text the directives, that its description needs.
+    pub fn add_function(&mut self, trace: Trace, code: &mut Code, output: &mut Unit) {
+        let Some(&number) = self.numbers.get(&trace.unit) else { return };
+        let Entries { lines, unit, .. } = &mut self.units[number];
+        let addresses = lines.add_function(&trace, code, output, &mut unit.line_program);
+        self.functions[number].push(Placed { trace, addresses });
+    }
+
+    /// The variables that have a description, and each description.
+    pub fn described_variables(&self) -> Vec<(GlobalId, NodeId)> {
+        let defined = self.module.globals().filter(|entry| {
+            entry.1.as_variable().is_some()
+                && !entry.1.is_declaration()
+                && entry.1.linkage != Linkage::AvailableExternally
+        });
+        defined.flat_map(|(id, global)| attached(global).map(move |node| (id, node))).collect()
+    }
+
+    /// `symbols` has the symbol of each `DIGlobalVariableExpression` whose variable is in the output.
+    pub fn finish(mut self, symbols: &FxHashMap<NodeId, SymbolId>, output: &mut Unit) -> Result<()> {
+        let mut sources: Vec<Vec<View>> = self.units.iter().map(|_| Vec::new()).collect();
+        compile_units(self.module).for_each(|unit| sources[self.numbers[&unit.id]].push(unit));
+        for ((mut entries, functions), sources) in self.units.into_iter().zip(self.functions).zip(sources) {
+            // The units share one table of strings.
+            entries.strings = std::mem::take(&mut self.dwarf.strings);
+            sources.into_iter().for_each(|source| entries.add_contents(source, symbols, output));
+            entries.add_functions(&functions);
+            entries.fill_pending();
+            output.preamble += &entries.lines.directives;
+            self.dwarf.strings = entries.strings;
+            self.dwarf.units.add(entries.unit);
+        }
+        irkit_emit::dwarf::add_sections(output, &mut self.dwarf, self.is_text).map_err(Unsupported)
+    }
+}

@@ -1,0 +1,192 @@
+//! The attributes and children of types, and of their members, bounds and template parameters.
+
+use gimli::constants::*;
+use gimli::write::{AttributeValue, Expression, UnitEntryId};
+use irkit_ir::{Field, NodeKind};
+
+use super::entries::Entries;
+use super::expression::{Piece, Start, location};
+use super::nodes::{View, flag};
+
+const BOUNDS: [(&str, DwAt); 4] = [
+    ("lowerBound", DW_AT_lower_bound),
+    ("count", DW_AT_count),
+    ("upperBound", DW_AT_upper_bound),
+    ("stride", DW_AT_byte_stride),
+];
+
+/// What describes an array or a string that is allocated at run time.
+const DYNAMIC_PROPERTIES: [(&str, DwAt); 7] = [
+    ("dataLocation", DW_AT_data_location),
+    ("associated", DW_AT_associated),
+    ("allocated", DW_AT_allocated),
+    ("rank", DW_AT_rank),
+    ("stringLength", DW_AT_string_length),
+    ("stringLengthExpression", DW_AT_string_length),
+    ("stringLocationExpression", DW_AT_data_location),
+];
+
+fn has_tag(view: View, tag: DwTag) -> bool {
+    view.number("tag") == tag.0.into()
+}
+
+impl<'a> Entries<'a> {
+    pub fn fill_type(&mut self, entry: UnitEntryId, view: View<'a>) {
+        self.fill_common(entry, view);
+        self.refer(entry, DW_AT_type, view.node("baseType").or_else(|| view.node("type")));
+        match view.kind() {
+            NodeKind::DerivedType => self.fill_derived(entry, view),
+            NodeKind::CompositeType => self.fill_composite(entry, view),
+            NodeKind::SubroutineType => self.fill_signature(entry, view, true),
+            NodeKind::Subrange | NodeKind::GenericSubrange | NodeKind::SubrangeType => {
+                self.fill_dynamic(entry, view, &BOUNDS)
+            }
+            NodeKind::Enumerator => {
+                self.set_value(entry, DW_AT_const_value, view.field("value"), view.number("isUnsigned") == 0)
+            }
+            NodeKind::TemplateValueParameter => self.fill_template_value(entry, view),
+            NodeKind::BasicType | NodeKind::FixedPointType | NodeKind::StringType
+                if !has_tag(view, DW_TAG_unspecified_type) =>
+            {
+                let (encoding, bits) = (DwAte(view.number("encoding") as u8), view.number("size"));
+                if encoding.0 != 0 {
+                    self.set(entry, DW_AT_encoding, AttributeValue::Encoding(encoding));
+                }
+                if bits != 0 || view.kind() != NodeKind::StringType {
+                    self.set_number(entry, DW_AT_byte_size, bits.div_ceil(8));
+                }
+                if let Some(&name) = [DW_AT_binary_scale, DW_AT_decimal_scale]
+                    .get(view.optional_number("kind").map_or(2, |kind| kind as usize))
+                {
+                    self.set(entry, name, AttributeValue::Sdata(view.number("factor") as i64));
+                }
+                self.fill_dynamic(entry, view, &DYNAMIC_PROPERTIES);
+            }
+            _ => {}
+        }
+    }
+
+    fn set_value(&mut self, entry: UnitEntryId, name: DwAt, field: Field, is_signed: bool) {
+        if let Field::Constant(value) = field {
+            self.set_constant(entry, name, value, is_signed);
+        }
+    }
+
+    /// The properties that may each be a number, a variable or an expression.
+    fn fill_dynamic(&mut self, entry: UnitEntryId, view: View<'a>, properties: &[(&str, DwAt)]) {
+        for &(field, name) in properties {
+            match (view.optional_number(field), view.node(field)) {
+                // An array of unknown length.
+                (Some(u64::MAX), _) if name == DW_AT_count => {}
+                (Some(number), _) => self.set(entry, name, AttributeValue::Sdata(number as i64)),
+                (_, Some(node)) if node.kind() == NodeKind::Expression => {
+                    let piece = Piece::new(Start::Nothing, Vec::new(), Some(node));
+                    if let Some(expression) = piece.and_then(|piece| location(&mut [piece])) {
+                        self.set(entry, name, AttributeValue::Exprloc(expression));
+                    }
+                }
+                (_, variable) => self.refer(entry, name, variable),
+            }
+        }
+    }
+
+    /// Adds the result of a `DISubroutineType`, and its parameters unless variables describe those.
+    pub fn fill_signature(&mut self, entry: UnitEntryId, signature: View<'a>, has_parameters: bool) {
+        let Some((&result, parameters)) = signature.node("types").and_then(|types| types.fields().split_first()) else {
+            return;
+        };
+        self.refer(entry, DW_AT_type, signature.follow(result));
+        for &parameter in parameters {
+            match signature.follow(parameter) {
+                None => _ = self.unit.add(entry, DW_TAG_unspecified_parameters),
+                Some(ty) if has_parameters => {
+                    let child = self.unit.add(entry, DW_TAG_formal_parameter);
+                    self.refer(child, DW_AT_type, Some(ty));
+                    self.set_flag(child, DW_AT_artificial, ty.number("flags") & flag::ARTIFICIAL != 0);
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn fill_derived(&mut self, entry: UnitEntryId, view: View<'a>) {
+        let (flags, offset) = (view.number("flags"), view.number("offset"));
+        if flags & flag::STATIC_MEMBER != 0 {
+            self.set_flag(entry, DW_AT_external, true);
+            self.set_flag(entry, DW_AT_declaration, true);
+            self.set_value(entry, DW_AT_const_value, view.field("extraData"), view.is_signed());
+        } else if has_tag(view, DW_TAG_ptr_to_member_type) {
+            self.refer(entry, DW_AT_containing_type, view.node("extraData"));
+        } else if has_tag(view, DW_TAG_inheritance) && flags & flag::VIRTUAL != 0 {
+            // The base's distance from the object is this many bytes before the address of the virtual table.
+            let mut place = Expression::new();
+            [DW_OP_dup, DW_OP_deref].into_iter().for_each(|operation| place.op(operation));
+            place.op_constu(offset);
+            [DW_OP_minus, DW_OP_deref, DW_OP_plus].into_iter().for_each(|operation| place.op(operation));
+            self.set(entry, DW_AT_data_member_location, AttributeValue::Exprloc(place));
+            self.set(entry, DW_AT_virtuality, AttributeValue::Virtuality(DW_VIRTUALITY_virtual));
+        } else if flags & flag::BIT_FIELD != 0 {
+            self.set_number(entry, DW_AT_bit_size, view.number("size"));
+            self.set_number(entry, DW_AT_data_bit_offset, offset);
+        } else if has_tag(view, DW_TAG_member) || has_tag(view, DW_TAG_inheritance) {
+            self.set_number(entry, DW_AT_data_member_location, offset / 8);
+        }
+    }
+
+    fn fill_composite(&mut self, entry: UnitEntryId, view: View<'a>) {
+        let flags = view.number("flags");
+        let has_size =
+            flags & flag::VECTOR != 0 || !has_tag(view, DW_TAG_array_type) && !has_tag(view, DW_TAG_variant_part);
+        let size = view.number("size").div_ceil(8);
+        if has_size && (flags & flag::DECLARATION == 0 || size != 0 && has_tag(view, DW_TAG_enumeration_type)) {
+            self.set_number(entry, DW_AT_byte_size, size);
+        }
+        for (bit, convention) in
+            [(flag::PASS_BY_VALUE, DW_CC_pass_by_value), (flag::PASS_BY_REFERENCE, DW_CC_pass_by_reference)]
+        {
+            if flags & bit != 0 {
+                self.set(entry, DW_AT_calling_convention, AttributeValue::CallingConvention(convention));
+            }
+        }
+        self.refer(entry, DW_AT_containing_type, view.node("vtableHolder"));
+        self.fill_dynamic(entry, view, &DYNAMIC_PROPERTIES);
+        if has_tag(view, DW_TAG_variant_part) {
+            return self.fill_variants(entry, view);
+        }
+        for element in view.list("elements") {
+            let is_part = match element.kind() {
+                NodeKind::DerivedType => {
+                    element.number("flags") & flag::STATIC_MEMBER == 0 && !has_tag(element, DW_TAG_typedef)
+                }
+                NodeKind::CompositeType => has_tag(element, DW_TAG_variant_part),
+                kind => matches!(kind, NodeKind::Enumerator | NodeKind::Subrange | NodeKind::GenericSubrange),
+            };
+            _ = if is_part { self.child(entry, element) } else { self.entry(element) };
+        }
+    }
+
+    /// The alternatives of a tagged union, each a member with the tag's value.
+    fn fill_variants(&mut self, entry: UnitEntryId, view: View<'a>) {
+        let is_member = |member: &View| member.kind() == NodeKind::DerivedType;
+        let tag = view.node("discriminator").filter(is_member);
+        if let Some(tag) = tag.and_then(|tag| self.child(entry, tag)) {
+            self.set(entry, DW_AT_discr, AttributeValue::UnitRef(tag));
+        }
+        for member in view.list("elements").filter(is_member) {
+            let variant = self.unit.add(entry, DW_TAG_variant);
+            self.set_value(variant, DW_AT_discr_value, member.field("extraData"), tag.is_some_and(View::is_signed));
+            self.child(variant, member);
+        }
+    }
+
+    fn fill_template_value(&mut self, entry: UnitEntryId, view: View<'a>) {
+        if has_tag(view, DW_TAG_GNU_template_parameter_pack) {
+            self.add_template_parameters(
+                entry,
+                view.list("value").filter(|&inner| !has_tag(inner, DW_TAG_GNU_template_parameter_pack)),
+            );
+        }
+        self.set_text(entry, DW_AT_GNU_template_name, view.text("value"));
+        self.set_value(entry, DW_AT_const_value, view.field("value"), view.node("type").is_some_and(View::is_signed));
+    }
+}

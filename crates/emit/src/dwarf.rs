@@ -1,0 +1,112 @@
+//! Adds DWARF that `gimli` has built to a [`Unit`], as sections of bytes and words. The symbols in its addresses are the
+//! indices of [`SymbolId`]s.
+
+use gimli::write::{Address, Dwarf, RelocationTarget, Sections};
+use gimli::{RunTimeEndian, SectionId};
+use object::{Architecture, elf};
+
+use crate::assembly::{put, write_name};
+use crate::eh_frame::Recorder;
+use crate::{
+    Binding, Code, Definition, Expression, Item, Relocation, Section, SectionHeader, SectionKind, Symbol, SymbolId,
+    SymbolKind, Unit, Visibility,
+};
+
+pub fn address(symbol: SymbolId, addend: i64) -> Address {
+    Address::Symbol { symbol: symbol.0 as usize, addend }
+}
+
+/// Adds a label that stays out of the symbol table.
+pub fn add_label(unit: &mut Unit) -> SymbolId {
+    unit.add_symbol(Symbol {
+        name: format!(".Ldebug{}", unit.symbols.len()).into_bytes().into(),
+        binding: Binding::Temporary,
+        visibility: Visibility::Default,
+        kind: SymbolKind::Unknown,
+        definition: Definition::Labelled,
+    })
+}
+
+/// The offset of a thread-local variable in its module's block.
+fn thread_offset(unit: &Unit, symbol: SymbolId, is_text: bool) -> Result<Item, String> {
+    let (kind, directive, suffix) = match unit.platform.architecture {
+        Architecture::X86_64 => (elf::R_X86_64_DTPOFF64, ".quad", "@DTPOFF"),
+        Architecture::S390x => (elf::R_390_TLS_LDO64, ".quad", "@DTPOFF"),
+        Architecture::Arm => (elf::R_ARM_TLS_LDO32, ".long", "(tlsldo)"),
+        other => return Err(format!("debug information for thread-local variables on {other:?}")),
+    };
+    let mut bytes = Vec::new();
+    if is_text {
+        put(&mut bytes, format_args!("\t{directive}\t"));
+        write_name(&mut bytes, &unit.symbol(symbol).name);
+        put(&mut bytes, format_args!("{suffix}\n"));
+    } else {
+        bytes.resize(unit.platform.pointer_size.into(), 0);
+    }
+    let relocations = vec![Relocation { offset: 0, kind, symbol, addend: 0 }];
+    Ok(Item::Code(Box::new(Code { bytes, relocations, ..Code::default() })))
+}
+
+/// In text the line table is left to the assembler, which makes it from `.file` and `.loc` directives.
+///
+/// `DW_OP_addr` of a thread-local variable becomes the constant that `DW_OP_form_tls_address` takes.
+pub fn add_sections(unit: &mut Unit, dwarf: &mut Dwarf, is_text: bool) -> Result<(), String> {
+    let endian = if unit.platform.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
+    let mut written = Sections::new(Recorder::new(endian));
+    dwarf.write(&mut written).map_err(|error| format!("this debug information: {error}"))?;
+    let mut sections = Vec::new();
+    let Ok(()) = written.for_each_mut(|id, recorder| {
+        let (bytes, relocations) = (recorder.bytes.take(), std::mem::take(&mut recorder.relocations));
+        if !bytes.is_empty() {
+            sections.push((id, bytes, relocations));
+        }
+        Ok::<(), std::convert::Infallible>(())
+    });
+    let starts: Vec<(SectionId, SymbolId)> = sections.iter().map(|section| (section.0, add_label(unit))).collect();
+    // A linker moves merged strings apart, and an assembler keeps up with that only if each has its own label.
+    let mut strings: Vec<(i64, SymbolId)> = Vec::new();
+    let mut string_items = Vec::new();
+    if let Some((_, bytes, _)) = sections.iter().find(|section| is_text && section.0 == SectionId::DebugStr) {
+        let mut offset = 0;
+        for string in bytes.split_inclusive(|&byte| byte == 0) {
+            let label = add_label(unit);
+            strings.push((offset, label));
+            string_items.extend([Item::Label(label), Item::Bytes(string.to_vec())]);
+            offset += string.len() as i64;
+        }
+    }
+
+    for ((id, mut bytes, mut relocations), &(_, start)) in sections.into_iter().zip(&starts) {
+        let (mut items, mut copied) = (vec![Item::Label(start)], 0);
+        if is_text && matches!(id, SectionId::DebugLine | SectionId::DebugStr) {
+            (bytes, relocations) = Default::default();
+            items.extend(string_items.extract_if(.., |_| id == SectionId::DebugStr));
+        }
+        relocations.sort_by_key(|relocation| relocation.offset);
+        for gimli::write::Relocation { offset: at, size, target, addend, .. } in relocations {
+            let (plus, offset) = match target {
+                RelocationTarget::Symbol(symbol) => (SymbolId(symbol as u32), addend),
+                RelocationTarget::Section(SectionId::DebugStr) if is_text => {
+                    (strings[strings.partition_point(|string| string.0 < addend)].1, 0)
+                }
+                RelocationTarget::Section(id) => {
+                    (starts.iter().find(|start| start.0 == id).expect("an offset is into something").1, addend)
+                }
+            };
+            let word = if unit.symbol(plus).kind == SymbolKind::ThreadLocal {
+                bytes[at - 1] = if size == 8 { gimli::DW_OP_const8u.0 } else { gimli::DW_OP_const4u.0 };
+                thread_offset(unit, plus, is_text)?
+            } else {
+                Item::Word { size, value: Expression { plus, minus: None, offset } }
+            };
+            items.extend([Item::Bytes(bytes[copied..at].to_vec()), word]);
+            copied = at + usize::from(size);
+        }
+        bytes.drain(..copied);
+        items.push(Item::Bytes(bytes));
+        let kind = if id == SectionId::DebugStr { SectionKind::DebugStrings } else { SectionKind::Debug };
+        let header = SectionHeader { name: id.name().as_bytes().into(), kind, group: None, retained: false };
+        unit.sections.push(Section { header, items });
+    }
+    Ok(())
+}

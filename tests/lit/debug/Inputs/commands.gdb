@@ -1,0 +1,24 @@
+set debuginfod enabled off
+break leaf
+run
+next
+next
+next
+backtrace
+print depth
+print big
+print aligned
+print calls
+next
+print depth
+up
+print amount
+up
+print square.id
+print square.negative
+print square.color
+print shapes::Square::corners
+print row
+print base->sides()
+print total
+print per_thread
