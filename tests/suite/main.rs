@@ -2,6 +2,7 @@
 
 mod browser;
 mod command_line;
+mod library;
 mod lit;
 mod lsp;
 mod lsp_client;
