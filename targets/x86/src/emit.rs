@@ -195,6 +195,7 @@ impl Emitter<'_, '_> {
                     };
                     resolved.rm = operand.assigned().map_or_else(|| Rm::Memory(spilled()), Rm::Register);
                 }
+                (Field::Vex, _) => resolved.vex = operands[next].register(),
                 (Field::Reg | Field::Both | Field::Opcode, _) => resolved.reg = operands[next].register(),
             }
             next += 1 + usize::from(arg.access == Access::Modify);

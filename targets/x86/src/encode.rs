@@ -34,6 +34,12 @@ impl Bytes {
     }
 
     #[inline]
+    fn push_unless_zero(&mut self, byte: u8) {
+        self.bytes[self.len & 31] = byte;
+        self.len += usize::from(byte != 0);
+    }
+
+    #[inline]
     fn number(&mut self, number: i64, size: u8) {
         self.bytes[self.len & 15..][..8].copy_from_slice(&number.to_le_bytes());
         self.len += usize::from(size);
@@ -73,7 +79,7 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
     let (row, size) = (inst.code.row(), inst.size);
     let (&last, escapes) = row.opcode.split_last().expect("the row is a plain instruction");
     let mut opcode = last + inst.condition.0 - u8::from(size == 1);
-    let (mut reg, mut rm, mut immediate_size) = (row.digit, None, 0);
+    let (mut reg, mut rm, mut immediate_size, mut has_vex) = (row.digit, None, 0, false);
     let mut rex = if size == 8 && !matches!(row.sizing, Sizing::Scalar | Sizing::Packed) { REX_W } else { 0 };
     for arg in row.args {
         // Without a prefix, the byte registers from 4 on are `ah` to `bh`.
@@ -101,6 +107,7 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
                 (opcode, immediate_size) = (opcode + 2, 1)
             }
             Field::Immediate(_) => immediate_size = size.min(4),
+            Field::Vex => has_vex = true,
             Field::Named(_) => {}
         }
     }
@@ -113,8 +120,16 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
         (Sizing::Packed, 8) | (_, 2) => bytes.push(0x66),
         _ => {}
     }
-    for byte in [row.prefix, rex].into_iter().filter(|&byte| byte != 0).chain(escapes.iter().copied()) {
-        bytes.push(byte);
+    if has_vex {
+        // All such rows are in the map 0f 38.
+        let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&known| known == row.prefix).unwrap_or(0) as u8;
+        [0xc4, !rex << 5 | 2, (rex & 8) << 4 | (!inst.vex.0 & 15) << 3 | prefix]
+            .into_iter()
+            .for_each(|byte| bytes.push(byte));
+    } else {
+        bytes.push_unless_zero(row.prefix);
+        bytes.push_unless_zero(rex);
+        escapes.iter().for_each(|&byte| bytes.push(byte));
     }
     bytes.push(opcode);
     let mut hole = None;

@@ -21,13 +21,14 @@ bitflags::bitflags! {
         const SOFT_FLOAT = 1 << 10;
         /// Only code that mentions floats or vectors may touch their registers.
         const NO_IMPLICIT_FLOAT = 1 << 11;
+        const BMI2 = 1 << 12;
     }
 }
 
 const BASELINE: Features = Features::SSE2.union(Features::X87);
 const CORE2: Features = BASELINE.union(Features::SSSE3).union(Features::CMPXCHG16B);
 const LEVEL2: Features = CORE2.union(Features::SSE4_1).union(Features::SSE4_2).union(Features::POPCNT);
-const LEVEL3: Features = LEVEL2.union(Features::AVX).union(Features::LZCNT).union(Features::BMI);
+const LEVEL3: Features = LEVEL2.union(Features::AVX).union(Features::LZCNT).union(Features::BMI).union(Features::BMI2);
 
 /// Each of these needs those before it. Their bits are in this order.
 const VECTOR_LEVELS: [&[&str]; 5] =
@@ -44,8 +45,8 @@ fn of_processor(name: &str) -> Features {
         "x86-64-v2" | "nehalem" | "corei7" | "westmere" | "silvermont" | "slm" | "goldmont" | "goldmont-plus"
         | "tremont" => LEVEL2,
         "sandybridge" | "corei7-avx" | "ivybridge" | "core-avx-i" | "bdver1" => LEVEL2 | Features::AVX,
-        "x86-64-v3" | "x86-64-v4" | "haswell" | "core-avx2" | "broadwell" | "skx" | "knl" | "btver2" | "bdver2"
-        | "bdver3" | "bdver4" => LEVEL3,
+        "x86-64-v3" | "x86-64-v4" | "haswell" | "core-avx2" | "broadwell" | "skx" | "knl" | "bdver4" => LEVEL3,
+        "btver2" | "bdver2" | "bdver3" => LEVEL3 - Features::BMI2,
         "native" => of_host(),
         _ if ["znver", "skylake", "icelake"].iter().any(|family| name.starts_with(family))
             || name.ends_with("lake")
@@ -69,6 +70,7 @@ fn of_host() -> Features {
         (has!("popcnt"), Features::POPCNT),
         (has!("lzcnt"), Features::LZCNT),
         (has!("bmi1"), Features::BMI),
+        (has!("bmi2"), Features::BMI2),
         (has!("cmpxchg16b"), Features::CMPXCHG16B),
     ];
     detected.into_iter().filter(|feature| feature.0).fold(BASELINE, |all, feature| all | feature.1)
@@ -98,6 +100,7 @@ impl Features {
                 ("popcnt", _) => Features::POPCNT,
                 ("lzcnt", _) => Features::LZCNT,
                 ("bmi", _) => Features::BMI,
+                ("bmi2", _) => Features::BMI2,
                 ("cx16", _) => Features::CMPXCHG16B,
                 ("x87", _) => Features::X87,
                 ("soft-float", _) => Features::SOFT_FLOAT,

@@ -77,8 +77,9 @@ pub struct Instruction {
     pub code: Code,
     pub size: u8,
     pub condition: Condition,
-    /// The register of the argument that is not `rm`.
+    /// The register of the argument that is neither `vex` nor `rm`.
     pub reg: PReg,
+    pub vex: PReg,
     pub rm: Rm,
     pub immediate: i64,
 }
@@ -86,7 +87,15 @@ pub struct Instruction {
 impl Instruction {
     #[inline]
     pub fn new(code: Code, size: u8) -> Instruction {
-        Instruction { code, size, condition: Condition(0), reg: PReg(0), rm: Rm::Register(PReg(0)), immediate: 0 }
+        Instruction {
+            code,
+            size,
+            condition: Condition(0),
+            reg: PReg(0),
+            vex: PReg(0),
+            rm: Rm::Register(PReg(0)),
+            immediate: 0,
+        }
     }
 
     #[inline]

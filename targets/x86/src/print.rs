@@ -82,6 +82,7 @@ pub trait Text {
                     self.number(inst.immediate);
                 }
                 (Field::Reg | Field::Opcode, _) => self.register(inst.reg, arg.width(inst.size)),
+                (Field::Vex, _) => self.register(inst.vex, arg.width(inst.size)),
                 (Field::Both, _) => {
                     self.register(inst.reg, arg.width(inst.size));
                     self.put(", ");

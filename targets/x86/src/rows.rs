@@ -8,6 +8,7 @@ const R: Arg = Arg::new(Field::Reg, Kind::Sized);
 const RM: Arg = Arg::new(Field::Rm, Kind::Sized);
 const M: Arg = Arg::new(Field::RmMemory, Kind::Sized);
 const AT: Arg = Arg { access: Access::Locate, ..M };
+const VEX: Arg = Arg::new(Field::Vex, Kind::Sized);
 const OP: Arg = Arg::new(Field::Opcode, Kind::Sized);
 const TARGET: Arg = Arg::new(Field::Rm, Kind::Target);
 const F: Arg = Arg::new(Field::Reg, Kind::Float);
@@ -145,6 +146,11 @@ rows! {
     CountOnes "popcnt*" Wide [0xf3 0x0f 0xb8] &[R.out(), RM], SPOILS;
     CountTrailing "tzcnt*" Wide [0xf3 0x0f 0xbc] &[R.out(), RM], SPOILS;
     CountLeading "lzcnt*" Wide [0xf3 0x0f 0xbd] &[R.out(), RM], SPOILS;
+    AndNot "andn*" Long [0x0f 0x38 0xf2] &[R.out(), VEX, RM], SPOILS;
+    ClearLowest "blsr*" Long [0x0f 0x38 0xf3 / 1] &[VEX.out(), RM], SPOILS;
+    ShiftLeftAny "shlx*" Long [0x66 0x0f 0x38 0xf7] &[R.out(), RM, VEX], NONE;
+    ShiftRightAny "shrx*" Long [0xf2 0x0f 0x38 0xf7] &[R.out(), RM, VEX], NONE;
+    ShiftSignedAny "sarx*" Long [0xf3 0x0f 0x38 0xf7] &[R.out(), RM, VEX], NONE;
 
     Exchange "xchg*" Integer [0x87] &[M.inout(), R.inout()], PINNED;
     LockedAdd "lock xadd*" Integer [0xf0 0x0f 0xc1] &[M.inout(), R.inout()], ATOMIC;

@@ -57,6 +57,8 @@ pub enum Field {
     RmRegister,
     /// One register in both fields, for the idioms that ignore its old value.
     Both,
+    /// In the VEX prefix, which a row with such an argument has.
+    Vex,
     /// The low bits of the opcode.
     Opcode,
     Immediate(Immediate),

@@ -48,6 +48,7 @@ fn vary(inst: Instruction, arg: &Arg) -> Vec<Instruction> {
         Field::Immediate(_) => {
             [-3, i64::MAX >> (64 - 8 * inst.size.min(4))].map(|number| inst.immediate(number)).into()
         }
+        Field::Vex => registers(arg).map(|vex| Instruction { vex, ..inst }).into(),
         Field::Named(_) => vec![inst],
     }
 }

@@ -21,6 +21,11 @@ impl Legalizer<'_> {
                 return Outcome::Kept;
             }
             _ if let Some(folded) = self.fold_bitcast(value, to) => folded,
+            (Form::Widened(_), Form::Widened(wide)) => {
+                self.assemble(to, &[self.reinterpret(self.part(value, 0), wide)])
+            }
+            (Form::Widened(_), _) => self.reinterpret(self.bits_of_short(value), to),
+            (_, Form::Widened(_)) => self.short_from_bits(self.bits_of(value), to),
             (Form::Softened(_), _) => self.reinterpret(self.part(value, 0), to),
             (_, Form::Softened(bits)) => self.assemble(to, &[self.reinterpret(value, bits)]),
             (Form::Chunks(_), Form::Chunks(chunk)) if has_byte_lanes(from) && has_byte_lanes(to) => self.assemble(

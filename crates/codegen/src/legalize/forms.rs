@@ -23,6 +23,8 @@ pub(super) enum Form {
     Lanes,
     /// A long vector as legal vectors of this type.
     Chunks(Type),
+    /// A short vector as the first lanes of a legal one of this type.
+    Widened(Type),
     /// An integer as legal ones of this type, the lowest first. The spare bits of the last are zero.
     Words(Type),
     /// A float as one integer of this type.
@@ -110,8 +112,11 @@ impl Legalizer<'_> {
             TypeKind::Float(kind) => Form::Softened(Type::int(kind.bits())),
             TypeKind::Vector { element, lanes, .. } => {
                 let per_chunk = VECTOR_BITS / self.layout.bits(element).max(8) as u32;
-                let chunk = (per_chunk > 1 && lanes % per_chunk == 0).then(|| Type::vector(element, per_chunk));
-                chunk.filter(|&chunk| self.is_legal(chunk)).map_or(Form::Lanes, Form::Chunks)
+                match (per_chunk > 1).then(|| Type::vector(element, per_chunk)).filter(|&chunk| self.is_legal(chunk)) {
+                    Some(chunk) if lanes % per_chunk == 0 => Form::Chunks(chunk),
+                    Some(wide) if lanes > 1 && per_chunk % lanes == 0 && element != Type::I1 => Form::Widened(wide),
+                    _ => Form::Lanes,
+                }
             }
             _ => Form::Members,
         }
@@ -119,7 +124,7 @@ impl Legalizer<'_> {
 
     pub(super) fn part_count(&self, ty: Type) -> usize {
         match self.form(ty) {
-            Form::Legal | Form::Softened(_) => 1,
+            Form::Legal | Form::Softened(_) | Form::Widened(_) => 1,
             Form::Members | Form::Lanes => ty.member_count().unwrap_or(0) as usize,
             Form::Chunks(chunk) => (lane_count(ty) / lane_count(chunk)) as usize,
             Form::Words(word) => width(ty).div_ceil(width(word)) as usize,
@@ -130,7 +135,7 @@ impl Legalizer<'_> {
         match self.form(ty) {
             Form::Legal => ty,
             Form::Members | Form::Lanes => ty.member(index as u64).expect("the member exists"),
-            Form::Chunks(part) | Form::Words(part) | Form::Softened(part) => part,
+            Form::Chunks(part) | Form::Widened(part) | Form::Words(part) | Form::Softened(part) => part,
         }
     }
 
@@ -140,6 +145,10 @@ impl Legalizer<'_> {
         match (self.form(ty), constants.pooled(value)) {
             (Form::Legal, _) => value,
             (Form::Members | Form::Lanes, _) => element(index),
+            (Form::Widened(wide), _) => {
+                let repeated = (0..lane_count(wide)).map(|lane| element((lane % lane_count(ty)) as usize));
+                constants.aggregate(wide, &repeated.collect::<Values>())
+            }
             (Form::Chunks(chunk), _) => {
                 let lanes = lane_count(chunk) as usize;
                 constants.aggregate(chunk, &(index * lanes..(index + 1) * lanes).map(element).collect::<Values>())

@@ -73,6 +73,7 @@ impl Legalizer<'_> {
             _ if ty == Type::I1 => self.resize(load(Type::I8, 0), ty, false),
             _ if self.is_packed(ty) => self.reinterpret(load(self.bits_type(ty), 0), ty),
             Form::Legal => return Outcome::Kept,
+            Form::Widened(_) => self.load_short(ty, site.operands[0], access),
             Form::Words(word) => {
                 let mut words: Values = smallvec![self.int(word, 0); self.part_count(ty)];
                 for field in self.fields(ty, word) {
@@ -105,6 +106,7 @@ impl Legalizer<'_> {
             _ if ty == Type::I1 => store(self.resize(value, Type::I8, false), 0),
             _ if self.is_packed(ty) => store(self.bits_of(value), 0),
             Form::Legal => return Outcome::Kept,
+            Form::Widened(_) => store(self.bits_of_short(value), 0),
             Form::Words(word) => self.fields(ty, word).for_each(|field| {
                 store(
                     self.resize(self.lshr_by(self.part(value, field.word), field.shift), field.ty, false),

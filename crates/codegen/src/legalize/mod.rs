@@ -23,6 +23,7 @@ mod memory;
 mod stack;
 mod switch;
 mod vectors;
+mod widening;
 
 use std::cell::{Cell, RefCell};
 

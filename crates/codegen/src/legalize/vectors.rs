@@ -38,6 +38,11 @@ impl Legalizer<'_> {
                 ty,
                 &lanes.chunks(lane_count(chunk) as usize).map(|lanes| self.vector_of(chunk, lanes)).collect::<Values>(),
             ),
+            Form::Widened(wide) => {
+                let padding = std::iter::repeat(self.constants.poison(ty.scalar()));
+                let padded: Values = lanes.iter().copied().chain(padding).take(lane_count(wide) as usize).collect();
+                self.assemble(ty, &[self.vector_of(wide, &padded)])
+            }
             _ => self.assemble(ty, lanes),
         }
     }
@@ -53,7 +58,7 @@ impl Legalizer<'_> {
 
     /// The vector with the lanes of shorter ones.
     pub(super) fn concatenate(&self, ty: Type, pieces: &[Value]) -> Value {
-        if self.part_type(ty, 0) == self.type_of(pieces[0]) {
+        if self.part_type(ty, 0) == self.type_of(pieces[0]) && self.part_count(ty) == pieces.len() {
             return self.assemble(ty, pieces);
         }
         self.vector_of(ty, &pieces.iter().flat_map(|&piece| self.lanes(piece)).collect::<Values>())
@@ -99,6 +104,9 @@ impl Legalizer<'_> {
         {
             return Outcome::Kept;
         }
+        if let Some(value) = self.in_registers(site) {
+            return Outcome::Replaced(value);
+        }
         Outcome::Replaced(self.narrow(site.ty, &site.operands, |ty, operands| {
             self.build(|builder| builder.flagged(site.op, site.flags, ty, operands))
         }))
@@ -124,7 +132,7 @@ impl Legalizer<'_> {
             (Form::Legal, _) if self.is_all_legal(site) => return Outcome::Kept,
             (Form::Legal, None) => self.lane(vector, lane),
             (Form::Legal, Some(element)) => self.build(|builder| builder.insert_element(vector, element, lane)),
-            (Form::Chunks(chunk), _) => {
+            (Form::Chunks(chunk) | Form::Widened(chunk), _) => {
                 let (which, lane) = ((lane / lane_count(chunk)) as usize, lane % lane_count(chunk));
                 let part = self.part(vector, which);
                 match element {
@@ -167,20 +175,21 @@ impl Legalizer<'_> {
     fn shuffle_rule(&self, site: &Site) -> Outcome {
         let (sources, source_type) = (&site.operands[..2], self.type_of(site.operands[0]));
         let source_lanes = lane_count(source_type);
-        let mask = crate::select::shuffle_lanes(self.constants, site.operands[2]);
+        let mut mask = crate::select::shuffle_lanes(self.constants, site.operands[2]);
         let part_type = self.part_type(source_type, 0);
         let Some(part_lanes) = part_type.lanes().filter(|_| part_type == self.part_type(site.ty, 0)) else {
             return Outcome::Replaced(self.gather_lanes(site.ty, sources, &mask));
         };
-        let part = |number: u32| {
-            self.part(
-                sources[(number * part_lanes / source_lanes) as usize],
-                (number % (source_lanes / part_lanes)) as usize,
-            )
-        };
+        // From here on, lanes count through whole registers.
+        let (per_source, original) = (source_lanes.div_ceil(part_lanes), mask.clone());
+        mask.iter_mut()
+            .flatten()
+            .for_each(|lane| *lane = *lane / source_lanes * per_source * part_lanes + *lane % source_lanes);
+        mask.resize(mask.len().max(part_lanes as usize), None);
+        let part = |number: u32| self.part(sources[(number / per_source) as usize], (number % per_source) as usize);
         let is_whole = source_type == site.ty && part_type == site.ty;
         let mut results = Values::new();
-        for mask in mask.chunks(part_lanes as usize) {
+        for (mask, original) in mask.chunks(part_lanes as usize).zip(original.chunks(part_lanes as usize)) {
             let mut used: SmallVec<[u32; 4]> = mask.iter().flatten().map(|lane| lane / part_lanes).collect();
             used.sort_unstable();
             used.dedup();
@@ -196,7 +205,7 @@ impl Legalizer<'_> {
                     });
                     self.shuffle(part(first), part(used[used.len() - 1]), lanes)
                 }
-                _ => self.gather_lanes(part_type, sources, mask),
+                _ => self.gather_lanes(part_type, sources, original),
             });
         }
         Outcome::Replaced(self.assemble(site.ty, &results))
@@ -207,12 +216,10 @@ impl Legalizer<'_> {
         let mut known = rustc_hash::FxHashMap::default();
         let mut pick =
             |lane: u32| *known.entry(lane).or_insert_with(|| self.lane(sources[(lane / count) as usize], lane % count));
+        let padded = mask.iter().chain(std::iter::repeat(&None)).take(lane_count(ty) as usize);
         self.vector_of(
             ty,
-            &mask
-                .iter()
-                .map(|lane| lane.map_or_else(|| self.constants.poison(ty.scalar()), &mut pick))
-                .collect::<Values>(),
+            &padded.map(|lane| lane.map_or_else(|| self.constants.poison(ty.scalar()), &mut pick)).collect::<Values>(),
         )
     }
 }

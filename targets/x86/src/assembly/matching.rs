@@ -129,6 +129,7 @@ fn fit(mut inst: Instruction, operands: &[Parsed]) -> Option<Instruction> {
             {
                 inst.rm(memory)
             }
+            (Field::Vex, Parsed::Register(vex, bytes)) if is_right(arg, vex, bytes) => Instruction { vex, ..inst },
             (Field::Immediate(kind), Parsed::Number(number)) => inst.immediate(in_range(kind, size, number)?),
             _ => return None,
         };

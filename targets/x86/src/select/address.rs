@@ -138,6 +138,11 @@ impl Lower<'_, '_> {
         if let Some(number) = as_number {
             let to = self.memory_at(pointer);
             self.act(Code::StoreNumber, size_of(ty), &[to, Input::Number(number)]);
+        } else if let Some((Op::ExtractElement, &[vector, index])) = self.sole_use(value).filter(|_| size_of(ty) >= 4)
+            && self.integer(index) == Some(0)
+        {
+            let inputs = [self.memory_at(pointer), self.reg(vector).into()];
+            self.act(Code::FloatStore, size_of(ty), &inputs);
         } else if !access.is_plain() || !ty.is_int() || !self.modify_in_place(value, pointer) {
             let (value, address) = (self.reg(value), self.selector.address(pointer));
             self.store(ty, value, address);

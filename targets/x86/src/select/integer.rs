@@ -4,6 +4,7 @@ use irkit_codegen::machine::{Address, Operand, VReg};
 use irkit_ir::{BinaryOp, CastOp, Op, Type, Value};
 
 use super::build::{Input, Lower, inst, size_of};
+use crate::features::Features;
 use crate::registers::{GENERAL, RAX, RCX, RDX};
 use crate::rows::Code;
 
@@ -155,6 +156,7 @@ impl Lower<'_, '_> {
                 let value = self.reg(left);
                 self.with_number(Code::AndNumber, 4, value, (mask as i32).into())
             }
+            (BinaryOp::And, None) if let Some(result) = self.manipulate_bits(size, left, right) => result,
             (BinaryOp::Mul, Some(factor)) => {
                 let value = self.reg(left);
                 self.multiply(size, value, factor)
@@ -168,6 +170,22 @@ impl Lower<'_, '_> {
                 self.op(forms.map_or(Code::Multiply, |forms| forms.to_register), size, &[left.into(), right])
             }
         }
+    }
+
+    /// `~a & b` and `a & (a - 1)` with BMI.
+    fn manipulate_bits(&mut self, size: u8, left: Value, right: Value) -> Option<VReg> {
+        self.features.contains(Features::BMI).then_some(())?;
+        [(left, right), (right, left)].into_iter().find_map(|(changed, other)| match self.sole_use(changed)? {
+            (Op::Binary(BinaryOp::Xor), &[inner, ones]) if self.integer(ones) == Some(-1) => {
+                let inputs = [self.reg(inner).into(), self.source(other, size)];
+                Some(self.op(Code::AndNot, size, &inputs))
+            }
+            (Op::Binary(BinaryOp::Add), &[inner, ones]) if self.integer(ones) == Some(-1) && inner == other => {
+                let value = self.reg(inner);
+                Some(self.op(Code::ClearLowest, size, &[value.into()]))
+            }
+            _ => None,
+        })
     }
 
     /// A sum is an address, which can have a constant and a scaled term too. It becomes `add` later where it can.
@@ -233,6 +251,14 @@ impl Lower<'_, '_> {
             Type::I1 => self.extend(amount, false, 4),
             _ => self.reg(amount),
         };
+        let any = [
+            (Code::ShiftLeft, Code::ShiftLeftAny),
+            (Code::ShiftRight, Code::ShiftRightAny),
+            (Code::ShiftSigned, Code::ShiftSignedAny),
+        ];
+        if let Some(&(_, code)) = any.iter().find(|pair| pair.0 == codes[0] && self.features.contains(Features::BMI2)) {
+            return self.op(code, size, &[inputs[0], amount.into()]);
+        }
         self.build(inst(codes[0], size), &inputs, &[Operand::read(amount).fixed(RCX)]).expect("a shift has a result")
     }
 

@@ -42,6 +42,14 @@ impl Lower<'_, '_> {
     pub fn insert_element(&mut self, vector: Value, element: Value, index: Value) -> VReg {
         let (ty, lane) = (self.type_of(vector), self.lane_number(index));
         let (size, is_mask) = (lane_size(ty), ty.scalar() == Type::I1);
+        if let Some(pointer) = self
+            .foldable_load(element)
+            .filter(|_| lane == 0 && size >= 4 && self.body.constants().is_undef_or_poison(vector))
+        {
+            let source = self.memory_at(pointer);
+            let loaded = self.op(Code::FloatLoad, size, &[source]);
+            return self.as_class(loaded, VECTOR);
+        }
         let mut element = if is_mask { self.extend(element, true, 8) } else { self.reg(element) };
         let is_general = self.function.class(element) == GENERAL;
         if lane == 0 && !is_mask && self.body.constants().is_undef_or_poison(vector) {

@@ -22,6 +22,8 @@ pub enum Shuffle {
     Weave(Code, [usize; 2]),
     /// Any four lanes of 32 bits.
     Quarters(Lanes),
+    /// The even lanes of this many bytes from two sources.
+    Pack(u32, [usize; 2]),
     /// One byte in all.
     SplatByte(u32),
     Bytes(Lanes),
@@ -69,6 +71,7 @@ impl Shuffle {
         Shuffle::weave(&bytes)
             .or(quarters.map(Shuffle::Quarters))
             .or_else(|| Some(Shuffle::Steps(source? as usize, Shuffle::steps(&bytes, words.as_deref(), source?)?)))
+            .or_else(|| Shuffle::pack(&bytes))
             .or_else(|| features.contains(Features::SSSE3).then(|| Shuffle::Bytes(bytes.clone())))
             .or_else(|| group_of(&bytes, 1).map(Shuffle::SplatByte))
     }
@@ -85,6 +88,15 @@ impl Shuffle {
             })
         })?;
         Some(Shuffle::Weave(by_size(size as u8, &halves[half as usize]), sources))
+    }
+
+    fn pack(bytes: &[Option<u32>]) -> Option<Shuffle> {
+        let low = group_of(&bytes[..8], 16)?;
+        let sources = [low, if bytes[8..].iter().all(Option::is_none) { low } else { group_of(&bytes[8..], 16)? }];
+        let size = [1, 2].into_iter().find(|size| {
+            matches(bytes, |byte| 16 * sources[byte as usize / 8] + byte % 8 / size * 2 * size + byte % size)
+        })?;
+        Some(Shuffle::Pack(size, sources.map(|source| source as usize)))
     }
 
     fn steps(bytes: &[Option<u32>], words: Option<&[Option<u32>]>, source: u32) -> Option<SmallVec<[(Code, i64); 3]>> {
@@ -120,6 +132,20 @@ impl Lower<'_, '_> {
                 self.combine(code, even, odd)
             }
             Shuffle::Quarters(lanes) => self.shuffle_quarters(sources, &lanes),
+            Shuffle::Pack(size, [low, high]) => {
+                // The instructions saturate, so each lane is first made to fit.
+                let mut narrowed = |source: usize| {
+                    let value = self.reg(sources[source]);
+                    if size == 1 {
+                        return self.op(VectorAnd, 0, &[value.into(), self.splat_literal(2, 0xff)]);
+                    }
+                    let raised = self.with_number(Left32, 0, value, 16);
+                    self.with_number(RightSigned32, 0, raised, 16)
+                };
+                let first = narrowed(low);
+                let second = if high == low { first } else { narrowed(high) };
+                self.combine(if size == 1 { PackUnsigned16 } else { PackSigned32 }, first, second)
+            }
             Shuffle::SplatByte(byte) => {
                 let mut value = self.reg(sources[byte as usize / 16]);
                 if byte % 16 > 0 {

@@ -128,7 +128,7 @@ struct Allocator<'a> {
     scratch: &'a mut Scratch,
 }
 
-/// Returns false, having changed nothing, if too many values are live in too many blocks.
+/// Returns false, having changed nothing, if so many values are live at once that the time would not be linear.
 pub(crate) fn allocate(
     function: &mut MachineFunction,
     registers: &RegisterFile,

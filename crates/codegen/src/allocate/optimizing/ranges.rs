@@ -9,6 +9,8 @@ use super::*;
 /// Liveness may take this many entries for each instruction, beyond [`FREE_LIVENESS`].
 const LIVENESS_PER_INSTRUCTION: usize = 24;
 const FREE_LIVENESS: usize = 100_000;
+/// The lengths of all ranges, in instructions, may add up to this many times as much.
+const PRESSURE_FACTOR: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Live {
@@ -115,6 +117,11 @@ impl Live {
                     }
                 }
             }
+        }
+        if self.found_ranges.iter().map(|range| ((range.end - range.start) / STEP) as usize).sum::<usize>()
+            > PRESSURE_FACTOR * budget
+        {
+            return false;
         }
         self.ranges.rebuild(function.classes.len(), self.found_ranges.iter().rev().map(|range| (range.vreg, *range)));
         self.uses.rebuild(function.classes.len(), self.found_uses.iter().rev().copied());

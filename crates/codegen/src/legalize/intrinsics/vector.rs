@@ -137,7 +137,7 @@ impl Legalizer<'_> {
         }
         let mut chunk = combine_all(self.parts(vector));
         let lanes = lane_count(self.type_of(chunk));
-        for half in (0..lanes.ilog2()).rev().map(|log2| 1 << log2) {
+        for half in (0..lanes.min(lane_count(ty)).ilog2()).rev().map(|log2| 1 << log2) {
             chunk =
                 combine(chunk, self.shuffle(chunk, chunk, (0..lanes).map(|lane| (lane < half).then_some(lane + half))));
         }
