@@ -32,6 +32,7 @@ enum FramePointer {
 #[derive(Clone, Copy, ValueEnum)]
 enum CodeModel {
     Small,
+    Medium,
 }
 
 /// The options of every tool that generates code.
@@ -134,6 +135,7 @@ impl CodeOptions {
             features: self.mattr.join(","),
             level: job.level,
             relocation_model,
+            has_far_data: matches!(self.code_model, Some(CodeModel::Medium)),
             file_type: job.file_type,
             frame_pointers,
             in_memory: false,
@@ -211,6 +213,9 @@ pub fn generate(module: &mut Module, stream: Option<&Stream>, options: &Options)
 }
 
 fn target_for(options: &Options) -> Result<Box<dyn Target>> {
+    if options.has_far_data && options.triple.architecture() != "x86_64" {
+        bail!("the medium code model is only for x86-64");
+    }
     for lookup in TARGETS {
         if let Some(target) = lookup(options).map_err(irkit_codegen::Error::from)? {
             return Ok(target);

@@ -43,7 +43,7 @@ struct Recipe {
 /// Compile modules and link them into a program.
 #[derive(Parser)]
 #[command(name = "build")]
-struct BuildOptions {
+pub struct BuildOptions {
     /// Modules, and any object files and libraries
     #[arg(required = true)]
     inputs: Vec<PathBuf>,
@@ -57,7 +57,7 @@ struct BuildOptions {
 /// Compile a module and run it.
 #[derive(Parser)]
 #[command(name = "run")]
-struct RunOptions {
+pub struct RunOptions {
     /// The module
     input: PathBuf,
     /// The program's arguments

@@ -12,7 +12,7 @@ use crate::cli::{files, options};
 /// Succeed if standard input has the given number of lines.
 #[derive(Parser)]
 #[command(name = "count")]
-struct Options {
+pub struct Options {
     lines: String,
 }
 

@@ -14,7 +14,7 @@ use crate::cli::{files, options};
 /// Verify a text against the directives in a check file. Options are also read from FILECHECK_OPTS.
 #[derive(Parser)]
 #[command(name = "FileCheck")]
-struct Options {
+pub struct Options {
     /// The file with the directives
     check_file: Option<PathBuf>,
     /// The file to verify

@@ -30,7 +30,7 @@ enum RouteName {
 /// Compare what opt and llc make of random programs with the interpreter, and reduce those that differ.
 #[derive(Parser)]
 #[command(name = "fuzz")]
-struct Options {
+pub struct Options {
     /// The target to compile for [default: the host]
     #[arg(long, visible_alias = "mtriple", value_name = "TRIPLE")]
     target: Option<String>,

@@ -13,7 +13,7 @@ use crate::cli::options;
 /// Make links to this binary under the names of LLVM's tools.
 #[derive(Parser)]
 #[command(name = "link-tools")]
-struct Options {
+pub struct Options {
     /// The folder for the links, which is made if it is missing
     folder: PathBuf,
 }

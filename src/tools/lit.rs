@@ -18,7 +18,7 @@ use crate::cli::{files, options};
 /// Run the RUN lines of tests, with irkit's tools first on PATH. Options are also read from LIT_OPTS.
 #[derive(Parser)]
 #[command(name = "lit")]
-struct Options {
+pub struct Options {
     /// Tests, and folders to search for tests
     #[arg(required = true)]
     paths: Vec<PathBuf>,

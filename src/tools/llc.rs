@@ -25,7 +25,7 @@ enum Output {
 /// Compile a module to assembly or an object file.
 #[derive(Parser)]
 #[command(name = "llc")]
-struct Options {
+pub struct Options {
     /// The module, as text of any release or as bitcode
     #[arg(default_value = "-")]
     input: PathBuf,

@@ -21,7 +21,7 @@ const SHOWN_CALLS: usize = 40;
 /// Run a module. One for this host is compiled in memory, and any other is interpreted.
 #[derive(Parser)]
 #[command(name = "lli")]
-struct Options {
+pub struct Options {
     /// Interpret the module, and stop at undefined behavior
     #[arg(long)]
     force_interpreter: bool,

@@ -14,7 +14,7 @@ use crate::output;
 /// Turn the text of any LLVM since 2.8 into bitcode that LLVM 22 reads.
 #[derive(Parser)]
 #[command(name = "llvm-as")]
-struct Options {
+pub struct Options {
     #[arg(default_value = "-")]
     input: PathBuf,
     /// Where to write the bitcode [default: the input's name with .bc]

@@ -14,7 +14,7 @@ use crate::output;
 /// Turn the bitcode of LLVM 3.0 to 22 into text that LLVM 22 reads.
 #[derive(Parser)]
 #[command(name = "llvm-dis")]
-struct Options {
+pub struct Options {
     #[arg(default_value = "-")]
     inputs: Vec<PathBuf>,
     /// Where to write the text; the modules of a file that has several get .0, .1 and so on [default: the input's

@@ -16,7 +16,7 @@ use crate::output::OutputOptions;
 /// Keep some definitions of a module, or all but those.
 #[derive(Parser)]
 #[command(name = "llvm-extract")]
-struct Options {
+pub struct Options {
     /// The module, as text of any release or as bitcode
     #[arg(default_value = "-")]
     input: PathBuf,

@@ -16,7 +16,7 @@ use crate::output::OutputOptions;
 /// Link modules into one.
 #[derive(Parser)]
 #[command(name = "llvm-link")]
-struct Options {
+pub struct Options {
     /// The modules, as text of any release or as bitcode
     #[arg(required = true)]
     inputs: Vec<PathBuf>,

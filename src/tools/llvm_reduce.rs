@@ -17,7 +17,7 @@ use crate::input::{Input, InputOptions};
 /// Shrink a module for as long as a test finds it interesting.
 #[derive(Parser)]
 #[command(name = "llvm-reduce")]
-struct Options {
+pub struct Options {
     /// The module, as text of any release or as bitcode
     #[arg(required_unless_present = "print_delta_passes")]
     input: Option<PathBuf>,

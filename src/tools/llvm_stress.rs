@@ -17,7 +17,7 @@ const MAX_WIDTH: u32 = 1 << 12;
 /// Print a random module.
 #[derive(Parser)]
 #[command(name = "llvm-stress")]
-struct Options {
+pub struct Options {
     /// One seed always gives the same module
     #[arg(long, default_value_t = 0)]
     seed: u64,

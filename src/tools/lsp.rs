@@ -19,7 +19,7 @@ const MAX_PROBLEMS: usize = 20;
 /// Serve an editor over standard input and output
 #[derive(Parser)]
 #[command(name = "lsp")]
-struct Options {
+pub struct Options {
     /// The release of LLVM that wrote the files, where their text alone cannot tell
     #[arg(long, env = "IRKIT_LLVM_VERSION", value_name = "N")]
     llvm_version: Option<Release>,

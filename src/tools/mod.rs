@@ -15,6 +15,7 @@ mod llvm_link;
 mod llvm_reduce;
 mod llvm_stress;
 mod lsp;
+mod manuals;
 mod not;
 mod opt;
 mod split_file;
@@ -42,40 +43,43 @@ struct Tool {
     summary: &'static str,
     /// Gets the tool's name and then its arguments. An error is printed and gives exit status 1.
     main: fn(Vec<OsString>) -> Result<ExitCode>,
+    command: fn() -> clap::Command,
 }
 
-const fn tool(
+const fn tool<Options: clap::CommandFactory>(
     name: &'static str,
     reach: Reach,
     main: fn(Vec<OsString>) -> Result<ExitCode>,
     summary: &'static str,
 ) -> Tool {
-    Tool { name, reach, summary, main }
+    Tool { name, reach, summary, main, command: Options::command }
 }
 
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
-    tool("opt", Reach::Linked, opt::main, "Verify, transform and print a module"),
-    tool("llc", Reach::Linked, llc::main, "Compile a module to assembly or an object file"),
-    tool("build", Reach::Subcommand, build::build, "Compile modules and link them into a program"),
-    tool("run", Reach::Subcommand, build::run, "Compile a module and run it"),
-    tool("upgrade", Reach::Subcommand, upgrade::main, "Rewrite the IR of an older LLVM for LLVM 22"),
-    tool("llvm-as", Reach::Linked, llvm_as::main, "Turn text into bitcode"),
-    tool("llvm-dis", Reach::Linked, llvm_dis::main, "Turn bitcode into text"),
-    tool("llvm-link", Reach::Linked, llvm_link::main, "Link modules into one"),
-    tool("llvm-extract", Reach::Linked, llvm_extract::main, "Keep or delete some globals of a module"),
-    tool("lli", Reach::Linked, lli::main, "Run a module: compiled in memory, or checked by the interpreter"),
-    tool("FileCheck", Reach::Linked, filecheck::main, "Verify a text against CHECK lines"),
-    tool("lit", Reach::Linked, lit::main, "Run tests by their RUN lines"),
-    tool("not", Reach::Linked, not::main, "Succeed if a command fails"),
-    tool("count", Reach::Linked, count::main, "Check the number of lines"),
-    tool("split-file", Reach::Linked, split_file::main, "Split a file into its named parts"),
-    tool("llvm-stress", Reach::Linked, llvm_stress::main, "Print a random module"),
-    tool("llvm-reduce", Reach::Linked, llvm_reduce::main, "Shrink a module while a test finds it interesting"),
-    tool("fuzz", Reach::Subcommand, fuzz::main, "Compare opt and llc with the interpreter on random programs"),
-    tool("xref", Reach::Subcommand, xref::main, "Search IR for symbols and words, or write a site for browsing it"),
-    tool("lsp", Reach::Subcommand, lsp::main, "Serve an editor as a language server"),
-    tool("link-tools", Reach::Subcommand, link_tools::main, "Make links under which the tools run by their own names"),
+    tool::<opt::Options>("opt", Reach::Linked, opt::main, "Verify, transform and print a module"),
+    tool::<llc::Options>("llc", Reach::Linked, llc::main, "Compile a module to assembly or an object file"),
+    tool::<build::BuildOptions>("build", Reach::Subcommand, build::build, "Compile modules and link them into a program"),
+    tool::<build::RunOptions>("run", Reach::Subcommand, build::run, "Compile a module and run it"),
+    tool::<upgrade::Options>("upgrade", Reach::Subcommand, upgrade::main, "Rewrite the IR of an older LLVM for LLVM 22"),
+    tool::<llvm_as::Options>("llvm-as", Reach::Linked, llvm_as::main, "Turn text into bitcode"),
+    tool::<llvm_dis::Options>("llvm-dis", Reach::Linked, llvm_dis::main, "Turn bitcode into text"),
+    tool::<llvm_link::Options>("llvm-link", Reach::Linked, llvm_link::main, "Link modules into one"),
+    tool::<llvm_extract::Options>("llvm-extract", Reach::Linked, llvm_extract::main, "Keep or delete some globals of a module"),
+    tool::<lli::Options>("lli", Reach::Linked, lli::main, "Run a module: compiled in memory, or checked by the interpreter"),
+    tool::<filecheck::Options>("FileCheck", Reach::Linked, filecheck::main, "Verify a text against CHECK lines"),
+    tool::<lit::Options>("lit", Reach::Linked, lit::main, "Run tests by their RUN lines"),
+    tool::<not::Options>("not", Reach::Linked, not::main, "Succeed if a command fails"),
+    tool::<count::Options>("count", Reach::Linked, count::main, "Check the number of lines"),
+    tool::<split_file::Options>("split-file", Reach::Linked, split_file::main, "Split a file into its named parts"),
+    tool::<llvm_stress::Options>("llvm-stress", Reach::Linked, llvm_stress::main, "Print a random module"),
+    tool::<llvm_reduce::Options>("llvm-reduce", Reach::Linked, llvm_reduce::main, "Shrink a module while a test finds it interesting"),
+    tool::<fuzz::Options>("fuzz", Reach::Subcommand, fuzz::main, "Compare opt and llc with the interpreter on random programs"),
+    tool::<xref::Options>("xref", Reach::Subcommand, xref::main, "Search IR for symbols and words, or write a site for browsing it"),
+    tool::<lsp::Options>("lsp", Reach::Subcommand, lsp::main, "Serve an editor as a language server"),
+    tool::<link_tools::Options>("link-tools", Reach::Subcommand, link_tools::main, "Make links under which the tools run by their own names"),
+    tool::<manuals::CompletionOptions>("completions", Reach::Subcommand, manuals::completions, "Print a shell's completions for irkit or one tool"),
+    tool::<manuals::PageOptions>("man-pages", Reach::Subcommand, manuals::pages, "Write a manual page for each tool"),
 ];
 
 /// The names under which a link to the binary runs a tool.

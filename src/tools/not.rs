@@ -12,7 +12,7 @@ use crate::cli::options;
 /// Run a command, and succeed if it fails. A crash is not the failure that is expected, unless --crash is given.
 #[derive(Parser)]
 #[command(name = "not")]
-struct Options {
+pub struct Options {
     /// Succeed only if the command is ended by a signal
     #[arg(long)]
     crash: bool,

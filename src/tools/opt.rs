@@ -15,7 +15,7 @@ use crate::passes::PassOptions;
 /// Read and verify a module, run passes on it, and write it again.
 #[derive(Parser)]
 #[command(name = "opt")]
-struct Options {
+pub struct Options {
     /// The module, as text of any release or as bitcode
     #[arg(default_value = "-")]
     input: PathBuf,

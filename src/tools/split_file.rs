@@ -13,7 +13,7 @@ use crate::cli::{files, options};
 /// Split a file at lines such as ";--- NAME" or "//--- NAME", and write each part under its name.
 #[derive(Parser)]
 #[command(name = "split-file")]
-struct Options {
+pub struct Options {
     input: PathBuf,
     /// The folder for the parts, which is made if it is missing
     folder: PathBuf,

@@ -13,7 +13,7 @@ use crate::input::{Input, InputOptions};
 /// Rewrite the IR of any LLVM since 2.8 as text that LLVM 22 reads.
 #[derive(Parser)]
 #[command(name = "upgrade")]
-struct Options {
+pub struct Options {
     /// Text or bitcode; `-` is standard input
     #[arg(required = true)]
     files: Vec<PathBuf>,

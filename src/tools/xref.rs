@@ -46,7 +46,7 @@ enum FormatName {
     override_usage = "irkit xref [OPTIONS] QUERY [PATH]...\n       irkit xref --html FOLDER [PATH]...",
     after_help = QUERIES
 )]
-struct Options {
+pub struct Options {
     /// The query, and then files or folders of *.ll files; - is standard input [default: .]
     #[arg(value_name = "QUERY PATH", required_unless_present = "html")]
     words: Vec<PathBuf>,

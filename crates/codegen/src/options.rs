@@ -60,6 +60,8 @@ pub struct Options {
     /// 0 to 3.
     pub level: u8,
     pub relocation_model: RelocationModel,
+    /// The medium code model of x86-64, in which large variables may be far from the code.
+    pub has_far_data: bool,
     pub file_type: FileType,
     /// For functions without a `"frame-pointer"` attribute.
     pub frame_pointers: FramePointers,
@@ -78,6 +80,16 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether a global is reached through the global offset table because it may be too far away.
+    pub(crate) fn is_far(&self, module: &irkit_ir::Module, global: &irkit_ir::Global) -> bool {
+        const MAX_NEAR_SIZE: u64 = 1 << 16;
+        let is_near = || {
+            global.value_type.is_sized()
+                && (1..=MAX_NEAR_SIZE).contains(&module.data_layout.alloc_size(global.value_type))
+        };
+        self.has_far_data && global.as_variable().is_some() && global.thread_local.is_none() && !is_near()
+    }
+
     /// A function's processor, and its feature switches in the order in which they apply.
     pub fn processor(&self, attrs: irkit_ir::AttrSet) -> (&str, impl Iterator<Item = (&str, bool)> + Clone) {
         let text = |key| attrs.string(key).and_then(|bytes| std::str::from_utf8(bytes).ok());

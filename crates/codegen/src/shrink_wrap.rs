@@ -12,11 +12,12 @@ use crate::machine::*;
 /// The frame is set up late only if that happens in at most this share of the calls.
 const MAX_SHARE: f32 = 0.9;
 
-fn needs_frame(function: &MachineFunction, block: Block) -> bool {
+fn needs_frame(function: &MachineFunction, registers: &RegisterFile, block: Block) -> bool {
+    let saved = function.frame.preserved | registers.callee_saved;
     function.block_insts(block).iter().any(|inst| {
-        let is_saved = |operand: &Operand| operand.assigned().is_some_and(|register| register.bit() & function.frame.preserved != 0);
+        let is_saved = |operand: &Operand| operand.assigned().is_some_and(|register| register.bit() & saved != 0);
         let is_spilled = |operand: &Operand| function.spill_slots.get(operand.vreg).is_some_and(Option::is_some) && operand.assigned().is_none();
-        let wants_saved = |operand: &Operand| matches!(operand.constraint, Constraint::Fixed(register) if register.bit() & function.frame.preserved != 0);
+        let wants_saved = |operand: &Operand| matches!(operand.constraint, Constraint::Fixed(register) if register.bit() & saved != 0);
         let has_place = !matches!(inst.opcode, Opcode::Jump | Opcode::Phis);
         inst.effects.contains(Effects::CALL) && !inst.effects.contains(Effects::RETURNS)
             || inst.reference.is_in_frame()
@@ -24,7 +25,7 @@ fn needs_frame(function: &MachineFunction, block: Block) -> bool {
     })
 }
 
-pub(crate) fn choose(function: &mut MachineFunction, flow: &Flow) {
+pub(crate) fn choose(function: &mut MachineFunction, registers: &RegisterFile, flow: &Flow) {
     let Flow { cfg, dominators, loops, frequency, .. } = flow;
     if function.frame.is_dynamic
         || function.frame.variadic_area.is_some()
@@ -33,7 +34,11 @@ pub(crate) fn choose(function: &mut MachineFunction, flow: &Flow) {
     {
         return;
     }
-    let needy = function.order.iter().copied().filter(|&block| loops.depth(block) > 0 || needs_frame(function, block));
+    let needy = function
+        .order
+        .iter()
+        .copied()
+        .filter(|&block| loops.depth(block) > 0 || needs_frame(function, registers, block));
     let Some(mut setup) = needy.reduce(|first, second| dominators.common_dominator(first, second)) else { return };
     // Nothing may lead back to the block, or from its region to one that is also reached without a frame.
     let is_closed = |setup| {
@@ -58,9 +63,12 @@ pub(crate) fn choose(function: &mut MachineFunction, flow: &Flow) {
     }
 }
 
-pub(crate) fn confirm(function: &mut MachineFunction) {
+pub(crate) fn confirm(function: &mut MachineFunction, registers: &RegisterFile) {
     if function.frame.setup.is_some()
-        && function.order.iter().any(|&block| function.frame.is_outside(block) && needs_frame(function, block))
+        && function
+            .order
+            .iter()
+            .any(|&block| function.frame.is_outside(block) && needs_frame(function, registers, block))
     {
         function.frame.setup = None;
     }

@@ -51,7 +51,10 @@ impl<'a> Symbols<'a> {
                 name => [prefix.as_bytes(), name].concat().into(),
             };
             let may_be_null = global.linkage == Linkage::ExternWeak && options.relocation_model == RelocationModel::Pic;
-            let is_local = global.is_dso_local() && !may_be_null && !matches!(global.kind, GlobalKind::IFunc { .. });
+            let is_local = global.is_dso_local()
+                && !may_be_null
+                && !options.is_far(module, global)
+                && !matches!(global.kind, GlobalKind::IFunc { .. });
             if options.in_memory {
                 let is_here = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
                 reach[id] =

@@ -15,6 +15,9 @@ use crate::{Binding, Definition, Expression, Item, Section, SectionKind, SymbolI
 /// The most bytes of initialized data or code in one section.
 const MAX_SECTION_SIZE: u64 = 1 << 31;
 
+/// Tells the linker that a section may be out of reach of 32 bits.
+const SHF_X86_64_LARGE: u32 = 0x1000_0000;
+
 pub(crate) struct Writer<'a> {
     pub unit: &'a Unit,
     pub object: Object<'a>,
@@ -84,6 +87,12 @@ impl Writer<'_> {
         let id = self.object.add_section(Vec::new(), header.name.to_vec(), kind);
         // The `object` crate sets an entry size only for strings, and without one nothing can be merged.
         let flags = if flags & elf::SHF_STRINGS != 0 { flags } else { flags & !elf::SHF_MERGE };
+        let is_far = [".lbss", ".ldata", ".lrodata"].iter().any(|stem| header.name.starts_with(stem.as_bytes()));
+        let flags = if is_far && self.unit.platform.architecture == Architecture::X86_64 {
+            flags | SHF_X86_64_LARGE
+        } else {
+            flags
+        };
         self.object.section_mut(id).flags = object::SectionFlags::Elf { sh_flags: flags.into() };
         self.sections.push(id);
         let limit = match (holds_zeros(section), self.unit.platform.pointer_size) {

@@ -58,15 +58,17 @@ impl Emitter<'_, '_> {
     fn write(&mut self) {
         let function = self.function;
         (self.position, self.next_label) = (0, function.blocks.len());
-        self.prologue();
         for &block in &function.order {
             self.bind(block, function.blocks[block].align_log2);
+            if block == function.frame.setup.unwrap_or(function.order[0]) {
+                self.prologue();
+            }
             let insts = function.block_insts(block);
             for inst in insts {
                 if !self.is_measuring {
                     self.assembler.locate(inst.source);
                 }
-                if inst.effects.contains(Effects::RETURNS) {
+                if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) {
                     self.epilogue();
                 }
                 self.machine_inst(inst);

@@ -122,6 +122,11 @@ impl Isa for SystemZIsa {
         matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub) | Op::Load(_))
     }
 
+    /// These two take a register in the prologue, which is free only at the entry.
+    fn can_shrink_wrap(&self) -> bool {
+        !self.features.intersects(Features::BACK_CHAIN | Features::PROBES_STACK)
+    }
+
     fn selects_shuffle(&self, _: Type, _: &[Option<u32>]) -> bool {
         true
     }

@@ -120,7 +120,7 @@ impl<'a> Worker<'a> {
             flow.compute(machine, symbols.module, body);
             hoist::hoist(machine, symbols, flow);
             if isa.can_shrink_wrap() {
-                shrink_wrap::choose(machine, flow);
+                shrink_wrap::choose(machine, &facts.registers, flow);
             }
             times.finish(Phase::Improve);
         }
@@ -128,7 +128,7 @@ impl<'a> Worker<'a> {
         {
             allocate::fast::allocate(machine, &facts.registers, &mut scratch.fast);
         }
-        shrink_wrap::confirm(machine);
+        shrink_wrap::confirm(machine, &facts.registers);
         times.finish(Phase::Allocate);
         if options.verify {
             verify::check_allocation(machine, rules).map_err(Fault::BadMachineCode)?;

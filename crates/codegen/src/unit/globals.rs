@@ -19,8 +19,8 @@ impl Writer<'_> {
     pub(super) fn describe(&self, id: GlobalId) -> Symbol {
         let global = &self.module[id];
         let binding = match global.linkage {
-            Linkage::Private => Binding::Temporary,
-            Linkage::Internal => Binding::Local,
+            Linkage::Private if !self.symbols.options.is_far(self.module, global) => Binding::Temporary,
+            Linkage::Private | Linkage::Internal => Binding::Local,
             Linkage::Common => Binding::Global,
             linkage if linkage.is_weak() => Binding::Weak,
             _ => Binding::Global,

@@ -103,6 +103,11 @@ impl<'a> Sections<'a> {
             }
             _ => (".rodata", SectionKind::ReadOnly),
         };
-        self.holding(id, stem, kind)
+        match kind {
+            _ if !self.symbols.options.is_far(self.symbols.module, global) => self.holding(id, stem, kind),
+            SectionKind::Zeros => self.holding(id, ".lbss", kind),
+            SectionKind::Data => self.holding(id, ".ldata", kind),
+            _ => self.holding(id, ".lrodata", SectionKind::ReadOnly),
+        }
     }
 }
