@@ -244,5 +244,5 @@ fn random_expressions() {
         Case { bits: 4, result_bits, attributes: writer.pick(&["", "noundef"]), code }
     };
     let cases: Vec<Case> = (0..12_000).map(case).collect();
-    assert_eq!(check("jump-threading,instcombine,simplifycfg,sccp,instcombine", &cases), cases.len());
+    assert_eq!(check("jump-threading,instcombine,simplifycfg,sccp,reassociate,instcombine", &cases), cases.len());
 }

@@ -21,6 +21,7 @@ mod manager;
 pub mod objc_arc;
 mod pass;
 mod pipeline;
+mod reassociate;
 mod sccp;
 mod settings;
 mod simplify;

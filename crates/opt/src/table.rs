@@ -8,6 +8,7 @@ use crate::dead_stores::DeadStores;
 use crate::inline::{self, Appetite, Inline, InlineCalls};
 use crate::instrument::Showing;
 use crate::loops::{self, LoopPass};
+use crate::reassociate::Reassociate;
 use crate::sccp::Sccp;
 use crate::simplify::Simplify;
 use crate::sroa::Sroa;
@@ -85,6 +86,8 @@ pub static PASSES: &[Row] = &[
     pass(&["switch-to-lookup"], "Turn switches that choose constants into tables", |_| module(SwitchTables)),
     pass(&["jump-threading"], "Lead an edge that decides a branch straight to its target",
         |_| function(JumpThreading::default())),
+    pass(&["reassociate"], "Put the operands of integer sums and products in one order",
+        |_| function(Reassociate::default())),
     pass(&["sccp"], "Propagate constants, through loops too", |_| function(Sccp::default())),
     pass(&["ipsccp"], "Propagate constants into local functions, and within all",
         |_| Ok(Made::Pipeline("sccp,constant-arguments,sccp".into()))),

@@ -69,3 +69,33 @@ define void @stays() {
   call void @keep(ptr %b)
   ret void
 }
+
+; Memory that is declared as bytes is copied in words.
+; CHECK-LABEL: @untyped(
+; CHECK-COUNT-4: load i64
+; CHECK-NOT: load
+; CHECK: ret void
+define void @untyped(ptr %to, ptr %from) {
+  %s = alloca [32 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %s, ptr %from, i64 32, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %s, i64 32, i1 false)
+  ret void
+}
+
+; CHECK-LABEL: @pair_in_slot(
+; CHECK-NOT: insertvalue
+; CHECK: phi i32 [ 2, %entry ], [ %v, %then ]
+define i32 @pair_in_slot(i1 %c, i32 %v) {
+entry:
+  %s = alloca { i32, i32 }
+  store { i32, i32 } { i32 1, i32 2 }, ptr %s
+  br i1 %c, label %then, label %join
+then:
+  %pair = insertvalue { i32, i32 } zeroinitializer, i32 %v, 1
+  store { i32, i32 } %pair, ptr %s
+  br label %join
+join:
+  %both = load { i32, i32 }, ptr %s
+  %r = extractvalue { i32, i32 } %both, 1
+  ret i32 %r
+}

@@ -30,7 +30,7 @@ pub fn run(bench: &Bench, level: &str) -> Result<()> {
     Ok(())
 }
 
-fn code_bytes(object: &Path) -> Result<f64> {
+pub fn code_bytes(object: &Path) -> Result<f64> {
     let sections = Job::new(llvm("llvm-size")).with(["-A"]).with([object]).output()?;
     let code = sections.lines().filter(|line| line.starts_with(".text"));
     Ok(code.filter_map(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok()).sum())

@@ -6,6 +6,7 @@ mod llc;
 mod lsp;
 mod measure;
 mod objc_arc;
+mod opt;
 mod programs;
 mod read;
 mod table;
@@ -28,6 +29,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("read", read::run),
     ("llc-O0", |bench| llc::run(bench, "-O0")),
     ("llc-O2", |bench| llc::run(bench, "-O2")),
+    ("opt-O2", opt::run),
     ("filecheck", filecheck::run),
     ("xref", xref::run),
     ("lsp", lsp::run),

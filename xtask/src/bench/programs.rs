@@ -10,6 +10,9 @@ use super::measure::Job;
 use super::{Bench, llvm};
 use crate::process;
 
+/// In the place of a level: what clang gives to its optimizer at `-O2`.
+pub const UNOPTIMIZED: &str = "-unoptimized";
+
 pub struct Program {
     pub name: &'static str,
     package: &'static str,
@@ -105,8 +108,11 @@ impl Program {
             }
         }
         files.sort();
-        let clang =
-            Job::new(llvm("clang")).with(["--target=x86_64-linux-gnu", "-w", "-fPIE", "-emit-llvm", "-c", level]);
+        let level_flags: &[&str] =
+            if level == UNOPTIMIZED { &["-O2", "-Xclang", "-disable-llvm-passes"] } else { &[level] };
+        let clang = Job::new(llvm("clang"))
+            .with(["--target=x86_64-linux-gnu", "-w", "-fPIE", "-emit-llvm", "-c"])
+            .with(level_flags);
         let compile_file = |file: &String| {
             let part = parts.join(file).with_extension("bc");
             let job = clang.clone().with(self.flags).with([file, "-o"]).with([&part]);

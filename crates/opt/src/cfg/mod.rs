@@ -45,6 +45,12 @@ impl FunctionPass for SimplifyCfg {
                 shaper.body.count_uses(&mut self.uses);
                 self.cfg.reverse_postorder().iter().for_each(|&block| _ = shaper.dissolve_phis(block, &mut self.uses));
             }
+            // Chains are joined from their start, which moves each instruction once.
+            for &block in self.cfg.reverse_postorder() {
+                while shaper.body.is_placed(block) && shaper.absorb_successor(block).is_some() {
+                    shaper.changes += 1;
+                }
+            }
             // From the end, so that an inner branch is a select by the time that the one around it is looked at.
             for &block in self.cfg.reverse_postorder().iter().rev() {
                 let edits =
@@ -143,7 +149,8 @@ impl Shaper<'_> {
     }
 
     fn absorb_successor(&mut self, block: Block) -> Option<()> {
-        let next = self.body.target(self.body.end(block), 0);
+        let jump = Some(self.body.end(block)).filter(|&end| self.body[end].op == Op::Br)?;
+        let next = self.body.target(jump, 0);
         self.belongs_to(next, block).then(|| {
             self.drop_phis(next);
             self.edges.merge(self.body, block, next);

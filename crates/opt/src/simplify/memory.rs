@@ -299,7 +299,9 @@ impl Walk<'_> {
     pub(super) fn store_rules(&mut self, inst: Inst) -> Option<Value> {
         let (value, (_, location)) = (self.operand(0), self.location(self.operand(1)));
         let held = self.content(&location, self.block, self.tables.memory.state);
-        if self.module.constants.is_poison(value) || held.is_some_and(|held| self.body.resolve(held.value) == value) {
+        if self.module.constants.is_undef_or_poison(value)
+            || held.is_some_and(|held| self.body.resolve(held.value) == value)
+        {
             return self.erase(inst);
         }
         self.remember(location.address, value, false);

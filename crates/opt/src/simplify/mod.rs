@@ -198,6 +198,7 @@ impl Walk<'_> {
             Op::Call(_) => self.call_rules(inst),
             Op::CondBr | Op::Switch => self.branch_rules(inst),
             Op::ExtractValue => self.extract_value_rules(inst),
+            Op::InsertValue => self.insert_value_rules(inst),
             Op::ExtractElement => self.extract_element_rules(),
             Op::ShuffleVector => self.shuffle_rules(ty),
             _ => None,

@@ -1,6 +1,6 @@
 //! Rules for taking vectors and aggregates apart.
 
-use irkit_ir::{Inst, Op, Type, Value};
+use irkit_ir::{Block, Builder, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
@@ -30,7 +30,56 @@ impl Walk<'_> {
         if operands[0] != self.operand(0) {
             return self.edit(Op::ExtractValue, &operands);
         }
-        self.checked_arithmetic_rules(operands[0], self.body.number(operands[1])? == 1)
+        let [aggregate, index] = operands[..] else { return None };
+        self.member_of_phi(aggregate, index)
+            .or_else(|| self.checked_arithmetic_rules(aggregate, self.body.number(index)? == 1))
+    }
+
+    /// A member of an aggregate that is at hand without an instruction.
+    fn member(&self, mut aggregate: Value, index: Value) -> Option<Value> {
+        for _ in 0..MAX_CHAIN {
+            let Some((insertion, Op::InsertValue)) = self.body.op_of(aggregate) else { break };
+            match self.body.operands(insertion)[2..] {
+                [place] if place == index => return Some(self.body.input(insertion, 1)),
+                [place, ..] if place != index => aggregate = self.body.input(insertion, 0),
+                _ => return None,
+            }
+        }
+        self.module.constants.element(aggregate, self.module.constants.as_u64(index)?)
+    }
+
+    /// A member of a phi of aggregates, most of which were just put together, is a phi of their members.
+    fn member_of_phi(&mut self, aggregate: Value, index: Value) -> Option<Value> {
+        let ((phi, Op::Phi), block) = (self.body.op_of(aggregate)?, self.body.home(aggregate)?) else { return None };
+        let incoming: SmallVec<[(Value, Block); 4]> =
+            self.body.incoming(phi).map(|pair| (self.body.resolve(pair.0), pair.1)).collect();
+        let (ty, is_missing) = (self.body[self.at].ty, |pair: &&(Value, Block)| self.member(pair.0, index).is_none());
+        let missing: SmallVec<[_; 4]> = incoming.iter().filter(is_missing).collect();
+        let can_extract = |pair: &&(Value, Block)| self.body[self.body.end(pair.1)].op == Op::Br && pair.0 != aggregate;
+        if 2 * missing.len() > incoming.len() || !missing.iter().all(can_extract) {
+            return None;
+        }
+        let mut members: SmallVec<[(Value, Block); 4]> = SmallVec::new();
+        for &(value, from) in &incoming {
+            let (member, end) = (self.member(value, index), self.body.end(from));
+            members.push((
+                member.unwrap_or_else(|| Builder::before(self.body, end).value(Op::ExtractValue, ty, &[value, index])),
+                from,
+            ));
+        }
+        Some(Builder { position: self.body.start_of(block), body: self.body, location: None }.phi(ty, &members).into())
+    }
+
+    /// An aggregate that is put together from all the members of another is that one.
+    pub(super) fn insert_value_rules(&mut self, inst: Inst) -> Option<Value> {
+        let source = |number: u64| {
+            let index = self.int(Type::I32, number as i64);
+            let (op, operands) = self.body.definition(self.member(inst.into(), index)?)?;
+            (op == Op::ExtractValue && operands[1..] == [index]).then(|| self.body.resolve(operands[0]))
+        };
+        let (ty, whole) = (self.body[inst].ty, source(0)?);
+        (self.body.type_of(whole) == ty && (1..ty.member_count()?).all(|number| source(number) == Some(whole)))
+            .then_some(whole)
     }
 
     pub(super) fn extract_element_rules(&mut self) -> Option<Value> {

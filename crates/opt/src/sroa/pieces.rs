@@ -16,6 +16,7 @@ use crate::edit::{add_slot, index_type};
 /// The most scalars that one access or transfer is cut into.
 const MAX_PARTS: usize = 24;
 const MAX_PIECES: usize = 256;
+const WORD: u64 = 8;
 /// The widest integer, in bytes, through which an access is put together.
 const MAX_JOINED: u64 = 16;
 
@@ -90,8 +91,10 @@ fn plan(module: &Module, body: &Body, ty: Type, touches: &[Touch]) -> Option<Vec
     // Bytes that are only copied take the types that the slot declares for them.
     let mut declared = Vec::new();
     for &range in &transfers {
-        let limit = declared.len() + MAX_PARTS;
-        leaves(layout, ty, 0, range, &mut declared, limit)?;
+        let before = declared.len();
+        if leaves(layout, ty, 0, range, &mut declared, before + MAX_PARTS).is_none() {
+            declared.truncate(before);
+        }
     }
     let key = |part: &Part| (part.start, part.end);
     accesses.sort_by_key(key);
@@ -100,10 +103,20 @@ fn plan(module: &Module, body: &Body, ty: Type, touches: &[Touch]) -> Option<Vec
         return None;
     }
     let overlaps = |part: &Part, start: u64, end: u64| part.start < end && start < part.end;
+    // Front ends declare memory of any type as an array of bytes.
+    declared.retain(|leaf| leaf.ty != Type::I8);
     declared
         .retain(|leaf| is_castable(layout, leaf.ty) && !accesses.iter().any(|it| overlaps(it, leaf.start, leaf.end)));
     let ranges = accesses.iter().chain(&declared).map(key).chain(transfers.iter().copied());
     let mut cuts: Vec<u64> = ranges.flat_map(|(start, end)| [start, end]).collect();
+    // What is left of a transfer is copied in words.
+    for &(start, end) in &transfers {
+        if end - start > MAX_PARTS as u64 * WORD {
+            return None;
+        }
+        let is_free = |&cut: &u64| !accesses.iter().chain(&declared).any(|part| part.start < cut && cut < part.end);
+        cuts.extend((start.next_multiple_of(WORD)..end).step_by(WORD as usize).filter(is_free));
+    }
     cuts.sort_unstable();
     cuts.dedup();
     let mut pieces = Vec::new();
