@@ -108,7 +108,7 @@ impl Parser<'_, '_> {
             },
             FieldKind::BigInteger => {
                 let text = self.literal_text();
-                let value = literals::integer(text, (text.len() as u32).saturating_mul(4).clamp(1, 1 << 20));
+                let value = literals::integer(text, (text.len() as u32).saturating_mul(4).min(1 << 20) + 1);
                 let value = value.ok_or_else(|| self.expected("an integer"))?;
                 self.cursor.advance(text.len());
                 // Wide enough that the sign bit tells whether a minus was written; `complete` narrows it.
