@@ -33,6 +33,13 @@ pub(crate) struct Scratch {
     moves: ParallelMoves,
 }
 
+impl Scratch {
+    /// After allocation: the slot that holds a value from its definition on.
+    pub fn lasting_slot(&self, function: &MachineFunction, vreg: VReg) -> Option<Slot> {
+        function.spill_slots.get(vreg).copied()?.filter(|_| self.values[vreg].last_use == ELSEWHERE)
+    }
+}
+
 struct Allocator<'a> {
     function: &'a mut MachineFunction,
     registers: &'a RegisterFile,

@@ -26,7 +26,7 @@ use irkit_emit::{Code, SymbolId, Unit};
 use irkit_ir::{GlobalId, Linkage, Module, NodeId, NodeKind};
 use nodes::{View, attached};
 use rustc_hash::FxHashMap;
-pub(crate) use trace::{Marks, Trace, Tracer};
+pub(crate) use trace::{Home, Marks, Trace, Tracer};
 
 use crate::{FileType, Options, Result, Unsupported};
 

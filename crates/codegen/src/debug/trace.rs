@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use irkit_ir::metadata::dwarf::{OP_CONSTS, OP_PLUS};
+use irkit_ir::metadata::dwarf::{OP_CONSTS, OP_DEREF, OP_PLUS};
 use irkit_ir::{
     BinaryOp, Body, CastOp, DebugRecordKind, Field, GlobalId, MetadataOperand, Module, NodeId, NodeKind, Op, Value,
 };
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::expression::{Piece, Start, location};
 use super::nodes::{MAX_DEPTH, View, attached};
 use crate::Symbols;
-use crate::machine::{MachineFunction, Reference, Source};
+use crate::machine::{MachineFunction, Reference, Slot, Source};
 
 const OP_AND: u64 = 0x1a;
 /// How many instructions may lie between an `alloca` and the address of a variable.
@@ -24,6 +24,13 @@ pub struct Marks {
     pub locations: Vec<(u32, NodeId)>,
     /// The DWARF register and the offset of the incoming arguments, and then of each slot.
     pub frame: Vec<(u16, i32)>,
+}
+
+/// How an address is found from the frame.
+pub enum Home {
+    /// It is this place, as for an `alloca` or a `byval` argument.
+    At(Reference, i64),
+    StoredIn(Slot),
 }
 
 #[derive(Clone, Copy)]
@@ -197,22 +204,23 @@ impl<'a> Tracer<'a> {
         rows
     }
 
-    /// `len` is that of the code. `home` tells where in the frame an `alloca` or a `byval` argument is.
+    /// `len` is that of the code.
     pub fn finish(
         mut self,
         marks: &Marks,
         len: u32,
         body: &Body,
-        home: &dyn Fn(irkit_ir::Inst) -> Option<(Reference, i64)>,
+        home: &dyn Fn(irkit_ir::Inst) -> Option<Home>,
     ) -> Trace {
         let (module, rows) = (self.subprogram.module, self.rows(&marks.locations, len));
         let start = |inst| {
-            let (reference, extra) = home(inst)?;
+            let (reference, extra, operation) = match home(inst)? {
+                Home::At(reference, offset) => (reference, offset, None),
+                Home::StoredIn(slot) => (Reference::Slot(slot), 0, Some(OP_DEREF)),
+            };
             let index = if let Reference::Slot(slot) = reference { 1 + slot.index() } else { 0 };
-            marks
-                .frame
-                .get(index)
-                .map(|&(register, offset)| Start::Frame { register, offset: i64::from(offset) + extra })
+            let &(register, offset) = marks.frame.get(index)?;
+            Some((Start::Frame { register, offset: i64::from(offset) + extra }, operation))
         };
         let mut mentions = std::mem::take(&mut self.mentions);
         // Even a variable of which nothing is left is known to the debugger, and hides an outer one of its name.
@@ -252,12 +260,13 @@ fn frame_address(
     module: &Module,
     body: &Body,
     mut address: Value,
-    start: &dyn Fn(irkit_ir::Inst) -> Option<Start>,
+    start: &dyn Fn(irkit_ir::Inst) -> Option<(Start, Option<u64>)>,
 ) -> Option<(Start, Vec<u64>)> {
     let mut operations = Vec::new();
     for _ in 0..MAX_STEPS {
         let inst = body.resolve(address).as_inst()?;
-        if let Some(start) = start(inst) {
+        if let Some((start, operation)) = start(inst) {
+            operations.splice(..0, operation);
             return Some((start, operations));
         }
         let operands = body.operands(inst);

@@ -5,16 +5,16 @@ use std::collections::hash_map::Entry;
 use irkit_emit::object::Architecture;
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Op};
+use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Inst, Op};
 use rustc_hash::FxHashMap;
 
 use super::exceptions::Handlers;
 use super::{Phase, PhaseTimes};
 use crate::assembler::{Assembled, Assembler, Buffers};
-use crate::debug::{Trace, Tracer};
+use crate::debug::{Home, Trace, Tracer};
 use crate::flow::Flow;
 use crate::legalize::{self, Legalized};
-use crate::machine::{Frame, MachineFunction};
+use crate::machine::{Frame, MachineFunction, VReg};
 use crate::verify::{self, Rules};
 use crate::{
     Fault, FramePointers, Isa, Symbols, Target, allocate, compare_elimination, hoist, layout, prepare, select,
@@ -124,8 +124,9 @@ impl<'a> Worker<'a> {
             }
             times.finish(Phase::Improve);
         }
-        if !(is_optimizing && allocate::optimizing::allocate(machine, &facts.registers, flow, &mut scratch.optimizing))
-        {
+        let is_fast = !(is_optimizing
+            && allocate::optimizing::allocate(machine, &facts.registers, flow, &mut scratch.optimizing));
+        if is_fast {
             allocate::fast::allocate(machine, &facts.registers, &mut scratch.fast);
         }
         shrink_wrap::confirm(machine, &facts.registers);
@@ -150,7 +151,12 @@ impl<'a> Worker<'a> {
         assembler.is_described = tracer.is_some();
         isa.emit(machine, &mut assembler)?;
         let mut code = assembler.finish(machine)?;
-        let (marks, home) = (std::mem::take(&mut code.marks), |inst| scratch.select.home(legalized, inst));
+        let marks = std::mem::take(&mut code.marks);
+        let home = |inst: Inst| match scratch.select.home(legalized, inst) {
+            Some((reference, offset)) => Some(Home::At(reference, offset)),
+            None if is_fast => scratch.fast.lasting_slot(machine, VReg::new(inst.index())).map(Home::StoredIn),
+            None => None,
+        };
         let trace = tracer.map(|tracer| Box::new(tracer.finish(&marks, code.bytes.len() as u32, body, &home)));
         let tables = (0..)
             .zip(machine.tables.drain(..))
