@@ -27,7 +27,6 @@ impl FunctionPass for DeadCode {
 impl DeadCode {
     /// Returns how many instructions went. It may renumber the body.
     pub fn sweep(&mut self, module: &Module, body: &mut Body) -> usize {
-        body.resolve_all();
         self.is_live.reset(body.inst_bound(), false);
         self.doubtful.clear();
         let mut count = 0;
@@ -41,7 +40,7 @@ impl DeadCode {
             }
         }
         while let Some(inst) = self.work.pop() {
-            for used in body.operands(inst).iter().filter_map(|operand| operand.as_inst()) {
+            for used in body.operands(inst).iter().filter_map(|&operand| body.resolve(operand).as_inst()) {
                 if !std::mem::replace(&mut self.is_live[used], true) {
                     self.work.push(used);
                 }
@@ -52,7 +51,7 @@ impl DeadCode {
             !(self.is_live[inst] || is_lifetime_marker(module, body, inst) && marks_live_slot())
         });
         self.doubtful.iter().for_each(|&inst| body.remove(inst));
-        if body.inst_bound() > 2 * (count - self.doubtful.len()) + 32 {
+        if body.inst_bound() > (count - self.doubtful.len()) * 3 / 2 + 32 {
             self.importer.compact(body, &module.constants);
         }
         self.doubtful.len()

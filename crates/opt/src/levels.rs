@@ -23,17 +23,17 @@ pub fn pipeline(level: &str) -> String {
     let only_if = |wanted: bool, passes: &'static str| if wanted { passes } else { "" };
     let (is_full, is_for_speed) = (level != "O1", matches!(level, "O2" | "O3"));
     let inline = format!("inline<{level}>");
+    // Most of the time goes into walking bodies, so each clean-up serves several passes.
     let stages = [
-        "inferattrs,lower-expect,objc-arc-if-used<expand>,sroa,globalopt,constant-arguments",
+        "inferattrs,lower-expect,objc-arc-if-used<expand>,sroa,globalopt",
         &inline,
-        "elim-avail-extern,globalopt,constant-arguments,lower-constant-intrinsics,objc-arc-if-used",
-        "memcpyopt,tailcallelim,loop-rotate,sccp,instcombine,simplifycfg,licm",
+        "elim-avail-extern,globalopt,constant-arguments,deadargelim,switch-to-lookup,objc-arc-if-used",
+        "lower-constant-intrinsics,memcpyopt,tailcallelim,loop-rotate,sccp,simplifycfg,licm",
         only_if(is_for_speed, "simple-loop-unswitch"),
         "indvars,instcombine,simplifycfg,loop-idiom,loop-deletion",
         only_if(is_full && level != "Oz", "loop-unroll"),
-        "gvn,sroa,jump-threading,simplifycfg,licm",
         only_if(is_for_speed, "loop-vectorize"),
-        "dse,switch-to-lookup,instcombine,simplifycfg,deadargelim,dce,globaldce,constmerge",
+        "gvn,sroa,simplifycfg,dse,dce,globaldce,constmerge",
     ];
     if level == "O0" { "always-inline".into() } else { stages.join(",") }
 }

@@ -13,7 +13,7 @@ use crate::edit::edges::{Blocks, Edges, can_redirect, remove_unreachable, value_
 use crate::edit::ssa::{Promoter, demote};
 use crate::{Context, FunctionPass};
 
-const MAX_ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 2;
 /// The most instructions that are copied for one target.
 const MAX_COPIED: usize = 7;
 /// How many branches above an edge are consulted.

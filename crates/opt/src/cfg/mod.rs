@@ -17,7 +17,7 @@ use crate::{Context, FunctionPass};
 
 pub use tables::SwitchTables;
 
-const MAX_ROUNDS: usize = 4;
+const MAX_ROUNDS: usize = 2;
 /// How often the rules are tried on one block in a row.
 const MAX_EDITS: usize = 1000;
 /// Blocks with more edges than this are spared the rules that cost the square of that number.
