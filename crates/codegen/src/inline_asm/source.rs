@@ -193,7 +193,8 @@ impl<'a, 'b> Source<'a, 'b> {
                 Some(number) if is_numbered(number) => {
                     let label = self.labels.remove(&format!("{number}f")).unwrap_or_else(|| self.new_label());
                     self.labels.insert(format!("{number}b"), label);
-                    Some(self.assembler.bind(label))
+                    self.assembler.bind(label);
+                    Some(())
                 }
                 Some(name) => {
                     let (label, symbol) = (self.labels[name], self.outer_symbol(name));

@@ -114,7 +114,9 @@ impl Legalizer<'_> {
                 let per_chunk = VECTOR_BITS / self.layout.bits(element).max(8) as u32;
                 match (per_chunk > 1).then(|| Type::vector(element, per_chunk)).filter(|&chunk| self.is_legal(chunk)) {
                     Some(chunk) if lanes % per_chunk == 0 => Form::Chunks(chunk),
-                    Some(wide) if lanes > 1 && per_chunk % lanes == 0 && element != Type::I1 => Form::Widened(wide),
+                    Some(wide) if lanes > 1 && per_chunk.is_multiple_of(lanes) && element != Type::I1 => {
+                        Form::Widened(wide)
+                    }
                     _ => Form::Lanes,
                 }
             }
