@@ -108,6 +108,7 @@ impl Allocator<'_> {
             match inst.opcode {
                 Opcode::Phis => self.phis(inst),
                 Opcode::Jump => self.jump(inst),
+                _ if self.plain_instruction(inst) => {}
                 _ => self.instruction(inst),
             }
         }
@@ -143,6 +144,44 @@ impl Allocator<'_> {
         self.scratch.out.push(inst);
     }
 
+    /// Most instructions write at most one register and read at most one, with no constraint. Returns false for others.
+    #[inline]
+    fn plain_instruction(&mut self, inst: MachineInst) -> bool {
+        let is = |operand: &Operand, role| operand.role == role && operand.constraint == Constraint::Register;
+        let (first, operands) = (inst.first_operand as usize, self.function.operands(&inst));
+        let (write, read) = match operands {
+            _ if inst.clobbers != 0 || inst.opcode == Opcode::Copy => return false,
+            [] => (None, None),
+            [only] if is(only, Role::Write) => (Some(only.vreg), None),
+            [only] if is(only, Role::Read) => (None, Some(only.vreg)),
+            [result, source] if is(result, Role::Write) && is(source, Role::Read) => {
+                (Some(result.vreg), Some(source.vreg))
+            }
+            _ => return false,
+        };
+        if let Some(vreg) = read {
+            let register = self.load(vreg, 0);
+            self.function.operands[first + usize::from(write.is_some())].assign(Some(register));
+            if self.dies_here(vreg) {
+                self.release(vreg);
+                if self.scratch.values[vreg].has_shared_slot {
+                    self.free_slot(vreg);
+                }
+            }
+        }
+        if let Some(vreg) = write {
+            let register = self.choose(vreg, 0);
+            self.occupy(vreg, register);
+            self.function.operands[first].assign(Some(register));
+        }
+        self.scratch.out.push(inst);
+        if write.is_some() {
+            self.settle_result(self.function.operands[first]);
+        }
+        true
+    }
+
+    #[inline(never)]
     fn instruction(&mut self, inst: MachineInst) {
         let operands = inst.operand_range();
         let (mut fixed_reads, mut fixed_writes, mut fixed_early, mut has_tied) = (0, 0, 0, false);

@@ -32,7 +32,10 @@ impl Selector<'_> {
     /// The address that a pointer stands for.
     #[inline]
     pub fn address(&mut self, pointer: Value) -> Address {
-        self.fold(pointer, true)
+        match pointer.as_inst().and_then(|inst| self.scratch.facts[inst].slot) {
+            Some(slot) => Address::of(Reference::Slot(slot)),
+            None => self.fold(pointer, true),
+        }
     }
 
     /// An address in a register.

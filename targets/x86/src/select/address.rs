@@ -114,7 +114,23 @@ impl Lower<'_, '_> {
             _ if ty.is_vector() => (Code::VectorLoad, 0),
             _ => (Code::Load, size_of(ty)),
         };
-        self.op(code, size, &[Input::at(address)])
+        // Loads are the commonest instructions, so they skip the general builder.
+        let (mut load, class) = (inst(code, size), self.class_of(ty));
+        let result = self.new_vreg(class);
+        load.effects |= Effects::LOADS;
+        self.access(load, Operand::write(result), address);
+        result
+    }
+
+    /// Emits a load or a store of one register.
+    #[inline]
+    fn access(&mut self, mut access: MachineInst, value: Operand, address: Address) {
+        let mut registers = access.set_address(address);
+        match (registers.next(), registers.next()) {
+            (None, _) => self.emit(access, &[value]),
+            (Some(first), None) => self.emit(access, &[value, first]),
+            (Some(first), Some(second)) => self.emit(access, &[value, first, second]),
+        }
     }
 
     pub fn store(&mut self, ty: Type, value: VReg, address: Address) {
@@ -125,7 +141,9 @@ impl Lower<'_, '_> {
             _ if ty.is_vector() => (Code::VectorStore, 0),
             _ => (Code::Store, size_of(ty)),
         };
-        self.act(code, size, &[Input::at(address), value.into()]);
+        let mut store = inst(code, size);
+        store.effects |= Effects::STORES;
+        self.access(store, Operand::read(value), address);
     }
 
     pub fn store_value(&mut self, value: Value, pointer: Value, access: Access) {
