@@ -102,9 +102,14 @@ impl Bodies<anyhow::Error> for Streamed<'_> {
     }
 }
 
+/// A module's triple, or else the host's.
+pub fn triple_of(module: &Module) -> Triple {
+    Triple(if module.triple.is_empty() { crate::cli::host_triple() } else { module.triple.to_string() })
+}
+
 impl CodeOptions {
     fn triple(&self, module: &Module) -> Triple {
-        let triple = if module.triple.is_empty() { crate::cli::host_triple() } else { module.triple.to_string() };
+        let Triple(triple) = triple_of(module);
         let Some(&(name, architecture)) = ARCHITECTURES.iter().find(|names| Some(names.0) == self.march.as_deref())
         else {
             return Triple(triple);
@@ -158,27 +163,32 @@ impl CodeOptions {
     /// Returns the object file or the assembly text. Without the optimizer, it reads one function at a time.
     pub fn compile(&self, mut input: Input, job: Job) -> Result<Vec<u8>> {
         self.configure(&mut input);
+        if job.optimizes {
+            let mut module = input.module()?;
+            let options = self.options_with_debug_info(&input, &module, job, false);
+            return optimize_and_generate(&mut module, &options);
+        }
         let (mut module, stream) = input.stream()?;
-        let mut options = self.options(&module, job);
-        options.debug_info = can_describe(&module, &options.triple, input.verifies()).unwrap_or_else(|reason| {
+        let options = self.options_with_debug_info(&input, &module, job, input.verifies());
+        generate(&mut module, Some(&stream), &options)
+    }
+
+    fn options_with_debug_info(&self, input: &Input, module: &Module, job: Job, verifies: bool) -> Options {
+        let options = self.options(module, job);
+        let debug_info = can_describe(module, &options.triple, verifies).unwrap_or_else(|reason| {
             input.warn(&format!("ignoring debug information, since {reason}"));
             false
         });
-        if job.optimizes {
-            optimize_and_generate(&input, &options)
-        } else {
-            generate(&mut module, Some(&stream), &options)
-        }
+        Options { debug_info, ..options }
     }
 }
 
-/// Reads a whole module, runs the optimizer of the options' level, and compiles the result.
-pub fn optimize_and_generate(input: &Input, options: &Options) -> Result<Vec<u8>> {
-    let mut module = input.load()?.module;
+/// Runs the optimizer of the options' level on a whole module, and compiles the result.
+pub fn optimize_and_generate(module: &mut Module, options: &Options) -> Result<Vec<u8>> {
     // Passes turn types into sizes and offsets, which must be those of the target.
-    adopt_layout(&mut module, &*target_for(options)?)?;
-    crate::cli::with_threads(options.threads, || crate::passes::optimize(&mut module, options.level))?;
-    generate(&mut module, None, options)
+    adopt_layout(module, &*target_for(options)?)?;
+    crate::cli::with_threads(options.threads, || crate::passes::optimize(module, options.level))?;
+    generate(module, None, options)
 }
 
 fn adopt_layout(module: &mut Module, target: &dyn Target) -> Result<()> {
@@ -213,15 +223,14 @@ pub fn generate(module: &mut Module, stream: Option<&Stream>, options: &Options)
 }
 
 fn target_for(options: &Options) -> Result<Box<dyn Target>> {
-    if options.has_far_data && options.triple.architecture() != "x86_64" {
-        bail!("the medium code model is only for x86-64");
+    let found = TARGETS.iter().find_map(|lookup| lookup(options).transpose());
+    let Some(target) = found.transpose().map_err(irkit_codegen::Error::from)? else {
+        bail!("there is no target for the triple '{}'", options.triple.0)
+    };
+    if options.has_far_data && !target.reaches_far_data() {
+        bail!("the target '{}' has no medium code model", options.triple.0);
     }
-    for lookup in TARGETS {
-        if let Some(target) = lookup(options).map_err(irkit_codegen::Error::from)? {
-            return Ok(target);
-        }
-    }
-    bail!("there is no target for the triple '{}'", options.triple.0)
+    Ok(target)
 }
 
 fn report_times(compiled: &Compiled) {

@@ -63,7 +63,7 @@ impl Program {
             ty => anyhow::bail!("@{entry} returns {ty}, which is no exit status"),
         };
         let object = match optimizes {
-            true => crate::backend::optimize_and_generate(input, &options)?,
+            true => crate::backend::optimize_and_generate(&mut input.load()?.module, &options)?,
             false => crate::backend::generate(&mut module, Some(&stream), &options)?,
         };
         Ok(Some(Program { object, entry: entry.into(), status_mask }))

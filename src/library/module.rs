@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use irkit_codegen::{FileType, Options, RelocationModel, Triple};
+use irkit_codegen::{FileType, Options, RelocationModel};
 use irkit_ir::{self as ir, DataLayout, Global, GlobalKind, Symbol, Variable};
 use irkit_opt::{Instrumentation, Pipeline, Settings};
 
@@ -199,8 +199,7 @@ impl Module {
     }
 
     fn options(&self, code: CodeOptions, file_type: FileType) -> Options {
-        let triple =
-            Triple(if self.inner.triple.is_empty() { cli::host_triple() } else { self.inner.triple.to_string() });
+        let triple = backend::triple_of(&self.inner);
         Options {
             debug_info: backend::can_describe(&self.inner, &triple, false) == Ok(true),
             triple,

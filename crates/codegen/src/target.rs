@@ -1,7 +1,7 @@
 //! What the shared back end asks of a target.
 
 use irkit_emit::{Format, Platform};
-use irkit_ir::{Align, AttrSet, Block, Builder, DataLayout, Inst, Intrinsic, Op, Type, Value};
+use irkit_ir::{Access, Align, AttrSet, Block, Builder, DataLayout, Inst, Intrinsic, Op, Type, Value};
 
 use crate::abi::{Convention, Passing, Piece, Signature};
 use crate::assembler::Assembler;
@@ -18,6 +18,15 @@ pub trait Target: Sync {
 
     fn format(&self) -> Format {
         Format::Elf
+    }
+
+    /// Whether it has the medium code model, in which large variables may be anywhere.
+    fn reaches_far_data(&self) -> bool {
+        false
+    }
+
+    fn unwinding(&self) -> Unwinding {
+        Unwinding::Dwarf
     }
 
     /// The tags and values of ARM's build attributes.
@@ -40,6 +49,14 @@ pub trait Target: Sync {
 
     /// The instruction set of a function with these attributes, which may name a processor and features.
     fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>>;
+}
+
+/// The tables by which exceptions find their handlers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unwinding {
+    Dwarf,
+    /// ARM's exception handling ABI.
+    Ehabi,
 }
 
 /// Facts about a machine that never depend on a function.
@@ -141,9 +158,18 @@ pub trait Abi {
 
 /// Instruction selection. The [`Selector`] walks the function and calls these, which emit through it.
 pub trait Lowering {
-    /// Any instruction that the methods below do not cover, intrinsics included. Returns its value, unless it has none
-    /// or [several](Selector::tuple_results).
+    /// Any instruction that the methods below do not cover. Returns its value, unless it has none or
+    /// [several](Selector::tuple_results), as do the next two.
     fn operation(&self, selector: &mut Selector, inst: Inst) -> Option<VReg>;
+
+    /// A call of an intrinsic.
+    fn intrinsic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg>;
+
+    /// An atomic `load` or `store`, `cmpxchg`, `atomicrmw` or `fence`.
+    fn atomic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg>;
+
+    /// A `store` that is not atomic.
+    fn store_value(&self, selector: &mut Selector, value: Value, pointer: Value, access: Access);
 
     /// An integer of at most the word's width.
     fn integer(&self, selector: &mut Selector, ty: Type, value: i64) -> VReg;

@@ -65,6 +65,10 @@ fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
 }
 
 impl Target for Thumb {
+    fn unwinding(&self) -> irkit_codegen::Unwinding {
+        irkit_codegen::Unwinding::Ehabi
+    }
+
     fn data_layout(&self) -> &'static str {
         match self.system.is_darwin {
             true => "e-m:o-p:32:32-Fi8-f64:32:64-v64:32:64-v128:32:128-a:0:32-n32-S32",

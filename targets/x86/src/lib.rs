@@ -69,6 +69,10 @@ fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
 }
 
 impl Target for X86 {
+    fn reaches_far_data(&self) -> bool {
+        true
+    }
+
     fn data_layout(&self) -> &'static str {
         "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
     }

@@ -275,20 +275,15 @@ impl<'a> Selector<'a> {
             _ => Effects::empty(),
         };
         push_results(&mut operands, &signature, &results);
-        self.function.frame.has_calls |= !is_tail;
-        isa.call(
-            self,
-            &CallParts {
-                target,
-                signature: &signature,
-                operands: &operands,
-                results: &results,
-                effects,
-                is_forwarding,
-            },
-        );
+        let (operands, results) = (&operands[..], &results[..]);
+        self.emit_call(CallParts { target, signature: &signature, operands, results, effects, is_forwarding });
         self.scratch.call_signature = signature;
         Ok(results.first().copied().filter(|_| !is_tuple))
+    }
+
+    fn emit_call(&mut self, call: CallParts) {
+        self.function.frame.has_calls |= !call.is_tail();
+        self.isa.call(self, &call);
     }
 
     /// The part of a `byval` copy that travels in registers.
@@ -383,19 +378,8 @@ impl<'a> Selector<'a> {
         let results = [self.new_vreg(RegisterFile::GENERAL)];
         push_results(&mut operands, &signature, &results);
         let target = CallTarget::Symbol(self.symbols.external(Symbol::new(name)));
-        self.function.frame.has_calls = true;
-        let effects = Effects::empty();
-        self.isa.call(
-            self,
-            &CallParts {
-                target,
-                signature: &signature,
-                operands: &operands,
-                results: &results,
-                effects,
-                is_forwarding: false,
-            },
-        );
+        let (signature, operands, effects) = (&signature, &operands[..], Effects::empty());
+        self.emit_call(CallParts { target, signature, operands, results: &results, effects, is_forwarding: false });
         results[0]
     }
 }

@@ -87,6 +87,29 @@ pub struct Selector<'a> {
     forwarded: Vec<(VReg, PReg)>,
 }
 
+/// Lets a target's own `Lower<'_, 'a>`, which has a field `selector`, be used as that [`Selector`]. The struct cannot be
+/// shared, since each target gives it methods.
+#[macro_export]
+macro_rules! wraps_selector {
+    ($wrapper:ident) => {
+        impl<'a> std::ops::Deref for $wrapper<'_, 'a> {
+            type Target = $crate::select::Selector<'a>;
+
+            #[inline]
+            fn deref(&self) -> &Self::Target {
+                self.selector
+            }
+        }
+
+        impl std::ops::DerefMut for $wrapper<'_, '_> {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                self.selector
+            }
+        }
+    };
+}
+
 /// What is selected, and with what.
 pub(crate) struct Input<'a> {
     pub symbols: &'a Symbols<'a>,
@@ -276,7 +299,15 @@ impl<'a> Selector<'a> {
                 Some(isa.extend(self, operands[0], false, self.as_integer(data.ty)))
             }
             Op::Cast(CastOp::SExt) if !data.ty.is_vector() => Some(isa.extend(self, operands[0], true, data.ty)),
-            Op::Call(_) if self.module.intrinsic(operands[0]).is_none() => self.call(inst, false)?,
+            Op::Store(access) if !access.is_atomic() => {
+                isa.store_value(self, operands[0], operands[1], access);
+                None
+            }
+            Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) | Op::Fence { .. } => {
+                isa.atomic(self, inst)
+            }
+            Op::Call(_) if self.module.intrinsic(operands[0]).is_some() => isa.intrinsic(self, inst),
+            Op::Call(_) => self.call(inst, false)?,
             op if op.is_terminator() => self.terminator(inst)?,
             _ => isa.operation(self, inst),
         })

@@ -2,7 +2,6 @@
 
 use std::collections::hash_map::Entry;
 
-use irkit_emit::object::Architecture;
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Inst, Op};
@@ -17,8 +16,8 @@ use crate::legalize::{self, Legalized};
 use crate::machine::{Frame, MachineFunction, VReg};
 use crate::verify::{self, Rules};
 use crate::{
-    Fault, FramePointers, Isa, Symbols, Target, allocate, compare_elimination, hoist, layout, prepare, select,
-    shrink_wrap, unsupported,
+    Fault, FramePointers, Isa, Symbols, Target, Unwinding, allocate, compare_elimination, hoist, layout, prepare,
+    select, shrink_wrap, unsupported,
 };
 
 pub(super) struct CompiledFunction {
@@ -73,89 +72,133 @@ impl<'a> Worker<'a> {
             Entry::Occupied(known) => &**known.into_mut(),
             Entry::Vacant(vacant) => &**vacant.insert(target.isa(attrs)?),
         };
-        let (facts, machine) = (isa.facts(), &mut scratch.machine);
-        let rules = Rules {
-            registers: &facts.registers,
-            mnemonic: &|row| isa.mnemonic(row),
-            check_row: &|function, inst| isa.check(function, inst),
-        };
-
         let tracer = Tracer::new(symbols, id, body);
         let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
-        let saves_space = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);
-        if is_optimized {
-            prepare::prepare(symbols.module, facts, body, &mut scratch.cfg, &mut scratch.prepare, saves_space);
-            times.finish(Phase::Prepare);
-        }
-        legalize::legalize(symbols, id, isa, body, &mut scratch.cfg, &mut scratch.legalize, &mut scratch.legalized)?;
-        order_blocks(body, &scratch.cfg, &mut scratch.order, &mut scratch.is_ordered);
-        times.finish(Phase::Legalize);
+        let mut job = Job { symbols, isa, id, attrs, body, is_optimized, scratch, times };
+        job.legalize()?;
+        let is_optimizing = job.suits_optimizing_allocator();
+        job.select(is_optimizing)?;
+        let allocator = job.allocate(is_optimizing)?;
+        job.lay_out(is_optimizing);
+        job.encode(target.unwinding(), allocator, tracer)
+    }
+}
 
-        let legalized = &scratch.legalized;
-        // The optimizing allocator needs a block on each edge, which a block's one address cannot give two indirect
-        // branches. Nor does it know that slots must outlive their values after a call that returns twice.
-        let mut indirect =
-            scratch.order.iter().filter_map(|&block| body.last(block)).filter(|&last| body[last].op == Op::IndirectBr);
-        let is_optimizing = is_optimized && !legalized.returns_twice && indirect.nth(1).is_none();
-        let input = select::Input { symbols, id, body, cfg: &scratch.cfg, legalized, isa, is_optimizing };
-        select::select(input, &scratch.order, &mut scratch.select, machine)?;
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Allocator {
+    Fast,
+    Optimizing,
+}
+
+/// One function on its way. The steps are in their order.
+struct Job<'j, 'a> {
+    symbols: &'a Symbols<'a>,
+    isa: &'j dyn Isa,
+    id: GlobalId,
+    attrs: AttrSet,
+    body: &'j mut Body,
+    is_optimized: bool,
+    scratch: &'j mut Scratch,
+    times: &'j mut PhaseTimes,
+}
+
+impl Job<'_, '_> {
+    fn legalize(&mut self) -> Result<(), Fault> {
+        let saves_space = self.saves_space();
+        let Job { symbols, isa, id, body, scratch, .. } = self;
+        if self.is_optimized {
+            prepare::prepare(symbols.module, isa.facts(), body, &mut scratch.cfg, &mut scratch.prepare, saves_space);
+            self.times.finish(Phase::Prepare);
+        }
+        legalize::legalize(symbols, *id, *isa, body, &mut scratch.cfg, &mut scratch.legalize, &mut scratch.legalized)?;
+        order_blocks(body, &scratch.cfg, &mut scratch.order, &mut scratch.is_ordered);
+        self.times.finish(Phase::Legalize);
+        Ok(())
+    }
+
+    /// That allocator needs a block on each edge, which a block's one address cannot give two indirect branches. Nor
+    /// does it know that slots must outlive their values after a call that returns twice.
+    fn suits_optimizing_allocator(&self) -> bool {
+        let terminators = self.scratch.order.iter().filter_map(|&block| self.body.last(block));
+        let mut indirect = terminators.filter(|&last| self.body[last].op == Op::IndirectBr);
+        self.is_optimized && !self.scratch.legalized.returns_twice && indirect.nth(1).is_none()
+    }
+
+    fn select(&mut self, is_optimizing: bool) -> Result<(), Fault> {
+        let Job { symbols, isa, id, attrs, .. } = *self;
+        let Scratch { cfg, order, legalized, select, machine, .. } = self.scratch;
+        let input = select::Input { symbols, id, body: self.body, cfg, legalized, isa, is_optimizing };
+        select::select(input, order, select, machine)?;
         let frame = &mut machine.frame;
         frame.returns_twice = legalized.returns_twice;
         frame.has_frame_pointer |= legalized.needs_frame_pointer
-            || frame.outgoing_align > facts.stack_align
-            || wants_frame_pointer(attrs, options.frame_pointers, frame);
+            || frame.outgoing_align > isa.facts().stack_align
+            || wants_frame_pointer(attrs, symbols.options.frame_pointers, frame);
         frame.has_frame_pointer &= !attrs.has(AttrKind::Naked);
         frame.has_calls &= !attrs.has(AttrKind::Naked);
-        if let Some(flags) = isa.flag_facts().filter(|_| options.level > 0) {
+        if let Some(flags) = isa.flag_facts().filter(|_| self.is_optimized) {
             compare_elimination::run(machine, flags);
         }
-        times.finish(Phase::Select);
-        if options.verify {
-            verify::check_form(machine, rules).map_err(Fault::BadMachineCode)?;
-            times.finish(Phase::Verify);
-        }
+        self.times.finish(Phase::Select);
+        self.verify(verify::check_form)
+    }
 
-        let flow = &mut scratch.flow;
+    fn allocate(&mut self, is_optimizing: bool) -> Result<Allocator, Fault> {
+        let Scratch { flow, machine, fast, optimizing, .. } = self.scratch;
+        let registers = &self.isa.facts().registers;
         if is_optimizing {
-            flow.compute(machine, symbols.module, body);
-            hoist::hoist(machine, symbols, flow);
-            if isa.can_shrink_wrap() {
-                shrink_wrap::choose(machine, &facts.registers, flow);
+            flow.compute(machine, self.symbols.module, self.body);
+            hoist::hoist(machine, self.symbols, flow);
+            if self.isa.can_shrink_wrap() {
+                shrink_wrap::choose(machine, registers, flow);
             }
-            times.finish(Phase::Improve);
+            self.times.finish(Phase::Improve);
         }
-        let is_fast = !(is_optimizing
-            && allocate::optimizing::allocate(machine, &facts.registers, flow, &mut scratch.optimizing));
-        if is_fast {
-            allocate::fast::allocate(machine, &facts.registers, &mut scratch.fast);
-        }
-        shrink_wrap::confirm(machine, &facts.registers);
-        times.finish(Phase::Allocate);
-        if options.verify {
-            verify::check_allocation(machine, rules).map_err(Fault::BadMachineCode)?;
-            times.finish(Phase::Verify);
-        }
+        let allocator = if is_optimizing && allocate::optimizing::allocate(machine, registers, flow, optimizing) {
+            Allocator::Optimizing
+        } else {
+            allocate::fast::allocate(machine, registers, fast);
+            Allocator::Fast
+        };
+        shrink_wrap::confirm(machine, registers);
+        self.times.finish(Phase::Allocate);
+        self.verify(verify::check_allocation)?;
+        Ok(allocator)
+    }
 
+    fn lay_out(&mut self, is_optimizing: bool) {
+        let saves_space = self.saves_space();
+        let Scratch { flow, machine, .. } = self.scratch;
         if is_optimizing {
-            layout::place_blocks(machine, flow, isa, saves_space);
+            layout::place_blocks(machine, flow, self.isa, saves_space);
         }
-        layout::fall_through(machine, isa);
-        let handlers =
-            Handlers::of(machine, body, &legalized.type_infos, target.platform().architecture == Architecture::Arm);
-        let has_unwind_table = attrs.has(AttrKind::UWTable) || !attrs.has(AttrKind::NoUnwind) || handlers.is_some();
+        layout::fall_through(machine, self.isa);
+    }
+
+    fn encode(
+        self,
+        unwinding: Unwinding,
+        allocator: Allocator,
+        tracer: Option<Tracer>,
+    ) -> Result<CompiledFunction, Fault> {
+        let Job { symbols, isa, id, attrs, body, times, .. } = self;
+        let Scratch { legalized, select, fast, machine, buffers, .. } = self.scratch;
+        let handlers = Handlers::of(machine, body, &legalized.type_infos, unwinding == Unwinding::Ehabi);
         // A debugger needs the table for backtraces. ARM's would bring the unwinder in, and debuggers do without it.
-        let has_unwind_table =
-            has_unwind_table || tracer.is_some() && target.platform().architecture != Architecture::Arm;
+        let has_unwind_table = attrs.has(AttrKind::UWTable)
+            || !attrs.has(AttrKind::NoUnwind)
+            || handlers.is_some()
+            || tracer.is_some() && unwinding == Unwinding::Dwarf;
         tracer.iter().for_each(|tracer| tracer.spread_locations(machine));
-        let mut assembler = Assembler::new(symbols, id, has_unwind_table, &mut scratch.buffers);
+        let mut assembler = Assembler::new(symbols, id, has_unwind_table, buffers);
         assembler.is_described = tracer.is_some();
         isa.emit(machine, &mut assembler)?;
         let mut code = assembler.finish(machine)?;
         let marks = std::mem::take(&mut code.marks);
-        let home = |inst: Inst| match scratch.select.home(legalized, inst) {
-            Some((reference, offset)) => Some(Home::At(reference, offset)),
-            None if is_fast => scratch.fast.lasting_slot(machine, VReg::new(inst.index())).map(Home::StoredIn),
-            None => None,
+        let home = |inst: Inst| match (select.home(legalized, inst), allocator) {
+            (Some((reference, offset)), _) => Some(Home::At(reference, offset)),
+            (None, Allocator::Fast) => fast.lasting_slot(machine, VReg::new(inst.index())).map(Home::StoredIn),
+            (None, Allocator::Optimizing) => None,
         };
         let trace = tracer.map(|tracer| Box::new(tracer.finish(&marks, code.bytes.len() as u32, body, &home)));
         let tables = (0..)
@@ -165,6 +208,24 @@ impl<'a> Worker<'a> {
             .collect();
         times.finish(Phase::Encode);
         Ok(CompiledFunction { id, code, tables, handlers, has_unwind_table, trace })
+    }
+
+    fn saves_space(&self) -> bool {
+        self.attrs.has(AttrKind::OptSize) || self.attrs.has(AttrKind::MinSize)
+    }
+
+    fn verify(&mut self, check: fn(&MachineFunction, Rules) -> Result<(), String>) -> Result<(), Fault> {
+        let isa = self.isa;
+        if self.symbols.options.verify {
+            let rules = Rules {
+                registers: &isa.facts().registers,
+                mnemonic: &|row| isa.mnemonic(row),
+                check_row: &|function, inst| isa.check(function, inst),
+            };
+            check(&self.scratch.machine, rules).map_err(Fault::BadMachineCode)?;
+            self.times.finish(Phase::Verify);
+        }
+        Ok(())
     }
 }
 

@@ -1,7 +1,5 @@
 //! Makes machine instructions from rows of the table.
 
-use std::ops::{Deref, DerefMut};
-
 use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, VReg};
 use irkit_codegen::select::Selector;
 use irkit_ir::Type;
@@ -16,21 +14,7 @@ pub struct Lower<'s, 'a> {
     pub features: Features,
 }
 
-impl<'a> Deref for Lower<'_, 'a> {
-    type Target = Selector<'a>;
-
-    #[inline]
-    fn deref(&self) -> &Selector<'a> {
-        self.selector
-    }
-}
-
-impl DerefMut for Lower<'_, '_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.selector
-    }
-}
+irkit_codegen::wraps_selector!(Lower);
 
 /// What a row reads. Registers come in the order of its arguments, and the others anywhere.
 #[derive(Clone, Copy)]

@@ -19,7 +19,7 @@ use irkit_codegen::Lowering;
 use irkit_codegen::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
 use irkit_codegen::select::{CallParts, Selector};
-use irkit_ir::{Block, Inst, Op, Type, Value};
+use irkit_ir::{Access, Block, Inst, Op, Type, Value};
 
 use crate::SystemZIsa;
 use crate::rows::Code;
@@ -36,16 +36,10 @@ impl Lowering for SystemZIsa {
         let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
         let (lower, ty) = (&mut self.lower(selector), data.ty);
         Some(match data.op {
-            Op::Store(access) if !access.is_atomic() => {
-                lower.store_value(operands[0], operands[1], access);
-                return None;
-            }
-            op if op.access().is_some() || matches!(op, Op::Fence { .. }) => return lower.atomic(inst),
             Op::Binary(op) if ty.is_struct() => {
                 lower.with_carry(op, inst);
                 return None;
             }
-            Op::Call(_) => return lower.intrinsic(inst),
             Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
             Op::Select if !lower.type_of(operands[0]).is_vector() => {
                 lower.select(operands[0], operands[1], operands[2])
@@ -59,6 +53,18 @@ impl Lowering for SystemZIsa {
             Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
             op => unreachable!("legalizing leaves no {}", op.name()),
         })
+    }
+
+    fn intrinsic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        self.lower(selector).intrinsic(inst)
+    }
+
+    fn atomic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        self.lower(selector).atomic(inst)
+    }
+
+    fn store_value(&self, selector: &mut Selector, value: Value, pointer: Value, access: Access) {
+        self.lower(selector).store_value(value, pointer, access);
     }
 
     fn integer(&self, selector: &mut Selector, _: Type, value: i64) -> VReg {

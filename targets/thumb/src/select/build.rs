@@ -1,7 +1,5 @@
 //! Makes machine instructions from rows of the table.
 
-use std::ops::{Deref, DerefMut};
-
 use irkit_codegen::machine::{Effects, MachineInst, Opcode, Operand, RegClass, VReg};
 use irkit_codegen::select::Selector;
 use irkit_ir::Type;
@@ -17,21 +15,7 @@ pub struct Lower<'s, 'a> {
     pub thumb: &'s ThumbIsa,
 }
 
-impl<'a> Deref for Lower<'_, 'a> {
-    type Target = Selector<'a>;
-
-    #[inline]
-    fn deref(&self) -> &Selector<'a> {
-        self.selector
-    }
-}
-
-impl DerefMut for Lower<'_, '_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.selector
-    }
-}
+irkit_codegen::wraps_selector!(Lower);
 
 /// The bytes that a value of a legal type has in memory.
 #[inline]

@@ -19,7 +19,7 @@ use irkit_codegen::Lowering;
 use irkit_codegen::abi::Signature;
 use irkit_codegen::machine::{Address, Reference, VReg};
 use irkit_codegen::select::{CallParts, Selector};
-use irkit_ir::{Align, Block, Inst, Op, Type, Value};
+use irkit_ir::{Access, Align, Block, Inst, Op, Type, Value};
 
 use crate::ThumbIsa;
 use crate::rows::Code;
@@ -42,14 +42,6 @@ impl Lowering for ThumbIsa {
         let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
         let (lower, ty) = (&mut self.lower(selector), data.ty);
         Some(match data.op {
-            Op::Store(access) if !access.is_atomic() => {
-                lower.store_value(operands[0], operands[1], access);
-                return None;
-            }
-            Op::Call(_) => return lower.intrinsic(inst),
-            Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) | Op::Fence { .. } => {
-                return lower.atomic(inst);
-            }
             _ if ty.is_struct() => {
                 lower.pair_operation(inst);
                 return None;
@@ -63,6 +55,18 @@ impl Lowering for ThumbIsa {
             Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
             op => unreachable!("legalizing leaves no {}", op.name()),
         })
+    }
+
+    fn intrinsic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        self.lower(selector).intrinsic(inst)
+    }
+
+    fn atomic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        self.lower(selector).atomic(inst)
+    }
+
+    fn store_value(&self, selector: &mut Selector, value: Value, pointer: Value, access: Access) {
+        self.lower(selector).store_value(value, pointer, access);
     }
 
     fn integer(&self, selector: &mut Selector, ty: Type, value: i64) -> VReg {

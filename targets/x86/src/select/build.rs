@@ -1,7 +1,5 @@
 //! Makes machine instructions from rows of the table.
 
-use std::ops::{Deref, DerefMut};
-
 use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, RegClass, VReg};
 use irkit_codegen::select::Selector;
 use irkit_ir::{Type, Value};
@@ -19,21 +17,7 @@ pub struct Lower<'s, 'a> {
     pub probes_stack: bool,
 }
 
-impl<'a> Deref for Lower<'_, 'a> {
-    type Target = Selector<'a>;
-
-    #[inline]
-    fn deref(&self) -> &Selector<'a> {
-        self.selector
-    }
-}
-
-impl DerefMut for Lower<'_, '_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.selector
-    }
-}
+irkit_codegen::wraps_selector!(Lower);
 
 /// What stands for one argument of a row. A register that is only written needs none.
 #[derive(Clone, Copy)]

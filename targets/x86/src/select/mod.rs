@@ -20,7 +20,7 @@ use irkit_codegen::Lowering;
 use irkit_codegen::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
 use irkit_codegen::select::{CallParts, Selector};
-use irkit_ir::{Block, CastOp, Inst, Op, Type, Value};
+use irkit_ir::{Access, Block, CastOp, Inst, Op, Type, Value};
 pub use shuffle::Shuffle;
 pub use vector::{lane_size, lanewise_intrinsic};
 
@@ -39,14 +39,6 @@ impl Lowering for X86Isa {
         let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
         let (lower, ty) = (&mut self.lower(selector), data.ty);
         Some(match data.op {
-            Op::Store(access) if !access.is_atomic() => {
-                lower.store_value(operands[0], operands[1], access);
-                return None;
-            }
-            Op::Call(_) => return lower.intrinsic(inst),
-            Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) | Op::Fence { .. } => {
-                return lower.atomic(inst);
-            }
             Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
             Op::InsertElement => lower.insert_element(operands[0], operands[1], operands[2]),
             Op::ShuffleVector => lower.shuffle_vector(operands[0], operands[1], operands[2]),
@@ -63,6 +55,18 @@ impl Lowering for X86Isa {
             Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
             op => unreachable!("legalizing leaves no {}", op.name()),
         })
+    }
+
+    fn intrinsic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        self.lower(selector).intrinsic(inst)
+    }
+
+    fn atomic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
+        self.lower(selector).atomic(inst)
+    }
+
+    fn store_value(&self, selector: &mut Selector, value: Value, pointer: Value, access: Access) {
+        self.lower(selector).store_value(value, pointer, access);
     }
 
     fn integer(&self, selector: &mut Selector, ty: Type, value: i64) -> VReg {
