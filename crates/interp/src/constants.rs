@@ -27,6 +27,10 @@ impl Machine<'_> {
             Constant::Undef(_) => Datum::filled(layout, ty, Scalar::undefined)?,
             Constant::Poison(_) => Datum::filled(layout, ty, Scalar::poison)?,
             Constant::Bytes(bytes) => bytes.iter().map(|&byte| Scalar::int(8, byte.into())).collect(),
+            Constant::Numbers(numbers) => {
+                let width = layout.bits(numbers.element_type()) as u32;
+                numbers.bits().map(|bits| Scalar::int(width, bits as i64)).collect()
+            }
             Constant::Splat { element, .. } => Datum::from_members(ty, |_, _| self.constant(*element))?,
             Constant::Aggregate { elements, .. } => {
                 elements.iter().map(|&element| self.constant(element)).collect::<Result<_>>()?
@@ -132,6 +136,7 @@ impl Machine<'_> {
         match constants.pooled(value) {
             Some(Constant::Zero(_) | Constant::Undef(_)) => Ok(()),
             Some(Constant::Bytes(bytes)) => self.memory.write_bytes(pointer, bytes),
+            Some(Constant::Numbers(numbers)) => self.memory.write_bytes(pointer, &numbers.in_memory(self.layout())),
             Some(Constant::Aggregate { ty, elements }) if ty.is_aggregate() => {
                 (0..).zip(elements).try_for_each(|(index, &element)| {
                     self.initialize(pointer.plus(self.layout().member_offset(*ty, index)), element)

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::intern::Interner;
-use crate::{ApInt, ConstantId, Flags, GlobalId, Op, Symbol, Type, TypeKind, Value};
+use crate::{ApInt, ConstantId, Flags, GlobalId, Numbers, Op, Symbol, Type, TypeKind, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
@@ -19,6 +19,8 @@ pub enum Constant {
     Poison(Type),
     /// An array of `i8` that is not all zero.
     Bytes(Box<[u8]>),
+    /// An array that [`Numbers`] can hold and that is not all zero.
+    Numbers(Box<Numbers>),
     /// A vector whose lanes are all one value, other than zero, undef or poison.
     Splat {
         ty: Type,
@@ -90,6 +92,7 @@ impl Constant {
         match self {
             Constant::Int(value) => Type::int(value.bits()),
             Constant::Bytes(bytes) => Type::array(Type::I8, bytes.len() as u64),
+            Constant::Numbers(numbers) => Type::array(numbers.element_type(), numbers.count()),
             Constant::Expr(expr) => expr.ty,
             Constant::External { .. } | Constant::InlineAsm(_) => Type::PTR,
             Constant::Zero(ty) | Constant::Undef(ty) | Constant::Poison(ty) => *ty,
@@ -177,6 +180,7 @@ impl Constants {
             Constant::Int(value) => self.apint(value),
             Constant::Zero(ty) => self.zero(ty),
             Constant::Bytes(bytes) => self.bytes(bytes),
+            Constant::Numbers(numbers) => self.numbers(*numbers),
             Constant::Splat { ty, element } => self.splat(ty, element),
             Constant::Aggregate { ty, elements } => self.aggregate(ty, &elements),
             Constant::Global { id, ty } => self.global(id, ty),
@@ -228,6 +232,26 @@ impl Constants {
         self.pool(Constant::Bytes(bytes))
     }
 
+    pub fn numbers(&self, numbers: Numbers) -> Value {
+        if numbers.bits().all(|bits| bits == 0) {
+            return self.zero(Type::array(numbers.element_type(), numbers.count()));
+        }
+        self.pool(Constant::Numbers(Box::new(numbers)))
+    }
+
+    /// The integer or float of at most 64 bits that has these.
+    pub fn with_bits(&self, ty: Type, bits: u64) -> Value {
+        if ty.is_int() { self.int(ty, bits as i64) } else { self.float(ty, bits.into()) }
+    }
+
+    /// The bits of an integer or a float, if they fit.
+    pub fn as_bits(&self, value: Value) -> Option<u64> {
+        match self.pooled(value) {
+            Some(&Constant::Float { bits, .. }) => bits.try_into().ok(),
+            _ => self.as_u64(value),
+        }
+    }
+
     /// `element` in every lane of `ty`, or `element` itself if `ty` is no vector.
     pub fn splat(&self, ty: Type, element: Value) -> Value {
         if !ty.is_vector() {
@@ -250,6 +274,14 @@ impl Constants {
     pub fn aggregate(&self, ty: Type, elements: &[Value]) -> Value {
         if let Some(uniform) = self.uniform(ty, elements) {
             return uniform;
+        }
+        if let Some(mut numbers) = Numbers::for_array(ty)
+            && elements.iter().all(|&element| self.type_of(element) == numbers.element_type())
+        {
+            numbers.extend(elements.iter().map_while(|&element| self.as_bits(element)));
+            if numbers.count() == elements.len() as u64 {
+                return self.numbers(numbers);
+            }
         }
         match ty.kind() {
             TypeKind::Vector { .. } if elements.iter().all(|&element| element == elements[0]) => {
@@ -385,6 +417,7 @@ impl Constants {
             Constant::Undef(_) => Some(self.undef(member)),
             Constant::Poison(_) => Some(self.poison(member)),
             Constant::Bytes(bytes) => Some(self.int(Type::I8, bytes[index as usize].into())),
+            Constant::Numbers(numbers) => Some(self.with_bits(member, numbers.bits_at(index as usize))),
             Constant::Splat { element, .. } => Some(*element),
             Constant::Aggregate { elements, .. } => Some(elements[index as usize]),
             _ => None,
@@ -442,6 +475,12 @@ mod tests {
         assert_eq!(constants.aggregate(vector, &[int(Type::I32, 0); 2]), constants.zero(vector));
         assert_eq!(constants.aggregate(vector, &[int(Type::I32, 5); 2]), int(vector, 5));
         assert_eq!(constants.aggregate(array, &[int(Type::I8, 104), int(Type::I8, 105)]), constants.bytes(*b"hi"));
+        let words = Type::array(Type::I32, 2);
+        let mut numbers = Numbers::for_array(words).unwrap();
+        numbers.extend([u64::MAX, 1 << 30]);
+        let table = constants.numbers(numbers);
+        assert_eq!(constants.aggregate(words, &[int(Type::I32, -1), int(Type::I32, 1 << 30)]), table);
+        assert_eq!(constants.element(table, 0), Some(int(Type::I32, -1)));
         assert_eq!(constants.as_u64(int(Type::I32, -1)), Some(0xffff_ffff));
         assert_eq!(constants.as_i64(int(Type::I64, i64::MIN)), Some(i64::MIN));
     }

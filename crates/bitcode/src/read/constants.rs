@@ -1,7 +1,7 @@
 //! Blocks of constants. One may use another that comes later, so those with operands are built after the block is read.
 
 use irkit_ir::{
-    Constant, ConstantExpr, Constants, Flags, FloatPredicate, GlobalId, InlineAsm, IntPredicate, Module, Op,
+    Constant, ConstantExpr, Constants, Flags, FloatPredicate, GlobalId, InlineAsm, IntPredicate, Module, Numbers, Op,
 };
 use irkit_ir::{Symbol, Type, Value};
 use rustc_hash::FxHashMap;
@@ -106,11 +106,16 @@ fn leaf(constants: &Constants, ty: Type, code: u32, mut fields: Fields) -> Resul
             let element = element
                 .filter(|_| ty.member_count() == Some(fields.len() as u64))
                 .or_invalid("data does not fit its type")?;
-            let number = |&bits: &u64| match element.is_int() {
-                true => constants.int(element, bits as i64),
-                false => constants.float(element, decode_float(element, bits, 0)),
-            };
-            constants.aggregate(ty, &fields.0.iter().map(number).collect::<Vec<_>>())
+            if let Some(mut numbers) = Numbers::for_array(ty) {
+                numbers.extend(fields.0.iter().copied());
+                constants.numbers(numbers)
+            } else {
+                let number = |&bits: &u64| match element.is_int() {
+                    true => constants.int(element, bits as i64),
+                    false => constants.float(element, decode_float(element, bits, 0)),
+                };
+                constants.aggregate(ty, &fields.0.iter().map(number).collect::<Vec<_>>())
+            }
         }
         code::ASM_1 | code::ASM_2 | code::ASM_3 | code::ASM => {
             fields.take(usize::from(code == code::ASM))?;

@@ -10,13 +10,10 @@ use crate::stream::{Encoding, Writer, encode_signed};
 
 /// The bits of an integer or float that a record of data can hold.
 fn bits_of(constants: &Constants, value: Value) -> Option<u64> {
-    match (constants.type_of(value), constants.pooled(value)) {
-        (Type::I8 | Type::I16 | Type::I32 | Type::I64, _) => constants.as_u64(value),
-        (Type::HALF | Type::BFLOAT | Type::FLOAT | Type::DOUBLE, Some(&Constant::Float { bits, .. })) => {
-            Some(bits as u64)
-        }
-        _ => None,
-    }
+    let ty = constants.type_of(value);
+    let fits = matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
+        || matches!(ty, Type::HALF | Type::BFLOAT | Type::FLOAT | Type::DOUBLE);
+    constants.as_bits(value).filter(|_| fits)
 }
 
 /// Whether a constant's record holds the numbers in it, which then need no records of their own.
@@ -92,6 +89,10 @@ impl Encoder<'_> {
             Constant::Bytes(bytes) => {
                 fields.extend(bytes.iter().map(|&byte| u64::from(byte)));
                 code::STRING
+            }
+            Constant::Numbers(numbers) => {
+                fields.extend(numbers.bits());
+                code::DATA
             }
             // A number of a vector type stands for all lanes.
             &Constant::Splat { element, .. } if is_data(constants, &constant) => self.encode(element),

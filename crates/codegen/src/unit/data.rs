@@ -92,6 +92,7 @@ impl Data<'_> {
             Constant::Int(number) => self.number(number.le_bytes(), stored),
             Constant::Float { bits, .. } => self.number(bits.to_le_bytes(), stored),
             Constant::Bytes(bytes) => self.bytes().extend_from_slice(bytes),
+            Constant::Numbers(numbers) => self.bytes().append(&mut numbers.in_memory(layout)),
             Constant::Aggregate { .. } | Constant::Splat { .. }
                 if ty.is_vector() && !layout.bits(ty.scalar()).is_multiple_of(8) =>
             {

@@ -181,6 +181,9 @@ impl Parser<'_, '_> {
             _ => return Err(self.expected(&format!("a value of type '{ty}'"))),
         };
         open.iter().try_for_each(|&bracket| self.expect(bracket))?;
+        if let Some(numbers) = self.plain_numbers(ty) {
+            return Ok(self.module.constants.numbers(numbers));
+        }
         let first = self.scratch.operands.len();
         self.list(close[0], |parser| {
             let (at, index) = (parser.cursor.at, parser.scratch.operands.len() - first);

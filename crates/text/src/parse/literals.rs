@@ -1,6 +1,6 @@
 //! Integer and floating-point literals.
 
-use irkit_ir::{ApInt, FloatKind, Type, Value};
+use irkit_ir::{ApInt, FloatKind, Numbers, Type, Value};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert};
 
@@ -12,18 +12,50 @@ impl Parser<'_, '_> {
     /// A literal that starts with a digit or a sign.
     #[inline]
     pub(super) fn numeric_literal(&mut self, ty: Type) -> Result<Value> {
-        let negative = self.cursor.peek() == b'-';
-        if let Some((magnitude, end)) = self.cursor.digits(self.cursor.at + usize::from(negative))
-            && ty.int_bits().is_some_and(|bits| bits <= 64)
-            && !matches!(self.cursor.byte(end), b'.' | b'x')
-        {
-            self.cursor.move_to(end);
-            return Ok(self
-                .module
-                .constants
-                .int(ty, if negative { magnitude.wrapping_neg() } else { magnitude } as i64));
+        match self.word_literal(ty) {
+            Some(number) => Ok(self.module.constants.int(ty, number as i64)),
+            None => self.uncommon_literal(ty),
         }
-        self.uncommon_literal(ty)
+    }
+
+    /// A decimal integer for a type of at most 64 bits.
+    #[inline]
+    fn word_literal(&mut self, ty: Type) -> Option<u64> {
+        let negative = self.cursor.peek() == b'-';
+        let (magnitude, end) = self.cursor.digits(self.cursor.at + usize::from(negative))?;
+        (ty.int_bits()? <= 64 && !matches!(self.cursor.byte(end), b'.' | b'x')).then(|| {
+            self.cursor.move_to(end);
+            if negative { magnitude.wrapping_neg() } else { magnitude }
+        })
+    }
+
+    /// The rest of an array after its `[`, if that is only numbers. Otherwise nothing is read.
+    pub(super) fn plain_numbers(&mut self, array: Type) -> Option<Numbers> {
+        let mut numbers = Numbers::for_array(array).filter(|_| !self.preserving)?;
+        let (start, ty) = (self.cursor.at, numbers.element_type());
+        let keyword = ty.to_string();
+        while self.cursor.eat_word(&keyword) {
+            let Some(bits) = self.word_literal(ty).or_else(|| self.other_number(ty)) else { break };
+            numbers.push(bits);
+            if !self.cursor.eat(b',') {
+                if array.member_count() == Some(numbers.count()) && self.cursor.eat(b']') {
+                    return Some(numbers);
+                }
+                break;
+            }
+        }
+        self.cursor.at = start;
+        None
+    }
+
+    fn other_number(&mut self, ty: Type) -> Option<u64> {
+        let text = Some(self.literal_text()).filter(|text| matches!(text, [b'0'..=b'9' | b'-', ..]))?;
+        let bits = match ty.float_kind() {
+            Some(kind) => float(text, kind)? as u64,
+            None => integer(text, ty.int_bits()?)?.to_u64()?,
+        };
+        self.cursor.advance(text.len());
+        Some(bits)
     }
 
     pub(super) fn uncommon_literal(&mut self, ty: Type) -> Result<Value> {

@@ -1,6 +1,8 @@
 //! Constants.
 
-use irkit_ir::{Constant, ConstantExpr, Flags, FloatKind, GlobalId, InlineAsm, Op, Symbol, Type, TypeKind, Value};
+use irkit_ir::{
+    Constant, ConstantExpr, Flags, FloatKind, GlobalId, InlineAsm, Numbers, Op, Symbol, Type, TypeKind, Value,
+};
 
 use super::Printer;
 use super::locals::LocalNames;
@@ -40,6 +42,7 @@ impl Printer<'_> {
             Constant::Undef(_) => self.put("undef"),
             Constant::Poison(_) => self.put(if self.release.major < 12 { "undef" } else { "poison" }),
             Constant::Bytes(bytes) => self.put("c").quoted(bytes),
+            Constant::Numbers(numbers) => self.numbers(numbers),
             &Constant::Splat { element, .. } => {
                 let is_number =
                     matches!(constants.get(element).as_deref(), Some(Constant::Int(_) | Constant::Float { .. }));
@@ -66,6 +69,18 @@ impl Printer<'_> {
             Constant::Expr(expression) => self.expression(value, expression, ty),
             Constant::InlineAsm(asm) => self.inline_asm(asm),
         }
+    }
+
+    fn numbers(&mut self, numbers: &Numbers) -> &mut Self {
+        let ty = numbers.element_type();
+        let number = |printer: &mut Self, bits: u64| {
+            printer.ty(ty).put(" ");
+            match ty.float_kind() {
+                Some(kind) => printer.put(float_text(kind, bits.into())),
+                None => printer.number(numbers.signed(bits)),
+            };
+        };
+        self.put("[").separated(", ", numbers.bits(), number).put("]")
     }
 
     fn aggregate(&mut self, ty: Type, elements: impl Iterator<Item = Value>) -> &mut Self {
