@@ -228,7 +228,7 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn call(&mut self, inst: Inst, is_tail: bool) -> Result<Option<VReg>> {
-        let (isa, call) = (self.isa, self.body.call(inst).expect("the instruction is a call"));
+        let call = self.body.call(inst).expect("the instruction is a call");
         if let Some(Constant::InlineAsm(assembly)) = self.module.constants.pooled(call.callee) {
             return self.assembly(inst, assembly, None);
         }
