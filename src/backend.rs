@@ -35,6 +35,12 @@ enum CodeModel {
     Medium,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum ExceptionModel {
+    Default,
+    Sjlj,
+}
+
 /// The options of every tool that generates code.
 #[derive(clap::Args, Clone)]
 pub struct CodeOptions {
@@ -56,6 +62,9 @@ pub struct CodeOptions {
     /// How far code and data may be apart
     #[arg(long, value_name = "MODEL")]
     code_model: Option<CodeModel>,
+    /// How an exception finds its handler; sjlj is for ARM
+    #[arg(long, value_name = "MODEL")]
+    exception_model: Option<ExceptionModel>,
     /// Which functions keep a frame pointer, unless they say otherwise
     #[arg(long, value_name = "WHICH")]
     frame_pointer: Option<FramePointer>,
@@ -141,6 +150,7 @@ impl CodeOptions {
             level: job.level,
             relocation_model,
             has_far_data: matches!(self.code_model, Some(CodeModel::Medium)),
+            forces_sjlj: matches!(self.exception_model, Some(ExceptionModel::Sjlj)),
             file_type: job.file_type,
             frame_pointers,
             in_memory: false,
@@ -229,6 +239,9 @@ fn target_for(options: &Options) -> Result<Box<dyn Target>> {
     };
     if options.has_far_data && !target.reaches_far_data() {
         bail!("the target '{}' has no medium code model", options.triple.0);
+    }
+    if options.forces_sjlj && target.unwinding() != irkit_codegen::Unwinding::Sjlj {
+        bail!("exceptions by setjmp and longjmp are only for ARM");
     }
     Ok(target)
 }

@@ -62,6 +62,8 @@ pub struct Options {
     pub relocation_model: RelocationModel,
     /// The medium code model of x86-64, in which large variables may be far from the code.
     pub has_far_data: bool,
+    /// Exceptions by `setjmp` and `longjmp`, even where the platform has tables for unwinding. Only for ARM.
+    pub forces_sjlj: bool,
     pub file_type: FileType,
     /// For functions without a `"frame-pointer"` attribute.
     pub frame_pointers: FramePointers,
@@ -80,6 +82,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether exceptions work by `setjmp` and `longjmp`.
+    pub fn uses_sjlj(&self) -> bool {
+        self.forces_sjlj || self.triple.is_darwin()
+    }
+
     /// Whether a global is reached through the global offset table because it may be too far away.
     pub(crate) fn is_far(&self, module: &irkit_ir::Module, global: &irkit_ir::Global) -> bool {
         const MAX_NEAR_SIZE: u64 = 1 << 16;

@@ -135,6 +135,7 @@ impl<'a> Symbols<'a> {
                 _ => unreachable!("the constant is a block address"),
             },
             SymbolRef::Word(id, kind) => format!("WORD{}_{kind}", id.index()),
+            SymbolRef::Handlers(id) => format!("exception{}", id.index()),
             SymbolRef::Block(block) => format!("BB{}_{}", within.index(), block.index()),
             SymbolRef::Table(table) => format!("JTI{}_{table}", within.index()),
         };

@@ -57,6 +57,8 @@ pub enum Unwinding {
     Dwarf,
     /// ARM's exception handling ABI.
     Ehabi,
+    /// None for unwinding: a function registers its handlers, and `longjmp` reaches them.
+    Sjlj,
 }
 
 /// Facts about a machine that never depend on a function.

@@ -26,7 +26,7 @@ use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
 use irkit_codegen::emit::{Format, FrameConventions, Platform};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
-use irkit_codegen::{Encoding, Isa, MachineFacts, Options, RelocationModel, Result, Target, unsupported};
+use irkit_codegen::{Encoding, Isa, MachineFacts, Options, RelocationModel, Result, Target, Unwinding, unsupported};
 use irkit_ir::{Align, AttrKind, AttrSet, Type};
 use registers::{LR, R0, R1};
 use rows::{CODES, Code};
@@ -65,8 +65,8 @@ fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
 }
 
 impl Target for Thumb {
-    fn unwinding(&self) -> irkit_codegen::Unwinding {
-        irkit_codegen::Unwinding::Ehabi
+    fn unwinding(&self) -> Unwinding {
+        if self.options.uses_sjlj() { Unwinding::Sjlj } else { Unwinding::Ehabi }
     }
 
     fn data_layout(&self) -> &'static str {

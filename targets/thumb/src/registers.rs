@@ -7,6 +7,8 @@ use irkit_ir::Align;
 
 pub const R0: PReg = PReg(0);
 pub const R1: PReg = PReg(1);
+pub const R4: PReg = PReg(4);
+pub const R5: PReg = PReg(5);
 pub const R7: PReg = PReg(7);
 pub const R9: PReg = PReg(9);
 pub const IP: PReg = PReg(12);

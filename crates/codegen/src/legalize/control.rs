@@ -82,7 +82,8 @@ impl Legalizer<'_> {
     pub(super) fn resume(&self, site: &Site) -> Outcome {
         let exception = site.operands[0];
         let exception = if self.type_of(exception).is_aggregate() { self.part(exception, 0) } else { exception };
-        self.runtime("_Unwind_Resume", Type::VOID, &[exception]);
+        let routine = if self.symbols.options.uses_sjlj() { "_Unwind_SjLj_Resume" } else { "_Unwind_Resume" };
+        self.runtime(routine, Type::VOID, &[exception]);
         self.build(|builder| builder.unreachable());
         Outcome::Removed
     }

@@ -20,6 +20,7 @@ mod forms;
 mod integers;
 mod intrinsics;
 mod memory;
+mod sjlj;
 mod stack;
 mod switch;
 mod vectors;
@@ -58,6 +59,8 @@ pub(crate) struct Legalized {
     pub needs_frame_pointer: bool,
     /// The `alloca` of the stack guard, which must be the first slot.
     pub guard_slot: Option<Inst>,
+    /// The `alloca` of the context for exceptions by `longjmp`.
+    pub exception_context: Option<Inst>,
     /// The types that landing pads and `eh.typeid.for` name. A type's selector is its position plus one.
     pub type_infos: Vec<Value>,
 }
@@ -128,7 +131,7 @@ pub(crate) fn legalize(
     out.calls.clear();
     out.tuples.clear();
     out.type_infos.clear();
-    out.guard_slot = None;
+    (out.guard_slot, out.exception_context) = (None, None);
     (out.has_musttail, out.returns_twice, out.needs_frame_pointer) = (false, false, false);
     cfg.compute(body);
     let (module, facts, first_new_block) = (symbols.module, isa.facts(), body.block_bound());
@@ -152,6 +155,7 @@ pub(crate) fn legalize(
         has_plain_result: Cell::new(true),
     };
     legalizer.receive_arguments()?;
+    legalizer.register_context(cfg);
     legalizer.protect_stack(cfg);
     legalizer.prepare_phis(cfg)?;
     for &original in cfg.reverse_postorder() {

@@ -2,7 +2,8 @@
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::{
-    Access, Align, Alloca, AttrKind, Body, Inst, IntPredicate, Intrinsic, Op, Position, TailKind, Type, TypeKind, Value,
+    Access, Align, Alloca, AttrKind, Block, Body, Inst, IntPredicate, Intrinsic, Op, Position, TailKind, Type,
+    TypeKind, Value,
 };
 
 use super::forms::VECTOR_BITS;
@@ -108,6 +109,14 @@ impl Legalizer<'_> {
         })
     }
 
+    /// The `ret` or the `musttail` call with which a block leaves the function.
+    pub(super) fn exit_of(&self, block: Block) -> Option<Inst> {
+        let body = self.body.borrow();
+        let ret = body.last(block).filter(|&last| body[last].op == Op::Ret)?;
+        let must_jump = |&inst: &Inst| matches!(body[inst].op, Op::Call(site) if site.tail == TailKind::MustTail);
+        body.insts_reversed(block).take(3).find(must_jump).or(Some(ret))
+    }
+
     /// Keeps a copy of the guard word in the frame, and compares the two before each return.
     pub(super) fn protect_stack(&self, cfg: &Cfg) {
         if !self.wants_guard() {
@@ -121,14 +130,8 @@ impl Legalizer<'_> {
         self.out.borrow_mut().guard_slot = slot.as_inst();
         self.emit(Op::Store(access), Type::VOID, &[guard(), slot]);
         for &block in cfg.reverse_postorder() {
-            let body = self.body.borrow();
-            let Some(ret) = body.last(block).filter(|&last| body[last].op == Op::Ret) else { continue };
-            let leaves = body
-                .insts_reversed(block)
-                .take(3)
-                .find(|&inst| matches!(body[inst].op, Op::Call(site) if site.tail == TailKind::MustTail));
-            self.position.set(Position::Before(leaves.unwrap_or(ret)));
-            drop(body);
+            let Some(exit) = self.exit_of(block) else { continue };
+            self.position.set(Position::Before(exit));
             let is_smashed = self.icmp(IntPredicate::Ne, self.emit(Op::Load(access), Type::PTR, &[slot]), guard());
             self.only_if(is_smashed, None, || self.runtime("__stack_chk_fail", Type::VOID, &[]));
         }

@@ -19,6 +19,25 @@ struct SlotData {
     offset: u64,
 }
 
+/// The positions of the words in the context that `_Unwind_SjLj_Register` takes.
+#[derive(Clone, Copy)]
+pub enum ContextField {
+    CallSite = 1,
+    Exception = 2,
+    Selector = 3,
+    Personality = 6,
+    Handlers = 7,
+    FramePointer = 8,
+    Dispatch = 9,
+    StackPointer = 10,
+}
+
+impl ContextField {
+    pub const WORDS: u64 = 13;
+    /// An exception passes on to the callers.
+    pub const NO_CALL_SITE: i32 = -1;
+}
+
 #[derive(Default)]
 pub struct Frame {
     slots: Table<Slot, SlotData>,
@@ -38,6 +57,8 @@ pub struct Frame {
     pub homed: Units,
     /// The first slot is a stack guard, which must lie above the others.
     pub has_guard: bool,
+    /// For exceptions by `longjmp`: the words that [`ContextField`] names.
+    pub exception_context: Option<Slot>,
     /// The units that the function's own convention promises to its caller.
     pub preserved: Units,
     /// The block that starts with the prologue, if that is not the entry. The blocks without a frame come before it.

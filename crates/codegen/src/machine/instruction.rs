@@ -70,6 +70,8 @@ pub enum SymbolRef {
     Block(Block),
     /// A jump table of this function.
     Table(u32),
+    /// The table of a function's exception handlers.
+    Handlers(GlobalId),
 }
 
 /// What an instruction names beside registers and numbers. In an address it is added to the registers.

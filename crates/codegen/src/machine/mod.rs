@@ -12,7 +12,7 @@ mod instruction;
 mod liveness;
 mod registers;
 
-pub use frame::{Frame, Slot};
+pub use frame::{ContextField, Frame, Slot};
 pub use instruction::*;
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;

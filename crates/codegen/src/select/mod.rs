@@ -157,6 +157,7 @@ pub(crate) fn select(
         selector.slot_of(guard);
         selector.function.frame.has_guard = true;
     }
+    selector.function.frame.exception_context = legalized.exception_context.map(|context| selector.slot_of(context));
     for &block in order.iter().rev() {
         selector.select_block(block)?;
     }

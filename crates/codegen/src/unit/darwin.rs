@@ -1,6 +1,8 @@
-//! What differs on Darwin: the sections, non-lazy pointers, and the descriptors of thread-local variables.
+//! What differs on Darwin: the sections, non-lazy pointers, tables of handlers, and the descriptors of thread-local variables.
 
-use irkit_emit::{Binding, Expression, Item, Relocation, SectionHeader, SectionKind, Symbol, SymbolKind, macho};
+use irkit_emit::{
+    Binding, Expression, Item, Relocation, SectionHeader, SectionKind, Symbol, SymbolId, SymbolKind, macho,
+};
 use irkit_ir::{Global, GlobalId};
 
 use super::sections::shared;
@@ -49,6 +51,10 @@ impl Writer<'_> {
         if kind == relocation.kind {
             return relocation;
         }
+        Relocation { kind, symbol: self.non_lazy_pointer(target), ..relocation }
+    }
+
+    pub(super) fn non_lazy_pointer(&mut self, target: SymbolId) -> SymbolId {
         let pointer = self.non_lazy_pointers.get(&target).copied().unwrap_or_else(|| {
             let label = self.add_label(macho::pointer_name(&self.unit.symbol(target).name).into());
             let section = match self.unit.symbol(target).kind {
@@ -60,7 +66,15 @@ impl Writer<'_> {
             label
         });
         self.non_lazy_pointers.insert(target, pointer);
-        Relocation { kind, symbol: pointer, ..relocation }
+        pointer
+    }
+
+    /// A table of handlers starts with a symbol that the linker sees, so that it is kept or dropped with its function.
+    pub(super) fn darwin_handlers(&mut self, id: GlobalId, table: Vec<Item>) {
+        let start = self.add_label(format!("GCC_except_table{}", id.index()).into_bytes().into());
+        self.unit.symbols[start.0 as usize].binding = Binding::Local;
+        let items = [Item::Align(4), Item::Label(start)].into_iter().chain(table);
+        self.section(shared("__TEXT,__gcc_except_tab", SectionKind::ReadOnly)).extend(items);
     }
 
     /// The name of a thread-local variable stands for a descriptor, which names its first value.

@@ -1,15 +1,16 @@
 //! The table in which a personality routine looks up what to do when a call throws.
 //!
 //! It has the format that GCC's and LLVM's routines share: a header, the ranges of code with their landing pads, chains
-//! of actions, the types that those name (indexed backwards), and lists of types for filters.
+//! of actions, the types that those name (indexed backwards), and lists of types for filters. With `setjmp` and
+//! `longjmp`, the numbers of the calls stand in the place of the ranges.
 
-use irkit_emit::{Expression, Item, SymbolId};
+use irkit_emit::{Expression, Format, Item, SectionKind, SymbolId, Unwind};
 use irkit_ir::{Block, Body, GlobalId, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::writer::Writer;
-use crate::Result;
 use crate::machine::{MachineFunction, SymbolRef};
+use crate::{Result, unsupported};
 
 const OMITTED: u8 = 0xff;
 const ADDRESS: u8 = 0;
@@ -27,9 +28,9 @@ struct Site {
 pub(super) struct Handlers {
     sites: Vec<Site>,
     actions: Vec<u8>,
-    /// Lists of selectors that end with zero. On ARM each is a word that names the type itself.
+    /// Lists of selectors that end with zero. In ARM's own tables each is a word that names the type itself.
     filters: Vec<u64>,
-    has_word_filters: bool,
+    is_ehabi: bool,
     types: Vec<Value>,
 }
 
@@ -43,15 +44,10 @@ fn signed(out: &mut Vec<u8>, number: i64) {
 
 impl Handlers {
     /// `types` are in the order of their selectors.
-    pub fn of(function: &MachineFunction, body: &Body, types: &[Value], is_arm: bool) -> Option<Handlers> {
+    pub fn of(function: &MachineFunction, body: &Body, types: &[Value], is_ehabi: bool) -> Option<Handlers> {
         function.guarded_calls.first()?;
-        let mut handlers = Handlers {
-            sites: Vec::new(),
-            actions: Vec::new(),
-            filters: Vec::new(),
-            has_word_filters: is_arm,
-            types: types.to_vec(),
-        };
+        let mut handlers =
+            Handlers { sites: Vec::new(), actions: Vec::new(), filters: Vec::new(), is_ehabi, types: types.to_vec() };
         let mut known = FxHashMap::default();
         for &(start, end, handler) in &function.guarded_calls {
             let key = (body[handler.pad].op, body.operands(handler.pad));
@@ -59,6 +55,17 @@ impl Handlers {
             handlers.sites.push(Site { start, end, pad: handler.block, action });
         }
         Some(handlers)
+    }
+
+    /// For each call, its index and its action; and their size.
+    fn numbered_sites(&self) -> (Vec<Item>, u64) {
+        let mut bytes = Vec::new();
+        for (site, index) in self.sites.iter().zip(0..) {
+            unsigned(&mut bytes, index);
+            unsigned(&mut bytes, site.action);
+        }
+        let size = bytes.len() as u64;
+        (vec![Item::Bytes(bytes)], size)
     }
 
     fn selector(&self, ty: Value) -> u64 {
@@ -75,8 +82,7 @@ impl Handlers {
         let (clauses, first) = (body.operands(pad), self.actions.len() as u64 + 1);
         let cleans_up = body[pad].op == Op::LandingPad { cleanup: true };
         for (index, &clause) in clauses.iter().enumerate() {
-            let mut action =
-                -(if self.has_word_filters { self.filters.len() } else { self.filter_bytes().len() } as i64) - 1;
+            let mut action = -(if self.is_ehabi { self.filters.len() } else { self.filter_bytes().len() } as i64) - 1;
             if let Some(count) = body.type_of(clause).member_count() {
                 for ty in (0..count).filter_map(|index| body.constants().element(clause, index)) {
                     self.filters.push(self.selector(ty));
@@ -100,15 +106,38 @@ impl Handlers {
 }
 
 impl Writer<'_> {
-    /// The table of the function whose code lies between two labels, and its own label.
-    pub(super) fn handler_table(
+    /// Writes the table of the function whose code lies between two labels. Returns what its unwind table must name, and
+    /// what must follow that table.
+    pub(super) fn handlers(
         &mut self,
         id: GlobalId,
         handlers: &Handlers,
         start: SymbolId,
         end: SymbolId,
-    ) -> Result<(SymbolId, Vec<Item>)> {
-        let label = self.temporary(&format!("exception{}", id.index()));
+    ) -> Result<(Unwind, Vec<Item>)> {
+        let Some(personality) = self.module.function(id).personality else {
+            unsupported!("an invoke without a personality")
+        };
+        let (label, is_sjlj) = (self.symbol(SymbolRef::Handlers(id), id), self.symbols.options.uses_sjlj());
+        let sites = if is_sjlj { handlers.numbered_sites() } else { self.ranges(id, handlers, start, end) };
+        let items = self.handler_table(id, label, handlers, sites)?;
+        if handlers.is_ehabi {
+            return Ok((Unwind { personality: Some(self.named_by(personality, id)?), handlers: None }, items));
+        }
+        if self.unit.format == Format::MachO {
+            self.darwin_handlers(id, items);
+        } else {
+            let header = self.sections.beside(id, ".gcc_except_table", SectionKind::ReadOnly)?;
+            self.section(header).extend(items);
+        }
+        if is_sjlj {
+            return Ok(Default::default());
+        }
+        Ok((Unwind { personality: Some(self.pointer_to(personality, id)?), handlers: Some(label) }, Vec::new()))
+    }
+
+    /// The ranges of code with their landing pads and actions, and their size.
+    fn ranges(&mut self, id: GlobalId, handlers: &Handlers, start: SymbolId, end: SymbolId) -> (Vec<Item>, u64) {
         let (mut ranges, mut ranges_size) = (Vec::new(), 0);
         let mut add_range = |from, to, pad: Option<SymbolId>, action| {
             let distance =
@@ -133,11 +162,20 @@ impl Writer<'_> {
             covered = to;
         }
         add_range(covered, end, None, 0);
+        (ranges, ranges_size)
+    }
 
+    fn handler_table(
+        &mut self,
+        id: GlobalId,
+        label: SymbolId,
+        handlers: &Handlers,
+        (ranges, ranges_size): (Vec<Item>, u64),
+    ) -> Result<Vec<Item>> {
         let mut ranges_header = vec![UNSIGNED_32];
         unsigned(&mut ranges_header, ranges_size);
         let to_types = ranges_header.len() as u64 + ranges_size + handlers.actions.len() as u64;
-        let mut header = vec![OMITTED, if self.unit.is_arm() { ADDRESS } else { INDIRECT_RELATIVE_32 }];
+        let mut header = vec![OMITTED, if handlers.is_ehabi { ADDRESS } else { INDIRECT_RELATIVE_32 }];
         // The types are aligned, since ARM's routines read them as words. This length has one size whatever its value.
         let padding = (header.len() as u64 + 4 + to_types).wrapping_neg() % 4;
         let to_types = to_types + padding;
@@ -149,31 +187,37 @@ impl Writer<'_> {
         items.push(Item::Bytes(handlers.actions.clone()));
         items.push(Item::Zeros(padding));
         for &ty in handlers.types.iter().rev() {
-            items.push(self.type_entry(ty, id, label, offset)?);
+            items.push(self.type_entry(ty, handlers, id, label, offset)?);
             offset += 4;
         }
-        if handlers.has_word_filters {
+        if handlers.is_ehabi {
             for &selector in &handlers.filters {
                 let ty = selector.checked_sub(1).map_or(Value::NULL, |index| handlers.types[index as usize]);
-                items.push(self.type_entry(ty, id, label, 0)?);
+                items.push(self.type_entry(ty, handlers, id, label, 0)?);
             }
         } else {
             items.push(Item::Bytes(handlers.filter_bytes()));
         }
-        Ok((label, items))
+        Ok(items)
     }
 
     /// The word that names a type, `offset` bytes into a table.
-    fn type_entry(&mut self, ty: Value, id: GlobalId, table: SymbolId, offset: i64) -> Result<Item> {
-        Ok(if self.module.constants.is_zero(ty) {
-            Item::Zeros(4)
-        } else if self.unit.is_arm() {
-            Item::TypeReference(self.named_by(ty, id)?)
-        } else {
-            Item::Word {
-                size: 4,
-                value: Expression { plus: self.pointer_to(ty, id)?, minus: Some(table), offset: -offset },
-            }
-        })
+    fn type_entry(
+        &mut self,
+        ty: Value,
+        handlers: &Handlers,
+        id: GlobalId,
+        table: SymbolId,
+        offset: i64,
+    ) -> Result<Item> {
+        if self.module.constants.is_zero(ty) {
+            return Ok(Item::Zeros(4));
+        }
+        let pointer = match self.unit.format {
+            _ if handlers.is_ehabi => return Ok(Item::TypeReference(self.named_by(ty, id)?)),
+            Format::MachO => self.named_by(ty, id).map(|named| self.non_lazy_pointer(named))?,
+            Format::Elf => self.pointer_to(ty, id)?,
+        };
+        Ok(Item::Word { size: 4, value: Expression { plus: pointer, minus: Some(table), offset: -offset } })
     }
 }

@@ -228,19 +228,8 @@ impl<'a> Writer<'a> {
         items.extend(function.prologue.map(|prologue| self.data(prologue, id)).transpose()?.into_iter().flatten());
         let (mut unwind, mut end, mut handler_data) = (Unwind::default(), None, Vec::new());
         if let Some(handlers) = handlers {
-            let Some(personality) = function.personality else { unsupported!("an invoke without a personality") };
             let [first, last] = ["begin", "end"].map(|side| self.temporary(&format!("func_{side}{}", id.index())));
-            if self.unit.format == Format::MachO {
-                unsupported!("exception handlers on Darwin, which uses setjmp and longjmp for them");
-            }
-            let (table, table_items) = self.handler_table(id, &handlers, first, last)?;
-            if self.unit.is_arm() {
-                (unwind.personality, handler_data) = (Some(self.named_by(personality, id)?), table_items);
-            } else {
-                unwind = Unwind { personality: Some(self.pointer_to(personality, id)?), handlers: Some(table) };
-                let header = self.sections.beside(id, ".gcc_except_table", SectionKind::ReadOnly)?;
-                self.section(header).extend(table_items);
-            }
+            (unwind, handler_data) = self.handlers(id, &handlers, first, last)?;
             items.push(Item::Label(first));
             end = Some(Item::Label(last));
         }

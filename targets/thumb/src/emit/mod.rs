@@ -5,6 +5,7 @@ mod constant_islands;
 mod frame;
 mod relax;
 mod sequences;
+mod sjlj;
 mod stream;
 mod write;
 
@@ -14,7 +15,7 @@ use frame::Layout;
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, Operand, PReg, Reference};
 use irkit_codegen::{Result, unsupported};
-use irkit_ir::Block;
+use irkit_ir::{Block, GlobalId};
 pub use sequences::addition;
 use stream::Stream;
 
@@ -46,6 +47,9 @@ struct Emitter<'a> {
     is_pic: bool,
     /// The current block runs after the prologue.
     has_frame: bool,
+    id: GlobalId,
+    /// How many calls have got a number for exceptions by `longjmp`.
+    call_sites: i32,
 }
 
 pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
@@ -62,7 +66,8 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
     }
     let Scratch { stream, dead_flags, unsettled } = &mut *isa.scratch.borrow_mut();
     stream.start(function.blocks.len());
-    let mut emitter = Emitter { isa, function, stream, layout, is_pic: assembler.symbols.is_pic(), has_frame: true };
+    let (id, is_pic) = (assembler.function, assembler.symbols.is_pic());
+    let mut emitter = Emitter { isa, function, stream, layout, is_pic, has_frame: true, id, call_sites: 0 };
     function.order.iter().for_each(|&block| emitter.block(block, dead_flags));
     // Even a function that does nothing has an address of its own.
     if emitter.stream.most_bytes == 0 {
@@ -96,6 +101,7 @@ impl Emitter<'_> {
         self.stream.bind(block);
         if block == self.function.frame.setup.unwrap_or(self.function.order[0]) {
             self.prologue();
+            self.fill_context();
         }
         self.has_frame = !self.function.frame.is_outside(block);
         let (insts, mut is_dead) = (self.function.block_insts(block), true);
@@ -118,6 +124,8 @@ impl Emitter<'_> {
                 && self.branch_on_zero(self.function.operands(inst)[0].register(), branch)
             {
                 rest = after;
+            } else if self.is_numbered_call(inst) {
+                self.numbered_call(inst);
             } else {
                 self.machine_inst(inst);
             }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::build::{Lower, inst};
 use crate::features::Features;
+use crate::registers::{GENERAL, R7, SAVED_FLOATS};
 use crate::rows::Code;
 
 const WORD: Align = Align::covering(4);
@@ -31,7 +32,11 @@ impl Lower<'_, '_> {
         };
         operands.extend_from_slice(call.operands);
         machine.effects |= call.effects;
-        if !call.is_tail() {
+        if call.effects.contains(Effects::INVOKE) && self.symbols.options.uses_sjlj() {
+            let floats = if self.thumb.features.contains(Features::FLOAT) { SAVED_FLOATS } else { 0 };
+            let core = self.facts.registers.class(GENERAL).allocatable & !R7.bit();
+            machine.clobbers = self.function.clobber_set(call.signature.clobbers | core | floats);
+        } else if !call.is_tail() {
             machine.clobbers = self.function.clobber_set(call.signature.clobbers);
         }
         self.emit(machine, &operands);
