@@ -140,6 +140,8 @@ pub struct Signature {
     /// The target fills in the rest with the locations.
     pub stack_size: u64,
     pub stack_align: Align,
+    /// The callee takes its `stack_size` off the stack, so its tail calls may pass any number of bytes.
+    pub callee_pops: bool,
     /// The argument registers that the parameters leave for a variadic function's other arguments.
     pub spare_registers: Units,
     /// The register in which a function gives its `sret` pointer back.

@@ -149,6 +149,11 @@ pub trait Abi {
     /// Gives the parameters their locations and completes the signature.
     fn assign_params(&self, signature: &mut Signature, layout: &DataLayout) -> Result<()>;
 
+    /// Whether a convention's callees take their arguments off the stack, which makes its tail calls certain.
+    fn callee_pops(&self, _convention: Convention) -> bool {
+        false
+    }
+
     /// The type in which a piece that is no integer is stored among the stack arguments.
     fn type_on_stack(&self, piece: &Piece) -> Type {
         piece.ty

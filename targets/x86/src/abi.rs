@@ -166,10 +166,15 @@ impl Abi for X86Isa {
                 signature.returned_pointer = Some(RAX);
             }
         }
-        if signature.stack_size > 0
-            && matches!(convention.id, CallingConv::GHC | CallingConv::TAIL | CallingConv::SWIFT_TAIL)
-        {
+        if is_ghc && signature.stack_size > 0 {
             unsupported!("stack arguments in the calling convention {}", convention.id.0);
+        }
+        if signature.callee_pops {
+            if signature.stack_align > STACK_ALIGN {
+                unsupported!("an over-aligned argument in the calling convention {}", convention.id.0);
+            }
+            // As in LLVM, the arguments and the return address together keep the stack aligned.
+            signature.stack_size = STACK_ALIGN.round_up(signature.stack_size + 8) - 8;
         }
         if convention.variadic {
             let vector =
@@ -183,6 +188,10 @@ impl Abi for X86Isa {
         }
         signature.clobbers = clobbers(signature)?;
         Ok(())
+    }
+
+    fn callee_pops(&self, convention: Convention) -> bool {
+        matches!(convention.id, CallingConv::TAIL | CallingConv::SWIFT_TAIL) && !convention.variadic
     }
 
     fn va_arg(&self, builder: &mut Builder, list: Value, ty: Type, layout: &DataLayout) -> Result<Value> {

@@ -40,8 +40,13 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler) -> Re
         let insts = function.block_insts(block);
         for (index, inst) in insts.iter().enumerate() {
             emitter.assembler.locate(inst.source);
-            if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) {
-                emitter.leave(inst, number + 1 == function.order.len());
+            if inst.effects.contains(Effects::RETURNS) {
+                match function.frame.is_outside(block) {
+                    true => emitter.depart(inst, 0),
+                    false => emitter.leave(inst, number + 1 == function.order.len()),
+                }
+            } else if inst.opcode == Opcode::Entry && number > 0 && function.frame.handlers_reset_stack {
+                emitter.reset_stack();
             } else if inst.opcode == Opcode::Assembly {
                 inline_asm::emit(function, inst, &X86Syntax, emitter.assembler, &mut emitter.next_label)?;
             } else if inst.opcode != Opcode::Unreachable {
@@ -133,7 +138,14 @@ impl Emitter<'_, '_> {
         let (function, operands) = (self.function, self.function.operands(inst));
         match (inst.opcode, inst.reference) {
             (Opcode::Target(number), reference) => match (CODES[number as usize], reference) {
-                (code @ (Code::Call | Code::TailJump), Reference::Symbol(symbol)) => self.transfer(code, symbol),
+                (code @ (Code::Call | Code::TailJump), Reference::Symbol(symbol)) => {
+                    self.transfer(code, symbol);
+                    self.after_call(inst);
+                }
+                (Code::CallIndirect, _) => {
+                    self.put(self.resolve(Code::CallIndirect, inst));
+                    self.after_call(inst);
+                }
                 (Code::JumpIf, Reference::Block(target)) => self.jump(Some(Condition(inst.condition)), target),
                 (Code::ThreadLocalAddress, Reference::Symbol(symbol)) => self.thread_local_address(symbol),
                 (Code::ProbeDownTo, _) => self.probe_down_to(operands[0].register()),

@@ -102,6 +102,7 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
                 };
             }
             Field::Immediate(Immediate::Byte) => immediate_size = 1,
+            Field::Immediate(Immediate::Exactly(bytes)) => immediate_size = bytes,
             Field::Immediate(Immediate::Whole) => immediate_size = size,
             Field::Immediate(Immediate::Shrinking) if size > 1 && i8::try_from(inst.immediate).is_ok() => {
                 (opcode, immediate_size) = (opcode + 2, 1)

@@ -2,13 +2,17 @@
 //!
 //! From the top: stack arguments, return address, frame pointer, saved registers, slots, dynamic `alloca`s, and the
 //! stack arguments of calls. Slots are reached from the frame pointer if there is one.
+//!
+//! In `tailcc`, whose callees pop their arguments, a tail call may pass more bytes than the function received. Its
+//! prologue then moves the return address down, as if the caller had passed that many more.
 
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
-use irkit_codegen::machine::{Frame, MachineFunction, MachineInst, PReg, Reference, Slot, Units};
+use irkit_codegen::machine::{Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, Slot, Units};
 use irkit_codegen::{Result, unsupported};
 use irkit_ir::{Align, AttrKind, CallingConv};
 
+use crate::RETURN_ADDRESS;
 use crate::abi::{STACK_ALIGN, save_area_offset};
 use crate::emit::Emitter;
 use crate::instruction::{Instruction, Memory};
@@ -28,6 +32,8 @@ pub struct Layout {
     /// How many of them the stack pointer moves over. The rest are in the red zone.
     reserved: i32,
     outgoing: i32,
+    /// How far the prologue moves the return address down.
+    tail_call_room: i32,
     realigns: Option<Align>,
     probes: bool,
 }
@@ -43,6 +49,9 @@ impl Layout {
         if realigns.is_some() && frame.is_dynamic {
             unsupported!("an over-aligned argument beside a dynamic alloca");
         }
+        if frame.handlers_reset_stack && (realigns.is_some() || frame.is_dynamic) {
+            unsupported!("an invoke in a convention with guaranteed tail calls, in a frame whose size varies");
+        }
         let pushed = saved & GENERAL_UNITS & if frame.has_frame_pointer { !RBP.bit() } else { !0 };
         let saved_vectors =
             PReg::each(saved & XMM_UNITS).map(|register| (register, frame.add_slot(16, STACK_ALIGN))).collect();
@@ -53,7 +62,8 @@ impl Layout {
                 frame.lay_out(outgoing, false).map(|end| STACK_ALIGN.round_up(end + pushed_size + 8) - pushed_size - 8)
             }
         };
-        let Some(size) = size.map(|size| size as i32) else {
+        let Some(size) = size.filter(|size| size + frame.tail_call_room <= Frame::MAX_SIZE).map(|size| size as i32)
+        else {
             unsupported!("a frame of more than {} bytes", Frame::MAX_SIZE)
         };
         let is_leaf = !frame.has_calls && !frame.is_dynamic;
@@ -65,6 +75,7 @@ impl Layout {
             size,
             reserved: if needs_no_room { 0 } else { size },
             outgoing: outgoing as i32,
+            tail_call_room: frame.tail_call_room as i32,
             realigns,
             probes,
         })
@@ -88,8 +99,10 @@ impl Emitter<'_, '_> {
             (Reference::Slot(slot), false) => {
                 Memory::at(RSP, frame.slot_distance(slot) as i32 + layout.reserved - layout.size)
             }
-            (Reference::Incoming, true) => Memory::at(RBP, 16),
-            (Reference::Incoming, false) => Memory::at(RSP, layout.reserved + layout.pushed_size() + 8),
+            (Reference::Incoming, true) => Memory::at(RBP, 16 + layout.tail_call_room),
+            (Reference::Incoming, false) => {
+                Memory::at(RSP, layout.reserved + layout.pushed_size() + 8 + layout.tail_call_room)
+            }
             (Reference::Outgoing, _) => Memory::at(RSP, 0),
             (Reference::DynamicArea, _) => Memory::at(RSP, layout.outgoing),
             _ => unreachable!("the reference is in the frame"),
@@ -104,7 +117,15 @@ impl Emitter<'_, '_> {
     }
 
     pub fn prologue(&mut self) {
-        let (frame, mut depth) = (&self.function.frame, 8);
+        let (frame, room) = (&self.function.frame, self.layout.tail_call_room);
+        let mut depth = 8 + room;
+        if room > 0 {
+            self.put(adjust_stack(Code::SubNumber, room - 8));
+            self.assembler.unwind(UnwindEvent::CfaOffset(room));
+            self.put(Instruction::new(Code::PushFrom, 0).rm(Memory::at(RSP, room - 8)));
+            self.assembler.unwind(UnwindEvent::CfaOffset(depth));
+            self.assembler.unwind(UnwindEvent::Saved { register: RETURN_ADDRESS, offset: -depth });
+        }
         if frame.has_frame_pointer {
             depth += 8;
             self.put(Instruction::new(Code::Push, 0).reg(RBP));
@@ -165,7 +186,8 @@ impl Emitter<'_, '_> {
     /// The epilogue, and then the return or the tail call.
     pub fn leave(&mut self, inst: &MachineInst, is_last: bool) {
         let (frame, reserved, mut pushed) = (&self.function.frame, self.layout.reserved, self.layout.pushed);
-        let restores_state = !is_last && (frame.has_frame_pointer || reserved > 0 || pushed != 0);
+        let room = self.layout.tail_call_room;
+        let restores_state = !is_last && (frame.has_frame_pointer || reserved > 0 || pushed != 0 || room > 0);
         if restores_state {
             self.assembler.unwind(UnwindEvent::RememberState);
         }
@@ -178,20 +200,54 @@ impl Emitter<'_, '_> {
             self.put(Instruction::new(Code::Lea, 8).reg(RSP).rm(Memory::at(RBP, -self.layout.pushed_size())));
         } else if reserved > 0 && !uses_leave {
             self.put(adjust_stack(Code::AddNumber, reserved));
-            self.note_depth(8 + self.layout.pushed_size());
+            self.note_depth(8 + room + self.layout.pushed_size());
         }
         while let Some(register) = pushed.checked_ilog2().map(|number| PReg(number as u8)) {
             pushed &= !register.bit();
             self.put(Instruction::new(Code::Pop, 0).reg(register));
-            self.note_depth(8 + 8 * pushed.count_ones() as i32);
+            self.note_depth(8 + room + 8 * pushed.count_ones() as i32);
         }
         if frame.has_frame_pointer {
             self.put(Instruction::new(if uses_leave { Code::Leave } else { Code::Pop }, 0).reg(RBP));
-            self.assembler.unwind(UnwindEvent::Cfa { register: dwarf_number(RSP), offset: 8 });
+            self.assembler.unwind(UnwindEvent::Cfa { register: dwarf_number(RSP), offset: 8 + room });
         }
-        self.machine_inst(inst, &[]);
+        self.depart(inst, room);
         if restores_state {
             self.assembler.unwind(UnwindEvent::RestoreState);
         }
+    }
+
+    /// A return or a tail call, with the return address `room` bytes below its first place. The immediate says how far
+    /// above that place it belongs: past the arguments that are popped, or right below those of the next callee.
+    pub fn depart(&mut self, inst: &MachineInst, room: i32) {
+        let rise = inst.immediate as i32 + room;
+        if rise > 0 && inst.opcode == Opcode::Target(Code::Return as u16) && i16::try_from(rise).is_ok() {
+            return self.put(Instruction::new(Code::ReturnPopping, 0).immediate(rise.into()));
+        }
+        if rise > 0 {
+            self.assembler.unwind(UnwindEvent::RememberState);
+            // The address is formed after the pop.
+            self.put(Instruction::new(Code::PopTo, 0).rm(Memory::at(RSP, rise - 8)));
+            self.assembler.unwind(UnwindEvent::CfaOffset(rise));
+            self.assembler.unwind(UnwindEvent::Saved { register: RETURN_ADDRESS, offset: -8 });
+            self.put(adjust_stack(Code::AddNumber, rise - 8));
+            self.assembler.unwind(UnwindEvent::CfaOffset(8));
+        }
+        self.machine_inst(inst, &[]);
+        if rise > 0 {
+            self.assembler.unwind(UnwindEvent::RestoreState);
+        }
+    }
+
+    /// Takes back the bytes that a callee has popped.
+    pub fn after_call(&mut self, inst: &MachineInst) {
+        if inst.immediate != 0 && !inst.effects.contains(Effects::RETURNS) {
+            self.put(adjust_stack(Code::SubNumber, inst.immediate as i32));
+        }
+    }
+
+    pub fn reset_stack(&mut self) {
+        let depth = self.layout.pushed_size() + self.layout.reserved;
+        self.put(Instruction::new(Code::Lea, 8).reg(RSP).rm(Memory::at(RBP, -depth)));
     }
 }

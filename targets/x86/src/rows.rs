@@ -6,6 +6,7 @@ use crate::table::{Access, Arg, Field, Immediate, Kind, Row, Sizing};
 
 const R: Arg = Arg::new(Field::Reg, Kind::Sized);
 const RM: Arg = Arg::new(Field::Rm, Kind::Sized);
+const RR: Arg = Arg::new(Field::RmRegister, Kind::Sized);
 const M: Arg = Arg::new(Field::RmMemory, Kind::Sized);
 const AT: Arg = Arg { access: Access::Locate, ..M };
 const VEX: Arg = Arg::new(Field::Vex, Kind::Sized);
@@ -25,6 +26,10 @@ const CL: Arg = named("%cl");
 const SP: Arg = named("%rsp");
 const ST: Arg = named("%st");
 const ST1: Arg = named("%st(1)");
+
+const fn exactly(bytes: u8) -> Arg {
+    Arg::new(Field::Immediate(Immediate::Exactly(bytes)), Kind::Sized)
+}
 
 const fn named(name: &'static str) -> Arg {
     Arg::new(Field::Named(name), Kind::Sized)
@@ -68,6 +73,10 @@ rows! {
     CallIndirect "callq" Plain [0xff / 2] &[TARGET], CALL;
     JumpIndirect "jmpq" Plain [0xff / 4] &[TARGET], Effects::ENDS_BLOCK;
     Return "retq" Plain [0xc3] &[], LEAVES;
+    ReturnPopping "retq" Plain [0xc2] &[exactly(2)], LEAVES;
+    PushFrom "pushq" Plain [0xff / 6] &[M.of(8)], PINNED;
+    PopTo "popq" Plain [0x8f / 0] &[M.of(8).out()], PINNED;
+    FramePointer "mov*" Quad [0x89 / 5] &[RR.out(), named("%rbp")], PINNED;
     Push "pushq" Plain [0x50] &[OP.of(8)], PINNED;
     Pop "popq" Plain [0x58] &[OP.of(8).out()], PINNED;
     Leave "leave" Plain [0xc9] &[], PINNED;
@@ -117,7 +126,7 @@ rows! {
     CompareNumber "cmp*" Integer [0x81 / 7] &[RM, IS], SETS;
     Test "test*" Integer [0x85] &[RM, R], SETS;
     TestNumber "test*" Integer [0xf7 / 0] &[RM, IZ], SETS;
-    TestBit "bt*" Wide [0x0f 0xa3] &[Arg::new(Field::RmRegister, Kind::Sized), R], SETS;
+    TestBit "bt*" Wide [0x0f 0xa3] &[RR, R], SETS;
     Not "not*" Integer [0xf7 / 2] &[RM.inout()], NONE;
     Negate "neg*" Integer [0xf7 / 3] &[RM.inout()], SETS;
     Multiply "imul*" Wide [0x0f 0xaf] &[R.inout(), RM], SETS;
@@ -161,8 +170,8 @@ rows! {
     FloatLoad "mov*" Scalar [0x0f 0x10] &[F.out(), M], NONE;
     FloatStore "mov*" Scalar [0x0f 0x11] &[M.out(), F], NONE;
     FloatMerge "mov*" Scalar [0x0f 0x10] &[V.inout(), FR], NONE;
-    FloatFromBits "mov*" Lane [0x66 0x0f 0x6e] &[F.out(), Arg::new(Field::RmRegister, Kind::Sized)], NONE;
-    FloatToBits "mov*" Lane [0x66 0x0f 0x7e] &[Arg::new(Field::RmRegister, Kind::Sized).out(), F], NONE;
+    FloatFromBits "mov*" Lane [0x66 0x0f 0x6e] &[F.out(), RR], NONE;
+    FloatToBits "mov*" Lane [0x66 0x0f 0x7e] &[RR.out(), F], NONE;
     FloatRoot "sqrt*" Scalar [0x0f 0x51] &[F.out(), FM], NONE;
     FloatAdd "add*" Scalar [0x0f 0x58] &[F.inout(), FM], NONE;
     FloatMultiply "mul*" Scalar [0x0f 0x59] &[F.inout(), FM], NONE;
@@ -311,7 +320,6 @@ rows! {
     Interrupt "int" Plain [0xcd] &[IB], PINNED;
     CopyString "movs*" Integer [0xa5] &[], PINNED;
     FillString "stos*" Integer [0xab] &[], PINNED;
-    PushFrom "pushq" Plain [0xff / 6] &[M.of(8)], PINNED;
     Increment "inc*" Integer [0xff / 0] &[RM.inout()], SETS;
     Decrement "dec*" Integer [0xff / 1] &[RM.inout()], SETS;
     AddCarry "adc*" Integer [0x13] &[R.inout(), M], SETS.union(READS);
@@ -330,11 +338,11 @@ rows! {
     ClearBitNumber "btr*" Wide [0x0f 0xba / 6] &[RM.inout(), IB], SETS;
     FlipBit "btc*" Wide [0x0f 0xbb] &[RM.inout(), R], SETS;
     FlipBitNumber "btc*" Wide [0x0f 0xba / 7] &[RM.inout(), IB], SETS;
-    ExchangeRegisters "xchg*" Integer [0x87] &[R.inout(), Arg::new(Field::RmRegister, Kind::Sized).inout()], NONE;
+    ExchangeRegisters "xchg*" Integer [0x87] &[R.inout(), RR.inout()], NONE;
     ExchangeAdd "xadd*" Integer [0x0f 0xc1] &[RM.inout(), R.inout()], SETS;
     ExchangeIf "cmpxchg*" Integer [0x0f 0xb1] &[RM.inout(), R], SETS;
     ExchangePairIf "cmpxchg16b" Quad [0x0f 0xc7 / 1] &[M.inout()], SETS;
-    Random "rdrand*" Wide [0x0f 0xc7 / 6] &[Arg::new(Field::RmRegister, Kind::Sized).out()], ATOMIC;
+    Random "rdrand*" Wide [0x0f 0xc7 / 6] &[RR.out()], ATOMIC;
     ChecksumByte "crc32b" Plain [0xf2 0x0f 0x38 0xf0] &[R.of(4).inout(), RM.of(1)], NONE;
     Checksum "crc32*" Long [0xf2 0x0f 0x38 0xf1] &[R.inout(), RM], NONE;
     FlushLine "clflush" Plain [0x0f 0xae / 7] &[M], PINNED;

@@ -75,6 +75,8 @@ pub enum Immediate {
     Shrinking,
     /// The instruction's size.
     Whole,
+    /// This many bytes, with a sign.
+    Exactly(u8),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

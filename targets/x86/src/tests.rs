@@ -44,6 +44,7 @@ fn vary(inst: Instruction, arg: &Arg) -> Vec<Instruction> {
             in_registers.chain(in_memory).map(|rm| inst.rm(rm)).collect()
         }
         Field::Immediate(Immediate::Byte) => vec![inst.immediate(5)],
+        Field::Immediate(Immediate::Exactly(bytes)) => vec![inst.immediate(i64::MAX >> (64 - 8 * bytes))],
         Field::Immediate(Immediate::Whole) => vec![inst.immediate(i64::MAX >> (64 - 8 * inst.size))],
         Field::Immediate(_) => {
             [-3, i64::MAX >> (64 - 8 * inst.size.min(4))].map(|number| inst.immediate(number)).into()

@@ -122,7 +122,9 @@ fn copy_dispatch(function: &mut MachineFunction, block: Block) -> bool {
     };
     let dispatch = function.block_insts(target);
     let is_computed = matches!(dispatch.last().map(|last| last.reference), Some(Reference::Targets(table)) if !function.tables[table as usize].in_memory);
-    if !is_computed || dispatch.len() > MAX_DISPATCH || function.frame.setup == Some(target) {
+    // Assembly may define labels.
+    let has_assembly = || dispatch.iter().any(|inst| inst.opcode == Opcode::Assembly);
+    if !is_computed || dispatch.len() > MAX_DISPATCH || function.frame.setup == Some(target) || has_assembly() {
         return false;
     }
     let start = function.insts.len() as u32;

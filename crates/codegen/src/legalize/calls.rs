@@ -33,12 +33,34 @@ impl Legalizer<'_> {
     pub(super) fn is_ordinary_call(&self, site: CallSite, callee: Value) -> bool {
         let is_ordinary = |attrs: irkit_ir::AttrList| !attrs.function().has(AttrKind::ReturnsTwice);
         site.tail != TailKind::MustTail
+            && !self.promises_jump(site)
             && site.bundles.is_empty()
             && is_ordinary(site.attrs)
             && match self.module.callee(callee) {
                 Some(callee) => is_ordinary(callee.attrs) && !callee.name.as_bytes().starts_with(b"llvm."),
                 None => !matches!(self.constants.pooled(callee), Some(Constant::InlineAsm(_))),
             }
+    }
+
+    /// Whether the convention makes a jump of this call if it is the last thing that the function does.
+    #[inline]
+    fn promises_jump(&self, site: CallSite) -> bool {
+        let pops = |convention, variadic| self.isa.callee_pops(Convention { id: convention, variadic });
+        site.tail == TailKind::Tail
+            && pops(site.convention, site.signature().variadic)
+            && site.convention == self.module.function(self.id).convention
+            && !self.module[self.id].signature().variadic
+    }
+
+    /// Whether a `ret` follows a call, with its result as it is.
+    fn is_returned(&self, call: &Site, result_attrs: AttrSet) -> bool {
+        let (body, own) = (self.body.borrow(), self.own_result());
+        let is_it = |&value: &Value| value == call.inst.into();
+        (call.ty == own.ty || own.ty == Type::VOID && self.is_general(call.ty))
+            && [AttrKind::SignExt, AttrKind::ZeroExt].iter().all(|&kind| result_attrs.has(kind) || !own.attrs.has(kind))
+            && body
+                .next(call.inst)
+                .is_some_and(|next| body[next].op == Op::Ret && body.operands(next).iter().all(is_it))
     }
 
     fn passing(&self, ty: Type, whole: &Whole) -> Result<Passing> {
@@ -282,6 +304,10 @@ impl Legalizer<'_> {
             call_site.bundles.iter().find(|bundle| !IGNORED_BUNDLES.iter().any(|tag| bundle.tag.is(tag)))
         {
             unsupported!("the operand bundle '{}'", bundle.tag);
+        }
+        if self.promises_jump(call_site) && self.is_returned(site, attrs.result()) {
+            self.body.borrow_mut()[site.inst].op = Op::Call(call_site.edited(|data| data.tail = TailKind::MustTail));
+            return Ok(Outcome::Changed);
         }
         self.out.borrow_mut().returns_twice |= returns_twice;
         self.out.borrow_mut().has_musttail |= call_site.tail == TailKind::MustTail;

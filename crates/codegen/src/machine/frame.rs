@@ -44,6 +44,10 @@ pub struct Frame {
     /// The most bytes of stack arguments that a call needs, and their strictest alignment.
     pub outgoing_size: u64,
     pub outgoing_align: Align,
+    /// The most bytes by which a tail call's stack arguments exceed the function's own.
+    pub tail_call_room: u64,
+    /// A handler may start with the stack pointer moved, by tail calls between the call and the throw.
+    pub handlers_reset_stack: bool,
     /// There is a call other than a tail call.
     pub has_calls: bool,
     /// The body moves the stack pointer.

@@ -47,6 +47,7 @@ impl<'a> Selector<'a> {
     fn assign(&self, signature: &mut Signature) -> Result<()> {
         let fits = self.isa.assign_results(signature.convention, &mut signature.results);
         assert!(fits, "legalizing returns through memory what does not fit in registers");
+        signature.callee_pops = self.isa.callee_pops(signature.convention);
         self.isa.assign_params(signature, &self.module.data_layout)?;
         if signature.stack_size > Frame::MAX_SIZE {
             unsupported!("{} bytes of arguments", signature.stack_size);
@@ -222,7 +223,7 @@ impl<'a> Selector<'a> {
             _ => false,
         };
         let is_possible = results_agree && signature.stack_size == 0 && signature.clobbers & !own.clobbers == 0;
-        let is_possible = is_possible && self.obstacle_to_jump(&signature).is_none();
+        let is_possible = is_possible && !own.callee_pops && self.obstacle_to_jump(&signature).is_none();
         self.scratch.call_signature = signature;
         Ok(is_possible.then_some(call))
     }
@@ -233,7 +234,7 @@ impl<'a> Selector<'a> {
             return self.assembly(inst, assembly, None);
         }
         let signature = self.call_signature(inst)?;
-        if is_tail && signature.stack_size > self.own_signature().stack_size {
+        if is_tail && !signature.callee_pops && signature.stack_size > self.own_signature().stack_size {
             unsupported!("a musttail call with more stack arguments than its caller has");
         }
         if is_tail && let Some(obstacle) = self.obstacle_to_jump(&signature) {
@@ -311,7 +312,11 @@ impl<'a> Selector<'a> {
     }
 
     fn store_stack_arguments(&mut self, signature: &Signature, arguments: &[Value], is_tail: bool) {
-        let area = Address::of(if is_tail { Reference::Incoming } else { Reference::Outgoing });
+        let mut area = Address::of(if is_tail { Reference::Incoming } else { Reference::Outgoing });
+        if is_tail && signature.callee_pops {
+            // The new arguments end where the old ones do.
+            area = area.plus(self.own_signature().stack_size as i64 - signature.stack_size as i64);
+        }
         if !is_tail {
             let frame = &mut self.function.frame;
             frame.outgoing_size = frame.outgoing_size.max(signature.stack_size);

@@ -147,6 +147,7 @@ fn in_range(kind: Immediate, size: u8, number: i64) -> Option<i64> {
     let bits = 8 * u32::from(match kind {
         Immediate::Byte => 1,
         Immediate::Whole => size,
+        Immediate::Exactly(bytes) => return (number >> (8 * bytes - 1) == number >> 63).then_some(number),
         _ => size.min(4),
     });
     let (signed, is_extended) = (number << (64 - bits) >> (64 - bits), size == 8 && kind != Immediate::Byte);

@@ -1,7 +1,7 @@
 //! Calls, returns, and what else touches the frame.
 
 use irkit_codegen::abi::{Location, Signature};
-use irkit_codegen::machine::{Address, MachineInst, Opcode, Operand, Reference, VReg};
+use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
@@ -37,6 +37,9 @@ impl Lower<'_, '_> {
             operands.push(Operand::read(self.number(Type::I32, in_xmm.count() as i64)).fixed(RAX));
         }
         machine.effects |= call.effects;
+        if signature.callee_pops {
+            machine.immediate = self.plan_popping_call(call);
+        }
         if !call.is_tail() {
             machine.clobbers = self.function.clobber_set(signature.clobbers);
         }
@@ -47,6 +50,20 @@ impl Lower<'_, '_> {
             let value = self.pop_x87(piece.ty);
             self.copy(result, value);
         }
+    }
+
+    /// Returns how far the call moves the stack pointer, or for a tail call how far the return address must move.
+    fn plan_popping_call(&mut self, call: &CallParts) -> i64 {
+        let (own, theirs) = (self.own_signature().stack_size, call.signature.stack_size);
+        let frame = &mut self.function.frame;
+        if call.is_tail() {
+            frame.tail_call_room = frame.tail_call_room.max(theirs.saturating_sub(own));
+            return own as i64 - theirs as i64;
+        }
+        // After the callee's own tail calls, an unwinder no longer finds this function's stack pointer.
+        frame.has_frame_pointer = true;
+        frame.handlers_reset_stack |= call.effects.contains(Effects::INVOKE);
+        theirs as i64
     }
 
     pub fn copy(&mut self, to: VReg, from: VReg) {
@@ -64,7 +81,8 @@ impl Lower<'_, '_> {
         if let Some(&pointer) = values.get(signature.results.len()).filter(|_| signature.results.is_empty()) {
             operands.push(Operand::read(pointer).fixed(RAX));
         }
-        self.emit(inst(Code::Return, 0), &operands);
+        let immediate = if signature.callee_pops { signature.stack_size as i64 } else { 0 };
+        self.emit(MachineInst { immediate, ..inst(Code::Return, 0) }, &operands);
     }
 
     pub fn va_start(&mut self, list: Value) {
@@ -94,7 +112,7 @@ impl Lower<'_, '_> {
     /// An address that changes when the stack pointer moves.
     pub fn stack_address(&mut self, reference: Reference) -> VReg {
         let mut lea = inst(Code::Lea, 8);
-        lea.effects |= irkit_codegen::machine::Effects::PINNED;
+        lea.effects |= Effects::PINNED;
         self.build(lea, &[Input::at(Address::of(reference))], &[]).expect("the row has a result")
     }
 
@@ -113,7 +131,12 @@ impl Lower<'_, '_> {
 
     /// Where the frame pointer of the function so many calls up points.
     pub fn frame_address(&mut self, depth: Value) -> Address {
-        let own = Address::of(Reference::Incoming).plus(-16);
+        let mut own = Address::of(Reference::Incoming).plus(-16);
+        // Room for tail calls may lie between the two. A dynamic frame is set up at the entry.
+        if self.own_signature().callee_pops {
+            self.function.frame.is_dynamic = true;
+            own = Address::at(self.op(Code::FramePointer, 8, &[]));
+        }
         (0..self.integer(depth).unwrap_or(0)).fold(own, |frame, _| Address::at(self.load(Type::PTR, frame)))
     }
 }
