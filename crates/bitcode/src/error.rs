@@ -56,3 +56,8 @@ impl<T> OrInvalid<T> for Option<T> {
         self.ok_or_else(|| invalid(what))
     }
 }
+
+/// Neither text nor an object file could hold a name with a NUL byte.
+pub(crate) fn checked_name(name: &[u8]) -> Result<&[u8]> {
+    require(!name.contains(&0), "a name holds a NUL byte").map(|()| name)
+}

@@ -97,9 +97,9 @@ impl Group {
         let value = match (kind.payload(), value) {
             (_, AttrValue::None) if kind == AttrKind::UWTable => AttrValue::Int(ASYNCHRONOUS),
             (_, AttrValue::Int(bits)) if kind == AttrKind::Memory => AttrValue::Int(decode_memory(bits).0.into()),
-            (_, AttrValue::Int(0))
-                if !matches!(kind, AttrKind::Captures | AttrKind::AllocKind | AttrKind::AllocSize) =>
-            {
+            // The higher bit of each pair includes the lower.
+            (_, AttrValue::Int(bits)) if kind == AttrKind::Captures => AttrValue::Int(bits & 0xff | (bits & 0xaa) >> 1),
+            (_, AttrValue::Int(0)) if !matches!(kind, AttrKind::AllocKind | AttrKind::AllocSize) => {
                 return Ok(());
             }
             (AttrPayload::Type, AttrValue::None) => MISSING_TYPE,

@@ -10,7 +10,7 @@ use super::old_debug_info::Findings;
 use super::types::Hint;
 use super::{Reader, Slot};
 use crate::codes::{METADATA_OPERAND, block, inst as code, metadata, name};
-use crate::error::{OrInvalid, Result, invalid, require};
+use crate::error::{OrInvalid, Result, checked_name, invalid, require};
 use crate::stream::{Entry, Fields, Record, Unopened, decode_signed};
 
 /// Memory that one thread keeps from body to body of one module.
@@ -350,7 +350,7 @@ impl<'a> BodyReader<'_, 'a> {
         };
         bytes.clear();
         bytes.extend(fields.0.iter().map(|&byte| byte as u8));
-        self.body.set_name(value, bytes);
+        self.body.set_name(value, checked_name(bytes)?);
         Ok(())
     }
 

@@ -1,7 +1,8 @@
 //! Blocks of constants. One may use another that comes later, so those with operands are built after the block is read.
 
 use irkit_ir::{
-    Constant, ConstantExpr, Constants, Flags, FloatPredicate, GlobalId, InlineAsm, IntPredicate, Module, Numbers, Op,
+    CastOp, Constant, ConstantExpr, Constants, Flags, FloatPredicate, GlobalId, InlineAsm, IntPredicate, Module,
+    Numbers, Op,
 };
 use irkit_ir::{Symbol, Type, Value};
 use rustc_hash::FxHashMap;
@@ -161,7 +162,16 @@ impl Resolver<'_, '_> {
         self.depth += 1;
         let constant = self.build(ty, code, fields)?;
         self.depth -= 1;
-        let value = self.module.constants.add(constant);
+        let constants = &self.module.constants;
+        let value = match constant {
+            // Casts between typed pointers are such.
+            Constant::Expr(expr)
+                if expr.op == Op::Cast(CastOp::BitCast) && constants.type_of(expr.operands[0]) == ty =>
+            {
+                expr.operands[0]
+            }
+            other => constants.add(other),
+        };
         require(self.module.constants.depth(value) <= Constants::MAX_DEPTH, "a constant is nested too deeply")?;
         (self.values[index].value, self.waiting[index - self.first]) = (value, None);
         Ok(())

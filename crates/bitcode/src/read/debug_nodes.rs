@@ -40,6 +40,7 @@ pub(super) fn read(
     decoder.rearrange()?;
     decoder.read_columns()?;
     decoder.read_irregular()?;
+    decoder.check_ranges()?;
     let is_definition = kind == Subprogram && decoder.number("spFlags") & dwarf::SUBPROGRAM_DEFINITION != 0;
     let distinct = version & 1 == 1 && kind != Expression || is_definition || kind == CompileUnit;
     Ok(Node { kind, distinct, fields: decoder.fields.into() })
@@ -173,6 +174,15 @@ impl Decoder<'_, '_> {
         })
     }
 
+    fn check_ranges(&self) -> Result<()> {
+        let fits = |(schema, field): (&FieldSchema, &Field)| match (schema.kind, *field) {
+            (FieldKind::Named(family), Field::Int(number)) => number <= family.limit(),
+            (FieldKind::Unsigned(bits), Field::Int(number)) => number <= u64::MAX >> (64 - bits),
+            _ => true,
+        };
+        require(self.kind.fields().iter().zip(&self.fields).all(fits), "a number in debug information is out of range")
+    }
+
     fn read_irregular(&mut self) -> Result<()> {
         const OLD_MAIN_FLAG: u64 = 1 << 21;
         let (constants, columns) = (&self.module.constants, std::mem::take(&mut self.columns));
@@ -208,6 +218,7 @@ impl Decoder<'_, '_> {
                 self.set("language", Field::Null);
                 self.set("sourceLanguageName", Field::Int(language & !NAMED_LANGUAGE));
             }
+            (CompileUnit, _) => self.set("sourceLanguageVersion", Field::Int(0)),
             (File, [_, _, 0, ..] | [_, _, _, 0, ..]) => {
                 ["checksumkind", "checksum"].into_iter().for_each(|name| self.set(name, Field::Null))
             }

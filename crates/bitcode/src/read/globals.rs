@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::types::Hint;
 use super::{Reader, Records, Slot, attributes};
 use crate::codes::{LINKAGES_WITH_COMDAT, decode_linkage, module as code, name};
-use crate::error::{Error, OrInvalid, Result, invalid, require};
+use crate::error::{Error, OrInvalid, Result, checked_name, invalid, require};
 use crate::stream::Fields;
 
 pub const X86_INTERRUPT: CallingConv = CallingConv(83);
@@ -50,7 +50,7 @@ pub fn read(
     for (code, mut fields) in names.iter().filter(|record| matches!(record.0, name::VALUE | name::FUNCTION)) {
         let number = fields.index()?;
         fields.take(usize::from(code == name::FUNCTION))?;
-        old_names.insert(number, Symbol::new(fields.bytes()));
+        old_names.insert(number, Symbol::new(checked_name(&fields.bytes())?));
     }
     let strings = (version >= 2).then(|| strings.unwrap_or_default());
     let mut globals = Globals {
@@ -142,7 +142,7 @@ impl Globals<'_, '_> {
     fn string(&self, fields: &mut Fields) -> Result<Symbol> {
         let (start, length) = (fields.or_zero() as usize, fields.or_zero() as usize);
         let string = self.strings.unwrap_or_default().get(start..).and_then(|rest| rest.get(..length));
-        string.map(Symbol::new).or_invalid("a name is outside the table of strings")
+        checked_name(string.or_invalid("a name is outside the table of strings")?).map(Symbol::new)
     }
 
     fn comdat(&mut self, mut fields: Fields) -> Result<()> {

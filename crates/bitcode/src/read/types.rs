@@ -7,7 +7,7 @@ use irkit_ir::{StructType, Symbol, TargetType, Type};
 
 use super::Records;
 use crate::codes::{SIMPLE_TYPES, ty};
-use crate::error::{OrInvalid, Result, invalid, require};
+use crate::error::{OrInvalid, Result, checked_name, invalid, require};
 use crate::stream::Fields;
 
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ impl Types {
         for (code, fields) in records.iter() {
             match code {
                 ty::COUNT => {}
-                ty::NAME => name = Symbol::new(fields.bytes()),
+                ty::NAME => name = Symbol::new(checked_name(&fields.bytes())?),
                 ty::OPAQUE | ty::NAMED_STRUCT | ty::TARGET => {
                     definitions.push(Definition { code, fields, name: std::mem::take(&mut name) })
                 }

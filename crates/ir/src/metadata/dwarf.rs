@@ -15,6 +15,15 @@ impl Family {
         self.runs.iter().flat_map(|&(first, names)| (first..).zip(names.iter().copied()))
     }
 
+    /// The greatest value that may be given as a number.
+    pub fn limit(&self) -> u64 {
+        match self.prefix {
+            "DW_TAG_" | "DW_LANG_" | "DW_LNAME_" => 0xffff,
+            "DW_ATE_" | "DW_CC_" => 0xff,
+            _ => self.entries().last().map_or(0, |last| last.0),
+        }
+    }
+
     /// The value of a whole name, such as `DW_TAG_member`.
     pub fn value(&self, name: &[u8]) -> Option<u64> {
         let name = name.strip_prefix(self.prefix.as_bytes())?;

@@ -126,12 +126,7 @@ impl Parser<'_, '_> {
 
     fn named_constant(&mut self, family: &Family) -> Result<u64> {
         if self.cursor.peek().is_ascii_digit() {
-            let limit = match family.prefix {
-                "DW_TAG_" | "DW_LANG_" | "DW_LNAME_" => 0xffff,
-                "DW_ATE_" | "DW_CC_" => 0xff,
-                _ => family.entries().last().map_or(0, |last| last.0),
-            };
-            return self.number_up_to(limit);
+            return self.number_up_to(family.limit());
         }
         self.cursor.eat_known(|word| family.value(word)).ok_or_else(|| {
             let example = family.entries().nth(1).map_or("", |entry| entry.1);
@@ -208,6 +203,12 @@ impl Parser<'_, '_> {
             | NodeKind::LocalVariable
             | NodeKind::Label => {
                 require(fields.get("scope") != Field::Null || !fields.has("scope"), "needs a scope that is not null")
+            }
+            NodeKind::DerivedType if fields.get("ptrAuthKey") != Field::Int(0) => {
+                for name in ["ptrAuthIsAddressDiscriminated", "ptrAuthIsaPointer", "ptrAuthAuthenticatesNullValues"] {
+                    fields.set(name, Field::Int(fields.get(name).as_int().unwrap_or(0)));
+                }
+                Ok(())
             }
             NodeKind::AssignId => require(distinct, "must be 'distinct'"),
             NodeKind::CompileUnit => {
