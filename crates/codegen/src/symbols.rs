@@ -91,6 +91,13 @@ impl<'a> Symbols<'a> {
         self.module.find(name.as_bytes()).map_or(SymbolRef::External(name), SymbolRef::Global)
     }
 
+    /// The symbol that assembly text names, with the prefix that the output gives to globals.
+    pub(crate) fn spelled(&self, name: &str) -> SymbolRef {
+        self.external(
+            name.strip_prefix(self.prefixes.1).map_or_else(|| Symbol::new(format!("\x01{name}")), Symbol::new),
+        )
+    }
+
     /// The symbol and offset that a constant address is, if it is that simple.
     #[inline]
     pub fn address_of(&self, value: Value) -> Option<(SymbolRef, i64)> {
@@ -125,6 +132,7 @@ impl<'a> Symbols<'a> {
         let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
         let label = match symbol {
             SymbolRef::Global(id) => return Cow::Borrowed(&self.names[id]),
+            SymbolRef::External(name) if let [1, verbatim @ ..] = name.as_bytes() => return Cow::Borrowed(verbatim),
             SymbolRef::External(name) if self.prefixes.1.is_empty() => return Cow::Borrowed(name.as_bytes()),
             SymbolRef::External(name) => return [self.prefixes.1.as_bytes(), name.as_bytes()].concat().into(),
             SymbolRef::Literal(value) => format!("CST{}", hex(&crate::unit::literal_bytes(self.module, value))),

@@ -5,13 +5,15 @@ use irkit_codegen::Result;
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::emit::object::elf;
+use irkit_codegen::inline_asm::Expanded;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Symbol};
 
+use crate::assembly::SystemZSyntax;
 use crate::features::Features;
 use crate::frame::{BORROWED_REGISTER, Layout};
-use crate::instruction::{Instruction, Memory, Modifier, PADDING};
+use crate::instruction::{Instruction, Memory, Modifier, pad};
 use crate::print::Text;
 use crate::registers::*;
 use crate::rows::{CODES, Code};
@@ -34,9 +36,9 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, featu
     let positions = Table::default();
     let mut emitter =
         Emitter { function, assembler, layout, features, is_measuring, position: 0, positions, next_label: 0 };
-    emitter.write();
+    emitter.write()?;
     if std::mem::take(&mut emitter.is_measuring) {
-        emitter.write();
+        emitter.write()?;
     }
     let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
     let places: Vec<_> = places.map(|place| (place.base.0.into(), place.offset)).collect();
@@ -55,7 +57,7 @@ fn transfers(class: RegClass) -> [Code; 3] {
 }
 
 impl Emitter<'_, '_> {
-    fn write(&mut self) {
+    fn write(&mut self) -> Result<()> {
         let function = self.function;
         (self.position, self.next_label) = (0, function.blocks.len());
         for &block in &function.order {
@@ -71,7 +73,10 @@ impl Emitter<'_, '_> {
                 if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) {
                     self.epilogue();
                 }
-                self.machine_inst(inst);
+                match inst.opcode {
+                    Opcode::Assembly => self.assembly(inst)?,
+                    _ => self.machine_inst(inst),
+                }
             }
             // Even a function that does nothing else has an address of its own.
             if matches!(insts.last(), Some(last) if last.opcode == Opcode::Unreachable)
@@ -80,6 +85,16 @@ impl Emitter<'_, '_> {
                 self.put(Instruction::new(Code::J_TRAP, &[]));
             }
         }
+        Ok(())
+    }
+
+    fn assembly(&mut self, inst: &MachineInst) -> Result<()> {
+        const LONGEST: u32 = 6;
+        let expanded = Expanded::new(self.function, inst, &SystemZSyntax, self.assembler)?;
+        if self.assembler.is_text() {
+            self.position += i64::from(expanded.most_bytes(&SystemZSyntax, LONGEST));
+        }
+        if self.is_measuring { Ok(()) } else { expanded.write(&SystemZSyntax, self.assembler, &mut self.next_label) }
     }
 
     pub fn bind(&mut self, block: Block, align_log2: u8) {
@@ -89,7 +104,7 @@ impl Emitter<'_, '_> {
             return;
         }
         if align_log2 > 1 {
-            self.assembler.align(align_log2, |out, count| out.resize(out.len() + count, PADDING));
+            self.assembler.align(align_log2, pad);
         }
         self.assembler.bind(block);
     }
@@ -118,7 +133,7 @@ impl Emitter<'_, '_> {
         }
         self.position += i64::from(inst.code.row().size());
         if !self.is_measuring {
-            self.assembler.instruction(&inst);
+            self.assembler.instruction(inst.code.row(), &inst);
             self.assembler.put("\n");
         }
     }

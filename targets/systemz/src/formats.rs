@@ -6,6 +6,13 @@ use crate::registers::{FLOAT, GENERAL, VECTOR};
 use crate::table::Access::{self, Modify, Read, Write};
 use crate::table::Arg;
 
+// Registers that only assembly text names. They are numbered as the general ones are.
+/// The first of a pair of general registers.
+pub const EVEN: RegClass = RegClass(4);
+pub const ACCESS: RegClass = RegClass(5);
+pub const CONTROL: RegClass = RegClass(6);
+pub const ANY: RegClass = RegClass(7);
+
 pub const fn register(class: RegClass, access: Access, at: u8) -> Arg {
     Arg::Register { class, access, at }
 }

@@ -34,6 +34,11 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(function: &mut MachineFunction) -> Result<Layout> {
+        if function.frame.has_frame_pointer && function.assembly_names(FRAME_POINTER) {
+            unsupported!("inline assembly that uses r11 in a function with a frame pointer");
+        }
+        // Assembly that changes `r14` may well call something.
+        function.frame.has_calls |= function.assembly_names(RETURN_ADDRESS);
         let (mut saved, frame) = (function.saved_units(), &mut function.frame);
         let include = |register: PReg, is_saved: bool| if is_saved { register.bit() } else { 0 };
         // The unwinder writes `r6` and `r7` whether or not a landing pad reads them.

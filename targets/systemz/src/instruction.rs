@@ -5,10 +5,14 @@ use irkit_codegen::machine::{PReg, SymbolRef};
 
 use crate::registers::{R0, number};
 use crate::rows::Code;
-use crate::table::{Arg, Condition, field};
+use crate::table::{Arg, Condition, Row, field};
 
 /// Two of these are a branch that is never taken.
 pub const PADDING: u8 = 0x07;
+
+pub fn pad(out: &mut Vec<u8>, count: usize) {
+    out.resize(out.len() + count, PADDING);
+}
 
 /// What the distance to a symbol leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,10 +98,24 @@ impl Instruction {
         Instruction { immediate, ..self }
     }
 
+    /// What the mnemonic has for the size of the lanes.
+    pub fn lane_suffix(&self) -> &'static str {
+        match (self.code, self.lane_size) {
+            // `vmlh` is another instruction.
+            (Code::VML, 2) => "hw",
+            (_, size) => ["b", "h", "f", "g"][size.trailing_zeros() as usize],
+        }
+    }
+
     /// Appends the bytes. The distance to a symbol is left to a relocation of the last four.
     #[inline]
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let row = self.code.row();
+        self.encode_as(self.code.row(), out);
+    }
+
+    /// The same by any row, since those for inline assembly have no code.
+    #[inline]
+    pub fn encode_as(&self, row: &Row, out: &mut Vec<u8>) {
         let size = row.size();
         let (mut bits, mut next) = (row.bits << (64 - 8 * size), 0);
         let mut put = |at: u8, width: u8, value: i64| bits |= (field(value, width, false) as u64) << (64 - at - width);

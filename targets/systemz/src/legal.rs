@@ -1,11 +1,13 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
+use irkit_codegen::inline_asm::Syntax;
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::{Isa, MachineFacts};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
 
 use crate::SystemZIsa;
+use crate::assembly::SystemZSyntax;
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, PAIR, VECTOR};
 
@@ -123,6 +125,10 @@ impl Isa for SystemZIsa {
     }
 
     /// These two take a register in the prologue, which is free only at the entry.
+    fn syntax(&self) -> Option<&dyn Syntax> {
+        Some(&SystemZSyntax)
+    }
+
     fn can_shrink_wrap(&self) -> bool {
         !self.features.intersects(Features::BACK_CHAIN | Features::PROBES_STACK)
     }

@@ -1,6 +1,7 @@
 //! The SystemZ target: s390x Linux, from z10 to the vector facility of z13. Internal to irkit, with no stable API.
 
 mod abi;
+mod assembly;
 mod branches;
 mod check;
 mod emit;

@@ -3,10 +3,10 @@
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::machine::{PReg, SymbolRef};
 
+use crate::formats::{ACCESS, CONTROL, EVEN};
 use crate::instruction::{Instruction, Memory};
 use crate::registers::{GENERAL, R0, number};
-use crate::rows::Code;
-use crate::table::{Arg, field};
+use crate::table::{Arg, Row, field};
 
 /// Where text goes.
 pub trait Text {
@@ -42,8 +42,7 @@ pub trait Text {
     }
 
     /// Without the end of the line.
-    fn instruction(&mut self, inst: &Instruction) {
-        let row = inst.code.row();
+    fn instruction(&mut self, row: &Row, inst: &Instruction) {
         self.put("\t");
         self.out().extend(row.name.bytes().take_while(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase()));
         let (mut separator, mut length, mut registers) = ("\t", None, inst.registers.into_iter());
@@ -54,13 +53,13 @@ pub trait Text {
             }
             match *arg {
                 Arg::Condition { .. } => self.put(inst.condition.suffix()),
-                // `vmlh` is another instruction.
-                Arg::Lanes { .. } if inst.code == Code::VML && inst.lane_size == 2 => self.put("hw"),
-                Arg::Lanes { .. } => self.put(["b", "h", "f", "g"][inst.lane_size.trailing_zeros() as usize]),
+                Arg::Lanes { .. } => self.put(inst.lane_suffix()),
                 Arg::Length => length = Some((inst.immediate & 0xff) + 1),
                 Arg::Register { class, .. } => {
                     let prefix = match class {
-                        GENERAL => "%r",
+                        GENERAL | EVEN => "%r",
+                        ACCESS => "%a",
+                        CONTROL => "%c",
                         _ if row.name.starts_with('V') => "%v",
                         _ => "%f",
                     };

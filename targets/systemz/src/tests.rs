@@ -1,8 +1,10 @@
-//! Compares the encoding of every row with what `llvm-mc` makes of its text, and feeds the verifier bad rows.
+//! Compares the encoding of every row with what `llvm-mc` and our own assembler make of its text, and feeds the verifier bad rows.
 
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, Operand, PReg, SymbolRef};
 
+use crate::assembly;
 use crate::check::check;
+use crate::formats::{ACCESS, CONTROL, EVEN};
 use crate::instruction::{Instruction, Memory};
 use crate::print::Text;
 use crate::registers::*;
@@ -31,6 +33,7 @@ fn vary(inst: Instruction, arg: Arg, next: usize) -> Vec<Instruction> {
     let or = |inst: Instruction, bits: i64| inst.with(inst.immediate | bits);
     match arg {
         Arg::Register { class: GENERAL, .. } => in_registers([R2, general(13)]).into(),
+        Arg::Register { class: EVEN | ACCESS | CONTROL, .. } => in_registers([R2, R12]).into(),
         Arg::Register { class: VECTOR, .. } => in_registers([vector(6), vector(25)]).into(),
         Arg::Register { .. } => in_registers([vector(4), vector(13)]).into(),
         Arg::Number { bits, is_signed, from, .. } => {
@@ -58,17 +61,20 @@ fn vary(inst: Instruction, arg: Arg, next: usize) -> Vec<Instruction> {
 #[test]
 fn every_row_is_encoded_as_llvm_mc_encodes_its_text() {
     let mut samples = Vec::new();
-    for &code in CODES.iter().filter(|code| code.row().bits != 0) {
+    let selected = CODES.iter().map(|&code| (code.row(), code)).filter(|(row, _)| row.bits != 0);
+    for (row, code) in selected.chain(assembly::ROWS.iter().map(|row| (row, Code::LA))) {
         let (mut varied, mut next) = (vec![Instruction::new(code, &[])], 0);
-        for &arg in code.row().args {
+        for &arg in row.args {
             varied = varied.into_iter().flat_map(|inst| vary(inst, arg, next)).collect();
             next += usize::from(matches!(arg, Arg::Register { .. } | Arg::OtherMemory { .. }));
         }
         for inst in varied {
             let (mut text, mut bytes) = (Vec::new(), Vec::new());
-            text.instruction(&inst);
-            inst.encode(&mut bytes);
-            samples.push((String::from_utf8(text).unwrap(), bytes));
+            text.instruction(row, &inst);
+            inst.encode_as(row, &mut bytes);
+            let text = String::from_utf8(text).unwrap();
+            assert_eq!(assembly::parse(text.trim()).map(|parsed| parsed.bytes).as_ref(), Some(&bytes), "{text}");
+            samples.push((text, bytes));
         }
     }
     irkit_codegen::testing::compare_with_llvm_mc(&["-triple=s390x-linux-gnu", "-mcpu=z13"], &samples);

@@ -1,5 +1,6 @@
 //! The ways in which an instruction holds a number.
 
+use crate::assembly::names::Names;
 use crate::registers::{LR, PC};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,16 @@ pub enum Immediate {
     NarrowAmount,
     /// The lowest bit of a field, plus its width times 32.
     BitField,
+    /// The same, encoded by its highest bit.
+    Insertion,
+    /// 1 to 32, encoded as one less.
+    Count,
+    /// Up to 255 in either direction.
+    Step,
+    /// The bits of the fields that the syntax has, in their places.
+    Fields,
+    /// The bits that a name stands for.
+    Named(Names),
     /// A float of eight bits.
     Float,
     /// A set of core registers, one bit each.
@@ -36,8 +47,10 @@ pub enum Immediate {
     /// The same for low registers and `lr`, or low registers and `pc`.
     PushList,
     PopList,
+    LowList,
     /// The number of the first `d` register times 256, plus how many there are.
     DoubleList,
+    SingleList,
     /// A branch's distance from four bytes past its start, by the number of bits that it may have.
     Branch9,
     Branch12,
@@ -128,6 +141,15 @@ impl Immediate {
             Immediate::Amount => (1..32).contains(&bits).then_some(spread5(bits)),
             Immediate::NarrowAmount => (1..32).contains(&bits).then_some(bits << 6),
             Immediate::BitField => (bits >= 32 && bits % 32 + bits / 32 <= 32).then(|| spread5(bits) | (bits / 32 - 1)),
+            Immediate::Insertion => {
+                (bits >= 32 && bits % 32 + bits / 32 <= 32).then(|| spread5(bits) | (bits % 32 + bits / 32 - 1))
+            }
+            Immediate::Count => (1..=32).contains(&bits).then(|| bits - 1),
+            Immediate::Step => {
+                (number.unsigned_abs() < 256).then_some(u32::from(number >= 0) << 9 | number.unsigned_abs())
+            }
+            Immediate::LowList => (bits < 256).then_some(bits),
+            Immediate::SingleList => Some((bits >> 9) << 12 | (bits >> 8 & 1) << 22 | bits & 0xff),
             Immediate::Float => (bits < 256).then_some((bits >> 4) << 16 | bits & 15),
             Immediate::List => (bits < 1 << 16 && bits.count_ones() > 1).then_some(bits),
             Immediate::PushList => low_list(LR.0),
@@ -144,7 +166,7 @@ impl Immediate {
             ),
             Immediate::Branch25 => irkit_codegen::emit::thumb_branch_bits(number),
             Immediate::Skip => (bits < 128).then_some((bits >> 6) << 9 | (bits >> 1 & 31) << 3),
-            Immediate::Conditions => Some(bits),
+            Immediate::Conditions | Immediate::Fields | Immediate::Named(_) => Some(bits),
         }
     }
 }

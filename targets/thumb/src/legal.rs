@@ -1,5 +1,6 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
+use irkit_codegen::inline_asm::Syntax;
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::{Isa, MachineFacts};
 use irkit_ir::Intrinsic::{self, *};
@@ -89,6 +90,10 @@ impl Isa for ThumbIsa {
             _ if op.access().is_some() => ty.int_bits() <= Some(32),
             _ => true,
         }
+    }
+
+    fn syntax(&self) -> Option<&dyn Syntax> {
+        Some(self)
     }
 
     fn can_shrink_wrap(&self) -> bool {

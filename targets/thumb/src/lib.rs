@@ -1,6 +1,7 @@
 //! The Thumb-2 target: ARMv7 on Linux and Darwin, and Cortex-M. Internal to irkit, with no stable API.
 
 mod abi;
+mod assembly;
 mod check;
 mod emit;
 mod features;

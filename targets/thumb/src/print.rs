@@ -7,9 +7,9 @@ use crate::immediate::{Immediate, small_float};
 use crate::instruction::Instruction;
 use crate::registers::S0;
 use crate::rows::Code;
-use crate::table::{Condition, Field, Setting};
+use crate::table::{Condition, Field, Setting, raw_field};
 
-const CORE_NAMES: [&str; 16] =
+pub const CORE_NAMES: [&str; 16] =
     ["r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "sp", "lr", "pc"];
 
 fn text(out: &mut Vec<u8>, text: &str) {
@@ -44,6 +44,11 @@ impl Instruction {
             match (byte == b'%').then(|| syntax.next()).flatten() {
                 None => out.push(byte),
                 Some(digit @ b'0'..=b'3') => self.print_register(out, usize::from(digit - b'0')),
+                Some(b'(') => {
+                    let (at, bits, rest) = raw_field(&row.syntax[row.syntax.len() - syntax.len()..]);
+                    number(out, "", self.immediate >> at & ((1 << bits) - 1));
+                    syntax = rest.bytes();
+                }
                 Some(_) if !symbolic.is_empty() => out.extend_from_slice(symbolic),
                 Some(b's') if self.immediate == 0 => {}
                 Some(b's') => number(
@@ -70,7 +75,12 @@ impl Instruction {
 
     fn print_immediate(&self, out: &mut Vec<u8>) {
         match self.code.row().immediate {
-            Immediate::BitField => put(out, format_args!("#{}, #{}", self.immediate % 32, self.immediate / 32)),
+            Immediate::Named(names) => {
+                text(out, names.list().iter().find(|named| named.1 == self.immediate).expect("the bits have a name").0)
+            }
+            Immediate::BitField | Immediate::Insertion => {
+                put(out, format_args!("#{}, #{}", self.immediate % 32, self.immediate / 32))
+            }
             Immediate::Float => put(out, format_args!("#{:?}", small_float(self.immediate as u8))),
             Immediate::Modified if self.immediate as u32 > 0xffff => put(out, format_args!("#{:#x}", self.immediate)),
             _ if self.immediate == 0 && out.ends_with(b", ") && self.code.row().syntax.ends_with(']') => {
@@ -82,9 +92,9 @@ impl Instruction {
 
     fn print_list(&self, out: &mut Vec<u8>) {
         let names: Vec<String> = match self.code.row().immediate {
-            Immediate::DoubleList => (self.immediate >> 8..)
+            kind @ (Immediate::DoubleList | Immediate::SingleList) => (self.immediate >> 8..)
                 .take(self.immediate as usize & 0xff)
-                .map(|number| format!("d{number}"))
+                .map(|number| format!("{}{number}", if kind == Immediate::SingleList { 's' } else { 'd' }))
                 .collect(),
             _ => PReg::each(self.immediate as u64).map(|register| CORE_NAMES[register.0 as usize].into()).collect(),
         };

@@ -57,7 +57,8 @@ pub struct Row {
     /// `*` stands for the `s` of one that sets the flags, `?` for the condition and `$` for 32 or 64.
     pub mnemonic: &'static str,
     /// A `%` comes before a register's position, `i` for the immediate, `s` for it as a shift, `l` for it as a list,
-    /// `t` for it as a branch's target, and `c` for it as the place of a constant.
+    /// `t` for it as a branch's target, and `c` for it as the place of a constant. `%(8,4)` is four of its bits, from
+    /// bit 8.
     pub syntax: &'static str,
     /// With the first halfword at the top if there are two. All ones for an instruction that stands for a sequence.
     pub bits: u32,
@@ -70,6 +71,15 @@ pub struct Row {
 }
 
 pub const SEQUENCE: u32 = u32::MAX;
+
+/// Reads what follows `%(` in a syntax: the field's first bit and its width. Also returns the rest.
+pub fn raw_field(syntax: &str) -> (u32, u32, &str) {
+    let parts = syntax.split_once(',').and_then(|(at, rest)| {
+        let (bits, rest) = rest.split_once(')')?;
+        Some((at.parse().ok()?, bits.parse().ok()?, rest))
+    });
+    parts.expect("a field has a position and a width")
+}
 
 impl Row {
     #[inline]

@@ -1,12 +1,13 @@
-//! Compares the encoding of every row with what `llvm-mc` makes of its text.
+//! Compares the encoding of every row with what `llvm-mc` and our own assembler make of its text.
 
 use irkit_codegen::machine::PReg;
 
+use crate::assembly::parse;
 use crate::immediate::{Immediate, Shift, as_small_float, modified, small_float};
 use crate::instruction::Instruction;
 use crate::registers::{LR, S0, SP};
 use crate::rows::{CODES, Code};
-use crate::table::{Condition, Field, SEQUENCE, Setting, Width};
+use crate::table::{Condition, Field, SEQUENCE, Setting, Width, raw_field};
 
 fn immediates(kind: Immediate) -> Vec<i32> {
     let branches = |bits: u32| vec![2, -6, (1 << (bits - 1)) - 2, -(1 << (bits - 1)), 0xaa_aaaa >> (25 - bits) & !1];
@@ -24,9 +25,15 @@ fn immediates(kind: Immediate) -> Vec<i32> {
             vec![0, Shift::Left.by(1), Shift::Right.by(31), Shift::Signed.by(10), Shift::Left.by(21)]
         }
         Immediate::Amount | Immediate::NarrowAmount => vec![1, 10, 31],
-        Immediate::BitField => vec![32, 31 + 32, 5 + 32 * 27],
+        Immediate::Count => vec![1, 32],
+        Immediate::Step => vec![0, 4, 255, -255],
+        Immediate::Fields => vec![0x00a5_0f5a, 0x005a_0ea5],
+        Immediate::Named(names) => names.list().iter().map(|named| named.1).collect(),
+        Immediate::LowList => vec![0x5a, 0x02],
+        Immediate::SingleList => vec![0x1010, 0x301],
+        Immediate::BitField | Immediate::Insertion => vec![32, 31 + 32, 5 + 32 * 27],
         Immediate::Float => vec![0, 0x70, 0xbf, 0x45],
-        Immediate::List => vec![0x4ff0, 0x0110],
+        Immediate::List => vec![0x1bdd, 0x0110],
         Immediate::PushList => vec![0x40f0, 0x05],
         Immediate::PopList => vec![0x80f0, 0x05],
         Immediate::DoubleList => vec![0x808, 0x901],
@@ -65,7 +72,11 @@ fn samples(code: Code) -> Vec<Instruction> {
         _ => vec![Condition::ALWAYS],
     };
     for condition in conditions {
-        for immediate in immediates(row.immediate) {
+        for mut immediate in immediates(row.immediate) {
+            if row.immediate == Immediate::Fields {
+                let fields = row.syntax.split("%(").skip(1).map(raw_field);
+                immediate &= fields.map(|(at, bits, _)| ((1 << bits) - 1) << at).sum::<i32>();
+            }
             for round in 0..8 {
                 let (sets_flags, is_double) = (round > 3 && row.setting == Setting::Optional, round > 3 && is_sized);
                 let inst = Instruction { condition, sets_flags, is_double, ..Instruction::new(code, &[], immediate) };
@@ -91,13 +102,21 @@ fn if_then(first: Condition, mask: i32) -> Instruction {
 
 #[test]
 fn every_row_is_encoded_as_llvm_mc_encodes_its_text() {
-    let mut all = Vec::new();
+    let (mut all, mut on_microcontroller) = (Vec::new(), Vec::new());
     for &code in CODES.iter().filter(|code| code.row().bits != SEQUENCE) {
+        let is_special = matches!(code.row().immediate, Immediate::Named(names) if !names.exist_on(false));
         for inst in samples(code) {
             let needs_block = inst.condition != Condition::ALWAYS && !matches!(code, Code::BranchIf | Code::BranchIf16);
-            all.push(sample(&[if_then(inst.condition, 8), inst][usize::from(!needs_block)..]));
+            let list = if is_special { &mut on_microcontroller } else { &mut all };
+            list.push(sample(&[if_then(inst.condition, 8), inst][usize::from(!needs_block)..]));
+            if !code.row().syntax.ends_with(['t', 'c']) {
+                let (text, _) = sample(&[inst]);
+                let (mnemonic, operands) = irkit_codegen::inline_asm::split_word(text.trim());
+                assert_eq!(parse(mnemonic, operands, is_special).and_then(|read| read.bits()), inst.bits(), "{text}");
+            }
         }
     }
+    irkit_codegen::testing::compare_with_llvm_mc(&["-triple=thumbv8m.main-none-eabi"], &on_microcontroller);
     for (first, mask) in
         [Condition::EQUAL, Condition::LESS].into_iter().flat_map(|first| (1..16).map(move |mask| (first, mask)))
     {

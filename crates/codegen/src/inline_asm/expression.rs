@@ -94,7 +94,7 @@ impl<'a> Parser<'a> {
         } else if self.eat("(") {
             self.binary(0).filter(|_| self.eat(")"))?
         } else {
-            let word = self.word().filter(|&word| word != ".")?;
+            let word = self.word()?;
             match number(word) {
                 Some(number) => number.into(),
                 None => Sum {

@@ -1,7 +1,7 @@
 //! The part of an assembler that is the same for all targets: statements, labels, directives and sections.
 
-use irkit_ir::{Block, Symbol};
-use rustc_hash::FxHashMap;
+use irkit_ir::Block;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Syntax;
 use super::expression::{Sum, is_name_letter};
@@ -24,12 +24,16 @@ pub enum Declaration {
     Object,
 }
 
+fn is_numbered(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 fn refuse(statement: &str) -> Unsupported {
     Unsupported(format!("'{statement}' in assembly for an object file (-filetype=asm leaves it to an assembler)"))
 }
 
 /// Cuts text into instructions, directives and labels, which keep their colon.
-pub(crate) fn statements(text: &str, comment: char) -> Vec<String> {
+pub fn statements(text: &str, comment: char) -> Vec<String> {
     let (mut all, mut current, mut letters) = (Vec::new(), String::new(), text.chars().chain(['\n']).peekable());
     while let Some(letter) = letters.next() {
         match letter {
@@ -61,8 +65,19 @@ pub(crate) fn statements(text: &str, comment: char) -> Vec<String> {
     all
 }
 
-fn split_word(statement: &str) -> (&str, &str) {
+/// The mnemonic or the directive, and the rest.
+pub fn split_word(statement: &str) -> (&str, &str) {
     statement.split_once(char::is_whitespace).map_or((statement, ""), |(word, rest)| (word, rest.trim()))
+}
+
+/// Cuts at the commas outside parentheses.
+pub fn split_operands(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let fields = text.split(|letter| {
+        depth += i32::from(letter == '(') - i32::from(letter == ')');
+        letter == ',' && depth == 0
+    });
+    fields.filter(|_| !text.is_empty()).map(str::trim).collect()
 }
 
 /// A section's name, and the letters of its flags if they are given.
@@ -124,12 +139,19 @@ pub struct Source<'a, 'b> {
     pub is_intel: bool,
     /// A prefix that stood alone, and belongs to the next instruction.
     pub prefix: Option<u8>,
+    /// The conditions that an earlier instruction has given the next ones, in the target's form.
+    pub conditions: u8,
+    /// The values that wait for a place among the code, with their labels.
+    pub literals: Vec<(Block, String)>,
+    first_label: usize,
     syntax: &'a dyn Syntax,
     next_label: &'a mut usize,
     /// The symbols that were written into the text.
     named: Vec<(String, SymbolRef)>,
     /// By name. A numbered label is there as `1b` once it is defined, and as `1f` while it is awaited.
     labels: FxHashMap<String, Block>,
+    functions: FxHashSet<String>,
+    exported: FxHashSet<String>,
 }
 
 impl<'a, 'b> Source<'a, 'b> {
@@ -140,10 +162,23 @@ impl<'a, 'b> Source<'a, 'b> {
         named: Vec<(String, SymbolRef)>,
         is_intel: bool,
     ) -> Self {
-        Source { assembler, is_intel, prefix: None, syntax, next_label, named, labels: FxHashMap::default() }
+        Source {
+            assembler,
+            is_intel,
+            prefix: None,
+            conditions: 0,
+            literals: Vec::new(),
+            first_label: *next_label,
+            syntax,
+            next_label,
+            named,
+            labels: FxHashMap::default(),
+            functions: FxHashSet::default(),
+            exported: FxHashSet::default(),
+        }
     }
 
-    fn new_label(&mut self) -> Block {
+    pub fn new_label(&mut self) -> Block {
         *self.next_label += 1;
         Block::new(*self.next_label - 1)
     }
@@ -152,6 +187,11 @@ impl<'a, 'b> Source<'a, 'b> {
     pub fn label(&mut self, name: &str) -> Option<Block> {
         if let Some(&(_, SymbolRef::Block(block))) = self.named.iter().find(|known| known.0 == name) {
             return Some(block);
+        }
+        if name == "." {
+            let here = self.new_label();
+            self.assembler.bind(here);
+            return Some(here);
         }
         if name.starts_with(|letter: char| letter.is_ascii_digit())
             && name.ends_with('f')
@@ -163,14 +203,29 @@ impl<'a, 'b> Source<'a, 'b> {
         self.labels.get(name).copied()
     }
 
+    /// The same, unless the linker may put another definition in its place.
+    pub fn fixed_label(&mut self, name: &str) -> Option<Block> {
+        self.label(name).filter(|_| !self.exported.contains(name))
+    }
+
+    /// Whether a label is a block of the function around these statements.
+    pub fn is_outside(&self, label: Block) -> bool {
+        label.index() < self.first_label
+    }
+
+    /// Whether these statements say that a name is that of a function.
+    pub fn is_function(&self, name: &str) -> bool {
+        self.functions.contains(name)
+    }
+
     fn outer_symbol(&self, name: &str) -> SymbolRef {
         let known = self.named.iter().find(|known| known.0 == name).map(|known| known.1);
-        known.unwrap_or_else(|| self.assembler.symbols.external(Symbol::new(name.trim_matches('"'))))
+        known.unwrap_or_else(|| self.assembler.symbols.spelled(name.trim_matches('"')))
     }
 
     /// What a relocation must name to reach a name.
     pub fn symbol(&mut self, name: &str) -> Option<SymbolRef> {
-        let symbol = match name.starts_with(|letter: char| letter.is_ascii_digit()) {
+        let symbol = match name == "." || name.starts_with(|letter: char| letter.is_ascii_digit()) {
             true => SymbolRef::Block(self.label(name)?),
             false => self.outer_symbol(name),
         };
@@ -180,14 +235,30 @@ impl<'a, 'b> Source<'a, 'b> {
         Some(symbol)
     }
 
-    pub(crate) fn assemble(mut self, statements: &[String]) -> Result<()> {
-        let is_numbered = |name: &str| name.bytes().all(|byte| byte.is_ascii_digit());
-        for name in
-            statements.iter().filter_map(|statement| statement.strip_suffix(':')).filter(|name| !is_numbered(name))
-        {
-            let label = self.new_label();
-            self.labels.insert(name.into(), label);
+    /// Notes what is said about names, since an instruction may need that earlier.
+    fn survey(&mut self, statements: &[String]) {
+        let mut is_function_next = false;
+        for statement in statements {
+            match (statement.strip_suffix(':'), split_word(statement)) {
+                (Some(name), _) if !is_numbered(name) => {
+                    let label = self.new_label();
+                    self.labels.insert(name.into(), label);
+                    self.functions.extend(std::mem::take(&mut is_function_next).then(|| name.into()));
+                }
+                (_, (".thumb_func", _)) => is_function_next = true,
+                (_, (".type", rest)) if rest.ends_with("function") => {
+                    self.functions.extend(rest.split(',').next().map(|name| name.trim().into()))
+                }
+                (_, (".globl" | ".global" | ".weak", rest)) => {
+                    self.exported.extend(rest.split(',').map(|name| name.trim().into()))
+                }
+                _ => {}
+            }
         }
+    }
+
+    pub(crate) fn assemble(mut self, statements: &[String]) -> Result<()> {
+        self.survey(statements);
         for statement in statements {
             let done = match statement.strip_suffix(':') {
                 Some(number) if is_numbered(number) => {
@@ -200,6 +271,9 @@ impl<'a, 'b> Source<'a, 'b> {
                     let (label, symbol) = (self.labels[name], self.outer_symbol(name));
                     self.assembler.bind(label);
                     self.assembler.export(label, symbol);
+                    if self.is_function(name) {
+                        self.assembler.declare(symbol, Declaration::Function);
+                    }
                     self.declare(name, Declaration::Defined)
                 }
                 None if statement.starts_with('.') => self.directive(statement),
@@ -208,6 +282,7 @@ impl<'a, 'b> Source<'a, 'b> {
             done.ok_or_else(|| refuse(statement))?;
         }
         self.assembler.out().extend(self.prefix);
+        self.syntax.finish(&mut self).ok_or_else(|| refuse(statements.last().map_or("", String::as_str)))?;
         let awaited = self
             .labels
             .keys()
@@ -223,6 +298,7 @@ impl<'a, 'b> Source<'a, 'b> {
 
     fn directive(&mut self, statement: &str) -> Option<()> {
         let (word, rest) = split_word(statement);
+        let word = self.syntax.synonym(word);
         let number = |index: usize| Sum::parse(rest.split(',').nth(index)?)?.number();
         self.assembler.out().extend(self.prefix.take());
         match word {
@@ -260,21 +336,28 @@ impl<'a, 'b> Source<'a, 'b> {
             ".intel_syntax" | ".att_syntax" => self.is_intel = word == ".intel_syntax",
             // These only inform other tools.
             ".size" | ".file" | ".ident" | ".extern" => {}
-            _ => return None,
+            ".thumb_func" => {}
+            _ => return self.syntax.assemble(statement, self),
         }
         Some(())
     }
 
-    fn words(&mut self, values: &str, size: u8) -> Option<()> {
+    /// Appends words of data, with commas between their values.
+    pub fn words(&mut self, values: &str, size: u8) -> Option<()> {
         for value in values.split(',') {
             let sum = Sum::parse(value).filter(|sum| sum.variant.is_none())?;
-            let mut bytes = sum.number().unwrap_or(0).to_le_bytes()[..size.into()].to_vec();
+            let target = match sum.symbol {
+                Some(name) => Some((self.syntax.word_relocation(size)?, self.symbol(name)?)),
+                None => None,
+            };
+            let held = if target.is_none() || self.syntax.holds_addends() { sum.offset } else { 0 };
+            let mut bytes = held.to_le_bytes()[..size.into()].to_vec();
             if self.assembler.symbols.module.data_layout.big_endian {
                 bytes.reverse();
             }
             self.assembler.out().extend(bytes);
-            if let Some(name) = sum.symbol {
-                let (kind, symbol) = (self.syntax.word_relocation(size)?, self.symbol(name)?);
+            self.assembler.mark_data(size.into(), None);
+            if let Some((kind, symbol)) = target {
                 self.assembler.relocate(size.into(), kind, symbol, sum.offset);
             }
         }

@@ -3,10 +3,11 @@
 use super::Statement;
 use crate::{Result, unsupported};
 
-/// `unique` stands for `${:uid}`, and `operand` spells an operand with its modifier.
+/// `unique` stands for `${:uid}` and `private` for `${:private}`, and `operand` spells an operand with its modifier.
 pub(super) fn expand(
     statement: &Statement,
     unique: &str,
+    private: &str,
     comment: char,
     mut operand: impl FnMut(usize, Option<char>) -> Option<String>,
 ) -> Result<String> {
@@ -35,7 +36,7 @@ pub(super) fn expand(
             "$" => out.extend((!statement.is_intel).then_some('$')),
             ":uid" => out.push_str(unique),
             ":comment" => out.push(comment),
-            ":private" => out.push_str(".L"),
+            ":private" => out.push_str(private),
             _ => {
                 let (number, modifier) = field.split_once(':').unwrap_or((field, ""));
                 let spelled = number.parse().ok().and_then(|number| operand(number, modifier.chars().next()));

@@ -9,6 +9,9 @@ use crate::{Result, unsupported};
 
 impl Legalizer<'_> {
     pub(super) fn assembly(&self, site: &Site) -> Result<Outcome> {
+        if let Some(outcome) = self.rewrite_assembly_operands(site)? {
+            return Ok(outcome);
+        }
         let results = site.ty.as_struct().map_or(std::slice::from_ref(&site.ty), |tuple| &tuple.fields);
         let mut types = results.iter().copied().chain(site.operands.iter().map(|&operand| self.type_of(operand)));
         if let Some(ty) = types.find(|&ty| !self.is_legal(ty)) {

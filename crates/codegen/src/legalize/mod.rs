@@ -7,6 +7,7 @@
 //! A rule may take apart only the operands of its instruction. What it has just built has no parts yet.
 
 mod assembly;
+mod assembly_operands;
 mod atomics;
 mod bitcast;
 mod build;

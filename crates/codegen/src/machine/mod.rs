@@ -145,6 +145,13 @@ impl MachineFunction {
         self.clobber_sets.iter().fold(self.frame.written, |all, clobbers| all | clobbers) & self.frame.preserved
     }
 
+    /// Whether a statement of inline assembly has a register among its operands or clobbers.
+    pub fn assembly_names(&self, register: PReg) -> bool {
+        let insts = self.order.iter().flat_map(|&block| self.block_insts(block));
+        let mut operands = insts.filter(|inst| inst.opcode == Opcode::Assembly).flat_map(|inst| self.operands(inst));
+        !self.statements.is_empty() && operands.any(|operand| operand.assigned() == Some(register))
+    }
+
     /// The blocks that an instruction may branch to.
     #[inline]
     pub fn targets<'a>(&'a self, inst: &'a MachineInst) -> &'a [Block] {

@@ -41,6 +41,7 @@ impl Selector<'_> {
         let fits = |allowed: &Allowed| match *allowed {
             Allowed::Class(other) => other == class,
             Allowed::Register(register) => self.facts.registers.class(class).allocatable & register.bit() != 0,
+            Allowed::Spare(_) => class == RegisterFile::GENERAL,
             _ => true,
         };
         codes(constraint).flat_map(meaning).filter(fits).collect()
@@ -50,7 +51,7 @@ impl Selector<'_> {
     fn in_register(allowed: &[Allowed], operand: Operand) -> Option<Operand> {
         allowed.iter().find_map(|allowed| match *allowed {
             Allowed::Class(_) => Some(operand),
-            Allowed::Register(register) => Some(operand.fixed(register)),
+            Allowed::Register(register) | Allowed::Spare(register) => Some(operand.fixed(register)),
             _ => None,
         })
     }
@@ -60,6 +61,7 @@ impl Selector<'_> {
         allowed.iter().find_map(|allowed| match (allowed, number) {
             (Allowed::Constant, Some(number)) => Some(Argument::Number(number)),
             (Allowed::Numbers(range), Some(number)) if range.contains(&number) => Some(Argument::Number(number)),
+            (Allowed::NumbersThat(fits), Some(number)) if fits(number) => Some(Argument::Number(number)),
             (Allowed::Constant, None) if value.is_constant() => {
                 self.symbols.address_of(value).map(|(symbol, offset)| Argument::Symbol(symbol, offset))
             }
@@ -77,7 +79,10 @@ impl Selector<'_> {
         let ty = self.type_of(value);
         let allowed = self.allowed(constraint, ty);
         if constraint.contains('*') {
-            allowed.contains(&Allowed::Memory).then(|| operands.push(Operand::read(self.reg(value))))?;
+            allowed
+                .iter()
+                .any(|allowed| matches!(allowed, Allowed::Memory))
+                .then(|| operands.push(Operand::read(self.reg(value))))?;
             return Some(Argument::Memory(operands.len() - 1));
         }
         if let Some(constant) = self.as_constant(&allowed, value) {
@@ -119,11 +124,18 @@ impl Selector<'_> {
 
     /// A clobber is a result that nothing reads, written early so that no input is put there.
     fn clobber(&mut self, constraint: &str, operands: &mut Vec<Operand>) {
-        let named = codes(constraint).find_map(|code| self.isa.syntax()?.constraint(code, self.facts.word));
-        let Some(Allowed::Register(register)) = named else { return };
+        let units = codes(constraint).find_map(|code| Some(self.isa.syntax()?.units(code)));
+        PReg::each(units.unwrap_or(0)).for_each(|unit| self.clobber_unit(unit, operands));
+    }
+
+    fn clobber_unit(&mut self, register: PReg, operands: &mut Vec<Operand>) {
         let is_allocatable = self.facts.registers.classes.iter().any(|class| class.allocatable & register.bit() != 0);
         let is_fixed = |role: fn(&Operand) -> bool| {
-            operands.iter().any(|operand| role(operand) && operand.constraint == Constraint::Fixed(register))
+            let covers = |operand: &Operand, first| {
+                self.facts.registers.class(self.function.class(operand.vreg)).units(first) & register.bit() != 0
+            };
+            let mut in_role = operands.iter().filter(|operand| role(operand));
+            in_role.any(|operand| matches!(operand.constraint, Constraint::Fixed(first) if covers(operand, first)))
         };
         if is_allocatable && !is_fixed(|operand| !operand.is_read()) {
             let role = if is_fixed(Operand::is_read) { Role::Write } else { Role::EarlyWrite };

@@ -12,6 +12,7 @@ use crate::{Result, unsupported};
 
 /// Assemblers start every object with this section.
 pub(super) const TEXT: &str = "__TEXT,__text,regular,pure_instructions";
+pub(super) const DATA: &str = "__DATA,__data";
 
 /// The section for a global that would be in `stem` on ELF.
 pub(super) fn section_of(global: &Global, stem: &str, kind: SectionKind) -> Result<SectionHeader> {
@@ -32,7 +33,7 @@ pub(super) fn section_of(global: &Global, stem: &str, kind: SectionKind) -> Resu
         SectionKind::Zeros if global.linkage.is_local() => ("__DATA,__bss,zerofill", kind),
         SectionKind::Zeros if !global.linkage.is_weak() => ("__DATA,__common,zerofill", kind),
         _ if stem == ".data.rel.ro" => ("__DATA,__const", kind),
-        _ => ("__DATA,__data", SectionKind::Data),
+        _ => (DATA, SectionKind::Data),
     };
     Ok(shared(name, kind))
 }

@@ -1,8 +1,9 @@
 //! A module's own assembly, and the names that assembly defines.
 
-use irkit_emit::{Binding, Definition, Item, SectionHeader, SectionKind, SymbolKind, Visibility};
+use irkit_emit::{Binding, Definition, Format, Item, SectionHeader, SectionKind, SymbolKind, Visibility};
 use irkit_ir::{AttrSet, GlobalId};
 
+use super::darwin;
 use super::writer::Writer;
 use crate::assembler::{Assembler, Buffers};
 use crate::inline_asm::{Declaration, SectionChoice, Source, sections, statements};
@@ -22,6 +23,19 @@ fn kind_of((name, flags): &SectionChoice) -> SectionKind {
     }
 }
 
+/// `None` for a section whose attributes we would get wrong.
+fn header_of(choice: &SectionChoice, format: Format) -> Option<SectionHeader> {
+    let (name, flags) = (choice.0.as_str(), choice.1.as_deref().unwrap_or_default());
+    let (name, kind) = match (format, name, flags) {
+        (Format::MachO, ".text", _) | (Format::MachO, "__TEXT", "__text") => (darwin::TEXT, SectionKind::Code),
+        (Format::MachO, ".data", _) | (Format::MachO, "__DATA", "__data") => (darwin::DATA, SectionKind::Data),
+        (Format::MachO, ..) => return None,
+        _ if flags.contains(['G', 'T', 'o']) || name.starts_with(".tdata") || name.starts_with(".tbss") => return None,
+        _ => (if name.starts_with(".bss") { ".data" } else { name }, kind_of(choice)),
+    };
+    Some(SectionHeader { name: name.as_bytes().to_vec().into(), kind, group: None, retained: false })
+}
+
 impl Writer<'_> {
     pub(super) fn module_assembly(&mut self) -> Result<()> {
         let text = String::from_utf8_lossy(&self.module.inline_asm);
@@ -39,25 +53,25 @@ impl Writer<'_> {
             )
         };
         for (number, (choice, statements)) in sections(statements(&text, syntax.comment())).into_iter().enumerate() {
-            if choice.1.as_ref().is_some_and(|flags| flags.contains(['G', 'T', 'o']))
-                || [".tdata", ".tbss"].iter().any(|stem| choice.0.starts_with(stem))
-            {
+            let Some(header) = header_of(&choice, self.unit.format) else {
                 unsupported!(
                     "the section '{}' in assembly for an object file (-filetype=asm leaves it to an assembler)",
                     choice.0
                 );
-            }
+            };
             // Its labels are told from those of functions by an id that no global has.
             let (id, mut buffers) = (GlobalId::new(self.module.global_bound() + number), Buffers::default());
             let mut assembler = Assembler::new(self.symbols, id, false, &mut buffers);
             Source::new(&mut assembler, syntax, &mut 0, Vec::new(), false).assemble(&statements)?;
-            let code = assembler.finish(&MachineFunction::default())?;
-            let items = [Item::Align(1 << code.align_log2), self.code(code, id, None, Vec::new())];
+            let mut code = assembler.finish(&MachineFunction::default())?;
+            let mut align = 1 << code.align_log2;
+            match header.kind {
+                SectionKind::Code => align = self.target.function_align().0.bytes().max(align),
+                _ => code.data.clear(),
+            }
+            let items = [Item::Align(align), self.code(code, id, None, Vec::new())];
             if choice.0 != ".note.GNU-stack" {
-                let (kind, name) =
-                    (kind_of(&choice), if choice.0.starts_with(".bss") { ".data".into() } else { choice.0 });
-                self.section(SectionHeader { name: name.into_bytes().into(), kind, group: None, retained: false })
-                    .extend(items);
+                self.section(header).extend(items);
             }
         }
         Ok(())
@@ -66,6 +80,7 @@ impl Writer<'_> {
     /// Applies what assembly said about names. A label is local unless it was declared otherwise.
     pub(super) fn apply_declarations(&mut self) -> Result<()> {
         let mut declarations = std::mem::take(&mut self.declarations);
+        let private = self.symbols.private_name("");
         declarations.sort_by_key(|declared| declared.1);
         for (symbol, declaration) in
             declarations.into_iter().filter(|declared| !matches!(declared.0, SymbolRef::Block(_)))
@@ -77,7 +92,7 @@ impl Writer<'_> {
                     unsupported!("a second definition of '{}' in assembly", symbol.name.escape_ascii())
                 }
                 Declaration::Defined => {
-                    let binding = if symbol.name.starts_with(b".L") { Binding::Temporary } else { Binding::Local };
+                    let binding = if symbol.name.starts_with(&private) { Binding::Temporary } else { Binding::Local };
                     (symbol.definition, symbol.binding) = (Definition::Labelled, binding);
                 }
                 Declaration::Global => symbol.binding = Binding::Global,

@@ -127,7 +127,9 @@ impl Stream {
         let islands = &mut self.islands;
         if islands.window.take().is_some() {
             let constants = islands.first_pending as u32..islands.constants.len() as u32;
-            let size = std::mem::take(&mut islands.pending_size);
+            // Two roundings to a multiple of four may each turn out worse than estimated.
+            let slack = if self.is_estimated { 4 } else { 0 };
+            let size = std::mem::take(&mut islands.pending_size) + slack;
             islands.first_pending = islands.constants.len();
             self.push(Line::Island { constants, size }, size + 2);
         }

@@ -52,8 +52,22 @@ fn can_wait(function: &MachineFunction) -> bool {
         })
 }
 
+/// A system call takes its number in `r7`, so assembly may have that register if the frame pointer is only a wish.
+fn give_up_frame_pointer(function: &mut MachineFunction) -> Result<()> {
+    let is_read = function.insts.iter().any(|inst| inst.opcode == Opcode::Target(Code::FramePointer as u16));
+    if is_read || function.frame.is_dynamic || function.frame.exception_context.is_some() {
+        unsupported!("inline assembly that uses r7 in a function that needs a frame pointer");
+    }
+    function.frame.has_frame_pointer = false;
+    Ok(())
+}
+
 impl Layout {
     pub fn new(isa: &ThumbIsa, function: &mut MachineFunction) -> Result<Layout> {
+        if function.frame.has_frame_pointer && function.assembly_names(R7) {
+            give_up_frame_pointer(function)?;
+        }
+        let names_ip = function.assembly_names(IP);
         function.frame.setup = function.frame.setup.filter(|_| can_wait(function));
         let (saved, frame, align) = (function.saved_units(), &mut function.frame, isa.facts.stack_align);
         let has_frame_pointer = frame.has_frame_pointer || isa.system.is_darwin && frame.has_calls;
@@ -62,6 +76,10 @@ impl Layout {
             unsupported!("a frame of more than 2 GiB");
         };
         let end = if frame.has_guard { align.round_up(end) + outgoing } else { end.next_multiple_of(4) } as i32;
+        // `ip` may be taken for any offset that `vldr` or a negative one does not reach.
+        if names_ip && (end > 512 || frame.is_dynamic) {
+            unsupported!("inline assembly with an operand in r12 in a function with a large frame");
+        }
         let mut core = saved & SAVED_CORE | if has_frame_pointer { R7.bit() } else { 0 };
         if core != 0 || frame.has_calls || frame.written & LR.bit() != 0 {
             core |= LR.bit();

@@ -1,6 +1,7 @@
 //! Writes a function whose registers are allocated: machine instructions become [lines](stream), which are
 //! [relaxed](relax) and then [written](write).
 
+mod assembly;
 mod constant_islands;
 mod frame;
 mod relax;
@@ -16,8 +17,10 @@ use irkit_codegen::assembler::Assembler;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, Operand, PReg, Reference};
 use irkit_codegen::{Result, unsupported};
 use irkit_ir::{Block, GlobalId};
+pub use relax::PC_AHEAD;
 pub use sequences::addition;
 use stream::Stream;
+pub use write::relocation_of;
 
 use crate::ThumbIsa;
 use crate::features::Features;
@@ -47,6 +50,7 @@ struct Emitter<'a> {
     is_pic: bool,
     /// The current block runs after the prologue.
     has_frame: bool,
+    statements: &'a [Option<assembly::Statement>],
     id: GlobalId,
     /// How many calls have got a number for exceptions by `longjmp`.
     call_sites: i32,
@@ -65,9 +69,11 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
         layout.describe(assembler);
     }
     let Scratch { stream, dead_flags, unsettled } = &mut *isa.scratch.borrow_mut();
+    let statements = &assembly::prepare(isa, function, assembler)?;
     stream.start(function.blocks.len());
+    stream.is_estimated = assembler.is_text() && statements.iter().any(Option::is_some);
     let (id, is_pic) = (assembler.function, assembler.symbols.is_pic());
-    let mut emitter = Emitter { isa, function, stream, layout, is_pic, has_frame: true, id, call_sites: 0 };
+    let mut emitter = Emitter { isa, function, stream, layout, is_pic, has_frame: true, statements, id, call_sites: 0 };
     function.order.iter().for_each(|&block| emitter.block(block, dead_flags));
     // Even a function that does nothing has an address of its own.
     if emitter.stream.most_bytes == 0 {
@@ -86,7 +92,7 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
         }
     };
     announce(assembler, isa.features);
-    write::write(stream, assembler, is_darwin);
+    write::write(isa, stream, statements, assembler)?;
     announce(assembler, isa.module_features);
     Ok(())
 }
@@ -142,7 +148,9 @@ impl Emitter<'_> {
         };
         let may_skip = branch.opcode == Opcode::Target(Code::BranchIf as u16)
             && matches!(condition, Condition::EQUAL | Condition::NOT_EQUAL)
-            && is_low(register);
+            && is_low(register)
+            // It cannot skip nothing, as it might if the assembly is only directives.
+            && !self.stream.is_estimated;
         if may_skip {
             self.stream.branch(condition, Some(register), target);
         }
@@ -170,6 +178,9 @@ impl Emitter<'_> {
                 };
                 let (base, offset) = self.in_frame(slot);
                 self.access(sized(general, float, &[operands[0].register(), base], offset), true);
+            }
+            (Opcode::Assembly, _) if let Some(statement) = &self.statements[inst.immediate as usize] => {
+                self.stream.put_assembly(inst.immediate as usize, statement)
             }
             (Opcode::Jump, Reference::Block(target)) => self.stream.branch(Condition::ALWAYS, None, target),
             _ => {}

@@ -64,6 +64,7 @@ impl Line {
             Line::Branch(branch) => branch.size(),
             Line::Table { targets, form, .. } => form.size(targets.len() as u32),
             Line::Island { size, .. } => offset % 4 + size,
+            Line::Assembly { align_log2, size, .. } => offset.next_multiple_of(1 << align_log2) - offset + size,
         }
     }
 }
@@ -80,11 +81,13 @@ impl Stream {
         let mut offset = 0;
         for (index, line) in self.lines.iter().enumerate() {
             match line {
-                Line::Plain(_) | Line::Linked(..) => {}
+                Line::Plain(_) | Line::Linked(..) | Line::Assembly { .. } => {}
                 Line::Label(label) => self.labels[label.index()] = Some(offset),
-                Line::Island { constants, .. } => {
-                    let mut at = offset.next_multiple_of(4);
-                    for (label, constant) in &self.islands.constants[constants.start as usize..constants.end as usize] {
+                Line::Island { constants, size } => {
+                    let constants = &self.islands.constants[constants.start as usize..constants.end as usize];
+                    let slack = size - constants.iter().map(|constant| constant.1.size()).sum::<u32>();
+                    let mut at = offset.next_multiple_of(4) + slack;
+                    for (label, constant) in constants {
                         self.labels[label.index()] = Some(at);
                         at += constant.size();
                     }

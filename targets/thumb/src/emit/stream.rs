@@ -58,6 +58,12 @@ pub enum Line {
         constants: Range<u32>,
         size: u32,
     },
+    /// The function's statement of inline assembly with this number.
+    Assembly {
+        number: usize,
+        align_log2: u8,
+        size: u32,
+    },
 }
 
 #[derive(Default)]
@@ -71,6 +77,8 @@ pub struct Stream {
     pub labels: Vec<Option<u32>>,
     /// Nothing reads the flags before they are set again.
     pub are_flags_dead: bool,
+    /// There is assembly whose size is not known, so offsets are only upper bounds.
+    pub is_estimated: bool,
     /// The size so far if everything takes its longest form.
     pub most_bytes: u32,
     /// The line of the IT instruction whose block the last line is in.

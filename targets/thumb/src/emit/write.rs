@@ -1,5 +1,6 @@
 //! Writes settled lines as machine code or as text.
 
+use irkit_codegen::Result;
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::assembly::{put, write_name, write_offset};
 use irkit_codegen::emit::macho::{THROUGH_POINTER, pointer_name};
@@ -7,9 +8,12 @@ use irkit_codegen::emit::object::{elf, macho};
 use irkit_codegen::machine::{PReg, SymbolRef};
 use irkit_ir::Block;
 
+use super::assembly::Statement;
 use super::constant_islands::{Access, Constant};
 use super::relax::PC_AHEAD;
 use super::stream::{Branch, BranchForm, Line, Stream, TableForm};
+use crate::ThumbIsa;
+use crate::assembly::pad;
 use crate::instruction::Instruction;
 use crate::registers::IP;
 use crate::rows::Code;
@@ -23,8 +27,14 @@ struct Writer<'a, 'b> {
     offset: u32,
 }
 
-pub fn write(stream: &Stream, assembler: &mut Assembler, is_darwin: bool) {
-    let mut writer = Writer { stream, assembler, is_darwin, offset: 0 };
+pub fn write(
+    isa: &ThumbIsa,
+    stream: &Stream,
+    statements: &[Option<Statement>],
+    assembler: &mut Assembler,
+) -> Result<()> {
+    let mut writer = Writer { stream, assembler, is_darwin: isa.system.is_darwin, offset: 0 };
+    let mut next_label = stream.labels.len();
     let mut sources = stream.sources.iter().peekable();
     for (index, line) in stream.lines.iter().enumerate() {
         while let Some(&(_, source)) = sources.next_if(|source| source.0 <= index) {
@@ -42,8 +52,28 @@ pub fn write(stream: &Stream, assembler: &mut Assembler, is_darwin: bool) {
             Line::Island { ref constants, size } => {
                 writer.island(&stream.islands.constants[constants.start as usize..constants.end as usize], size)
             }
+            Line::Assembly { number, align_log2, .. } => {
+                if align_log2 > 1 {
+                    writer.assembler.align(align_log2, pad);
+                }
+                let statement = statements[number].as_ref().expect("the statement is prepared");
+                statement.expanded.write(isa, writer.assembler, &mut next_label)?;
+            }
         }
         writer.offset += line.size(writer.offset);
+    }
+    Ok(())
+}
+
+/// The relocation by which an instruction names a symbol.
+pub fn relocation_of(code: Code, is_darwin: bool) -> u32 {
+    match code {
+        Code::MoveLow => elf::R_ARM_THM_MOVW_ABS_NC,
+        Code::MoveHigh => elf::R_ARM_THM_MOVT_ABS,
+        _ if is_darwin => macho::ARM_THUMB_RELOC_BR22.into(),
+        // The ABI's name for this one is `R_ARM_THM_CALL`.
+        Code::Call => elf::R_ARM_THM_PC22,
+        _ => elf::R_ARM_THM_JUMP24,
     }
 }
 
@@ -80,13 +110,10 @@ impl Writer<'_, '_> {
     }
 
     fn linked(&mut self, inst: Instruction, symbol: SymbolRef) {
-        let (kind, half) = match inst.code {
-            Code::MoveLow => (elf::R_ARM_THM_MOVW_ABS_NC, Some("#:lower16:(")),
-            Code::MoveHigh => (elf::R_ARM_THM_MOVT_ABS, Some("#:upper16:(")),
-            _ if self.is_darwin => (macho::ARM_THUMB_RELOC_BR22.into(), None),
-            // The ABI's name for this one is `R_ARM_THM_CALL`.
-            Code::Call => (elf::R_ARM_THM_PC22, None),
-            _ => (elf::R_ARM_THM_JUMP24, None),
+        let half = match inst.code {
+            Code::MoveLow => Some("#:lower16:("),
+            Code::MoveHigh => Some("#:upper16:("),
+            _ => None,
         };
         if self.assembler.is_text() {
             return self.print_with(inst, |writer| {
@@ -98,7 +125,7 @@ impl Writer<'_, '_> {
         }
         let immediate = if half.is_some() { inst.immediate & 0xffff } else { -(PC_AHEAD as i32) };
         self.put(Instruction { immediate, ..inst });
-        self.assembler.relocate(4, kind, symbol, 0);
+        self.assembler.relocate(4, relocation_of(inst.code, self.is_darwin), symbol, 0);
     }
 
     fn branch(&mut self, branch: Branch) {
@@ -156,7 +183,9 @@ impl Writer<'_, '_> {
     }
 
     fn island(&mut self, constants: &[(Block, Constant)], size: u32) {
-        if !self.offset.is_multiple_of(4) {
+        if self.stream.is_estimated {
+            self.assembler.align(2, pad);
+        } else if !self.offset.is_multiple_of(4) {
             self.put(Instruction::new(Code::Nop, &[], 0));
         }
         if !self.assembler.is_text() {
