@@ -11,7 +11,7 @@ use irkit_ir::entity::Table;
 use irkit_ir::{Block, GlobalId, NodeId};
 
 use crate::debug::Marks;
-use crate::inline_asm::Declaration;
+use crate::inline_asm::{Declaration, SectionText};
 use crate::machine::{MachineFunction, Reference, Slot, Source, SymbolRef};
 use crate::{FileType, Result, Symbols, unsupported};
 
@@ -68,6 +68,9 @@ pub(crate) struct Buffers {
     data: Vec<(u32, DataInCode)>,
     exports: Vec<(Block, SymbolRef)>,
     declarations: Vec<(SymbolRef, Declaration)>,
+    /// The relocations, by their numbers, that count from a label and not from their own place.
+    origins: Vec<(usize, Block)>,
+    asides: Vec<SectionText>,
     align_log2: u8,
 }
 
@@ -81,6 +84,8 @@ pub(crate) struct Assembled {
     pub marks: Marks,
     pub data: Vec<DataInCode>,
     pub declarations: Vec<(SymbolRef, Declaration)>,
+    /// What its inline assembly puts in other sections.
+    pub asides: Vec<SectionText>,
     /// The strictest alignment within the code, which its start must have.
     pub align_log2: u8,
 }
@@ -111,6 +116,8 @@ impl<'a> Assembler<'a> {
         buffers.data.clear();
         buffers.exports.clear();
         buffers.declarations.clear();
+        buffers.origins.clear();
+        buffers.asides.clear();
         buffers.align_log2 = 0;
         Assembler {
             symbols,
@@ -151,6 +158,15 @@ impl<'a> Assembler<'a> {
 
     pub(crate) fn declare(&mut self, symbol: SymbolRef, declaration: Declaration) {
         self.buffers.declarations.push((symbol, declaration));
+    }
+
+    pub(crate) fn set_aside(&mut self, text: SectionText) {
+        self.buffers.asides.push(text);
+    }
+
+    /// Makes the last relocation, which is a relative one, count from a label.
+    pub(crate) fn count_from(&mut self, origin: Block) {
+        self.buffers.origins.push((self.buffers.relocations.len() - 1, origin));
     }
 
     /// Notes that the text has a symbol, so that it gets declared or defined.
@@ -274,12 +290,18 @@ impl<'a> Assembler<'a> {
             offset: offset(Place { at: relocation.offset, gaps }),
             ..relocation
         };
+        let mut relocations: Vec<_> = buffers.relocations.iter().map(settled).collect();
+        for &(number, origin) in &buffers.origins {
+            let relocation = &mut relocations[number];
+            relocation.addend += i64::from(relocation.offset) - i64::from(offset(buffers.blocks[origin]));
+        }
         Ok(Assembled {
             bytes: buffers.fill_gaps(),
+            asides: buffers.asides.clone(),
             marks: buffers.marks(offset),
             declarations: buffers.declarations.clone(),
             align_log2: buffers.align_log2,
-            relocations: buffers.relocations.iter().map(settled).collect(),
+            relocations,
             labels: labels.map(|(block, symbol)| (offset(buffers.blocks[block]), symbol)).collect(),
             events: buffers.events.iter().map(|&(place, event)| (offset(place), event)).collect(),
             data: buffers

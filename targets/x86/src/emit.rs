@@ -149,7 +149,7 @@ impl Emitter<'_, '_> {
                 (Code::JumpIf, Reference::Block(target)) => self.jump(Some(Condition(inst.condition)), target),
                 (Code::ThreadLocalAddress, Reference::Symbol(symbol)) => self.thread_local_address(symbol),
                 (Code::ProbeDownTo, _) => self.probe_down_to(operands[0].register()),
-                (code, _) => self.put_shortest(self.resolve(code, inst), rest),
+                (code, _) => self.put_shortest(code, self.resolve(code, inst), rest),
             },
             (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
                 let (code, size) =
@@ -216,8 +216,8 @@ impl Emitter<'_, '_> {
     }
 
     #[inline]
-    fn put_shortest(&mut self, mut inst: Instruction, rest: &[MachineInst]) {
-        match (inst.code, inst.rm) {
+    fn put_shortest(&mut self, code: Code, mut inst: Instruction, rest: &[MachineInst]) {
+        match (code, inst.rm) {
             (Code::Number, _) if inst.immediate == 0 && are_flags_dead(rest) => {
                 inst = Instruction::new(Code::Clear, 0).reg(inst.reg)
             }

@@ -76,7 +76,7 @@ impl Bytes {
 
 #[inline]
 pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
-    let (row, size) = (inst.code.row(), inst.size);
+    let (row, size) = (inst.row, inst.size);
     let (&last, escapes) = row.opcode.split_last().expect("the row is a plain instruction");
     let mut opcode = last + inst.condition.0 - u8::from(size == 1);
     let (mut reg, mut rm, mut immediate_size, mut has_vex) = (row.digit, None, 0, false);
@@ -84,7 +84,11 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
     for arg in row.args {
         // Without a prefix, the byte registers from 4 on are `ah` to `bh`.
         let byte_prefix = |number: u8| {
-            if number >= 4 && (arg.kind == Kind::General(1) || arg.kind == Kind::Sized && size == 1) { REX } else { 0 }
+            if (4..16).contains(&number) && (arg.kind == Kind::General(1) || arg.kind == Kind::Sized && size == 1) {
+                REX
+            } else {
+                0
+            }
         };
         let extension = |number: u8, bit: u8| if number & 8 != 0 { REX | bit } else { 0 };
         match arg.field {
@@ -122,7 +126,7 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
         _ => {}
     }
     if has_vex {
-        // All such rows are in the map 0f 38.
+        // All rows with such an argument are in the map 0f 38.
         let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&known| known == row.prefix).unwrap_or(0) as u8;
         [0xc4, !rex << 5 | 2, (rex & 8) << 4 | (!inst.vex.0 & 15) << 3 | prefix]
             .into_iter()
@@ -155,7 +159,7 @@ fn hole_for(inst: &Instruction, memory: &Memory, symbol: SymbolRef, back: u32) -
         Modifier::Direct | Modifier::ThreadSegment if memory.base.is_some() => elf::R_X86_64_32S,
         Modifier::Direct | Modifier::ThreadSegment => elf::R_X86_64_PC32,
         // The linker can turn this load into a `lea`.
-        Modifier::Got if (inst.code, inst.size) == (Code::Load, 8) => elf::R_X86_64_REX_GOTPCRELX,
+        Modifier::Got if inst.row.opcode == Code::Load.row().opcode && inst.size == 8 => elf::R_X86_64_REX_GOTPCRELX,
         Modifier::Got => elf::R_X86_64_GOTPCREL,
         Modifier::GotThreadOffset => elf::R_X86_64_GOTTPOFF,
         Modifier::ThreadOffset => elf::R_X86_64_TPOFF32,

@@ -3,7 +3,7 @@
 use irkit_codegen::machine::{PReg, SymbolRef};
 
 use crate::rows::Code;
-use crate::table::Condition;
+use crate::table::{Condition, Row};
 
 /// How an address reaches its symbol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,9 +72,9 @@ impl From<Memory> for Rm {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Instruction {
-    pub code: Code,
+    pub row: &'static Row,
     pub size: u8,
     pub condition: Condition,
     /// The register of the argument that is neither `vex` nor `rm`.
@@ -87,8 +87,13 @@ pub struct Instruction {
 impl Instruction {
     #[inline]
     pub fn new(code: Code, size: u8) -> Instruction {
+        Instruction::of(code.row(), size)
+    }
+
+    #[inline]
+    pub fn of(row: &'static Row, size: u8) -> Instruction {
         Instruction {
-            code,
+            row,
             size,
             condition: Condition(0),
             reg: PReg(0),

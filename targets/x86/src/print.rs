@@ -5,7 +5,7 @@ use irkit_codegen::emit::assembly::write_offset;
 use irkit_codegen::machine::{PReg, SymbolRef};
 
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
-use crate::registers::NAMES;
+use crate::registers::{NAMES, X87_BYTES};
 use crate::table::{Condition, Field, Kind};
 
 /// Where text goes, and what knows the names of symbols.
@@ -22,9 +22,12 @@ pub trait Text {
         self.put(itoa::Buffer::new().format(number));
     }
 
-    /// A general register of this many bytes, or an `xmm` register.
+    /// A general register of this many bytes, or one of the x87 stack, or an `xmm` register.
     fn register(&mut self, register: PReg, width: u8) {
         self.put("%");
+        if width == X87_BYTES {
+            return self.put(&format!("st({})", register.0));
+        }
         match NAMES[width.trailing_zeros() as usize].get(register.0 as usize) {
             Some(name) => self.put(name),
             None => {
@@ -63,7 +66,7 @@ pub trait Text {
     }
 
     fn instruction(&mut self, inst: &Instruction) {
-        let row = inst.code.row();
+        let row = inst.row;
         self.put("\t");
         for letter in row.mnemonic.bytes() {
             match letter {

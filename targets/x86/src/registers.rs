@@ -24,6 +24,14 @@ pub const fn xmm(number: u8) -> PReg {
     PReg(16 + number)
 }
 
+/// `ah`, `ch`, `dh` and `bh`, which only assembly text names. Their low bits are their encodings.
+pub const fn high_byte(number: u8) -> PReg {
+    PReg(36 + number)
+}
+
+/// The width that stands for a register of the x87 stack.
+pub const X87_BYTES: u8 = 10;
+
 pub const GENERAL_UNITS: Units = 0xffff & !RSP.bit();
 pub const XMM_UNITS: Units = 0xffff << 16;
 pub const CALLEE_SAVED: Units = PReg::set_of(&[RBX, RBP, R12, R13, R14, R15]);

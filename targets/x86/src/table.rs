@@ -17,6 +17,8 @@ pub enum Sizing {
     Long,
     /// The same, spelled `d` and `q`.
     Lane,
+    /// 2 bytes.
+    Short,
     /// 8 bytes.
     Quad,
     /// One float or double.
@@ -32,6 +34,7 @@ impl Sizing {
             Sizing::Integer => &[1, 2, 4, 8],
             Sizing::Wide => &[2, 4, 8],
             Sizing::Long | Sizing::Lane | Sizing::Scalar | Sizing::Packed => &[4, 8],
+            Sizing::Short => &[2],
             Sizing::Quad => &[8],
         }
     }

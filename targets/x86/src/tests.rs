@@ -6,7 +6,7 @@ use crate::encode::encode;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::print::Text;
 use crate::registers::*;
-use crate::rows::{CODES, Code};
+use crate::rows::{Code, all_rows};
 use crate::table::{Arg, Condition, Field, Immediate};
 
 impl Text for Vec<u8> {
@@ -32,7 +32,11 @@ fn addresses() -> Vec<Memory> {
 
 /// `rax` is left out, since assemblers prefer the short forms that some instructions have for it.
 fn registers(arg: &Arg) -> [PReg; 3] {
-    if arg.is_xmm() { [xmm(1), xmm(6), xmm(11)] } else { [RCX, RSI, R11] }
+    match arg.width(0) {
+        X87_BYTES => [PReg(1), PReg(2), PReg(7)],
+        _ if arg.is_xmm() => [xmm(1), xmm(6), xmm(11)],
+        _ => [RCX, RSI, R11],
+    }
 }
 
 fn vary(inst: Instruction, arg: &Arg) -> Vec<Instruction> {
@@ -57,21 +61,21 @@ fn vary(inst: Instruction, arg: &Arg) -> Vec<Instruction> {
 /// Whether an assembler would choose the row with the operands the other way round.
 fn has_preferred_twin(inst: &Instruction) -> bool {
     use Code::*;
-    matches!(
-        (inst.code, inst.rm),
-        (Load | Add | Or | And | Sub | Xor | Compare | SetStack | GrowStack, Rm::Register(_))
-    ) || matches!((inst.code, inst.rm, inst.size), (StoreNumber, Rm::Register(_), ..8))
+    let is = |code: Code| std::ptr::eq(inst.row, code.row());
+    matches!(inst.rm, Rm::Register(_))
+        && ([Load, Add, Or, And, Sub, Xor, Compare, SetStack, GrowStack].into_iter().any(is)
+            || is(StoreNumber) && inst.size < 8)
 }
 
 #[test]
 fn every_row_is_encoded_as_llvm_mc_encodes_its_text() {
     let mut samples = Vec::new();
-    for &code in CODES.iter().filter(|code| !code.row().opcode.is_empty()) {
-        let (row, conditions) = (code.row(), if code.row().mnemonic.contains('?') { 0..16 } else { 0..1 });
+    for row in all_rows() {
+        let conditions = if row.mnemonic.contains('?') { 0..16 } else { 0..1 };
         let bare = row.sizing.sizes().iter().flat_map(|&size| {
             conditions
                 .clone()
-                .map(move |number| Instruction { condition: Condition(number), ..Instruction::new(code, size) })
+                .map(move |number| Instruction { condition: Condition(number), ..Instruction::of(row, size) })
         });
         let varied = row
             .args

@@ -10,7 +10,8 @@ pub struct Sum<'a> {
 
 const MAX_DEPTH: u32 = 64;
 /// From the loosest, as the GNU assembler binds them.
-const LEVELS: [&[&str]; 3] = [&["+", "-"], &["|", "&", "^"], &["*", "/", "%", "<<", ">>"]];
+const LEVELS: [&[&str]; 3] =
+    [&["+", "-", "==", "!=", "<=", ">=", "<", ">"], &["|", "&", "^"], &["*", "/", "%", "<<", ">>"]];
 
 pub(super) fn is_name_letter(letter: char) -> bool {
     letter.is_alphanumeric() || matches!(letter, '_' | '.' | '$')
@@ -29,12 +30,20 @@ fn number(word: &str) -> Option<i64> {
 struct Parser<'a> {
     rest: &'a str,
     depth: u32,
+    /// A symbol may be subtracted, and is then kept here.
+    minus: Option<Option<&'a str>>,
 }
 
 impl<'a> Sum<'a> {
     pub fn parse(text: &'a str) -> Option<Sum<'a>> {
-        let mut parser = Parser { rest: text, depth: 0 };
-        parser.binary(0).filter(|_| parser.rest.trim().is_empty())
+        let mut parser = Parser { rest: text, depth: 0, minus: None };
+        parser.whole()
+    }
+
+    /// A sum, and the label that is subtracted from its symbol, if any. That may be `.`, the place of the value.
+    pub(super) fn parse_difference(text: &'a str) -> Option<(Sum<'a>, Option<&'a str>)> {
+        let mut parser = Parser { rest: text, depth: 0, minus: Some(None) };
+        Some((parser.whole()?, parser.minus?))
     }
 
     /// The value, if there is no symbol.
@@ -55,6 +64,10 @@ impl From<i64> for Sum<'_> {
 }
 
 impl<'a> Parser<'a> {
+    fn whole(&mut self) -> Option<Sum<'a>> {
+        self.binary(0).filter(|_| self.rest.trim().is_empty())
+    }
+
     fn eat(&mut self, token: &str) -> bool {
         self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
     }
@@ -76,6 +89,13 @@ impl<'a> Parser<'a> {
             let right = self.binary(level + 1)?;
             left = match operator {
                 "+" => left.plus(right)?,
+                "-" if self.minus == Some(None)
+                    && left.symbol.and(right.symbol).is_some()
+                    && right.variant.is_none() =>
+                {
+                    self.minus = Some(right.symbol);
+                    left.plus(right.offset.wrapping_neg().into())?
+                }
                 "-" => left.plus(right.number()?.wrapping_neg().into())?,
                 _ => Sum::from(apply(operator, left.number()?, right.number()?)?),
             };
@@ -111,6 +131,12 @@ impl<'a> Parser<'a> {
 
 fn apply(operator: &str, left: i64, right: i64) -> Option<i64> {
     match operator {
+        "==" => Some(-i64::from(left == right)),
+        "!=" => Some(-i64::from(left != right)),
+        "<=" => Some(-i64::from(left <= right)),
+        ">=" => Some(-i64::from(left >= right)),
+        "<" => Some(-i64::from(left < right)),
+        ">" => Some(-i64::from(left > right)),
         "|" => Some(left | right),
         "&" => Some(left & right),
         "^" => Some(left ^ right),

@@ -1,15 +1,23 @@
 //! Inline assembly. Selection reads the constraints; after allocation the operands are put into the template, and the
 //! text is passed on or, for an object file, assembled from the target's own table.
 
+mod constraints;
 mod expression;
+mod frames;
+mod macros;
+mod sections;
 mod size;
 mod source;
 mod template;
 
+pub(crate) use constraints::allowed;
+pub use constraints::{codes, tie};
 pub use expression::Sum;
-use irkit_ir::{InlineAsm, Type};
+use irkit_ir::{InlineAsm, Symbol, Type};
+pub(crate) use macros::expand;
+pub(crate) use sections::{SectionText, sections};
 pub use source::{Declaration, Source, split_operands, split_word, statements};
-pub(crate) use source::{SectionChoice, sections};
+pub(crate) use template::replace_operands;
 
 use crate::Result;
 use crate::assembler::{Assembler, Buffers};
@@ -120,6 +128,43 @@ pub trait Syntax {
     fn intrinsic(&self, _name: &str) -> Option<TargetIntrinsic> {
         None
     }
+
+    /// The relocation for the distance from a word of this many bytes to an address.
+    fn distance_relocation(&self, _size: u8) -> Option<u32> {
+        None
+    }
+
+    /// For `.cfi_` directives: the number of a register.
+    fn dwarf_register(&self, _name: &str) -> Option<u16> {
+        None
+    }
+
+    /// For `.cfi_` directives: the offset of the CFA at a function's entry. Without it they are refused.
+    fn entry_frame_offset(&self) -> Option<i32> {
+        None
+    }
+
+    /// For a `callbr` with outputs: text that puts a small number in an `i32` operand and jumps, and keeps the flags.
+    fn set_and_jump(&self, _operand: usize, _number: usize, _label: &str, _is_intel: bool) -> Option<String> {
+        None
+    }
+
+    /// Plans for the operands that are in registers which no allocator hands out, if there are any. Each constraint
+    /// comes with its type, if it is that of a direct input or output.
+    fn stage(&self, _operands: &[(&str, Option<Type>)], _is_intel: bool) -> Option<Staging> {
+        None
+    }
+}
+
+/// Text around a statement that moves some of its operands between memory and their registers.
+#[derive(Default)]
+pub struct Staging {
+    /// In these, such an operand is its memory.
+    pub before: String,
+    pub after: String,
+    /// In the statement itself it is a register: for each operand's number and modifier, the name.
+    pub names: Vec<(usize, Option<char>, String)>,
+    pub clobbers: Vec<String>,
 }
 
 pub struct TargetIntrinsic {
@@ -134,6 +179,8 @@ pub struct Expanded {
     /// The symbols that were written into it.
     named: Vec<(String, SymbolRef)>,
     is_intel: bool,
+    /// The start of the names of the labels that are made for it.
+    stem: String,
 }
 
 impl Expanded {
@@ -146,36 +193,33 @@ impl Expanded {
         let (statement, operands) = (&function.statements[inst.immediate as usize], function.operands(inst));
         let (symbols, within, mut named) = (assembler.symbols, assembler.function, Vec::new());
         let unique = format!("{}_{}", within.index(), inst.immediate);
-        let text = template::expand(
-            statement,
-            &unique,
-            &String::from_utf8_lossy(&symbols.private_name("")),
-            syntax.comment(),
-            |number, modifier| {
-                let argument = match *statement.arguments.get(number)? {
-                    Argument::Register(index, ty) => Argument::Register(operands[index].register(), ty),
-                    Argument::Memory(index) => Argument::Memory(operands[index].register()),
-                    Argument::Number(number) => Argument::Number(number),
-                    Argument::Symbol(symbol, offset) => Argument::Symbol(symbol, offset),
-                    Argument::Label(index) => Argument::Symbol(SymbolRef::Block(function.targets(inst)[index]), 0),
-                };
-                let mut name = Vec::new();
-                if let Argument::Symbol(symbol, _) = argument {
-                    irkit_emit::assembly::write_name(&mut name, &symbols.name(symbol, within));
-                    named.push((String::from_utf8_lossy(&name).into_owned(), symbol));
-                }
-                syntax.spell(argument, modifier, statement.is_intel, &String::from_utf8_lossy(&name))
-            },
-        )?;
-        Ok(Expanded { text, named, is_intel: statement.is_intel })
+        let private = String::from_utf8_lossy(&symbols.private_name("")).into_owned();
+        let text = template::expand(statement, &unique, &private, syntax.comment(), |number, modifier| {
+            let argument = match *statement.arguments.get(number)? {
+                Argument::Register(index, ty) => Argument::Register(operands[index].register(), ty),
+                Argument::Memory(index) => Argument::Memory(operands[index].register()),
+                Argument::Number(number) => Argument::Number(number),
+                Argument::Symbol(symbol, offset) => Argument::Symbol(symbol, offset),
+                Argument::Label(index) => Argument::Symbol(SymbolRef::Block(function.targets(inst)[index]), 0),
+            };
+            let mut name = Vec::new();
+            if let Argument::Symbol(symbol, _) = argument {
+                irkit_emit::assembly::write_name(&mut name, &symbols.name(symbol, within));
+                named.push((String::from_utf8_lossy(&name).into_owned(), symbol));
+            }
+            syntax.spell(argument, modifier, statement.is_intel, &String::from_utf8_lossy(&name))
+        })?;
+        Ok(Expanded { text, named, is_intel: statement.is_intel, stem: format!("{private}asm{unique}") })
     }
 
     /// Its labels are numbered from `next_label`.
     pub fn write(&self, syntax: &dyn Syntax, assembler: &mut Assembler, next_label: &mut usize) -> Result<()> {
-        let Expanded { text, named, is_intel } = self;
+        let Expanded { text, named, is_intel, stem } = self;
         if !assembler.is_text() {
-            return Source::new(assembler, syntax, next_label, named.clone(), *is_intel)
-                .assemble(&statements(text, syntax.comment()));
+            let mut parts = sections(expand(text, syntax.comment())?, *is_intel, stem);
+            let own = parts.remove(0).statements;
+            set_aside(parts, named, stem, assembler);
+            return Source::new(assembler, syntax, next_label, named.clone(), *is_intel).assemble(&own);
         }
         named.iter().for_each(|&(_, symbol)| assembler.mention(symbol));
         let (before, after) = if *is_intel { ("\t.intel_syntax noprefix\n", "\t.att_syntax\n") } else { ("", "") };
@@ -185,7 +229,8 @@ impl Expanded {
 
     /// A bound on what an assembler makes of the text, if no instruction is longer than `longest`.
     pub fn most_bytes(&self, syntax: &dyn Syntax, longest: u32) -> u32 {
-        size::most_bytes(&statements(&self.text, syntax.comment()), longest)
+        let expanded = expand(&self.text, syntax.comment());
+        size::most_bytes(&expanded.unwrap_or_else(|_| statements(&self.text, syntax.comment())), longest)
     }
 
     /// The size of its machine code and the logarithm of its strictest alignment, from which that size counts.
@@ -212,4 +257,24 @@ pub fn emit(
     next_label: &mut usize,
 ) -> Result<()> {
     Expanded::new(function, inst, syntax, assembler)?.write(syntax, assembler, next_label)
+}
+
+/// Keeps what a statement puts in other sections until the functions are joined. There a block needs a name.
+fn set_aside(parts: Vec<SectionText>, named: &[(String, SymbolRef)], stem: &str, assembler: &mut Assembler) {
+    if parts.is_empty() {
+        return;
+    }
+    let mut outer: Vec<(String, SymbolRef)> = Vec::new();
+    for (name, mut symbol) in named.iter().cloned() {
+        if outer.iter().any(|known| known.0 == name) {
+            continue;
+        }
+        if let SymbolRef::Block(block) = symbol {
+            symbol = SymbolRef::External(Symbol::new(format!("{stem}_block{}", block.index())));
+            assembler.export(block, symbol);
+            assembler.declare(symbol, Declaration::Defined);
+        }
+        outer.push((name, symbol));
+    }
+    parts.into_iter().for_each(|part| assembler.set_aside(SectionText { named: outer.clone(), ..part }));
 }

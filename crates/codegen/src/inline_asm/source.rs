@@ -1,10 +1,11 @@
-//! The part of an assembler that is the same for all targets: statements, labels, directives and sections.
+//! The part of an assembler that is the same for all targets: statements, labels and directives.
 
 use irkit_ir::Block;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Syntax;
 use super::expression::{Sum, is_name_letter};
+use super::frames::FrameState;
 use crate::assembler::Assembler;
 use crate::machine::SymbolRef;
 use crate::{Result, Unsupported};
@@ -28,7 +29,7 @@ fn is_numbered(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn refuse(statement: &str) -> Unsupported {
+pub(super) fn refuse(statement: &str) -> Unsupported {
     Unsupported(format!("'{statement}' in assembly for an object file (-filetype=asm leaves it to an assembler)"))
 }
 
@@ -80,44 +81,6 @@ pub fn split_operands(text: &str) -> Vec<&str> {
     fields.filter(|_| !text.is_empty()).map(str::trim).collect()
 }
 
-/// A section's name, and the letters of its flags if they are given.
-pub(crate) type SectionChoice = (String, Option<String>);
-
-/// Sorts the statements of a module's assembly into their sections.
-pub(crate) fn sections(statements: Vec<String>) -> Vec<(SectionChoice, Vec<String>)> {
-    let mut all = vec![((".text".to_owned(), None), Vec::new())];
-    let (mut current, mut previous, mut stack, mut dialect) = (0, 0, Vec::new(), None);
-    for statement in statements {
-        let (word, rest) = split_word(&statement);
-        let mut fields = rest.split(',').map(|field| field.trim().trim_matches('"'));
-        let name = match word {
-            ".text" | ".data" | ".bss" => word,
-            ".section" | ".pushsection" => fields.next().unwrap_or_default(),
-            ".popsection" | ".previous" => {
-                (current, previous) =
-                    if word == ".previous" { (previous, current) } else { stack.pop().unwrap_or_default() };
-                all[current].1.extend(dialect.clone());
-                continue;
-            }
-            _ => {
-                dialect = if word.ends_with("_syntax") { Some(statement.clone()) } else { dialect };
-                all[current].1.push(statement);
-                continue;
-            }
-        };
-        stack.extend((word == ".pushsection").then_some((current, previous)));
-        let known = all.iter().position(|section| section.0.0 == name);
-        all.extend(
-            known
-                .is_none()
-                .then(|| ((name.to_owned(), fields.next().filter(|_| word != name).map(str::to_owned)), Vec::new())),
-        );
-        (previous, current) = (current, known.unwrap_or(all.len() - 1));
-        all[current].1.extend(dialect.clone());
-    }
-    all
-}
-
 fn unescape(quoted: &str) -> Option<Vec<u8>> {
     let (mut bytes, mut rest) = (Vec::new(), quoted.strip_prefix('"')?.strip_suffix('"')?.as_bytes());
     while let Some(&byte) = rest.split_off_first() {
@@ -152,6 +115,7 @@ pub struct Source<'a, 'b> {
     labels: FxHashMap<String, Block>,
     functions: FxHashSet<String>,
     exported: FxHashSet<String>,
+    frame: FrameState,
 }
 
 impl<'a, 'b> Source<'a, 'b> {
@@ -175,6 +139,7 @@ impl<'a, 'b> Source<'a, 'b> {
             labels: FxHashMap::default(),
             functions: FxHashSet::default(),
             exported: FxHashSet::default(),
+            frame: FrameState::default(),
         }
     }
 
@@ -283,6 +248,9 @@ impl<'a, 'b> Source<'a, 'b> {
         }
         self.assembler.out().extend(self.prefix);
         self.syntax.finish(&mut self).ok_or_else(|| refuse(statements.last().map_or("", String::as_str)))?;
+        if !self.frame.is_balanced() {
+            return Err(refuse(".cfi_startproc without its end"));
+        }
         let awaited = self
             .labels
             .keys()
@@ -303,7 +271,7 @@ impl<'a, 'b> Source<'a, 'b> {
         self.assembler.out().extend(self.prefix.take());
         match word {
             ".byte" => return self.words(rest, 1),
-            ".short" | ".value" | ".2byte" => return self.words(rest, 2),
+            ".short" | ".hword" | ".value" | ".2byte" => return self.words(rest, 2),
             ".long" | ".int" | ".4byte" => return self.words(rest, 4),
             ".quad" | ".8byte" => return self.words(rest, 8),
             ".globl" | ".global" => return self.declare(rest, Declaration::Global),
@@ -318,8 +286,12 @@ impl<'a, 'b> Source<'a, 'b> {
             ".ascii" | ".asciz" | ".string" => {
                 self.assembler.out().extend(unescape(rest)?.into_iter().chain((word != ".ascii").then_some(0)))
             }
-            ".zero" | ".skip" | ".space" => {
-                let fill = if rest.contains(',') { number(1)? } else { 0 };
+            ".zero" | ".skip" | ".space" | ".fill" => {
+                let fill = match word {
+                    ".fill" => number(1).filter(|&size| size == 1).and(number(2))?,
+                    _ if rest.contains(',') => number(1)?,
+                    _ => 0,
+                };
                 self.assembler.out().extend(std::iter::repeat_n(
                     fill as u8,
                     number(0).filter(|count| (0..MAX_FILL).contains(count))? as usize,
@@ -335,8 +307,12 @@ impl<'a, 'b> Source<'a, 'b> {
             }
             ".intel_syntax" | ".att_syntax" => self.is_intel = word == ".intel_syntax",
             // These only inform other tools.
-            ".size" | ".file" | ".ident" | ".extern" => {}
+            ".size" | ".file" | ".ident" | ".extern" | ".local" | ".cfi_sections" => {}
             ".thumb_func" => {}
+            _ if let Some(name) = word.strip_prefix(".cfi_") => {
+                let event = self.frame.event(name, rest, self.syntax)?;
+                self.assembler.unwind(event);
+            }
             _ => return self.syntax.assemble(statement, self),
         }
         Some(())
@@ -345,9 +321,13 @@ impl<'a, 'b> Source<'a, 'b> {
     /// Appends words of data, with commas between their values.
     pub fn words(&mut self, values: &str, size: u8) -> Option<()> {
         for value in values.split(',') {
-            let sum = Sum::parse(value).filter(|sum| sum.variant.is_none())?;
+            let (sum, minus) = Sum::parse_difference(value).filter(|parsed| parsed.0.variant.is_none())?;
+            let (origin, kind) = match minus {
+                Some(name) => (Some(self.label(name)?), self.syntax.distance_relocation(size)),
+                None => (None, self.syntax.word_relocation(size)),
+            };
             let target = match sum.symbol {
-                Some(name) => Some((self.syntax.word_relocation(size)?, self.symbol(name)?)),
+                Some(name) => Some((kind?, self.symbol(name)?)),
                 None => None,
             };
             let held = if target.is_none() || self.syntax.holds_addends() { sum.offset } else { 0 };
@@ -359,6 +339,7 @@ impl<'a, 'b> Source<'a, 'b> {
             self.assembler.mark_data(size.into(), None);
             if let Some((kind, symbol)) = target {
                 self.assembler.relocate(size.into(), kind, symbol, sum.offset);
+                origin.inspect(|&origin| self.assembler.count_from(origin));
             }
         }
         Some(())

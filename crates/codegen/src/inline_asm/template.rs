@@ -3,6 +3,33 @@
 use super::Statement;
 use crate::{Result, unsupported};
 
+/// The field at the start of what follows a dollar, and the rest.
+fn split_field(after: &str) -> (&str, &str) {
+    after.strip_prefix('{').and_then(|inner| inner.split_once('}')).unwrap_or_else(|| {
+        let digits = after.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(after.len());
+        after.split_at(digits.max(after.chars().next().map_or(0, char::len_utf8)))
+    })
+}
+
+fn number_and_modifier(field: &str) -> Option<(usize, Option<char>)> {
+    let (number, modifier) = field.split_once(':').unwrap_or((field, ""));
+    Some((number.parse().ok()?, modifier.chars().next()))
+}
+
+/// A template in which some of the operands have become text.
+pub(crate) fn replace_operands(mut rest: &str, replace: impl Fn(usize, Option<char>) -> Option<String>) -> String {
+    let mut out = String::new();
+    while let Some(dollar) = rest.find('$') {
+        let (field, after) = split_field(&rest[dollar + 1..]);
+        match number_and_modifier(field).and_then(|(number, modifier)| replace(number, modifier)) {
+            Some(text) => out.extend([&rest[..dollar], &text]),
+            None => out.push_str(&rest[..rest.len() - after.len()]),
+        }
+        rest = after;
+    }
+    out + rest
+}
+
 /// `unique` stands for `${:uid}` and `private` for `${:private}`, and `operand` spells an operand with its modifier.
 pub(super) fn expand(
     statement: &Statement,
@@ -19,15 +46,7 @@ pub(super) fn expand(
         out.extend(is_shown.then_some(plain));
         let Some(after) = after else { return Ok(out) };
         let field;
-        (field, rest) = match after.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
-            Some(braced) => braced,
-            None => after.split_at(
-                after
-                    .find(|letter: char| !letter.is_ascii_digit())
-                    .unwrap_or(after.len())
-                    .max(after.chars().next().map_or(0, char::len_utf8)),
-            ),
-        };
+        (field, rest) = split_field(after);
         match field {
             "(" => dialect = Some(0),
             "|" => dialect = dialect.map(|number| number + 1),
@@ -38,8 +57,7 @@ pub(super) fn expand(
             ":comment" => out.push(comment),
             ":private" => out.push_str(private),
             _ => {
-                let (number, modifier) = field.split_once(':').unwrap_or((field, ""));
-                let spelled = number.parse().ok().and_then(|number| operand(number, modifier.chars().next()));
+                let spelled = number_and_modifier(field).and_then(|(number, modifier)| operand(number, modifier));
                 let Some(spelled) = spelled else { unsupported!("the operand '${{{field}}}' in inline assembly") };
                 out.push_str(&spelled);
             }

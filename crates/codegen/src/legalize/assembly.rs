@@ -1,6 +1,6 @@
 //! Inline assembly, and the intrinsics of a target, which become assembly of one instruction.
 
-use irkit_ir::{CallSiteData, Constant, Op, Type, Value};
+use irkit_ir::{AttrList, CallSiteData, Constant, InlineAsm, Op, Type, Value};
 
 use super::forms::lane_count;
 use super::{Legalizer, Outcome, Site, Values};
@@ -10,6 +10,11 @@ use crate::{Result, unsupported};
 impl Legalizer<'_> {
     pub(super) fn assembly(&self, site: &Site) -> Result<Outcome> {
         if let Some(outcome) = self.rewrite_assembly_operands(site)? {
+            return Ok(outcome);
+        }
+        if let Some(Constant::InlineAsm(assembly)) = self.constants.pooled(site.operands[0])
+            && let Some(outcome) = self.fit_assembly(site, assembly)?
+        {
             return Ok(outcome);
         }
         let results = site.ty.as_struct().map_or(std::slice::from_ref(&site.ty), |tuple| &tuple.fields);
@@ -23,12 +28,21 @@ impl Legalizer<'_> {
         Ok(Outcome::Kept)
     }
 
-    pub(super) fn call_assembly(&self, assembly: irkit_ir::InlineAsm, result: Type, arguments: &[Value]) -> Value {
+    pub(super) fn call_assembly(&self, assembly: InlineAsm, result: Type, arguments: &[Value]) -> Value {
+        self.call_assembly_with(assembly, AttrList::EMPTY, result, arguments)
+    }
+
+    pub(super) fn call_assembly_with(
+        &self,
+        assembly: InlineAsm,
+        attrs: AttrList,
+        result: Type,
+        arguments: &[Value],
+    ) -> Value {
         let params: Vec<Type> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        let site = CallSiteData { attrs, ..CallSiteData::new(Type::function(result, &params, false)) };
         let callee = self.constants.add(Constant::InlineAsm(Box::new(assembly)));
-        self.build(|builder| {
-            builder.call(CallSiteData::new(Type::function(result, &params, false)).intern(), callee, arguments)
-        })
+        self.build(|builder| builder.call(site.intern(), callee, arguments))
     }
 
     pub(super) fn target_intrinsic(&self, site: &Site, name: &str, arguments: &[Value]) -> Option<Outcome> {
@@ -46,8 +60,8 @@ impl Legalizer<'_> {
                 - count(b"=~");
         // Nothing has checked the declaration.
         if inputs != arguments.len()
-            || count(b"=") != usize::from(site.ty != Type::VOID)
-            || site.ty.is_aggregate()
+            || count(b"=") != site.ty.as_struct().map_or(usize::from(site.ty != Type::VOID), |tuple| tuple.fields.len())
+            || site.ty.is_aggregate() && count(b"=") < 2
             || is_doubled && site.ty.lanes().is_none_or(|lanes| lanes % 2 != 0)
         {
             return None;

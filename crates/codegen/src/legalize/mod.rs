@@ -8,6 +8,7 @@
 
 mod assembly;
 mod assembly_operands;
+mod assembly_places;
 mod atomics;
 mod bitcast;
 mod build;

@@ -3,50 +3,14 @@
 use irkit_ir::{InlineAsm, Inst, Op, Type, Value};
 
 use super::Selector;
-use crate::inline_asm::{Allowed, Argument, Statement};
+use crate::inline_asm::{Allowed, Argument, Statement, allowed, codes, tie};
 use crate::machine::*;
 use crate::{Result, unsupported};
 
 /// The registers of each class that an instruction's operands leave to the allocator.
 const SPARE_REGISTERS: u32 = 1;
 
-/// The letters and the names in braces of one constraint, whatever alternative they belong to.
-fn codes(constraint: &str) -> impl Iterator<Item = &str> {
-    let mut rest = constraint;
-    std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(['=', '&', '*', '%', '|', '!', '~']);
-        let length = match rest.chars().next()? {
-            '{' => rest.find('}')? + 1,
-            '^' => 3,
-            '0'..='9' => rest.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(rest.len()),
-            other => other.len_utf8(),
-        };
-        let code;
-        (code, rest) = rest.split_at_checked(length)?;
-        Some(code)
-    })
-}
-
 impl Selector<'_> {
-    fn allowed(&self, constraint: &str, ty: Type) -> Vec<Allowed> {
-        let class = self.class_of(ty);
-        let meaning = |code: &str| match code {
-            "m" | "o" | "V" => vec![Allowed::Memory],
-            "i" | "s" => vec![Allowed::Constant],
-            "n" => vec![Allowed::Numbers(i64::MIN..=i64::MAX)],
-            "g" | "X" => vec![Allowed::Constant, Allowed::Class(class), Allowed::Memory],
-            "r" | "p" => vec![Allowed::Class(RegisterFile::GENERAL)],
-            _ => self.isa.syntax().and_then(|syntax| syntax.constraint(code, ty)).into_iter().collect(),
-        };
-        let fits = |allowed: &Allowed| match *allowed {
-            Allowed::Class(other) => other == class,
-            Allowed::Register(register) => self.facts.registers.class(class).allocatable & register.bit() != 0,
-            Allowed::Spare(_) => class == RegisterFile::GENERAL,
-            _ => true,
-        };
-        codes(constraint).flat_map(meaning).filter(fits).collect()
-    }
-
     /// The operand for a register that a constraint allows.
     fn in_register(allowed: &[Allowed], operand: Operand) -> Option<Operand> {
         allowed.iter().find_map(|allowed| match *allowed {
@@ -77,7 +41,7 @@ impl Selector<'_> {
         operands: &mut Vec<Operand>,
     ) -> Option<Argument<usize>> {
         let ty = self.type_of(value);
-        let allowed = self.allowed(constraint, ty);
+        let allowed = allowed(self.isa, constraint, ty);
         if constraint.contains('*') {
             allowed
                 .iter()
@@ -89,7 +53,7 @@ impl Selector<'_> {
             return Some(constant);
         }
         let mut operand = Operand::read(self.reg(value));
-        if let Some(output) = codes(constraint).find_map(|code| code.parse::<usize>().ok()) {
+        if let Some(output) = tie(constraint) {
             let Some(&Argument::Register(index, _)) = statement.arguments.get(output) else { return None };
             match operands[index].constraint {
                 _ if self.function.class(operands[index].vreg) != self.class_of(ty) => return None,
@@ -117,7 +81,7 @@ impl Selector<'_> {
                 statement.template.extend(text.bytes());
                 operand
             }
-            None => Selector::in_register(&self.allowed(constraint, ty), operand)?,
+            None => Selector::in_register(&allowed(self.isa, constraint, ty), operand)?,
         });
         Some(Argument::Register(operands.len() - 1, ty))
     }
@@ -170,8 +134,8 @@ impl Selector<'_> {
         if self.isa.syntax().is_none() && !assembly.text.trim_ascii().is_empty() {
             unsupported!("inline assembly for this target");
         }
-        if matches!(self.body[inst].op, Op::Invoke(_)) || targets.is_some() && ty != Type::VOID {
-            unsupported!("inline assembly that unwinds, or that both jumps and has outputs");
+        if matches!(self.body[inst].op, Op::Invoke(_)) {
+            unsupported!("inline assembly that unwinds");
         }
         let results: Vec<(VReg, Type)> = match ty.as_struct() {
             Some(tuple) => self.tuple_results(inst).into_iter().zip(tuple.fields.iter().copied()).collect(),

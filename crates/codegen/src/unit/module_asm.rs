@@ -1,16 +1,16 @@
 //! A module's own assembly, and the names that assembly defines.
 
-use irkit_emit::{Binding, Definition, Format, Item, SectionHeader, SectionKind, SymbolKind, Visibility};
+use irkit_emit::{Binding, Definition, Format, Item, SectionHeader, SectionKind, SymbolKind, Unwind, Visibility};
 use irkit_ir::{AttrSet, GlobalId};
 
 use super::darwin;
 use super::writer::Writer;
 use crate::assembler::{Assembler, Buffers};
-use crate::inline_asm::{Declaration, SectionChoice, Source, sections, statements};
+use crate::inline_asm::{Declaration, SectionText, Source, expand, sections};
 use crate::machine::{MachineFunction, SymbolRef};
 use crate::{FileType, Result, unsupported};
 
-fn kind_of((name, flags): &SectionChoice) -> SectionKind {
+fn kind_of(SectionText { name, flags, .. }: &SectionText) -> SectionKind {
     let is = |stem: &str| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     let has = |letter| flags.as_ref().is_some_and(|flags| flags.contains(letter));
     match () {
@@ -24,14 +24,14 @@ fn kind_of((name, flags): &SectionChoice) -> SectionKind {
 }
 
 /// `None` for a section whose attributes we would get wrong.
-fn header_of(choice: &SectionChoice, format: Format) -> Option<SectionHeader> {
-    let (name, flags) = (choice.0.as_str(), choice.1.as_deref().unwrap_or_default());
+fn header_of(text: &SectionText, format: Format) -> Option<SectionHeader> {
+    let (name, flags) = (text.name.as_str(), text.flags.as_deref().unwrap_or_default());
     let (name, kind) = match (format, name, flags) {
         (Format::MachO, ".text", _) | (Format::MachO, "__TEXT", "__text") => (darwin::TEXT, SectionKind::Code),
         (Format::MachO, ".data", _) | (Format::MachO, "__DATA", "__data") => (darwin::DATA, SectionKind::Data),
         (Format::MachO, ..) => return None,
         _ if flags.contains(['G', 'T', 'o']) || name.starts_with(".tdata") || name.starts_with(".tbss") => return None,
-        _ => (if name.starts_with(".bss") { ".data" } else { name }, kind_of(choice)),
+        _ => (if name.starts_with(".bss") { ".data" } else { name }, kind_of(text)),
     };
     Some(SectionHeader { name: name.as_bytes().to_vec().into(), kind, group: None, retained: false })
 }
@@ -52,27 +52,36 @@ impl Writer<'_> {
                 "module-level assembly in an object file for this target (-filetype=asm leaves it to an assembler)"
             )
         };
-        for (number, (choice, statements)) in sections(statements(&text, syntax.comment())).into_iter().enumerate() {
-            let Some(header) = header_of(&choice, self.unit.format) else {
-                unsupported!(
-                    "the section '{}' in assembly for an object file (-filetype=asm leaves it to an assembler)",
-                    choice.0
-                );
-            };
+        let stem = String::from_utf8_lossy(&self.symbols.private_name("asm")).into_owned();
+        for (number, section) in sections(expand(&text, syntax.comment())?, false, &stem).into_iter().enumerate() {
             // Its labels are told from those of functions by an id that no global has.
-            let (id, mut buffers) = (GlobalId::new(self.module.global_bound() + number), Buffers::default());
-            let mut assembler = Assembler::new(self.symbols, id, false, &mut buffers);
-            Source::new(&mut assembler, syntax, &mut 0, Vec::new(), false).assemble(&statements)?;
-            let mut code = assembler.finish(&MachineFunction::default())?;
-            let mut align = 1 << code.align_log2;
-            match header.kind {
-                SectionKind::Code => align = self.target.function_align().0.bytes().max(align),
-                _ => code.data.clear(),
-            }
-            let items = [Item::Align(align), self.code(code, id, None, Vec::new())];
-            if choice.0 != ".note.GNU-stack" {
-                self.section(header).extend(items);
-            }
+            self.assemble_section(section, GlobalId::new(self.module.global_bound() + number))?;
+        }
+        Ok(())
+    }
+
+    /// Adds assembly that stands outside the code of any function.
+    pub(super) fn assemble_section(&mut self, text: SectionText, id: GlobalId) -> Result<()> {
+        let Some(header) = header_of(&text, self.unit.format) else {
+            unsupported!(
+                "the section '{}' in assembly for an object file (-filetype=asm leaves it to an assembler)",
+                text.name
+            );
+        };
+        let (isa, mut buffers) = (self.target.isa(AttrSet::EMPTY)?, Buffers::default());
+        let syntax = isa.syntax().expect("the target has an assembler");
+        let mut assembler = Assembler::new(self.symbols, id, true, &mut buffers);
+        Source::new(&mut assembler, syntax, &mut 0, text.named, text.is_intel).assemble(&text.statements)?;
+        let mut code = assembler.finish(&MachineFunction::default())?;
+        let mut align = 1 << code.align_log2;
+        match header.kind {
+            SectionKind::Code => align = self.target.function_align().0.bytes().max(align),
+            _ => code.data.clear(),
+        }
+        let unwind = (!code.events.is_empty()).then(Unwind::default);
+        let items = [Item::Align(align), self.code(code, id, unwind, Vec::new())];
+        if text.name != ".note.GNU-stack" {
+            self.section(header).extend(items);
         }
         Ok(())
     }

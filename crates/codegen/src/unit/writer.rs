@@ -216,7 +216,8 @@ impl<'a> Writer<'a> {
     }
 
     fn function(&mut self, compiled: CompiledFunction) -> Result<()> {
-        let CompiledFunction { id, code, tables, handlers, has_unwind_table, trace } = compiled;
+        let CompiledFunction { id, mut code, tables, handlers, has_unwind_table, trace } = compiled;
+        std::mem::take(&mut code.asides).into_iter().try_for_each(|text| self.assemble_section(text, id))?;
         let (function, label) = (self.module.function(id), self.symbol(SymbolRef::Global(id), id));
         let (attrs, (least, best)) = (function.attrs.function(), self.target.function_align());
         let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);

@@ -1,98 +1,140 @@
 //! Assembles one instruction: of the rows that its mnemonic and operands fit, it takes the shortest.
 
+use irkit_codegen::assembler::BranchForm;
 use irkit_codegen::emit::object::elf;
-use irkit_codegen::inline_asm::{Source, Sum};
+use irkit_codegen::inline_asm::{Source, Sum, split_word};
 
-use super::condition_named;
-use super::operands::{self, Parsed};
-use crate::encode::{JUMP, JUMP_IF, encode};
+use super::operands::{self, Absolute, Parsed, SEGMENTS};
+use super::{condition_named, register_named, spelling, vex};
+use crate::encode::{Hole, JUMP, JUMP_IF, encode};
 use crate::instruction::Instruction;
-use crate::registers::{RCX, XMM_UNITS};
-use crate::rows::{CODES, Code};
+use crate::registers::high_byte;
+use crate::rows::all_rows;
 use crate::table::{Arg, Condition, Field, Immediate, Kind, Row, Sizing};
 
-const PREFIXES: [(&str, u8); 6] =
-    [("lock", 0xf0), ("rep", 0xf3), ("repe", 0xf3), ("repz", 0xf3), ("repne", 0xf2), ("repnz", 0xf2)];
-const ALIASES: [(&str, &str); 12] = [
-    ("sal", "shl"),
-    ("movabs", "mov"),
-    ("cdq", "cltd"),
-    ("cqo", "cqto"),
-    ("cdqe", "cltq"),
-    ("ret", "retq"),
-    ("call", "callq"),
-    ("jmp", "jmpq"),
-    ("push", "pushq"),
-    ("pop", "popq"),
-    ("pushf", "pushfq"),
-    ("popf", "popfq"),
+const PREFIXES: [(&str, u8); 11] = [
+    ("lock", 0xf0),
+    ("rep", 0xf3),
+    ("repe", 0xf3),
+    ("repz", 0xf3),
+    ("repne", 0xf2),
+    ("repnz", 0xf2),
+    ("xacquire", 0xf2),
+    ("xrelease", 0xf3),
+    ("notrack", 0x3e),
+    ("data16", 0x66),
+    ("rex64", 0x48),
 ];
 
-pub fn assemble(text: &str, source: &mut Source) -> Option<()> {
-    let (word, rest) = text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()));
-    let word = word.to_ascii_lowercase();
-    source.assembler.out().extend(source.prefix.take());
-    if let Some(&(_, prefix)) = PREFIXES.iter().find(|prefix| prefix.0 == word) {
-        source.prefix = Some(prefix);
-        return if rest.is_empty() { Some(()) } else { assemble(rest, source) };
+/// The jumps that have only a short form, whose detail is the opcode.
+const SHORT_JUMPS: [(&str, u32); 4] = [("loopne", 0xe0), ("loope", 0xe1), ("loop", 0xe2), ("jrcxz", 0xe3)];
+static SHORT_JUMP: [BranchForm; 1] = [BranchForm {
+    size: 2,
+    reach: -126..=129,
+    encode: |out, opcode, distance| out.extend([opcode as u8, (distance - 2) as u8]),
+}];
+
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    pub hole: Option<Hole>,
+    pub inst: Instruction,
+}
+
+pub fn assemble(mut text: &str, source: &mut Source) -> Option<()> {
+    let (word, rest) = loop {
+        let (word, rest) = split_word(text);
+        let word = word.to_ascii_lowercase();
+        source.assembler.out().extend(source.prefix.take());
+        let Some(&(_, prefix)) = PREFIXES.iter().chain(&SEGMENTS).find(|prefix| prefix.0 == word) else {
+            break (word, rest);
+        };
+        (source.prefix, text) = (Some(prefix), rest);
+        if rest.is_empty() {
+            return Some(());
+        }
+    };
+    let is_jump = ["j", "call", "loop"].iter().any(|start| word.starts_with(start));
+    let (mut operands, mut extras) = operands::parse(rest, is_jump, source)?;
+    if let Some(without_wait) = spelling::without_wait(&word) {
+        source.assembler.out().push(0x9b);
+        return assemble(&format!("{without_wait} {rest}"), source);
     }
-    let mut operands = operands::parse(rest, word.starts_with('j') || word.starts_with("call"), source)?;
-    let mnemonic = canonical(&word, &operands, source.is_intel);
+    let mnemonic = spelling::canonical(&word, &mut operands, &mut extras, source.is_intel)?;
     if let [Parsed::Target(target)] = operands[..] {
         return jump(&mnemonic, target, source);
     }
-    match operands[..] {
-        [_] if ["shl", "shr", "sar", "rol", "ror", "rcl", "rcr"].iter().any(|stem| mnemonic.starts_with(stem)) => {
-            operands.push(Parsed::Number(1))
-        }
-        [first @ Parsed::Register(..), Parsed::Number(_)] if mnemonic.starts_with("imul") => operands.insert(0, first),
-        [Parsed::Register(..), Parsed::Memory(..)] if mnemonic.starts_with("xchg") || mnemonic.starts_with("test") => {
-            operands.reverse()
-        }
-        _ => {}
-    }
-    let mut fitting = Vec::new();
-    for &code in CODES.iter().filter(|code| !code.row().opcode.is_empty()) {
-        for &size in code.row().sizing.sizes() {
-            let inst = condition_in(code.row(), size, &mnemonic)
-                .and_then(|condition| fit(Instruction { condition, ..Instruction::new(code, size) }, &operands));
-            fitting.extend(inst.map(|inst| {
-                let mut bytes = Vec::new();
-                (encode(&inst, &mut bytes), bytes, inst)
-            }));
-        }
-    }
-    // Nothing says how large an operand in memory is.
-    if fitting.windows(2).any(|pair| pair[0].2.code == pair[1].2.code) {
-        return None;
-    }
-    let (hole, bytes, _) = fitting.into_iter().min_by_key(|fitting| fitting.1.len())?;
-    source.assembler.out().extend(bytes);
+    let Encoded { bytes, hole, .. } = match extras.absolute {
+        Some(absolute) => with_absolute(&mnemonic, &operands, absolute, word.starts_with("movabs"))?,
+        None => encode_any(&mnemonic, &operands)?,
+    };
+    let prefixes = extras.segment.into_iter().chain(extras.has_short_address.then_some(0x67));
+    source.assembler.out().extend(prefixes.chain(bytes));
     hole.inspect(|hole| source.assembler.relocate(hole.back, hole.kind, hole.symbol, hole.addend));
     Some(())
 }
 
-/// The mnemonic as the table spells it, though perhaps without its size.
-fn canonical(word: &str, operands: &[Parsed], is_intel: bool) -> String {
-    let source_bytes = match operands.last() {
-        Some(&Parsed::Register(_, bytes) | &Parsed::Memory(_, Some(bytes))) => bytes,
-        _ => 0,
-    };
-    match word {
-        "movzx" | "movsx" | "movsxd" if matches!(source_bytes, 1 | 2 | 4) => {
-            format!("{}{}", &word[..4], Sizing::Integer.suffix(source_bytes))
+fn encode_any(mnemonic: &str, operands: &[Parsed]) -> Option<Encoded> {
+    shortest(all_rows(), mnemonic, |_| Some(operands.into())).or_else(|| vex::encode(mnemonic, operands))
+}
+
+/// Finds the place of an address in an instruction as the byte in which two large numbers differ.
+fn with_absolute(mnemonic: &str, operands: &[Parsed], absolute: Absolute, is_wide: bool) -> Option<Encoded> {
+    let encode_with = |low_bit: i32| {
+        let mut operands = operands.to_vec();
+        for operand in &mut operands {
+            match (operand, absolute.is_immediate) {
+                (Parsed::Number(number), true) => *number = (1 << if is_wide { 62 } else { 30 }) + i64::from(low_bit),
+                (Parsed::Memory(memory, _), false) => memory.offset = (1 << 30) + low_bit,
+                _ => {}
+            }
         }
-        "movsd" | "stosd" if is_intel && operands.is_empty() => word.replace('d', "l"),
-        _ => {
-            let renamed = |&(alias, name): &(&str, &str)| {
-                let suffix = word
-                    .strip_prefix(alias)
-                    .filter(|suffix| suffix.is_empty() || "bwlq".contains(suffix) && !name.starts_with(alias))?;
-                Some(format!("{name}{suffix}"))
-            };
-            ALIASES.iter().find_map(renamed).unwrap_or_else(|| word.into())
+        encode_any(mnemonic, &operands)
+    };
+    let (mut encoded, other) = (encode_with(0).filter(|encoded| encoded.hole.is_none())?, encode_with(1)?);
+    let start = encoded.bytes.iter().zip(other.bytes).position(|(&ours, theirs)| ours != theirs)?;
+    let kind = match (absolute.is_thread_offset, is_wide) {
+        (true, false) => elf::R_X86_64_TPOFF32,
+        (false, false) if absolute.is_immediate && encoded.inst.size == 4 => elf::R_X86_64_32,
+        (false, false) => elf::R_X86_64_32S,
+        (false, true) if absolute.is_immediate => elf::R_X86_64_64,
+        _ => return None,
+    };
+    encoded.bytes[start + if is_wide { 7 } else { 3 }] = 0;
+    let (back, Absolute { symbol, addend, .. }) = ((encoded.bytes.len() - start) as u32, absolute);
+    Some(Encoded { hole: Some(Hole { back, kind, symbol, addend }), ..encoded })
+}
+
+/// The shortest encoding by one of the rows. `operands_for` gives the operands as a row takes them.
+pub fn shortest<'a>(
+    rows: impl Iterator<Item = &'static Row>,
+    mnemonic: &str,
+    operands_for: impl Fn(&Row) -> Option<Vec<Parsed<'a>>>,
+) -> Option<Encoded> {
+    let mut best: Option<Encoded> = None;
+    for row in rows.filter(|row| row.mnemonic.as_bytes().first() == mnemonic.as_bytes().first()) {
+        let mut fitting = row.sizing.sizes().iter().filter_map(|&size| {
+            let condition = condition_in(row, size, mnemonic)?;
+            fit(Instruction { condition, ..Instruction::of(row, size) }, &operands_for(row)?)
+        });
+        let Some(inst) = fitting.next() else { continue };
+        // Nothing says how large an operand in memory is.
+        if fitting.next().is_some() {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        let hole = encode(&inst, &mut bytes);
+        // With a REX prefix, the numbers of `ah` to `bh` are those of other registers.
+        let has_rex = bytes.iter().find(|byte| !matches!(byte, 0x66 | 0xf2 | 0xf3)).is_some_and(|byte| byte >> 4 == 4);
+        let is_high =
+            |operand: &Parsed| matches!(operand, Parsed::Register(register, _) if register.0 >= high_byte(0).0);
+        if has_rex && operands_for(row)?.iter().any(is_high) {
+            return None;
+        }
+        if best.as_ref().is_none_or(|best| bytes.len() < best.bytes.len()) {
+            best = Some(Encoded { bytes, hole, inst });
         }
     }
+    best
 }
 
 /// The condition with which a row of this size is spelled so, if it is.
@@ -108,28 +150,30 @@ fn condition_in(row: &Row, size: u8, mnemonic: &str) -> Option<Condition> {
 }
 
 fn fit(mut inst: Instruction, operands: &[Parsed]) -> Option<Instruction> {
-    let (args, size) = (inst.code.row().args, inst.size);
+    let (args, size) = (inst.row.args, inst.size);
     if args.len() != operands.len() {
         return None;
     }
-    let is_right = |arg: &Arg, register: irkit_codegen::machine::PReg, bytes| {
-        if arg.is_xmm() { register.bit() & XMM_UNITS != 0 } else { bytes == arg.width(size) }
-    };
+    let is_right = |arg: &Arg, bytes| bytes == if arg.is_xmm() { 16 } else { arg.width(size) };
     for (arg, operand) in args.iter().zip(operands) {
         inst = match (arg.field, *operand) {
-            (Field::Named("%cl"), Parsed::Register(RCX, 1)) => inst,
-            (Field::Reg | Field::Opcode, Parsed::Register(register, bytes)) if is_right(arg, register, bytes) => {
+            (Field::Named(name), Parsed::Register(register, bytes))
+                if register_named(&name[1..]) == Some((register, bytes)) =>
+            {
+                inst
+            }
+            (Field::Reg | Field::Opcode, Parsed::Register(register, bytes)) if is_right(arg, bytes) => {
                 inst.reg(register)
             }
-            (Field::Rm | Field::RmRegister, Parsed::Register(register, bytes)) if is_right(arg, register, bytes) => {
+            (Field::Rm | Field::RmRegister, Parsed::Register(register, bytes)) if is_right(arg, bytes) => {
                 inst.rm(register)
             }
             (Field::Rm | Field::RmMemory, Parsed::Memory(memory, bytes))
-                if arg.kind != Kind::Sized || !is_integer(inst.code) || bytes.is_none_or(|bytes| bytes == size) =>
+                if arg.kind != Kind::Sized || !is_integer(inst.row) || bytes.is_none_or(|bytes| bytes == size) =>
             {
                 inst.rm(memory)
             }
-            (Field::Vex, Parsed::Register(vex, bytes)) if is_right(arg, vex, bytes) => Instruction { vex, ..inst },
+            (Field::Vex, Parsed::Register(vex, bytes)) if is_right(arg, bytes) => Instruction { vex, ..inst },
             (Field::Immediate(kind), Parsed::Number(number)) => inst.immediate(in_range(kind, size, number)?),
             _ => return None,
         };
@@ -138,8 +182,8 @@ fn fit(mut inst: Instruction, operands: &[Parsed]) -> Option<Instruction> {
 }
 
 /// Whether a row's size is that of its operand in memory.
-fn is_integer(code: Code) -> bool {
-    code != Code::Lea && matches!(code.row().sizing, Sizing::Integer | Sizing::Wide | Sizing::Long)
+fn is_integer(row: &Row) -> bool {
+    row.mnemonic != "lea*" && matches!(row.sizing, Sizing::Integer | Sizing::Wide | Sizing::Long | Sizing::Short)
 }
 
 /// A number that fits as signed, or as unsigned where it is not extended.
@@ -156,6 +200,11 @@ fn in_range(kind: Immediate, size: u8, number: i64) -> Option<i64> {
 
 fn jump(mnemonic: &str, target: Sum, source: &mut Source) -> Option<()> {
     let name = target.symbol.filter(|_| target.variant.is_none_or(|variant| variant.eq_ignore_ascii_case("plt")))?;
+    if let Some(&(_, opcode)) = SHORT_JUMPS.iter().find(|known| known.0 == mnemonic) {
+        let label = source.label(name).filter(|_| target.offset == 0)?;
+        source.assembler.branch(&SHORT_JUMP, opcode, label);
+        return Some(());
+    }
     let condition =
         if matches!(mnemonic, "jmpq" | "callq") { None } else { Some(condition_named(mnemonic.strip_prefix('j')?)?.0) };
     if let Some(label) = source.label(name).filter(|_| mnemonic != "callq" && target.offset == 0) {

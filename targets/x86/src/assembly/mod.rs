@@ -3,8 +3,11 @@
 mod intrinsics;
 mod matching;
 mod operands;
+mod spelling;
+mod staging;
+mod vex;
 
-use irkit_codegen::inline_asm::{Allowed, Argument, Source, Syntax, TargetIntrinsic};
+use irkit_codegen::inline_asm::{Allowed, Argument, Source, Staging, Syntax, TargetIntrinsic};
 use irkit_codegen::machine::PReg;
 use irkit_ir::Type;
 
@@ -13,10 +16,19 @@ use crate::table::Condition;
 
 pub struct X86Syntax;
 
+const HIGH_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
+
 /// A register by its name, with its bytes.
 fn register_named(name: &str) -> Option<(PReg, u8)> {
-    if let Some(number) = name.strip_prefix("xmm") {
-        return number.parse().ok().filter(|&number| number < 16).map(|number| (xmm(number), 16));
+    let numbered = |stem: &str, end: &str, count| {
+        name.strip_prefix(stem)?.strip_suffix(end)?.parse().ok().filter(|&number| number < count)
+    };
+    let special = (numbered("xmm", "", 16).map(|number| (xmm(number), 16)))
+        .or_else(|| numbered("ymm", "", 16).map(|number| (xmm(number), 32)))
+        .or_else(|| numbered("st(", ")", 8).or((name == "st").then_some(0)).map(|number| (PReg(number), X87_BYTES)))
+        .or_else(|| HIGH_BYTES.iter().position(|&known| known == name).map(|number| (high_byte(number as u8), 1)));
+    if special.is_some() {
+        return special;
     }
     NAMES
         .iter()
@@ -47,11 +59,12 @@ fn condition_named(name: &str) -> Option<Condition> {
 
 fn spell_register(register: PReg, ty: Type, modifier: Option<char>) -> Option<String> {
     if register.bit() & XMM_UNITS != 0 {
-        return matches!(modifier, None | Some('x')).then(|| format!("xmm{}", register.0 - xmm(0).0));
+        let stem = if modifier == Some('t') { "ymm" } else { "xmm" };
+        return matches!(modifier, None | Some('x' | 't')).then(|| format!("{stem}{}", register.0 - xmm(0).0));
     }
     let log2 = match modifier {
         None | Some('V') => (ty.int_bits().unwrap_or(64) / 8).max(1).ilog2() as usize,
-        Some('h') => return ["ah", "ch", "dh", "bh"].get(register.0 as usize).map(|&name| name.into()),
+        Some('h') => return HIGH_BYTES.get(register.0 as usize).map(|&name| name.into()),
         Some(letter) => "bwkq".find(letter)?,
     };
     Some(NAMES[log2][register.0 as usize].into())
@@ -66,7 +79,9 @@ impl Syntax for X86Syntax {
             } else {
                 name
             };
-            return register_named(&name).map(|named| Allowed::Register(named.0));
+            let named =
+                register_named(&name).filter(|&(register, bytes)| bytes != X87_BYTES && register.0 < high_byte(0).0);
+            return named.map(|named| Allowed::Register(named.0));
         }
         Some(match code {
             "q" | "l" => Allowed::Class(GENERAL),
@@ -80,6 +95,7 @@ impl Syntax for X86Syntax {
             "I" => Allowed::Numbers(0..=31),
             "J" => Allowed::Numbers(0..=63),
             "K" => Allowed::Numbers(-128..=127),
+            "L" => Allowed::Numbers(0xff..=0xffff_ffff),
             "M" => Allowed::Numbers(0..=3),
             "N" => Allowed::Numbers(0..=255),
             "O" => Allowed::Numbers(0..=127),
@@ -87,6 +103,16 @@ impl Syntax for X86Syntax {
             "Z" => Allowed::Numbers(0..=u32::MAX.into()),
             _ => return None,
         })
+    }
+
+    fn choices(&self, code: &str, is_pair: bool) -> &'static [&'static [&'static str]] {
+        const OLDEST: &[&[&str]] = &[&["{ax}"], &["{cx}"], &["{dx}"], &["{bx}"], &["{si}"], &["{di}"]];
+        match (code, is_pair) {
+            ("Q", false) => &OLDEST[..4],
+            ("R", false) => OLDEST,
+            ("A", true) => &[&["{ax}", "{dx}"]],
+            _ => &[],
+        }
     }
 
     fn flag_output(&self, code: &str, number: usize, is_intel: bool) -> Option<String> {
@@ -150,5 +176,33 @@ impl Syntax for X86Syntax {
 
     fn intrinsic(&self, name: &str) -> Option<TargetIntrinsic> {
         intrinsics::lookup(name)
+    }
+
+    fn distance_relocation(&self, size: u8) -> Option<u32> {
+        crate::data_relocation(size, true)
+    }
+
+    fn synonym<'a>(&self, directive: &'a str) -> &'a str {
+        if directive == ".word" { ".short" } else { directive }
+    }
+
+    fn dwarf_register(&self, name: &str) -> Option<u16> {
+        match name.trim_start_matches('%') {
+            "rip" => Some(crate::RETURN_ADDRESS),
+            name => register_named(name).filter(|named| matches!(named.1, 8 | 16)).map(|named| dwarf_number(named.0)),
+        }
+    }
+
+    fn entry_frame_offset(&self) -> Option<i32> {
+        Some(8)
+    }
+
+    fn set_and_jump(&self, operand: usize, number: usize, label: &str, is_intel: bool) -> Option<String> {
+        let operands = if is_intel { format!("${operand}, {number}") } else { format!("$${number}, ${operand}") };
+        Some(format!("mov {operands}\n\tjmp {label}"))
+    }
+
+    fn stage(&self, operands: &[(&str, Option<Type>)], is_intel: bool) -> Option<Staging> {
+        staging::plan(operands, is_intel)
     }
 }

@@ -1,7 +1,13 @@
-//! The instruction table: name, mnemonic, sizing, encoding with its `/digit`, arguments and effects.
+//! The instruction table: name, mnemonic, sizing, encoding with its `/digit`, arguments and effects. The rows
+//! here are those that selection uses. Those that only assembly text can name have no name and no effects.
+
+mod general;
+mod vector;
 
 use irkit_codegen::machine::Effects;
+pub use vector::vex_rows;
 
+use crate::registers::X87_BYTES;
 use crate::table::{Access, Arg, Field, Immediate, Kind, Row, Sizing};
 
 const R: Arg = Arg::new(Field::Reg, Kind::Sized);
@@ -55,6 +61,18 @@ macro_rules! rows {
         pub const CODES: &[Code] = &[$(Code::$name,)*];
         static ROWS: [Row; CODES.len()] = [$(Row::new($mnemonic, Sizing::$sizing, &[$($byte),*], 0 $(+ $digit)?, $args, $effects),)*];
     };
+}
+
+macro_rules! text_rows {
+    ($($mnemonic:literal $sizing:ident [$($byte:literal)* $(/ $digit:literal)?] $args:expr;)*) => {
+        &[$(Row::new($mnemonic, Sizing::$sizing, &[$($byte),*], 0 $(+ $digit)?, $args, NONE),)*]
+    };
+}
+use text_rows;
+
+/// Every row that is one instruction, apart from the [`vex_rows`].
+pub fn all_rows() -> impl Iterator<Item = &'static Row> {
+    ROWS.iter().filter(|row| !row.opcode.is_empty()).chain(general::ROWS).chain(general::X87).chain(vector::ROWS)
 }
 
 impl Code {
@@ -298,97 +316,4 @@ rows! {
     X87Root "fsqrt" Plain [0xd9 0xfa] &[], PINNED;
     X87Compare "fucomip" Plain [0xdf 0xe9] &[ST, ST1], PINNED.union(SETS);
     X87Drop "fstp" Plain [0xdd 0xd8] &[named("%st(0)")], PINNED;
-
-    // Only assembly text uses the rest.
-    NoOp "nop" Plain [0x90] &[], PINNED;
-    Pause "pause" Plain [0xf3 0x90] &[], PINNED;
-    Halt "hlt" Plain [0xf4] &[], PINNED;
-    Identify "cpuid" Plain [0x0f 0xa2] &[], PINNED;
-    SystemCall "syscall" Plain [0x0f 0x05] &[], PINNED;
-    ReadTimeStampAndCore "rdtscp" Plain [0x0f 0x01 0xf9] &[], PINNED;
-    ReadControl "xgetbv" Plain [0x0f 0x01 0xd0] &[], PINNED;
-    LoadFence "lfence" Plain [0x0f 0xae 0xe8] &[], PINNED;
-    StoreFence "sfence" Plain [0x0f 0xae 0xf8] &[], PINNED;
-    BranchTarget "endbr64" Plain [0xf3 0x0f 0x1e 0xfa] &[], PINNED;
-    ClearCarry "clc" Plain [0xf8] &[], PINNED;
-    SetCarry "stc" Plain [0xf9] &[], PINNED;
-    ClearDirection "cld" Plain [0xfc] &[], PINNED;
-    SetDirection "std" Plain [0xfd] &[], PINNED;
-    PushFlags "pushfq" Plain [0x9c] &[], PINNED;
-    PopFlags "popfq" Plain [0x9d] &[], PINNED;
-    WidenAccumulator "cltq" Quad [0x98] &[], NONE;
-    Interrupt "int" Plain [0xcd] &[IB], PINNED;
-    CopyString "movs*" Integer [0xa5] &[], PINNED;
-    FillString "stos*" Integer [0xab] &[], PINNED;
-    Increment "inc*" Integer [0xff / 0] &[RM.inout()], SETS;
-    Decrement "dec*" Integer [0xff / 1] &[RM.inout()], SETS;
-    AddCarry "adc*" Integer [0x13] &[R.inout(), M], SETS.union(READS);
-    AddCarryInto "adc*" Integer [0x11] &[RM.inout(), R], SETS.union(READS);
-    AddCarryNumber "adc*" Integer [0x81 / 2] &[RM.inout(), IS], SETS.union(READS);
-    SubBorrow "sbb*" Integer [0x1b] &[R.inout(), M], SETS.union(READS);
-    SubBorrowInto "sbb*" Integer [0x19] &[RM.inout(), R], SETS.union(READS);
-    SubBorrowNumber "sbb*" Integer [0x81 / 3] &[RM.inout(), IS], SETS.union(READS);
-    RotateCarryLeftBy "rcl*" Integer [0xc1 / 2] &[RM.inout(), IB], SETS.union(READS);
-    RotateCarryRightBy "rcr*" Integer [0xc1 / 3] &[RM.inout(), IB], SETS.union(READS);
-    TestBitInMemory "bt*" Wide [0x0f 0xa3] &[M, R], SETS;
-    TestBitNumber "bt*" Wide [0x0f 0xba / 4] &[RM, IB], SETS;
-    SetBit "bts*" Wide [0x0f 0xab] &[RM.inout(), R], SETS;
-    SetBitNumber "bts*" Wide [0x0f 0xba / 5] &[RM.inout(), IB], SETS;
-    ClearBit "btr*" Wide [0x0f 0xb3] &[RM.inout(), R], SETS;
-    ClearBitNumber "btr*" Wide [0x0f 0xba / 6] &[RM.inout(), IB], SETS;
-    FlipBit "btc*" Wide [0x0f 0xbb] &[RM.inout(), R], SETS;
-    FlipBitNumber "btc*" Wide [0x0f 0xba / 7] &[RM.inout(), IB], SETS;
-    ExchangeRegisters "xchg*" Integer [0x87] &[R.inout(), RR.inout()], NONE;
-    ExchangeAdd "xadd*" Integer [0x0f 0xc1] &[RM.inout(), R.inout()], SETS;
-    ExchangeIf "cmpxchg*" Integer [0x0f 0xb1] &[RM.inout(), R], SETS;
-    ExchangePairIf "cmpxchg16b" Quad [0x0f 0xc7 / 1] &[M.inout()], SETS;
-    Random "rdrand*" Wide [0x0f 0xc7 / 6] &[RR.out()], ATOMIC;
-    ChecksumByte "crc32b" Plain [0xf2 0x0f 0x38 0xf0] &[R.of(4).inout(), RM.of(1)], NONE;
-    Checksum "crc32*" Long [0xf2 0x0f 0x38 0xf1] &[R.inout(), RM], NONE;
-    FlushLine "clflush" Plain [0x0f 0xae / 7] &[M], PINNED;
-    LoadVectorControl "ldmxcsr" Plain [0x0f 0xae / 2] &[M], PINNED;
-    StoreVectorControl "stmxcsr" Plain [0x0f 0xae / 3] &[M.out()], PINNED;
-    LoadAligned "movdqa" Plain [0x66 0x0f 0x6f] &[V.out(), VM], NONE;
-    StoreAligned "movdqa" Plain [0x66 0x0f 0x7f] &[M.out(), V], NONE;
-    LoadUnaligned "movdqu" Plain [0xf3 0x0f 0x6f] &[V.out(), VM], NONE;
-    StoreUnaligned "movdqu" Plain [0xf3 0x0f 0x7f] &[M.out(), V], NONE;
-    VectorStoreAligned "movaps" Plain [0x0f 0x29] &[M.out(), V], NONE;
-    BitsAnd "pand" Plain [0x66 0x0f 0xdb] COMBINE, NONE;
-    BitsAndNot "pandn" Plain [0x66 0x0f 0xdf] COMBINE, NONE;
-    BitsOr "por" Plain [0x66 0x0f 0xeb] COMBINE, NONE;
-    BitsXor "pxor" Plain [0x66 0x0f 0xef] COMBINE, NONE;
-    MultiplyAdd16 "pmaddwd" Plain [0x66 0x0f 0xf5] COMBINE, NONE;
-    SumDistances8 "psadbw" Plain [0x66 0x0f 0xf6] COMBINE, NONE;
-    MultiplyHigh16 "pmulhw" Plain [0x66 0x0f 0xe5] COMBINE, NONE;
-    MultiplyHighUnsigned16 "pmulhuw" Plain [0x66 0x0f 0xe4] COMBINE, NONE;
-    Average8 "pavgb" Plain [0x66 0x0f 0xe0] COMBINE, NONE;
-    Average16 "pavgw" Plain [0x66 0x0f 0xe3] COMBINE, NONE;
-    LeftBy16 "psllw" Plain [0x66 0x0f 0xf1] COMBINE, NONE;
-    LeftBy32 "pslld" Plain [0x66 0x0f 0xf2] COMBINE, NONE;
-    LeftBy64 "psllq" Plain [0x66 0x0f 0xf3] COMBINE, NONE;
-    RightBy16 "psrlw" Plain [0x66 0x0f 0xd1] COMBINE, NONE;
-    RightBy32 "psrld" Plain [0x66 0x0f 0xd2] COMBINE, NONE;
-    RightBy64 "psrlq" Plain [0x66 0x0f 0xd3] COMBINE, NONE;
-    RightSignedBy16 "psraw" Plain [0x66 0x0f 0xe1] COMBINE, NONE;
-    RightSignedBy32 "psrad" Plain [0x66 0x0f 0xe2] COMBINE, NONE;
-    PackUnsigned32 "packusdw" Plain [0x66 0x0f 0x38 0x2b] COMBINE, NONE;
-    MultiplyAdd8 "pmaddubsw" Plain [0x66 0x0f 0x38 0x04] COMBINE, NONE;
-    MultiplyRounding16 "pmulhrsw" Plain [0x66 0x0f 0x38 0x0b] COMBINE, NONE;
-    Encrypt "aesenc" Plain [0x66 0x0f 0x38 0xdc] COMBINE, NONE;
-    EncryptLast "aesenclast" Plain [0x66 0x0f 0x38 0xdd] COMBINE, NONE;
-    Decrypt "aesdec" Plain [0x66 0x0f 0x38 0xde] COMBINE, NONE;
-    DecryptLast "aesdeclast" Plain [0x66 0x0f 0x38 0xdf] COMBINE, NONE;
-    VectorTest "ptest" Plain [0x66 0x0f 0x38 0x17] &[V, VM], SETS;
-    MultiplyCarryless "pclmulqdq" Plain [0x66 0x0f 0x3a 0x44] &[V.inout(), VM, IB], NONE;
-    PackedMin "min*" Packed [0x0f 0x5d] COMBINE, NONE;
-    PackedMax "max*" Packed [0x0f 0x5f] COMBINE, NONE;
-    Reciprocals "rcpps" Plain [0x0f 0x53] &[V.out(), VM], NONE;
-    ReciprocalRoots "rsqrtps" Plain [0x0f 0x52] &[V.out(), VM], NONE;
-    PackedRound "cvtps2dq" Plain [0x66 0x0f 0x5b] &[V.out(), VM], NONE;
-    DoublesRound "cvtpd2dq" Plain [0xf2 0x0f 0xe6] &[V.out(), VM], NONE;
-    DoublesToIntegers "cvttpd2dq" Plain [0x66 0x0f 0xe6] &[V.out(), VM], NONE;
-    DoublesToFloats "cvtpd2ps" Plain [0x66 0x0f 0x5a] &[V.out(), VM], NONE;
-    SignBits "movmsk*" Packed [0x0f 0x50] &[R.of(4).out(), VR], NONE;
-    FloatRound "cvtss2si" Long [0xf3 0x0f 0x2d] &[R.out(), FM], NONE;
-    DoubleRound "cvtsd2si" Long [0xf2 0x0f 0x2d] &[R.out(), FM], NONE;
 }

@@ -1,0 +1,75 @@
+//! Sorts statements into the sections that they choose.
+
+use rustc_hash::FxHashMap;
+
+use super::macros::replace_words;
+use super::source::split_word;
+use crate::machine::SymbolRef;
+
+/// All the statements of one section.
+#[derive(Clone, Default)]
+pub(crate) struct SectionText {
+    pub name: String,
+    /// The letters of its flags, if they are given.
+    pub flags: Option<String>,
+    pub statements: Vec<String>,
+    pub is_intel: bool,
+    /// The symbols that were written into the text as operands.
+    pub named: Vec<(String, SymbolRef)>,
+}
+
+/// Gives the labels `1:`, `1b` and `1f` names, since the order in which they stand is about to be lost.
+fn name_numbered_labels(statements: &mut [String], stem: &str) {
+    let is_number = |name: &&str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit());
+    let mut counts = FxHashMap::<String, usize>::default();
+    for statement in statements {
+        if let Some(number) = statement.strip_suffix(':').filter(is_number) {
+            let count = *counts.entry(number.into()).and_modify(|count| *count += 1).or_insert(1);
+            *statement = format!("{stem}_{number}_{count}:");
+            continue;
+        }
+        *statement = replace_words(statement, |word| {
+            let number = word.strip_suffix(['b', 'f']).filter(is_number)?;
+            let count = counts.get(number).unwrap_or(&0) + usize::from(word.ends_with('f'));
+            (count > 0).then(|| format!("{stem}_{number}_{count}"))
+        });
+    }
+}
+
+fn is_switch(word: &str) -> bool {
+    matches!(word, ".text" | ".data" | ".bss" | ".section" | ".pushsection" | ".popsection" | ".previous")
+}
+
+/// The first is the section that the statements start in. `stem` starts the names of the labels that are made.
+pub(crate) fn sections(mut statements: Vec<String>, is_intel: bool, stem: &str) -> Vec<SectionText> {
+    let section = |name: &str, flags| SectionText { name: name.into(), flags, is_intel, ..SectionText::default() };
+    if statements.iter().map(|statement| split_word(statement).0).any(|word| is_switch(word) && word != ".text") {
+        name_numbered_labels(&mut statements, stem);
+    }
+    let mut all = vec![section(".text", None)];
+    let (mut current, mut previous, mut stack, mut dialect) = (0, 0, Vec::new(), None);
+    for statement in statements {
+        let (word, rest) = split_word(&statement);
+        match word {
+            _ if !is_switch(word) => {
+                dialect = if word.ends_with("_syntax") { Some(statement.clone()) } else { dialect };
+                all[current].statements.push(statement);
+                continue;
+            }
+            ".previous" => (current, previous) = (previous, current),
+            ".popsection" => (current, previous) = stack.pop().unwrap_or_default(),
+            _ => {
+                let mut fields = rest.split(',').map(|field| field.trim().trim_matches('"'));
+                let name = if word.ends_with("section") { fields.next().unwrap_or_default() } else { word };
+                stack.extend((word == ".pushsection").then_some((current, previous)));
+                let known = all.iter().position(|section| section.name == name).unwrap_or_else(|| {
+                    all.push(section(name, fields.next().filter(|_| word != name).map(str::to_owned)));
+                    all.len() - 1
+                });
+                (previous, current) = (current, known);
+            }
+        }
+        all[current].statements.extend(dialect.clone());
+    }
+    all
+}
