@@ -85,6 +85,8 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
             irkit_upgrade::complete_intrinsics(&mut module, dialect.release().major);
         }
     }
+    // The text is about as large as the module, and passes can use its memory.
+    drop(input);
     options.passes.run(&pipeline, &mut module, &settings, spelling.as_ref())?;
     if options.disable_output {
         return Ok(ExitCode::SUCCESS);

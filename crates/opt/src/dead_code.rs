@@ -5,7 +5,6 @@ use irkit_ir::{Body, Inst, Module};
 
 use crate::analysis::effects::{is_lifetime_marker, is_removable};
 use crate::analysis::shapes::Shapes;
-use crate::edit::copy::Importer;
 use crate::{Context, FunctionPass};
 
 #[derive(Clone, Default)]
@@ -13,7 +12,6 @@ pub struct DeadCode {
     is_live: Table<Inst, bool>,
     work: Vec<Inst>,
     doubtful: Vec<Inst>,
-    importer: Importer,
 }
 
 impl FunctionPass for DeadCode {
@@ -25,13 +23,11 @@ impl FunctionPass for DeadCode {
 }
 
 impl DeadCode {
-    /// Returns how many instructions went. It may renumber the body.
+    /// Returns how many instructions went.
     pub fn sweep(&mut self, module: &Module, body: &mut Body) -> usize {
         self.is_live.reset(body.inst_bound(), false);
         self.doubtful.clear();
-        let mut count = 0;
         for inst in body.all_insts() {
-            count += 1;
             if is_removable(module, body, inst) || is_lifetime_marker(module, body, inst) {
                 self.doubtful.push(inst);
             } else {
@@ -51,9 +47,6 @@ impl DeadCode {
             !(self.is_live[inst] || is_lifetime_marker(module, body, inst) && marks_live_slot())
         });
         self.doubtful.iter().for_each(|&inst| body.remove(inst));
-        if body.inst_bound() > (count - self.doubtful.len()) * 3 / 2 + 32 {
-            self.importer.compact(body, &module.constants);
-        }
         self.doubtful.len()
     }
 }

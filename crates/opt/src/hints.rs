@@ -2,10 +2,9 @@
 
 use irkit_ir::{Body, CastOp, Field, Inst, IntPredicate, Intrinsic, Module, Node, Op, Symbol, Type, Value};
 
-use crate::analysis::KINDS;
 use crate::analysis::address::{Address, extent};
-use crate::analysis::fold;
 use crate::analysis::shapes::{Shapes, taken_target};
+use crate::analysis::{KINDS, fold, is_interposable};
 use crate::{Context, FunctionPass};
 
 const LIKELY_WEIGHT: i64 = 2000;
@@ -73,7 +72,7 @@ impl FunctionPass for LowerConstantIntrinsics {
             } else {
                 let address = Address::of(module, body, subject);
                 let is_exact = match constants.as_global(address.base) {
-                    Some(id) => !module[id].is_declaration() && !module[id].linkage.is_interposable(),
+                    Some(id) => !module[id].is_declaration() && !is_interposable(module, &module[id]),
                     None => matches!(body.op_of(address.base), Some((_, Op::Alloca(_)))),
                 };
                 let size = extent(module, context.attrs(), body, address.base)

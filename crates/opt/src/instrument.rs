@@ -78,6 +78,8 @@ pub struct Report {
     figures: BTreeMap<(&'static str, &'static str), usize>,
     times: BTreeMap<&'static str, Duration>,
     pub(crate) declarations: FxHashMap<Symbol, AttrList>,
+    /// Each call that was inlined, as its caller and its callee.
+    pub(crate) inlined: Vec<(GlobalId, GlobalId)>,
 }
 
 impl Report {
@@ -100,6 +102,7 @@ impl Report {
         later.figures.into_iter().for_each(|((pass, what), amount)| self.count(pass, what, amount));
         later.times.into_iter().for_each(|(pass, time)| self.add_time(pass, time));
         self.declarations.extend(later.declarations);
+        self.inlined.extend(later.inlined);
     }
 
     /// The text of `-stats`.

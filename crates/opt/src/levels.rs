@@ -23,16 +23,21 @@ pub fn pipeline(level: &str) -> String {
     let only_if = |wanted: bool, passes: &'static str| if wanted { passes } else { "" };
     let (is_full, is_for_speed) = (level != "O1", matches!(level, "O2" | "O3"));
     let inline = format!("inline<{level}>");
+    let loops = [
+        "loop-rotate,sccp,simplifycfg,licm",
+        only_if(is_for_speed, "simple-loop-unswitch"),
+        "indvars,instcombine,simplifycfg,loop-idiom,loop-deletion",
+        only_if(is_full && level != "Oz", "loop-unroll"),
+        only_if(is_for_speed, "loop-vectorize"),
+    ];
+    let loops = format!("if-loops({})", loops.join(","));
     // Most of the time goes into walking bodies, so each clean-up serves several passes.
     let stages = [
         "inferattrs,lower-expect,objc-arc-if-used<expand>,sroa,globalopt",
         &inline,
         "elim-avail-extern,globalopt,constant-arguments,deadargelim,switch-to-lookup,objc-arc-if-used",
-        "lower-constant-intrinsics,memcpyopt,tailcallelim,loop-rotate,sccp,simplifycfg,licm",
-        only_if(is_for_speed, "simple-loop-unswitch"),
-        "indvars,instcombine,simplifycfg,loop-idiom,loop-deletion",
-        only_if(is_full && level != "Oz", "loop-unroll"),
-        only_if(is_for_speed, "loop-vectorize"),
+        "lower-constant-intrinsics,memcpyopt,tailcallelim",
+        &loops,
         "gvn,sroa,simplifycfg,dse,dce,globaldce,constmerge",
     ];
     if level == "O0" { "always-inline".into() } else { stages.join(",") }

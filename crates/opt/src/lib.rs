@@ -30,6 +30,7 @@ pub mod table;
 mod tail_calls;
 mod threading;
 pub mod uses;
+mod worker;
 
 pub use instrument::{Instrumentation, Observer, Report, Unit, current_activity};
 pub use manager::{Manager, run};

@@ -4,17 +4,18 @@
 //! [`Report`] for each batch of functions, and the reports are merged in the order of the functions. So the result is
 //! the same at any number of threads.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use irkit_ir::{AttrKind, AttrList, Body, GlobalId, Module};
+use irkit_ir::{AttrList, Body, GlobalId, Module};
 use rayon::prelude::*;
 
 use crate::inline::Summaries;
 use crate::instrument::as_activity;
 use crate::pipeline::{Scheduled, Step};
 use crate::table::Row;
-use crate::{Context, Error, FunctionPass, Instrumentation, ModulePass, Pipeline, Report, Settings, Unit};
+use crate::worker::{Job, Outcome, Worker};
+use crate::{Error, FunctionPass, Instrumentation, ModulePass, Pipeline, Report, Settings, Unit};
 
 /// Fewer instructions than this are not worth waking another thread for.
 const PARALLEL_INSTS: usize = 8_000;
@@ -31,6 +32,8 @@ pub fn run(
         instrumentation,
         report: Report::default(),
         summaries: Arc::default(),
+        may_have_externals: false,
+        workers: Vec::new(),
         bisected: 0,
         pass: "",
     };
@@ -45,6 +48,10 @@ pub struct Manager<'a, 'o> {
     report: Report,
     /// What the inliner knows, while it runs.
     pub(crate) summaries: Arc<Summaries>,
+    /// A function pass has changed something, and may have called a function that is not declared.
+    may_have_externals: bool,
+    /// Those of the latest group of function passes, which keep their memory while that group runs again and again.
+    workers: Vec<Worker>,
     /// The number of runs that bisection has seen.
     bisected: u64,
     /// The module pass that is running.
@@ -57,14 +64,20 @@ impl Manager<'_, '_> {
         self.report.count(self.pass, what, amount);
     }
 
+    /// The callers and callees of the calls that were inlined since this was last asked.
+    pub(crate) fn take_inlined(&mut self) -> Vec<(GlobalId, GlobalId)> {
+        std::mem::take(&mut self.report.inlined)
+    }
+
     /// Runs a pipeline on the whole module, and returns whether that changed.
     pub fn run(&mut self, pipeline: &Pipeline, module: &mut Module) -> Result<bool, Error> {
         let mut changed = false;
         for step in &pipeline.steps {
             let functions: Vec<GlobalId> = module.defined_functions().collect();
-            if self.run_step(step, module, &functions)? {
+            changed |= self.run_step(step, module, &functions)?;
+            self.workers.clear();
+            if std::mem::take(&mut self.may_have_externals) {
                 self.declare_externals(module);
-                changed = true;
             }
         }
         Ok(changed)
@@ -94,6 +107,7 @@ impl Manager<'_, '_> {
                     false => self.run_unwatched(group, module, &mut bodies),
                 };
                 bodies.into_iter().for_each(|(id, body)| module.set_body(id, body));
+                self.may_have_externals |= changed == Ok(true);
                 changed
             }
         }
@@ -124,19 +138,23 @@ impl Manager<'_, '_> {
         module: &Module,
         bodies: &mut [(GlobalId, Body)],
     ) -> Result<bool, Error> {
-        let mut worker = self.worker(group, module);
+        let (job, mut worker) = (self.job(module), Worker::new(group));
+        let mut outcome = Outcome::default();
         for (id, body) in bodies {
             for (index, &Scheduled { row, .. }) in group.iter().enumerate() {
-                if applies(row, module, *id) && self.announce(row, Unit { module, function: Some((*id, body)) }) {
-                    let changed = worker.run_pass(index, *id, body);
+                if worker.applies(&job, index, *id, body)
+                    && self.announce(row, Unit { module, function: Some((*id, body)) })
+                {
+                    let changed = worker.run_pass(&job, index, *id, body, &mut outcome);
                     let unit = Unit { module, function: Some((*id, body)) };
                     self.instrumentation.observer.iter_mut().for_each(|it| it.after(row.name(), unit, changed));
-                    worker.check(row, unit)?;
+                    job.check(row, unit)?;
                 }
             }
+            worker.finish(&job, body);
         }
-        self.report.append(worker.report);
-        Ok(worker.changed)
+        self.report.append(outcome.report);
+        Ok(outcome.changed)
     }
 
     fn run_unwatched(
@@ -145,17 +163,27 @@ impl Manager<'_, '_> {
         module: &Module,
         bodies: &mut [(GlobalId, Body)],
     ) -> Result<bool, Error> {
-        let template = self.worker(group, module);
-        let size: usize = bodies.iter().map(|(_, body)| body.inst_bound()).sum();
-        let workers: Vec<Result<Worker, Error>> = if size < PARALLEL_INSTS || bodies.len() == 1 {
-            vec![bodies.iter_mut().try_fold(template, Worker::run_all)]
-        } else {
-            bodies.par_iter_mut().try_fold(|| template.fork(), Worker::run_all).collect()
+        self.workers.retain(|worker| worker.is_for(group));
+        let (job, idle) = (self.job(module), Mutex::new(std::mem::take(&mut self.workers)));
+        let idle_workers = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let run_one = |mut outcome: Outcome, (id, body): &mut (GlobalId, Body)| {
+            let worker = idle_workers().pop();
+            let mut worker = worker.unwrap_or_else(|| Worker::new(group));
+            worker.run_all(&job, *id, body, &mut outcome)?;
+            idle_workers().push(worker);
+            Ok(outcome)
         };
-        workers.into_iter().try_fold(false, |changed, worker| {
-            let worker = worker?;
-            self.report.append(worker.report);
-            Ok(changed | worker.changed)
+        let size: usize = bodies.iter().map(|(_, body)| body.inst_bound()).sum();
+        let outcomes: Vec<Result<Outcome, Error>> = if size < PARALLEL_INSTS || bodies.len() == 1 {
+            vec![bodies.iter_mut().try_fold(Outcome::default(), run_one)]
+        } else {
+            bodies.par_iter_mut().try_fold(Outcome::default, run_one).collect()
+        };
+        self.workers = std::mem::take(&mut idle_workers());
+        outcomes.into_iter().try_fold(false, |changed, outcome| {
+            let outcome = outcome?;
+            self.report.append(outcome.report);
+            Ok(changed | outcome.changed)
         })
     }
 
@@ -188,78 +216,11 @@ impl Manager<'_, '_> {
 }
 
 impl<'a> Manager<'a, '_> {
-    fn worker<'w>(&self, group: &[Scheduled<dyn FunctionPass>], module: &'w Module) -> Worker<'w>
+    fn job<'j>(&self, module: &'j Module) -> Job<'j>
     where
-        'a: 'w,
+        'a: 'j,
     {
-        Worker {
-            passes: fork_all(group),
-            module,
-            settings: self.settings,
-            summaries: self.summaries.clone(),
-            verifies: self.verifies_each(),
-            times: self.instrumentation.time_passes,
-            report: Report::default(),
-            changed: false,
-        }
-    }
-}
-
-fn applies(row: &Row, module: &Module, id: GlobalId) -> bool {
-    row.required || !module.function(id).attrs.function().has(AttrKind::OptNone)
-}
-
-fn fork_all(group: &[Scheduled<dyn FunctionPass>]) -> Vec<Scheduled<dyn FunctionPass>> {
-    group.iter().map(|scheduled| Scheduled { row: scheduled.row, pass: scheduled.pass.fork() }).collect()
-}
-
-/// One thread's copy of a group of function passes, and what they had to say about a run of neighboring functions.
-struct Worker<'a> {
-    passes: Vec<Scheduled<dyn FunctionPass>>,
-    module: &'a Module,
-    settings: &'a Settings,
-    summaries: Arc<Summaries>,
-    verifies: bool,
-    times: bool,
-    report: Report,
-    changed: bool,
-}
-
-impl Worker<'_> {
-    fn fork(&self) -> Self {
-        Worker { passes: fork_all(&self.passes), summaries: self.summaries.clone(), report: Report::default(), ..*self }
-    }
-
-    fn run_all(mut self, (id, body): &mut (GlobalId, Body)) -> Result<Self, Error> {
-        for index in 0..self.passes.len() {
-            let row = self.passes[index].row;
-            if applies(row, self.module, *id) {
-                self.run_pass(index, *id, body);
-                self.check(row, Unit { module: self.module, function: Some((*id, body)) })?;
-            }
-        }
-        Ok(self)
-    }
-
-    fn run_pass(&mut self, index: usize, function: GlobalId, body: &mut Body) -> bool {
-        let Scheduled { row, pass } = &mut self.passes[index];
-        let (module, settings, start) = (self.module, self.settings, self.times.then(Instant::now));
-        let mut context = Context {
-            module,
-            function,
-            settings,
-            summaries: &self.summaries,
-            pass: row.name(),
-            report: &mut self.report,
-        };
-        let changed = as_activity(row.name(), Some(module[function].name()), || pass.run(&mut context, body));
-        body.resolve_all();
-        start.inspect(|start| self.report.add_time(row.name(), start.elapsed()));
-        self.changed |= changed;
-        changed
-    }
-
-    fn check(&self, row: &Row, unit: Unit) -> Result<(), Error> {
-        if self.verifies { unit.verify(&format!("after '{}'", row.name())) } else { Ok(()) }
+        let (verifies, times) = (self.verifies_each(), self.instrumentation.time_passes);
+        Job { module, settings: self.settings, summaries: self.summaries.clone(), verifies, times }
     }
 }

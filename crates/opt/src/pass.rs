@@ -1,9 +1,14 @@
 //! What a pass is, and what it gets.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use irkit_ir::{AttrList, Body, GlobalId, Module, Symbol, Type, Value};
 
+use crate::analysis::Flow;
+use crate::edit::copy::Importer;
+use crate::edit::edges::Edges;
+use crate::edit::ssa::Promoter;
 use crate::inline::Summaries;
 use crate::{Manager, Report, Settings};
 
@@ -47,6 +52,17 @@ pub trait ModulePass: Send + Sync {
     fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error>;
 }
 
+/// The large tables that several passes of one thread need, so that they exist once.
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub flow: Flow,
+    pub edges: Edges,
+    pub promoter: Promoter,
+    pub importer: Importer,
+    pub simplify: crate::simplify::Tables,
+    pub nest: crate::loops::Nest,
+}
+
 /// The surroundings of a function pass.
 pub struct Context<'a> {
     pub module: &'a Module,
@@ -54,6 +70,7 @@ pub struct Context<'a> {
     pub function: GlobalId,
     pub settings: &'a Settings,
     pub(crate) summaries: &'a Summaries,
+    pub(crate) shared: &'a RefCell<Shared>,
     pub(crate) pass: &'static str,
     pub(crate) report: &'a mut Report,
 }

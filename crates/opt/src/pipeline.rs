@@ -18,6 +18,8 @@ const MAX_PASSES: usize = 100_000;
 
 pub(crate) struct Scheduled<Pass: ?Sized> {
     pub row: &'static Row,
+    /// It stands in `if-loops(...)`, and so runs only on a function that has a cycle.
+    pub needs_loops: bool,
     pub pass: Box<Pass>,
 }
 
@@ -35,10 +37,11 @@ pub struct Pipeline {
     needs_upgrade: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Scope {
     Module,
     Function,
+    FunctionWithLoops,
 }
 
 impl Pipeline {
@@ -83,7 +86,10 @@ impl Pipeline {
         let (name, parameters) = split_bracketed(head, '<', '>').ok_or_else(malformed)?;
         match (name, inner) {
             ("module" | "cgscc" | "devirt", Some(inner)) => self.add_list(inner, scope, depth + 1),
-            ("function" | "loop" | "loop-mssa", Some(inner)) => self.add_list(inner, Scope::Function, depth + 1),
+            ("function" | "loop" | "loop-mssa", Some(inner)) => {
+                self.add_list(inner, scope.max(Scope::Function), depth + 1)
+            }
+            ("if-loops", Some(inner)) => self.add_list(inner, Scope::FunctionWithLoops, depth + 1),
             ("repeat", Some(inner)) => {
                 let count = parameters.and_then(|count| count.parse::<u8>().ok());
                 let count = count.ok_or("'repeat' needs a count below 256, as in repeat<2>(...)")?;
@@ -113,17 +119,18 @@ impl Pipeline {
         if self.texts.len() == MAX_PASSES {
             return Err(format!("the pipeline has more than {MAX_PASSES} passes"));
         }
+        let needs_loops = scope == Scope::FunctionWithLoops;
         match (made, self.steps.last_mut()) {
             (Made::Pipeline(list), _) => return self.add_list(&list, scope, depth + 1),
-            (Made::Function(pass), Some(Step::Functions(group))) => group.push(Scheduled { row, pass }),
-            (Made::Function(pass), _) => self.steps.push(Step::Functions(vec![Scheduled { row, pass }])),
-            (Made::Module(_), _) if scope == Scope::Function => {
+            (Made::Function(pass), Some(Step::Functions(group))) => group.push(Scheduled { row, needs_loops, pass }),
+            (Made::Function(pass), _) => self.steps.push(Step::Functions(vec![Scheduled { row, needs_loops, pass }])),
+            (Made::Module(_), _) if scope != Scope::Module => {
                 return Err(format!("'{name}' works on a module, and stands among function passes"));
             }
-            (Made::Module(pass), _) => self.steps.push(Step::Module(Scheduled { row, pass })),
+            (Made::Module(pass), _) => self.steps.push(Step::Module(Scheduled { row, needs_loops, pass })),
             (Made::Verify, _) => self.steps.push(Step::Verify),
         }
-        self.texts.push(text.into());
+        self.texts.push(if needs_loops { format!("if-loops({text})") } else { text.into() });
         self.needs_upgrade |= !row.keeps_dialect;
         Ok(())
     }

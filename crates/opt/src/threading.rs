@@ -1,16 +1,18 @@
 //! `jump-threading`: where the edge into a small block decides its branch, that edge gets its own copy of the block,
 //! which jumps straight to the target. The entries of cycles are left alone, so that loops keep their shape.
 
+use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Body, Inst, IntPredicate, Module, Op, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::known::Knowledge;
 use crate::analysis::shapes::{Shapes, implied, taken_target};
-use crate::analysis::{fold, has_funclets, is_cycle_entry, is_labelled};
+use crate::analysis::{Labelled, fold, has_funclets, is_cycle_entry};
 use crate::edit::copy::{copy_region, copy_size};
-use crate::edit::edges::{Blocks, Edges, can_redirect, remove_unreachable, value_from};
-use crate::edit::ssa::{Promoter, demote};
+use crate::edit::edges::{Blocks, MAX_EDGES, can_redirect, remove_unreachable, value_from};
+use crate::edit::ssa::demote;
+use crate::pass::Shared;
 use crate::{Context, FunctionPass};
 
 const MAX_ROUNDS: usize = 2;
@@ -23,37 +25,36 @@ const MAX_DEPTH: u32 = 4;
 
 #[derive(Clone, Default)]
 pub struct JumpThreading {
-    promoter: Promoter,
-    edges: Edges,
     knowledge: Knowledge,
 }
 
 impl FunctionPass for JumpThreading {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+        let Shared { flow, edges, promoter, .. } = &mut *context.shared.borrow_mut();
         let mut changed = false;
         for _ in 0..if has_funclets(body) { 0 } else { MAX_ROUNDS } {
-            changed |= remove_unreachable(body, &mut self.promoter.flow.cfg);
+            changed |= remove_unreachable(body, flow);
             self.knowledge.reset(context.attrs());
-            let plans = self.plan(context.module, body);
+            let plans = self.plan(context.module, body, &flow.cfg);
             if plans.is_empty() {
                 break;
             }
             let mut regions = Table::filled(body.block_bound(), None);
             plans.iter().for_each(|plan| regions[plan.block] = Some(plan.block.index() as u32));
             let slots = demote(context.module, body, &regions);
-            self.edges.compute(body);
+            edges.compute(body);
             for plan in &plans {
-                let copy = copy_region(body, &mut self.edges, &[plan.block], &plan.sources, false).block(plan.block);
+                let copy = copy_region(body, edges, &[plan.block], &plan.sources, false).block(plan.block);
                 // An earlier plan may have led this edge to a copy of the target, so it goes by its place.
                 let target = body.target(body.end(copy), plan.operand);
-                self.edges.end_with(body, copy, Some(target));
+                edges.end_with(body, copy, Some(target));
             }
-            self.promoter.promote(body, &slots);
+            promoter.promote(body, flow, &slots);
             context.count("edges threaded", plans.iter().map(|plan| plan.sources.len()).sum());
             changed = true;
         }
         if changed {
-            remove_unreachable(body, &mut self.promoter.flow.cfg);
+            remove_unreachable(body, flow);
         }
         changed
     }
@@ -67,21 +68,25 @@ struct Plan {
 }
 
 impl JumpThreading {
-    fn plan(&mut self, module: &Module, body: &Body) -> Vec<Plan> {
-        let (cfg, mut plans) = (&self.promoter.flow.cfg, Vec::<Plan>::new());
+    fn plan(&mut self, module: &Module, body: &Body, cfg: &Cfg) -> Vec<Plan> {
+        let mut plans = Vec::<Plan>::new();
+        let labelled = Labelled::new(body);
+        let is_crowded = |block: Block| cfg.predecessors(block).len().max(cfg.successors(block).len()) > MAX_EDGES;
         // From the end, so that a copy inherits the edges that were threaded below it.
         for &block in cfg.reverse_postorder().iter().rev() {
             let branch = body.end(block);
             if !matches!(body[branch].op, Op::CondBr | Op::Switch)
                 || cfg.predecessors(block).len() < 2
                 || is_cycle_entry(cfg, block)
-                || is_labelled(body, block)
+                || labelled.has(block)
+                || is_crowded(block)
+                || cfg.successors(block).iter().any(|&to| is_crowded(to))
                 || copy_size(module, body, &[block], MAX_COPIED).is_none()
             {
                 continue;
             }
             let first = plans.len();
-            for &from in cfg.predecessors(block).iter().filter(|&&from| can_redirect(body, from)) {
+            for &from in cfg.predecessors(block).iter().filter(|&&from| can_redirect(body, from) && !is_crowded(from)) {
                 let mut edge = Edge { module, body, cfg, knowledge: &mut self.knowledge, from, block };
                 let condition = edge.translate(body.input(branch, 0), MAX_DEPTH);
                 let target = condition.and_then(|condition| taken_target(body, branch, condition));
@@ -103,7 +108,7 @@ impl JumpThreading {
 struct Edge<'a> {
     module: &'a Module,
     body: &'a Body,
-    cfg: &'a irkit_ir::analysis::Cfg,
+    cfg: &'a Cfg,
     knowledge: &'a mut Knowledge,
     from: Block,
     block: Block,
@@ -119,7 +124,9 @@ impl Edge<'_> {
             let (body, branch) = (self.body, self.body.end(from));
             let value = match body[branch].op {
                 Op::CondBr => Value::bool(body.target(branch, 1) == to),
-                Op::Switch => body.cases(branch).find(|case| case.1 == to)?.0,
+                Op::Switch if self.cfg.successors(from).len() <= MAX_EDGES => {
+                    body.cases(branch).find(|case| case.1 == to)?.0
+                }
                 _ => return None,
             };
             (body.successors(from).filter(|&it| it == to).count() == 1).then(|| (body.input(branch, 0), value))

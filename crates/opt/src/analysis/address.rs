@@ -1,7 +1,9 @@
 //! Addresses, taken apart into a base, scaled indices and a constant offset.
 
 use irkit_ir::{Align, AttrKind, AttrList, Body, Constant, GepStep, Linkage, Module, Op, Value};
+use rustc_hash::FxHashMap;
 
+use super::is_interposable;
 use super::shapes::{Shapes, wrap};
 
 /// The longest chain of `getelementptr` that is followed.
@@ -50,6 +52,12 @@ impl Address {
         }
     }
 
+    /// This address, if its base is known to be the other address.
+    pub fn rebased(&self, base: &Address) -> Address {
+        let (offset, is_vague) = (self.offset.wrapping_add(base.offset), self.is_vague || !base.is_constant_offset());
+        Address { base: base.base, offset, terms: self.terms, is_vague }
+    }
+
     /// Whether the address is the base plus `offset`, and no more.
     pub fn is_constant_offset(&self) -> bool {
         self.terms[0].is_none() && !self.is_vague
@@ -63,10 +71,39 @@ impl Address {
 
     /// Whether so many bytes can be read here at any time, at this alignment. `attrs` are those of the function.
     pub fn is_readable(&self, module: &Module, attrs: AttrList, body: &Body, size: u64, align: Align) -> bool {
+        use AttrKind::{SanitizeAddress, SanitizeHWAddress, SanitizeThread};
+        // A sanitizer would report a read that the program does not make.
+        if [SanitizeAddress, SanitizeHWAddress, SanitizeThread].into_iter().any(|kind| attrs.function().has(kind)) {
+            return false;
+        }
         let extent = self.is_constant_offset().then(|| extent(module, attrs, body, self.base)).flatten();
         extent.zip(u64::try_from(self.offset).ok()).is_some_and(|((available, base_align), offset)| {
             offset.saturating_add(size) <= available && base_align.at_offset(offset) >= align
         })
+    }
+}
+
+/// Finds the values that the pointers of one body are computed from, however long the computations are.
+#[derive(Default)]
+pub struct Roots(FxHashMap<Value, Value>);
+
+impl Roots {
+    pub fn of(&mut self, body: &Body, pointer: Value) -> Value {
+        let base = |pointer| as_gep(body, pointer).map(|gep| body.resolve(gep.1[0]));
+        let mut pointer = body.resolve(pointer);
+        for _ in 0..MAX_STEPS {
+            let Some(inner) = base(pointer) else { return pointer };
+            pointer = inner;
+        }
+        // Only long chains are remembered. A link first stands for itself, which ends the cycles of unreachable code.
+        let mut path = Vec::new();
+        while let Some(inner) = base(pointer).filter(|_| !self.0.contains_key(&pointer)) {
+            self.0.insert(pointer, pointer);
+            path.push(std::mem::replace(&mut pointer, inner));
+        }
+        let root = self.0.get(&pointer).copied().unwrap_or(pointer);
+        self.0.extend(path.into_iter().map(|link| (link, root)));
+        root
     }
 }
 
@@ -107,8 +144,6 @@ pub fn extent(module: &Module, attrs: AttrList, body: &Body, base: Value) -> Opt
 /// The value that a global has for good.
 pub fn constant_content(module: &Module, base: Value) -> Option<Value> {
     let global = &module[module.constants.as_global(base)?];
-    let variable = global.as_variable()?;
-    variable
-        .initializer
-        .filter(|_| variable.constant && !variable.externally_initialized && !global.linkage.is_interposable())
+    let variable = global.as_variable().filter(|it| it.constant && !it.externally_initialized)?;
+    variable.initializer.filter(|_| !is_interposable(module, global))
 }

@@ -9,10 +9,13 @@ use irkit_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::address::{Address, as_gep, constant_content};
+use super::address::{Address, Roots, constant_content};
 use super::shapes::Shapes;
 use super::{KINDS, effects, tbaa};
-use crate::{AliasAnalyses, Context};
+use crate::{AliasAnalyses, Context, objc_arc};
+
+/// How many runtime calls in a row are seen through.
+const MAX_FORWARDED: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Location {
@@ -147,7 +150,25 @@ impl Aliases {
         self.escaped.get(inst) == Some(&false)
     }
 
+    /// The same location, seen through the calls of Objective-C's runtime that return their argument.
+    pub fn see_through(&self, module: &Module, body: &Body, mut location: Location) -> Location {
+        for _ in 0..if self.chosen.objc_arc { MAX_FORWARDED } else { 0 } {
+            let call = location.address.base.as_inst().and_then(|inst| body.call(inst));
+            let Some(argument) = call.and_then(|call| objc_arc::forwarded_argument(module, &call)) else { break };
+            location.address = location.address.rebased(&Address::of(module, body, argument));
+        }
+        location
+    }
+
     pub fn may_overlap(&mut self, module: &Module, body: &Body, first: &Location, second: &Location) -> bool {
+        if self.chosen.objc_arc {
+            let [first, second] = [first, second].map(|&location| self.see_through(module, body, location));
+            return self.may_overlap_as_given(module, body, &first, &second);
+        }
+        self.may_overlap_as_given(module, body, first, second)
+    }
+
+    fn may_overlap_as_given(&mut self, module: &Module, body: &Body, first: &Location, second: &Location) -> bool {
         if self.chosen.basic {
             if let (Some(distance), Some(one), Some(other)) =
                 (first.address.distance_to(&second.address), first.size, second.size)
@@ -199,11 +220,18 @@ impl Aliases {
                 }
                 None => body.call(inst).is_some_and(|call| self.call_may(module, body, &call, asked, location)),
             },
+            // No other thread knows a private object, so ordering says nothing about it.
+            Op::Fence { .. } | Op::CmpXchg { .. } | Op::AtomicRmw(..) => {
+                !asked.is_empty() && !(self.chosen.basic && self.is_private(module, body, location.address.base))
+            }
             _ => effects::touches(module, body, inst).intersects(asked),
         }
     }
 
     fn call_may(&mut self, module: &Module, body: &Body, call: &Call, asked: ModRef, location: &Location) -> bool {
+        if self.chosen.objc_arc && objc_arc::leaves_memory_alone(module, call) {
+            return false;
+        }
         let memory = effects::call_memory(module, call);
         let elsewhere = memory.at(MemoryEffects::OTHER) | memory.at(MemoryEffects::ERRNO);
         // Code may have run and changed anything before a call returns for the second time.
@@ -230,20 +258,10 @@ impl Aliases {
     }
 }
 
-/// The value that a pointer is computed from, however long the computation is.
-pub fn root(body: &Body, pointer: Value) -> Value {
-    let mut pointer = body.resolve(pointer);
-    // Only unreachable code can have a cycle.
-    for _ in 0..body.inst_bound() + 1 {
-        let Some((_, operands)) = as_gep(body, pointer) else { break };
-        pointer = body.resolve(operands[0]);
-    }
-    pointer
-}
-
 /// Marks the values of which a copy is made, other than by address arithmetic.
 fn find_escapes(module: &Module, body: &Body, escaped: &mut Table<Inst, bool>) {
     escaped.reset(body.inst_bound(), false);
+    let mut roots = Roots::default();
     for inst in body.all_insts() {
         let operands = body.operands(inst);
         let copied = match body[inst].op {
@@ -256,7 +274,7 @@ fn find_escapes(module: &Module, body: &Body, escaped: &mut Table<Inst, bool>) {
         let call = body.call(inst);
         for (index, &operand) in copied.iter().enumerate() {
             if operand.as_inst().is_some_and(|used| body[used].ty.is_pointer())
-                && let Some(object) = root(body, operand).as_inst()
+                && let Some(object) = roots.of(body, operand).as_inst()
                 && !escaped[object]
             {
                 escaped[object] = !call.is_some_and(|call| {

@@ -36,6 +36,10 @@ pub fn operation(constants: &Constants, op: Op, ty: Type, operands: &[Value]) ->
     let index = |at: usize| constants.as_u64(operands[at]);
     match op {
         Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) | Op::FNeg | Op::Cast(_) | Op::Select => {
+            // Bytes that were only copied are put together with `zext`, and poison in one must not spoil the others.
+            if op == Op::Cast(CastOp::ZExt) && constants.is_poison(operands[0]) {
+                return Some(constants.zero(ty));
+            }
             if constants.is_poison(operands[0])
                 || op != Op::Select && operands.iter().any(|&it| constants.is_poison(it))
             {

@@ -7,7 +7,7 @@ use super::Shaper;
 use crate::analysis::address::Address;
 use crate::analysis::shapes::Shapes;
 use crate::analysis::{KINDS, effects};
-use crate::edit::edges::{phis, value_from};
+use crate::edit::edges::{MAX_EDGES, phis, value_from};
 use crate::edit::{retain_attachments, speculate};
 
 /// What the instructions that run needlessly, and the selects, may cost together.
@@ -19,6 +19,9 @@ const TOO_COSTLY: u32 = 100;
 impl Shaper<'_> {
     pub(super) fn improve_branch(&mut self, block: Block, branch: Inst) -> Option<()> {
         let sides = [self.body.target(branch, 1), self.body.target(branch, 2)];
+        if sides.iter().any(|&side| self.belongs_to(side, block) && self.leads_to_crowd(side)) {
+            return None;
+        }
         self.hoist_shared(block, sides)
             .or_else(|| self.make_selects(block, branch, sides))
             .or_else(|| self.extend_switch(block, branch, sides))
@@ -178,9 +181,12 @@ impl Shaper<'_> {
         let (matched, rest) = (sides[side], sides[1 - side]);
         let switch =
             self.body.first(rest).filter(|&it| self.body[it].op == Op::Switch && self.body.input(it, 0) == subject)?;
+        if !self.belongs_to(rest, block) || self.body.operands(switch).len() > 2 * MAX_EDGES {
+            return None;
+        }
         let is_taken = self.body.cases(switch).any(|case| case.0 == number);
         let clashes = self.body.phis(matched).next().is_some() && self.edges.sources(matched).contains(&rest);
-        if !self.belongs_to(rest, block) || is_taken || clashes || !self.body.attachments(branch).is_empty() {
+        if is_taken || clashes || !self.body.attachments(branch).is_empty() {
             return None;
         }
         self.body.add_incoming(switch, number, matched);

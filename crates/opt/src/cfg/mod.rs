@@ -11,8 +11,9 @@ use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, AttrList, Block, Body, Inst, Module, Op, Position, TailKind, Type, Value};
 
 use crate::analysis::shapes::{Shapes, taken_target};
-use crate::analysis::{KINDS, effects, has_funclets, is_cycle_entry, is_labelled};
-use crate::edit::edges::{Edges, can_redirect, phis, remove_unreachable, value_from};
+use crate::analysis::{KINDS, Labelled, effects, has_funclets, is_cycle_entry};
+use crate::edit::edges::{Edges, MAX_EDGES, can_redirect, phis, remove_unreachable, value_from};
+use crate::pass::Shared;
 use crate::{Context, FunctionPass};
 
 pub use tables::SwitchTables;
@@ -20,49 +21,45 @@ pub use tables::SwitchTables;
 const MAX_ROUNDS: usize = 2;
 /// How often the rules are tried on one block in a row.
 const MAX_EDITS: usize = 1000;
-/// Blocks with more edges than this are spared the rules that cost the square of that number.
-const MAX_EDGES: usize = 512;
+/// A successor with more instructions than this is joined to its block only in the walk from the start.
+const MAX_MOVED: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct SimplifyCfg {
-    cfg: Cfg,
-    edges: Edges,
     uses: Table<Inst, u32>,
 }
 
 impl FunctionPass for SimplifyCfg {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let mut changed = remove_unreachable(body, &mut self.cfg);
+        let Shared { flow, edges, .. } = &mut *context.shared.borrow_mut();
+        let mut changed = remove_unreachable(body, flow);
         if has_funclets(body) {
             return changed;
         }
+        let (module, attrs, labelled) = (context.module, context.attrs(), &Labelled::new(body));
         for round in 0..MAX_ROUNDS {
-            self.edges.compute(body);
-            let (module, attrs) = (context.module, context.attrs());
-            let mut shaper = Shaper { module, attrs, body, edges: &mut self.edges, cfg: &self.cfg, changes: 0 };
+            edges.compute(body);
+            let cfg = &flow.cfg;
+            let mut shaper = Shaper { module, attrs, body, edges, cfg, labelled, changes: 0 };
             if round == 0 {
-                self.cfg.reverse_postorder().iter().for_each(|&block| shaper.end_at_dead_end(block));
+                cfg.reverse_postorder().iter().for_each(|&block| shaper.end_at_dead_end(block));
                 shaper.body.count_uses(&mut self.uses);
-                self.cfg.reverse_postorder().iter().for_each(|&block| _ = shaper.dissolve_phis(block, &mut self.uses));
+                cfg.reverse_postorder().iter().for_each(|&block| _ = shaper.dissolve_phis(block, &mut self.uses));
             }
-            // Chains are joined from their start, which moves each instruction once.
-            for &block in self.cfg.reverse_postorder() {
-                while shaper.body.is_placed(block) && shaper.absorb_successor(block).is_some() {
-                    shaper.changes += 1;
-                }
-            }
+            shaper.join_chains();
             // From the end, so that an inner branch is a select by the time that the one around it is looked at.
-            for &block in self.cfg.reverse_postorder().iter().rev() {
+            for &block in cfg.reverse_postorder().iter().rev() {
                 let edits =
                     (0..MAX_EDITS).take_while(|_| shaper.body.is_placed(block) && shaper.improve(block).is_some());
                 shaper.changes += edits.count();
             }
+            shaper.join_chains();
             let changes = shaper.changes;
             context.count("changes", changes);
             if changes == 0 {
                 break;
             }
-            remove_unreachable(body, &mut self.cfg);
+            remove_unreachable(body, flow);
             changed = true;
         }
         changed
@@ -77,18 +74,35 @@ struct Shaper<'a> {
     edges: &'a mut Edges,
     /// As it was when the round began.
     cfg: &'a Cfg,
+    labelled: &'a Labelled,
     changes: usize,
 }
 
 impl Shaper<'_> {
+    /// Chains are joined from their start, which moves each instruction once.
+    fn join_chains(&mut self) {
+        for &block in self.cfg.reverse_postorder() {
+            while self.body.is_placed(block) && self.absorb_successor(block, usize::MAX).is_some() {
+                self.changes += 1;
+            }
+        }
+    }
+
+    fn leads_to_crowd(&self, block: Block) -> bool {
+        self.body.successors(block).any(|to| self.edges.sources(to).len() > MAX_EDGES)
+    }
+
     fn improve(&mut self, block: Block) -> Option<()> {
+        if self.leads_to_crowd(block) {
+            return None;
+        }
         if self.edges.sources(block).is_empty() && block != self.body.entry() {
-            return (!is_labelled(self.body, block)).then(|| self.edges.remove(self.body, block));
+            return (!self.labelled.has(block)).then(|| self.edges.remove(self.body, block));
         }
         let end = self.body.end(block);
         self.body.resolve_operands(end);
         match self.body[end].op {
-            Op::Br => self.bypass_empty(block).or_else(|| self.absorb_successor(block)),
+            Op::Br => self.bypass_empty(block).or_else(|| self.absorb_successor(block, MAX_MOVED)),
             Op::CondBr => self.fold_branch(block, end).or_else(|| self.improve_branch(block, end)),
             Op::Switch => self.fold_branch(block, end).or_else(|| self.improve_switch(block, end)),
             Op::Invoke(site) if effects::never_unwinds(self.module, &self.body.call(end)?) => {
@@ -130,7 +144,7 @@ impl Shaper<'_> {
 
     /// Whether `from` is all that leads to a block, which nothing else can name.
     fn belongs_to(&self, block: Block, from: Block) -> bool {
-        self.edges.sources(block) == [from] && block != from && !is_labelled(self.body, block)
+        self.edges.sources(block) == [from] && block != from && !self.labelled.has(block)
     }
 
     /// Removes the phis of a block with one edge into it.
@@ -148,10 +162,11 @@ impl Shaper<'_> {
         Some(())
     }
 
-    fn absorb_successor(&mut self, block: Block) -> Option<()> {
+    fn absorb_successor(&mut self, block: Block, limit: usize) -> Option<()> {
         let jump = Some(self.body.end(block)).filter(|&end| self.body[end].op == Op::Br)?;
         let next = self.body.target(jump, 0);
-        self.belongs_to(next, block).then(|| {
+        let is_short = || limit == usize::MAX || self.body.insts(next).nth(limit).is_none();
+        (self.belongs_to(next, block) && !self.leads_to_crowd(next) && is_short()).then(|| {
             self.drop_phis(next);
             self.edges.merge(self.body, block, next);
         })
@@ -167,10 +182,12 @@ impl Shaper<'_> {
             .body
             .first_non_phi(block)
             .filter(|&it| self.body[it].op == Op::Br && self.body.first(block) != Some(it))?;
-        let next = self.body.target(jump, 0);
-        let passed: Vec<Value> = self.body.phis(next).map(|phi| value_from(self.body, phi, block)).collect();
-        let is_only_passed =
-            |phi: Inst| passed.iter().filter(|&&value| value == phi.into()).count() == uses[phi] as usize;
+        let next = Some(self.body.target(jump, 0)).filter(|_| !self.leads_to_crowd(block))?;
+        let mut passed: Vec<Inst> =
+            self.body.phis(next).filter_map(|phi| value_from(self.body, phi, block).as_inst()).collect();
+        passed.sort_unstable();
+        let count = |phi: Inst| passed.partition_point(|&it| it <= phi) - passed.partition_point(|&it| it < phi);
+        let is_only_passed = |phi: Inst| count(phi) == uses[phi] as usize;
         if !self.body.phis(block).all(is_only_passed)
             || is_cycle_entry(self.cfg, block)
             || is_cycle_entry(self.cfg, next)
@@ -179,7 +196,7 @@ impl Shaper<'_> {
         }
         let sources =
             self.body.phis(block).flat_map(|phi| self.body.incoming(phi)).map(|pair| self.body.resolve(pair.0));
-        let spread: Vec<Inst> = sources.chain(passed).filter_map(Value::as_inst).collect();
+        let spread: Vec<Inst> = sources.filter_map(Value::as_inst).chain(passed).collect();
         self.bypass(block)?;
         spread.into_iter().for_each(|inst| uses[inst] = u32::MAX);
         self.changes += 1;
@@ -200,16 +217,13 @@ impl Shaper<'_> {
         let has_phis = self.body.phis(next).next().is_some();
         let agrees = |&from: &Block| {
             can_redirect(self.body, from)
+                && self.body.operands(self.body.end(from)).len() <= 2 * MAX_EDGES
                 && (!has_phis
                     || !self.edges.sources(next).contains(&from)
                     || self.body.phis(next).all(|phi| value_from(self.body, phi, from) == passed(self.body, phi, from)))
         };
-        let is_crowded = has_phis && sources.len() > 1 && sources.len() + self.edges.sources(next).len() > MAX_EDGES;
-        if next == block
-            || sources.is_empty()
-            || is_labelled(self.body, block)
-            || is_crowded
-            || !sources.iter().all(agrees)
+        let is_crowded = sources.len() + self.edges.sources(next).len() > MAX_EDGES;
+        if next == block || sources.is_empty() || self.labelled.has(block) || is_crowded || !sources.iter().all(agrees)
         {
             return None;
         }

@@ -9,6 +9,7 @@ use crate::analysis::shapes::{Shapes, taken_target};
 impl Shaper<'_> {
     pub(super) fn improve_switch(&mut self, block: Block, switch: Inst) -> Option<()> {
         self.drop_needless_cases(block, switch)
+            .or_else(|| self.replace_dead_default(block, switch))
             .or_else(|| self.make_range_test(block, switch))
             .or_else(|| self.branch_on_selection(block, switch))
     }
@@ -41,6 +42,16 @@ impl Shaper<'_> {
             self.body.retain_incoming(switch, |_, target| std::mem::take(&mut is_first) || target != default);
             self.forget_edges(block, switch, default, count);
         })
+    }
+
+    /// If the default cannot happen and there are two cases, one of those can be the default.
+    fn replace_dead_default(&mut self, block: Block, switch: Inst) -> Option<()> {
+        let &[_, default, _, first, _, second] = self.body.operands(switch) else { return None };
+        let default = default.as_block().filter(|&default| self.is_dead_end(default))?;
+        let operands = [self.body.operand(switch, 0), second, self.body.operand(switch, 2), first];
+        self.body.set_operands(switch, &operands);
+        self.forget_edges(block, switch, default, 1);
+        Some(())
     }
 
     fn forget_edges(&mut self, block: Block, switch: Inst, target: Block, count: usize) {

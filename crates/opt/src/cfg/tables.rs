@@ -5,9 +5,10 @@ use irkit_ir::{
     BinaryOp, Block, Body, Builder, Global, GlobalKind, Inst, IntPredicate, Linkage, Module, Op, Symbol, Type,
     UnnamedAddr, Value, Variable,
 };
+use rustc_hash::FxHashMap;
 
 use crate::analysis::shapes::Shapes;
-use crate::edit::edges::{end_with, phis, remove_unreachable};
+use crate::edit::edges::{phis, remove_unreachable};
 use crate::edit::index_type;
 use crate::{Error, Manager, ModulePass};
 
@@ -74,13 +75,15 @@ fn plan(module: &Module, body: &Body, block: Block) -> Option<Plan> {
             || global.is_some_and(|it| it.thread_local.is_none() && it.dll_storage.is_none())
     };
     let column = |phi: Inst| {
+        let values: FxHashMap<Block, Value> = body.incoming(phi).map(|(value, from)| (from, value)).collect();
         let entry = |target| {
-            Some(path(target))
-                .filter(|it| it.1 == join)
-                .and_then(|it| body.incoming_from(phi, it.0))
-                .filter(is_storable)
+            let (from, _) = Some(path(target)).filter(|it| it.1 == join)?;
+            values.get(&from).copied().filter(is_storable)
         };
-        let mut entries = vec![entry(body.target(switch, 1)); len];
+        // Where the default cannot happen, any entry will do.
+        let is_dead = |target| body.first(target).is_some_and(|inst| body[inst].op == Op::Unreachable);
+        let filler = Some(body.target(switch, 1)).filter(|&default| !is_dead(default)).unwrap_or(cases[0].1);
+        let mut entries = vec![entry(filler); len];
         cases.iter().for_each(|&(number, target)| entries[(number - least) as usize] = entry(target));
         entries.into_iter().collect::<Option<Vec<Value>>>()
     };
@@ -115,6 +118,16 @@ fn rewrite(module: &mut Module, body: &mut Body, block: Block, plan: &Plan, name
         builder.body.add_incoming(phi, value, lookup);
     }
     builder.br(plan.join);
-    end_with(body, block, Some(default));
+    // All edges but one go at once, since a phi may have a value for each of them.
+    let mut targets: Vec<Block> = body.successors(block).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    for target in targets {
+        for phi in phis(body, target) {
+            let mut keeps_one = target == default;
+            body.retain_incoming(phi, |_, from| from != block || std::mem::take(&mut keeps_one));
+        }
+    }
+    body.set_attachments(switch, &[]);
     body.redefine(switch, Op::CondBr, &[is_inside, lookup.into(), default.into()]);
 }

@@ -1,7 +1,7 @@
 //! Copying code: blocks within a body, and a whole body into another.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, Body, DebugRecord, Inst, Module, Op, Value, ValueKind};
+use irkit_ir::{Block, Body, DebugRecord, DebugRecordKind, Inst, Module, Op, Value, ValueKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -27,7 +27,7 @@ pub fn drop_uncopyable(body: &mut Body, inst: Inst) {
 }
 
 fn map_records(records: &[DebugRecord], map: impl Fn(Value) -> Value) -> Vec<DebugRecord> {
-    let mut records = records.to_vec();
+    let mut records: Vec<DebugRecord> = effective_records(records).cloned().collect();
     let operands = records.iter_mut().flat_map(|record| record.operands.iter_mut());
     operands.flat_map(|operand| operand.values_mut()).for_each(|value| *value = map(*value));
     records
@@ -76,20 +76,22 @@ pub fn copy_region(body: &mut Body, edges: &mut Edges, blocks: &[Block], sources
     let pairs: SmallVec<[(Inst, Inst); 8]> = body.phis(head_copy).zip(body.phis(head)).collect();
     for &from in sources {
         edges.redirect(body, from, head, head_copy, |body, phi| {
-            let original = pairs.iter().find(|pair| pair.0 == phi).expect("each phi is a copy").1;
-            value_from(body, original, from)
+            let at = pairs.binary_search_by_key(&phi, |pair| pair.0).expect("each phi is a copy, made in order");
+            value_from(body, pairs[at].1, from)
         });
     }
     copies
 }
 
 /// Copies all the blocks of a resolved body into another, after the block `previous`.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Importer {
     values: Table<Inst, Value>,
     pub blocks: Table<Block, Option<Block>>,
     /// The new instructions, in their order.
     pub made: Vec<Inst>,
+    /// Where a body is compacted.
+    spare: Option<Body>,
 }
 
 impl Importer {
@@ -106,21 +108,25 @@ impl Importer {
             for inst in from.insts(block) {
                 let new = into.push(copy, from[inst].op, from[inst].ty, from.operands(inst));
                 (into[new].flags, into[new].location) = (from[inst].flags, from[inst].location);
-                into.set_attachments(new, from.attachments(inst));
+                if !from.attachments(inst).is_empty() {
+                    into.set_attachments(new, from.attachments(inst));
+                }
                 copy_name(from, inst.into(), into, new.into());
                 self.values[inst] = new.into();
                 self.made.push(new);
             }
         }
         for (inst, &new) in from.all_insts().zip(&self.made) {
-            for (index, &operand) in from.operands(inst).iter().enumerate() {
-                into.operands_mut(new)[index] = match from.metadata_operand(operand).cloned() {
-                    Some(mut wrapped) => {
-                        wrapped.values_mut().iter_mut().for_each(|value| *value = self.map(*value));
-                        into.add_metadata_operand(wrapped)
-                    }
-                    None => self.map(operand),
-                };
+            let mut has_metadata = false;
+            for operand in into.operands_mut(new) {
+                has_metadata |= matches!(operand.kind(), ValueKind::Metadata(_));
+                *operand = self.map(*operand);
+            }
+            for (index, &operand) in from.operands(inst).iter().enumerate().take_while(|_| has_metadata) {
+                if let Some(mut wrapped) = from.metadata_operand(operand).cloned() {
+                    wrapped.values_mut().iter_mut().for_each(|value| *value = self.map(*value));
+                    into.operands_mut(new)[index] = into.add_metadata_operand(wrapped);
+                }
             }
             if !from.debug_records(inst).is_empty() {
                 *into.debug_records_mut(new) = map_records(from.debug_records(inst), |value| self.map(value));
@@ -137,18 +143,34 @@ impl Importer {
         }
     }
 
-    /// Renumbers a body without gaps, since the tables of every pass are as large as its highest ids.
-    pub fn compact(&mut self, body: &mut Body, constants: &std::sync::Arc<irkit_ir::Constants>) {
-        body.resolve_all();
-        let mut fresh = Body::new(constants.clone());
-        fresh.reset(&body.arguments().map(|argument| body[argument].ty).collect::<Vec<_>>());
-        let arguments: Vec<Value> = body.arguments().map(Value::from).collect();
+    /// Renumbers a body without gaps, and leaves it no spare room.
+    pub fn compact(&mut self, module: &Module, body: &mut Body) {
+        let mut fresh = self.spare.take().unwrap_or_else(|| Body::new(module.constants.clone()));
+        fresh.reset(&body.arguments().map(|argument| body[argument].ty).collect::<SmallVec<[_; 8]>>());
+        let arguments: SmallVec<[Value; 8]> = body.arguments().map(Value::from).collect();
         arguments.iter().for_each(|&argument| copy_name(body, argument, &mut fresh, argument));
         self.import(body, &arguments, &mut fresh, None);
         *fresh.labels_mut() =
             body.labels().iter().filter_map(|&(label, block)| Some((label, self.blocks[block]?))).collect();
-        *body = fresh;
+        // The old memory is free before the new is asked for.
+        *body = Body::new(module.constants.clone());
+        *body = fresh.clone();
+        self.spare = Some(fresh);
     }
+}
+
+/// The records without those that a later one among them overrides.
+fn effective_records(records: &[DebugRecord]) -> impl Iterator<Item = &DebugRecord> {
+    /// How far ahead the later one is looked for.
+    const WINDOW: usize = 16;
+    let overrides = |later: &DebugRecord, record: &DebugRecord| {
+        (later.kind, record.kind, later.location) == (DebugRecordKind::Value, DebugRecordKind::Value, record.location)
+            && later.operands[1..] == record.operands[1..]
+    };
+    let counts = move |&(at, record): &(usize, &DebugRecord)| {
+        !records[at + 1..].iter().take(WINDOW).any(|later| overrides(later, record))
+    };
+    records.iter().enumerate().filter(counts).map(|pair| pair.1)
 }
 
 fn copy_name(from: &Body, original: Value, into: &mut Body, copy: Value) {

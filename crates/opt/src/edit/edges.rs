@@ -1,12 +1,14 @@
 //! Changing the graph of a body, with lists of predecessors that follow the changes.
 
-use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Body, Builder, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::shapes::Shapes;
-use crate::analysis::{KINDS, is_labelled};
+use crate::analysis::{Flow, KINDS, Labelled};
+
+/// Changing one edge costs as much as its two blocks have edges. So passes leave alone a block with more than these.
+pub const MAX_EDGES: usize = 1024;
 
 pub type Blocks = SmallVec<[Block; 4]>;
 
@@ -35,17 +37,24 @@ pub fn end_with(body: &mut Body, block: Block, target: Option<Block>) -> Blocks 
     gone
 }
 
-/// Removes the blocks that cannot be reached, and leaves `cfg` up to date. One whose address is taken stays, empty.
-pub fn remove_unreachable(body: &mut Body, cfg: &mut Cfg) -> bool {
-    cfg.compute(body);
-    let is_bare =
-        |block| is_labelled(body, block) && body.first(block).is_some_and(|inst| body[inst].op == Op::Unreachable);
+/// Removes the blocks that cannot be reached, and updates the graph. One whose address is taken stays, empty.
+pub fn remove_unreachable(body: &mut Body, flow: &mut Flow) -> bool {
+    flow.update_graph(body);
+    if flow.is_all_reachable {
+        return false;
+    }
+    let (cfg, labelled) = (&flow.cfg, Labelled::new(body));
+    let is_bare = |block| labelled.has(block) && body.first(block).is_some_and(|inst| body[inst].op == Op::Unreachable);
     let dead: Vec<Block> = body.blocks().filter(|&block| !cfg.is_reachable(block) && !is_bare(block)).collect();
+    let successors = dead.iter().flat_map(|&block| cfg.successors(block)).copied();
+    let mut bereft: Vec<Block> = successors.filter(|&successor| cfg.is_reachable(successor)).collect();
+    bereft.sort_unstable();
+    bereft.dedup();
+    for block in bereft {
+        phis(body, block).into_iter().for_each(|phi| body.retain_incoming(phi, |_, from| cfg.is_reachable(from)));
+    }
     for &block in &dead {
-        for &successor in cfg.successors(block).iter().filter(|&&successor| cfg.is_reachable(successor)) {
-            body.remove_phi_edge(successor, block);
-        }
-        if is_labelled(body, block) {
+        if labelled.has(block) {
             while let Some(inst) = body.last(block) {
                 body.remove(inst);
             }
@@ -55,7 +64,7 @@ pub fn remove_unreachable(body: &mut Body, cfg: &mut Cfg) -> bool {
         }
     }
     if !dead.is_empty() {
-        cfg.compute(body);
+        flow.update_graph(body);
     }
     !dead.is_empty()
 }
@@ -133,21 +142,21 @@ impl Edges {
         }
     }
 
-    /// Puts a new block between some predecessors, each named once, and a block.
+    /// Puts a new block between some predecessors, sorted and each named once, and a block.
     pub fn split(&mut self, body: &mut Body, sources: &[Block], block: Block) -> Block {
         let middle = body.add_block_after(sources[sources.len() - 1]);
+        let is_moved = |from: &Block| sources.binary_search(from).is_ok();
         for phi in phis(body, block) {
-            let moved: SmallVec<[(Value, Block); 4]> =
-                body.incoming(phi).filter(|pair| sources.contains(&pair.1)).collect();
+            let moved: SmallVec<[(Value, Block); 4]> = body.incoming(phi).filter(|pair| is_moved(&pair.1)).collect();
             let (ty, is_uniform) = (body[phi].ty, moved.iter().all(|pair| pair.0 == moved[0].0));
             let merged = if is_uniform { moved[0].0 } else { Builder::at_end(body, middle).phi(ty, &moved).into() };
-            body.retain_incoming(phi, |_, from| !sources.contains(&from));
+            body.retain_incoming(phi, |_, from| !is_moved(&from));
             body.add_incoming(phi, merged, middle);
         }
         let jump = Builder::at_end(body, middle).br(block);
         body[jump].location = body[body.end(sources[0])].location;
         sources.iter().for_each(|&from| body.replace_operand(body.end(from), block.into(), middle.into()));
-        let (moved, kept) = self.0[block].iter().copied().partition(|from| sources.contains(from));
+        let (moved, kept) = self.0[block].iter().copied().partition(is_moved);
         (*self.0.entry(middle), self.0[block]) = (moved, kept);
         self.0[block].push(middle);
         middle

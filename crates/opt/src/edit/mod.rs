@@ -32,7 +32,7 @@ pub fn retain_attachments(body: &mut Body, inst: Inst, keep: impl Fn(&Attachment
 
 /// Moves an instruction to where it may run although it would not have, without the promises that rest on its place.
 pub fn speculate(body: &mut Body, position: Position, inst: Inst) {
-    let harmless: [Symbol; 4] = [KINDS.tbaa, KINDS.range, KINDS.nonnull, KINDS.profile];
+    let harmless: [Symbol; 4] = [KINDS.range, KINDS.nonnull, KINDS.align, KINDS.profile];
     retain_attachments(body, inst, |attachment| harmless.contains(&attachment.kind));
     if let Op::Call(site) = body[inst].op
         && site.attrs != AttrList::EMPTY

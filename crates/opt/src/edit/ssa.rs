@@ -2,7 +2,7 @@
 //!
 //! A pass that copies blocks first demotes the values that leave them, which makes copying a local matter, and then
 //! promotes all the slots at once. A phi is made only where the iterated dominance frontier has one and a load needs
-//! it, so the work for a slot is bounded by the dominators of its loads.
+//! it. The definition that reaches a block is found by a binary search among those of its slot, in dominator order.
 
 use irkit_ir::entity::{Lists, Table};
 use irkit_ir::{
@@ -18,45 +18,51 @@ use crate::analysis::shapes::Shapes;
 #[derive(Clone, Copy, Default)]
 struct State {
     stored: Option<(u32, Value)>,
-    on_entry: Option<(u32, Value)>,
+    phi: Option<(u32, Value)>,
     merges: u32,
 }
 
 #[derive(Clone, Default)]
 pub struct Promoter {
-    pub flow: Flow,
     frontiers: Lists<Block, Block>,
     is_chosen: Table<Inst, bool>,
     accesses: Lists<Inst, Inst>,
     states: Table<Block, State>,
     stamp: u32,
-    path: Vec<Block>,
+    /// Each block's number in the preorder of the dominator tree.
+    numbers: Table<Block, u32>,
+    /// The blocks in which the slot at hand is stored or merges.
+    defining: Vec<Block>,
+    /// From each of these numbers up to the next, the nearest of those blocks that dominates.
+    spans: Vec<(u32, Option<Block>)>,
+    open: Vec<Block>,
     unfilled: Vec<(Inst, Block)>,
     made: Vec<Inst>,
 }
 
 impl Promoter {
     /// Promotes slots whose only uses are loads and stores of their own type, and lifetime markers.
-    pub fn promote(&mut self, body: &mut Body, slots: &[Inst]) {
+    pub fn promote(&mut self, body: &mut Body, flow: &mut Flow, slots: &[Inst]) {
         if slots.is_empty() {
             return;
         }
-        remove_unreachable(body, &mut self.flow.cfg);
-        self.flow.dominators.compute(&self.flow.cfg);
-        self.find_frontiers(body);
+        remove_unreachable(body, flow);
+        flow.update_dominators();
+        self.find_frontiers(body, flow);
+        self.numbers.reset(body.block_bound(), 0);
+        flow.dominators.preorder().iter().zip(0..).for_each(|(&block, number)| self.numbers[block] = number);
         self.find_accesses(body, slots);
         self.states.reset(body.block_bound(), State::default());
         self.stamp = 0;
         let declarations = take_declarations(body, &self.is_chosen);
         for &slot in slots {
-            self.promote_slot(body, slot, declarations.get(&slot).map_or(&[], Vec::as_slice));
+            self.promote_slot(body, flow, slot, declarations.get(&slot).map_or(&[], Vec::as_slice));
         }
         self.remove_trivial_phis(body);
         body.resolve_all();
     }
 
-    fn find_frontiers(&mut self, body: &Body) {
-        let Flow { cfg, dominators } = &self.flow;
+    fn find_frontiers(&mut self, body: &Body, Flow { cfg, dominators, .. }: &Flow) {
         let (mut pairs, mut latest) = (Vec::new(), Table::<Block, Option<Block>>::filled(body.block_bound(), None));
         for &block in cfg.reverse_postorder().iter().filter(|&&block| cfg.predecessors(block).len() > 1) {
             for &from in cfg.predecessors(block) {
@@ -85,12 +91,12 @@ impl Promoter {
         self.accesses.rebuild(body.inst_bound(), pairs.iter().copied());
     }
 
-    fn promote_slot(&mut self, body: &mut Body, slot: Inst, declarations: &[DebugRecord]) {
+    fn promote_slot(&mut self, body: &mut Body, flow: &Flow, slot: Inst, declarations: &[DebugRecord]) {
         let Op::Alloca(alloca) = body[slot].op else { return };
         self.stamp += 1;
         let (stamp, undefined, first_made) = (self.stamp, body.constants().undef(alloca.ty), self.made.len());
         let mut exposed = smallvec::SmallVec::<[(Inst, Block); 16]>::new();
-        self.path.clear();
+        self.defining.clear();
         for &inst in &self.accesses[slot] {
             let Some(block) = body.block_of(inst) else { continue };
             let current = self.states[block].stored.filter(|stored| stored.0 == stamp);
@@ -101,7 +107,7 @@ impl Promoter {
                     let is_store = matches!(op, Op::Store(_));
                     let value = if is_store { body.operand(inst, 0) } else { undefined };
                     self.states[block].stored = Some((stamp, value));
-                    self.path.extend(current.is_none().then_some(block));
+                    self.defining.extend(current.is_none().then_some(block));
                     if is_store {
                         describe(body, inst, value, declarations);
                     }
@@ -109,23 +115,19 @@ impl Promoter {
                 }
             }
         }
-        while let Some(block) = self.path.pop().filter(|_| !exposed.is_empty()) {
-            for &merge in &self.frontiers[block] {
-                if std::mem::replace(&mut self.states[merge].merges, stamp) != stamp {
-                    self.path.push(merge);
-                }
-            }
+        if !exposed.is_empty() {
+            self.find_merges();
+            self.find_spans(flow);
         }
         for (load, block) in exposed {
-            let value = self.on_entry(body, block, undefined);
+            let value = self.on_entry(body, flow, block, undefined);
             body.replace(load, value);
         }
         let mut operands = Vec::new();
         while let Some((phi, block)) = self.unfilled.pop() {
             operands.clear();
-            for index in 0..self.flow.cfg.predecessors(block).len() {
-                let from = self.flow.cfg.predecessors(block)[index];
-                let value = self.stored(from).unwrap_or_else(|| self.on_entry(body, from, undefined));
+            for &from in flow.cfg.predecessors(block) {
+                let value = self.stored(from).unwrap_or_else(|| self.on_entry(body, flow, from, undefined));
                 operands.extend([value, from.into()]);
             }
             body.set_operands(phi, &operands);
@@ -149,29 +151,54 @@ impl Promoter {
         self.states[block].stored.filter(|stored| stored.0 == self.stamp).map(|stored| stored.1)
     }
 
-    fn on_entry(&mut self, body: &mut Body, mut block: Block, undefined: Value) -> Value {
-        self.path.clear();
-        let value = loop {
-            let state = self.states[block];
-            if let Some((_, value)) = state.on_entry.filter(|known| known.0 == self.stamp) {
-                break value;
+    fn find_merges(&mut self) {
+        let mut next = 0;
+        while let Some(&block) = self.defining.get(next) {
+            next += 1;
+            for &merge in &self.frontiers[block] {
+                let is_new = std::mem::replace(&mut self.states[merge].merges, self.stamp) != self.stamp;
+                if is_new && self.stored(merge).is_none() {
+                    self.defining.push(merge);
+                }
             }
-            self.path.push(block);
-            if state.merges == self.stamp {
-                let phi = body.create(Op::Phi, body.type_of(undefined), &[]);
-                body.insert(body.start_of(block), phi);
-                self.unfilled.push((phi, block));
-                self.made.push(phi);
-                break phi.into();
+        }
+    }
+
+    fn find_spans(&mut self, Flow { dominators, .. }: &Flow) {
+        let Promoter { numbers, defining, spans, open, .. } = self;
+        defining.sort_unstable_by_key(|&block| numbers[block]);
+        spans.clear();
+        spans.push((0, None));
+        for next in defining.iter().copied().map(Some).chain([None]) {
+            while let Some(done) = open.pop_if(|outer| !next.is_some_and(|block| dominators.dominates(*outer, block))) {
+                spans.push((numbers[done] + dominators.subtree(done).len() as u32, open.last().copied()));
             }
-            let Some(parent) = self.flow.dominators.parent(block) else { break undefined };
-            match self.stored(parent) {
-                Some(value) => break value,
-                None => block = parent,
+            spans.extend(next.map(|block| (numbers[block], next)));
+            open.extend(next);
+        }
+    }
+
+    fn on_entry(&mut self, body: &mut Body, flow: &Flow, mut block: Block, undefined: Value) -> Value {
+        if self.states[block].merges != self.stamp {
+            let nearest = flow
+                .dominators
+                .parent(block)
+                .and_then(|parent| self.spans[self.spans.partition_point(|span| span.0 <= self.numbers[parent]) - 1].1);
+            let Some(nearest) = nearest else { return undefined };
+            if let Some(value) = self.stored(nearest) {
+                return value;
             }
-        };
-        self.path.iter().for_each(|&passed| self.states[passed].on_entry = Some((self.stamp, value)));
-        value
+            block = nearest;
+        }
+        if let Some((_, phi)) = self.states[block].phi.filter(|known| known.0 == self.stamp) {
+            return phi;
+        }
+        let phi = body.create(Op::Phi, body.type_of(undefined), &[]);
+        body.insert(body.start_of(block), phi);
+        self.states[block].phi = Some((self.stamp, phi.into()));
+        self.unfilled.push((phi, block));
+        self.made.push(phi);
+        phi.into()
     }
 
     fn remove_trivial_phis(&mut self, body: &mut Body) {

@@ -1,10 +1,14 @@
-//! Passes over local functions all of whose calls are known: arguments that are always the same constant, and arguments
-//! that are not used.
+//! Passes over local functions all of whose calls are known: arguments and results that are always the same constant,
+//! and arguments that are not used.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, AttrList, AttrSet, Body, GlobalId, Inst, Module, Op, TailKind, Type, Value};
+use irkit_ir::{
+    AttrKind, AttrList, AttrSet, AttrValue, Body, GlobalId, Inst, MemoryEffects, Module, Op, Position, TailKind, Type,
+    Value,
+};
 
 use super::count_references;
+use crate::analysis::shapes::Shapes;
 use crate::{Error, Manager, ModulePass};
 
 /// A call, with the function that it is in.
@@ -34,7 +38,8 @@ fn closed_functions(module: &Module) -> Vec<(GlobalId, Vec<Site>)> {
             && !must_tail_call[id]
             && ![AttrKind::Naked, AttrKind::OptNone, AttrKind::AllocSize].into_iter().any(|kind| attrs.has(kind))
     };
-    module.defined_functions().filter(is_closed).map(|id| (id, sites[id].clone())).collect()
+    let closed: Vec<GlobalId> = module.defined_functions().filter(is_closed).collect();
+    closed.into_iter().map(|id| (id, std::mem::take(&mut sites[id]))).collect()
 }
 
 /// Whether a parameter is just a value, and not a part of the calling convention.
@@ -49,34 +54,85 @@ pub struct ConstantArguments;
 
 impl ModulePass for ConstantArguments {
     fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        let mut count = 0;
-        for (id, sites) in closed_functions(module) {
-            let shared = |index: usize| {
-                let passed = sites
-                    .iter()
-                    .filter_map(|&(caller, inst)| Some((caller, module.body(caller)?.operand(inst, index + 1))));
-                let mut values = passed.filter(|&site| site != (id, Inst::new(index).into())).map(|site| site.1);
-                let first = values
-                    .next()
-                    .filter(|first| first.is_constant() && is_plain(module.function(id).attrs.param(index)))?;
-                let mut is_per_thread = false;
-                module
-                    .constants
-                    .visit_globals(first, &mut |named| is_per_thread |= module[named].thread_local.is_some());
-                (!is_per_thread && values.all(|value| value == first)).then_some(first)
-            };
-            let constants: Vec<Option<Value>> = (0..module[id].signature().params.len()).map(shared).collect();
-            let Some(body) = module.body_mut(id).filter(|_| constants.iter().any(Option::is_some)) else { continue };
-            body.for_each_value_mut(|value| {
-                if let Some(constant) = value.as_inst().and_then(|inst| *constants.get(inst.index())?) {
-                    *value = constant;
-                    count += 1;
-                }
-            });
+        let (closed, mut count) = (closed_functions(module), 0);
+        for (id, sites) in &closed {
+            count += pass_constants(module, *id, sites);
         }
         manager.count("uses of arguments made constant", count);
-        Ok(count > 0)
+        let mut callers = Vec::new();
+        for (id, sites) in &closed {
+            let Some(result) = constant_result(module, *id) else { continue };
+            for &(caller, inst) in sites {
+                let Some(body) = module.body_mut(caller) else { continue };
+                // The call goes on under another number, which nothing uses.
+                let call = body.duplicate(inst);
+                body.insert(Position::Before(inst), call);
+                body.move_debug_records(inst, call);
+                body.replace(inst, result);
+                callers.push(caller);
+            }
+        }
+        callers.iter().for_each(|&caller| module.body_mut(caller).into_iter().for_each(Body::resolve_all));
+        manager.count("results made constant", callers.len());
+        Ok(count + callers.len() > 0)
     }
+}
+
+/// The one constant among some values, if it means the same in every function and at any time.
+fn only_constant(module: &Module, mut values: impl Iterator<Item = Value>) -> Option<Value> {
+    let first = values.next().filter(|&first| first.is_constant() && values.all(|value| value == first))?;
+    let mut is_per_thread = false;
+    module.constants.visit_globals(first, &mut |named| is_per_thread |= module[named].thread_local.is_some());
+    (!is_per_thread).then_some(first)
+}
+
+fn constant_result(module: &Module, id: GlobalId) -> Option<Value> {
+    let body = module.body(id)?;
+    let returns = body.blocks().map(|block| body.end(block)).filter(|&end| body[end].op == Op::Ret);
+    only_constant(module, returns.filter_map(|end| body.operands(end).first().copied()))
+}
+
+/// Returns how many uses of arguments became constants.
+fn pass_constants(module: &mut Module, id: GlobalId, sites: &[Site]) -> usize {
+    let attrs = module.function(id).attrs;
+    let shared = |index: usize| {
+        let passed =
+            sites.iter().filter_map(|&(caller, inst)| Some((caller, module.body(caller)?.operand(inst, index + 1))));
+        let values = passed.filter(|&site| site != (id, Inst::new(index).into())).map(|site| site.1);
+        only_constant(module, values).filter(|_| is_plain(attrs.param(index)))
+    };
+    let constants: Vec<Option<Value>> = (0..module[id].signature().params.len()).map(shared).collect();
+    // What the function did through an argument, it now does to a global.
+    if constants.iter().flatten().any(|&value| module.constants.type_of(value).scalar().is_pointer()) {
+        module.function_mut(id).attrs = reaching_globals(attrs);
+        for &(caller, inst) in sites {
+            let Some(body) = module.body_mut(caller) else { continue };
+            if let Op::Call(site) | Op::Invoke(site) = &mut body[inst].op
+                && site.attrs.function().has(AttrKind::Memory)
+            {
+                *site = site.edited(|site| site.attrs = reaching_globals(site.attrs));
+            }
+        }
+    }
+    let mut count = 0;
+    if let Some(body) = module.body_mut(id).filter(|_| constants.iter().any(Option::is_some)) {
+        body.for_each_value_mut(|value| {
+            if let Some(constant) = value.as_inst().and_then(|inst| *constants.get(inst.index())?) {
+                *value = constant;
+                count += 1;
+            }
+        });
+    }
+    count
+}
+
+fn reaching_globals(attrs: AttrList) -> AttrList {
+    let old = attrs.function().memory();
+    let new = old.union(MemoryEffects::NONE.with(MemoryEffects::OTHER, old.at(MemoryEffects::ARGUMENT)));
+    if new == old {
+        return attrs;
+    }
+    attrs.with_function(attrs.function().with(AttrKind::Memory, AttrValue::Int(new.0.into())))
 }
 
 pub struct DeadArguments;

@@ -26,19 +26,19 @@ impl ModulePass for DeadGlobals {
             }
         }
         let dead: Vec<GlobalId> = module.globals().map(|it| it.0).filter(|&id| !is_live[id]).collect();
-        dead.iter().for_each(|&id| module.remove_global(id));
-        if !dead.is_empty() {
-            forget_in_debug_records(module, &is_live);
-        }
+        remove_globals(module, &dead);
         manager.count("globals removed", dead.len());
         Ok(!dead.is_empty())
     }
 }
 
-/// Debug records keep nothing alive, so they may name what is gone.
-fn forget_in_debug_records(module: &mut Module, is_live: &Table<GlobalId, bool>) {
+/// Removes globals that only debug records still name, since those keep nothing alive.
+pub fn remove_globals(module: &mut Module, dead: &[GlobalId]) {
+    dead.iter().for_each(|&id| module.remove_global(id));
+    let is_live: Table<GlobalId, bool> =
+        (0..module.global_bound()).map(|index| module.global(GlobalId::new(index)).is_some()).collect();
     let constants = module.constants.clone();
-    for id in module.defined_functions().collect::<Vec<_>>() {
+    for id in module.defined_functions().filter(|_| !dead.is_empty()).collect::<Vec<_>>() {
         let Some(body) = module.body_mut(id).filter(|body| body.has_debug_records()) else { continue };
         for inst in (0..body.inst_bound()).map(Inst::new) {
             if body.debug_records(inst).is_empty() {

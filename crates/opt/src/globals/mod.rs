@@ -6,12 +6,13 @@ mod variables;
 
 use irkit_ir::entity::Table;
 use irkit_ir::{GlobalId, Linkage, Module, Visibility};
+use rustc_hash::FxHashSet;
 
 use crate::simplify::declared_attributes;
 use crate::{Error, Manager, ModulePass};
 
 pub use arguments::{ConstantArguments, DeadArguments};
-pub use dead::{DeadGlobals, MergeConstants};
+pub use dead::{DeadGlobals, MergeConstants, remove_globals};
 pub use variables::OptimizeVariables;
 
 /// Visits each global that a global names, in its own operands or in its body.
@@ -36,10 +37,10 @@ pub fn count_references(module: &Module) -> Table<GlobalId, u32> {
 }
 
 /// The globals in `llvm.used` and `llvm.compiler.used`, which must stay as they are.
-fn pinned(module: &Module) -> Vec<GlobalId> {
-    let mut found = Vec::new();
+fn pinned(module: &Module) -> FxHashSet<GlobalId> {
+    let mut found = FxHashSet::default();
     for list in [&b"llvm.used"[..], b"llvm.compiler.used"].into_iter().filter_map(|name| module.find(name)) {
-        visit_references(module, list, |id| found.push(id));
+        visit_references(module, list, |id| _ = found.insert(id));
     }
     found
 }
@@ -72,7 +73,7 @@ impl ModulePass for Internalize {
                 || self.0.iter().any(|kept| name.is(kept))
                 || pinned.contains(&id)
         };
-        let kept_groups: Vec<_> =
+        let kept_groups: FxHashSet<_> =
             module.globals().filter(|&(id, _)| stays(id)).filter_map(|(_, it)| it.comdat).collect();
         let goes = |global: &irkit_ir::Global| {
             !global.linkage.is_local() && global.comdat.is_none_or(|it| !kept_groups.contains(&it))

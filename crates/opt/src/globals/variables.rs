@@ -4,7 +4,8 @@
 use irkit_ir::entity::Table;
 use irkit_ir::{Body, GlobalId, Inst, ModRef, Module, Op, Value};
 
-use crate::analysis::alias::{Transfer, root};
+use crate::analysis::address::Roots;
+use crate::analysis::alias::Transfer;
 use crate::analysis::effects;
 use crate::{Error, Manager, ModulePass};
 
@@ -39,12 +40,13 @@ impl ModulePass for OptimizeVariables {
                 .operands()
                 .for_each(|value| constants.visit_globals(value, &mut |named| uses[named] = ModRef::all()));
             let Some(body) = module.body(id) else { continue };
+            let mut roots = Roots::default();
             for inst in body.all_insts() {
                 let may_name = |value: &Value| {
                     value.as_inst().map_or(value.is_constant(), |it| matches!(body[it].op, Op::GetElementPtr(_)))
                 };
                 for (index, &value) in body.operands(inst).iter().enumerate().filter(|it| may_name(it.1)) {
-                    let base = root(body, value);
+                    let base = roots.of(body, value);
                     let target = constants.as_global(base);
                     if let Some(target) = target {
                         let usage = usage(module, body, inst, index);

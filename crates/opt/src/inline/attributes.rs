@@ -2,12 +2,12 @@
 //! nothing is assumed of a recursive call.
 
 use irkit_ir::analysis::Cfg;
-use irkit_ir::{AttrKind, AttrSet, AttrValue, Body, GlobalId, Linkage, MemoryEffects, ModRef, Module, Op, Value};
+use irkit_ir::{AttrKind, AttrSet, AttrValue, Body, GlobalId, MemoryEffects, ModRef, Module, Op, Value};
 
-use crate::analysis::address::constant_content;
-use crate::analysis::alias::{Transfer, accessed, root};
+use crate::analysis::address::{Roots, constant_content};
+use crate::analysis::alias::{Transfer, accessed};
 use crate::analysis::shapes::Shapes;
-use crate::analysis::{effects, has_cycle};
+use crate::analysis::{effects, has_cycle, is_exact};
 use crate::{Error, Manager, ModulePass};
 
 pub struct InferAttributes;
@@ -27,6 +27,7 @@ struct Parameter {
 struct Findings<'a> {
     module: &'a Module,
     body: &'a Body,
+    roots: Roots,
     memory: MemoryEffects,
     parameters: Vec<Parameter>,
 }
@@ -34,12 +35,12 @@ struct Findings<'a> {
 impl Findings<'_> {
     fn parameter(&mut self, pointer: Value) -> Option<&mut Parameter> {
         pointer.as_inst().filter(|&inst| self.body[inst].ty.scalar().is_pointer())?;
-        let (_, Op::Argument(number)) = self.body.op_of(root(self.body, pointer))? else { return None };
+        let (_, Op::Argument(number)) = self.body.op_of(self.roots.of(self.body, pointer))? else { return None };
         Some(&mut self.parameters[number as usize])
     }
 
     fn access(&mut self, pointer: Value, access: ModRef) {
-        let base = root(self.body, pointer);
+        let base = self.roots.of(self.body, pointer);
         let effects = match self.body.op_of(base) {
             Some((_, Op::Alloca(_))) => MemoryEffects::NONE,
             Some((_, Op::Argument(_))) => MemoryEffects::NONE.with(MemoryEffects::ARGUMENT, access),
@@ -96,15 +97,17 @@ impl Findings<'_> {
     }
 }
 
+/// Whether a body has a cycle, or a call that may not return.
+pub fn may_spin(module: &Module, body: &Body) -> bool {
+    body.all_insts().filter_map(|inst| body.call(inst)).any(|call| !effects::will_return(module, &call))
+        || has_cycle(&Cfg::new(body))
+}
+
 /// Returns whether the function got any attribute.
 pub fn infer(module: &mut Module, id: GlobalId) -> bool {
     use AttrKind::*;
-    let (Some(body), old, linkage) = (module.body(id), module.function(id).attrs, module[id].linkage) else {
-        return false;
-    };
-    // Another copy of the function may have been optimized less, and do more.
-    if linkage.is_weak()
-        || linkage == Linkage::AvailableExternally
+    let (Some(body), old) = (module.body(id), module.function(id).attrs) else { return false };
+    if !is_exact(module, &module[id])
         || [OptNone, Naked, PresplitCoroutine].into_iter().any(|it| old.function().has(it))
     {
         return false;
@@ -112,25 +115,25 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
     let mut findings = Findings {
         module,
         body,
+        roots: Roots::default(),
         memory: MemoryEffects::NONE,
         parameters: vec![Parameter::default(); body.arguments().len()],
     };
-    let (mut unwinds, mut returns, mut finishes) = (false, false, true);
+    let (mut unwinds, mut returns, mut is_volatile) = (false, false, false);
     for inst in body.all_insts() {
         findings.visit(inst);
         let (op, call) = (body[inst].op, body.call(inst));
         returns |= op == Op::Ret;
         unwinds |= matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. })
             || call.is_some_and(|call| !effects::never_unwinds(module, &call));
-        finishes &=
-            call.is_none_or(|call| effects::will_return(module, &call)) && op.access().is_none_or(|it| !it.volatile);
+        is_volatile |= op.access().is_some_and(|access| access.volatile);
     }
     let mut memory = findings.memory.intersection(old.function().memory());
     if old.params().iter().any(|set| [InAlloca, Preallocated, Writable].into_iter().any(|kind| set.has(kind))) {
         memory = memory.with(MemoryEffects::ARGUMENT, old.function().memory().at(MemoryEffects::ARGUMENT));
     }
     let only_reads = !memory.anywhere().contains(ModRef::WRITE);
-    let finishes = only_reads && old.function().has(MustProgress) || finishes && !has_cycle(&Cfg::new(body));
+    let finishes = only_reads && old.function().has(MustProgress) || !is_volatile && !may_spin(module, body);
     let found = [(NoUnwind, !unwinds), (NoReturn, !returns), (WillReturn, finishes && returns)];
     let mut function = old.function();
     for (kind, _) in found.into_iter().filter(|&(kind, holds)| holds && !old.function().has(kind)) {

@@ -4,10 +4,10 @@ use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, AttrSet, Block, Body, CastOp, GlobalId, Inst, Intrinsic, Module, Op, TailKind, Type, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::address::as_gep;
-use crate::analysis::alias::root;
+use super::inheritance::{are_compatible, may_mix};
+use crate::analysis::address::{Address, as_gep};
 use crate::analysis::shapes::{Shapes, taken_target};
-use crate::analysis::{fold, has_funclets, is_pad};
+use crate::analysis::{fold, has_funclets, is_interposable, is_pad};
 use crate::{Context, Knob};
 
 pub static THRESHOLD: Knob = Knob { name: "inline-threshold", summary: "The cost up to which a call is inlined" };
@@ -16,6 +16,8 @@ const INSTRUCTION: i64 = 5;
 const CALL: i64 = 25;
 /// For the only call of a local function, whose body then goes.
 const ONLY_CALL_THRESHOLD: i64 = 15_000;
+/// Code is simplified again for each call that it is inlined through. This bounds its cost times their number.
+const MAX_REWORK: i64 = 150_000;
 const HINT_THRESHOLD: i64 = 325;
 const COLD_THRESHOLD: i64 = 45;
 /// A callee that costs more than this is not searched for what its arguments would save.
@@ -33,9 +35,12 @@ pub enum Appetite {
 #[derive(Clone, Copy)]
 pub struct Summary {
     cost: i64,
+    /// The bytes of its stack slots; the greatest number if some are made as it runs.
     frame: u64,
+    /// The longest chain of calls that was inlined into it.
+    depth: u32,
     pub has_pads: bool,
-    has_one_use: bool,
+    pub has_one_use: bool,
 }
 
 fn cost(module: &Module, body: &Body, inst: Inst) -> i64 {
@@ -45,6 +50,7 @@ fn cost(module: &Module, body: &Body, inst: Inst) -> i64 {
         Op::Cast(CastOp::Trunc | CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr) => 0,
         Op::Cast(CastOp::ZExt | CastOp::SExt) if matches!(body.op_of(operands[0]), Some((_, Op::Load(_)))) => 0,
         Op::GetElementPtr(_) if operands[1..].iter().all(|index| index.is_constant()) => 0,
+        Op::Store(_) if module.constants.is_undef(operands[0]) => 0,
         Op::Switch => INSTRUCTION * (operands.len() as i64).min(8 + operands.len() as i64 / 2),
         Op::Call(_) | Op::Invoke(_) => match body.intrinsic(module, inst) {
             Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Assume) => 0,
@@ -60,12 +66,7 @@ fn cost(module: &Module, body: &Body, inst: Inst) -> i64 {
 fn needs_own_frame(module: &Module, id: GlobalId, body: &Body, inst: Inst) -> bool {
     use Intrinsic::*;
     match body[inst].op {
-        Op::Alloca(alloca) => {
-            alloca.inalloca
-                || alloca.swifterror
-                || body.block_of(inst) != Some(body.entry())
-                || !body.operand(inst, 0).is_constant()
-        }
+        Op::Alloca(alloca) => alloca.inalloca || alloca.swifterror,
         Op::IndirectBr | Op::CallBr(_) => true,
         Op::Call(site) | Op::Invoke(site) => body.call(inst).is_some_and(|call| {
             site.tail == TailKind::MustTail
@@ -78,20 +79,25 @@ fn needs_own_frame(module: &Module, id: GlobalId, body: &Body, inst: Inst) -> bo
     }
 }
 
+/// The number of elements of a slot that exists once for the whole call.
+pub fn static_count(body: &Body, slot: Inst) -> Option<u64> {
+    body.constants().as_u64(body.operand(slot, 0)).filter(|_| body.block_of(slot) == Some(body.entry()))
+}
+
 /// Whether a body needs a personality.
 pub fn has_pads(body: &Body) -> bool {
     body.blocks().any(|block| is_pad(body, block) || body[body.end(block)].op == Op::Resume)
 }
 
 /// `None` for a function that can never be inlined.
-pub fn summarize(module: &Module, id: GlobalId, references: u32) -> Option<Summary> {
+pub fn summarize(module: &Module, id: GlobalId, references: u32, depth: u32) -> Option<Summary> {
     use AttrKind::*;
     let (global, function, body) = (&module[id], module.function(id), module.body(id)?);
     let is_special = |set: &AttrSet| [InAlloca, Preallocated, SwiftError].into_iter().any(|kind| set.has(kind));
     if [NoInline, OptNone, Naked, PresplitCoroutine, ReturnsTwice]
         .into_iter()
         .any(|kind| function.attrs.function().has(kind))
-        || global.linkage.is_interposable()
+        || is_interposable(module, global)
         || function.attrs.params().iter().any(is_special)
         || function.prologue.is_some()
         || !body.labels().is_empty()
@@ -102,6 +108,7 @@ pub fn summarize(module: &Module, id: GlobalId, references: u32) -> Option<Summa
     let mut summary = Summary {
         cost: 0,
         frame: 0,
+        depth,
         has_pads: has_pads(body),
         has_one_use: references == 1 && global.linkage.is_local(),
     };
@@ -110,11 +117,9 @@ pub fn summarize(module: &Module, id: GlobalId, references: u32) -> Option<Summa
             return None;
         }
         summary.cost += cost(module, body, inst);
-
         if let Op::Alloca(alloca) = body[inst].op {
-            let count = module.constants.as_u64(body.operand(inst, 0))?;
-            summary.frame =
-                summary.frame.saturating_add(module.data_layout.alloc_size(alloca.ty).saturating_mul(count));
+            let size = static_count(body, inst).and_then(|it| it.checked_mul(module.data_layout.alloc_size(alloca.ty)));
+            summary.frame = summary.frame.saturating_add(size.unwrap_or(u64::MAX));
         }
     }
     Some(summary)
@@ -125,43 +130,20 @@ pub fn callee(context: &Context, body: &Body, call: Inst) -> Option<(GlobalId, S
     Some((id, (*context.summaries.get(id)?)?))
 }
 
-/// Whether code that was compiled for the callee's attributes means the same under the caller's.
-fn are_compatible(caller: AttrSet, callee: AttrSet, summary: Summary) -> bool {
-    use AttrKind::*;
-    let features = |set: AttrSet| set.string("target-features").unwrap_or_default().split(|&byte| byte == b',');
-    let must_match =
-        [SanitizeAddress, SanitizeHWAddress, SanitizeMemory, SanitizeThread, SafeStack, ShadowCallStack, StrictFP];
-    let protection = |set: AttrSet| [Ssp, SspStrong, SspReq].iter().rposition(|&kind| set.has(kind));
-    let vector_width =
-        |set: AttrSet| std::str::from_utf8(set.string("min-legal-vector-width")?).ok()?.parse::<u32>().ok();
-    let is_inherited = |&(key, value): &(irkit_ir::Symbol, irkit_ir::Symbol)| {
-        !key.as_bytes().starts_with(b"no-builtin")
-            && !key.is("target-cpu")
-            && !key.as_bytes().starts_with(b"denormal-fp-math")
-            || caller.strings().contains(&(key, value))
-    };
-    caller == callee
-        || must_match.into_iter().all(|kind| caller.has(kind) == callee.has(kind))
-            && (caller.has(NullPointerIsValid) || !callee.has(NullPointerIsValid))
-            && (summary.frame == 0 || protection(callee) <= protection(caller))
-            && vector_width(caller).is_none_or(|own| vector_width(callee).is_none_or(|needed| needed <= own.max(128)))
-            && callee.strings().iter().all(is_inherited)
-            && features(callee).all(|feature| !feature.starts_with(b"+") || features(caller).any(|own| own == feature))
-}
-
 /// The function to inline at a call, if any.
 pub fn choose(context: &Context, body: &Body, inst: Inst, appetite: Appetite) -> Option<GlobalId> {
     let (module, (id, summary), call) = (context.module, callee(context, body, inst)?, body.call(inst)?);
     let (caller, function) = (module.function(context.function), module.function(id));
     let (own, attrs) = (caller.attrs.function(), function.attrs.function());
-    let fits = call.site.function_type == module[id].value_type
+    let fits = id != context.function
+        && call.site.function_type == module[id].value_type
         && call.site.convention == function.convention
         && call.site.tail != TailKind::MustTail
         && call.site.bundles.is_empty()
         && !call.site.attrs.function().has(AttrKind::NoInline)
         && (function.gc.is_empty() || function.gc == caller.gc)
         && (!summary.has_pads || function.personality == caller.personality)
-        && are_compatible(own, attrs, summary);
+        && may_mix(own, attrs);
     if !fits || module.call_has(&call, AttrKind::AlwaysInline) {
         return fits.then_some(id);
     }
@@ -169,8 +151,8 @@ pub fn choose(context: &Context, body: &Body, inst: Inst, appetite: Appetite) ->
     let usual = context.settings.knob(&THRESHOLD).map_or(usual, |set| set.min(1 << 32) as i64);
     let ends_in_nothing = body[body.end(body.block_of(inst)?)].op == Op::Unreachable;
     let threshold = match () {
-        _ if own.has(AttrKind::OptNone) || summary.frame > MAX_FRAME => return None,
-        _ if summary.has_one_use => ONLY_CALL_THRESHOLD,
+        _ if own.has(AttrKind::OptNone) || summary.frame > MAX_FRAME || !are_compatible(own, attrs) => return None,
+        _ if summary.has_one_use && summary.cost * i64::from(summary.depth) <= MAX_REWORK => ONLY_CALL_THRESHOLD,
         _ if own.has(AttrKind::MinSize) || ends_in_nothing => usual.min(INSTRUCTION),
         _ if own.has(AttrKind::OptSize) || module.call_has(&call, AttrKind::Cold) => usual.min(COLD_THRESHOLD),
         _ if attrs.has(AttrKind::InlineHint) && usual > COLD_THRESHOLD + INSTRUCTION => usual.max(HINT_THRESHOLD),
@@ -184,7 +166,8 @@ pub fn choose(context: &Context, body: &Body, inst: Inst, appetite: Appetite) ->
 
 /// Whether what is left of a callee, once its arguments are known, costs no more than a limit.
 fn stays_within(module: &Module, caller: &Body, arguments: &[Value], body: &Body, mut limit: i64) -> bool {
-    let is_slot = |argument: Value| matches!(caller.op_of(root(caller, argument)), Some((_, Op::Alloca(_))));
+    let is_slot =
+        |argument: Value| matches!(caller.op_of(Address::of(module, caller, argument).base), Some((_, Op::Alloca(_))));
     if !arguments.iter().any(|&argument| argument.is_constant() || is_slot(argument)) {
         return false;
     }

@@ -5,6 +5,7 @@
 
 mod attributes;
 mod cost;
+mod inheritance;
 mod locations;
 mod splice;
 mod unwinding;
@@ -12,11 +13,11 @@ mod unwinding;
 use std::sync::Arc;
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Body, GlobalId, Inst, Module, Op};
+use irkit_ir::{AttrKind, Body, GlobalId, Inst, Module, Op};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::has_funclets;
-use crate::edit::copy::Importer;
-use crate::globals::count_references;
+use crate::globals::{count_references, remove_globals};
 use crate::{Context, Error, FunctionPass, Manager, ModulePass, Pipeline};
 
 pub use attributes::InferAttributes;
@@ -36,35 +37,90 @@ pub struct Inline {
 
 impl ModulePass for Inline {
     fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        let (references, mut changed) = (count_references(module), false);
         manager.summaries = Arc::new(Table::filled(module.global_bound(), None));
+        let (references, depths) = (count_references(module), Table::filled(module.global_bound(), 0));
+        let mut walk = Walk { pass: self, references, depths, consumed: Vec::new(), has_pads: false };
+        let mut changed = false;
         for layer in layers(module) {
-            let lent: Vec<GlobalId> = layer
-                .iter()
-                .copied()
-                .filter(|&id| lend_personality(module, &manager.summaries, id).is_some())
-                .collect();
-            changed |= manager.run_on_functions(&self.pipeline, module, &layer)?;
-            for id in lent.into_iter().filter(|&id| !module.body(id).is_some_and(cost::has_pads)).collect::<Vec<_>>() {
-                module.function_mut(id).personality = None;
-            }
-            let summaries = Arc::make_mut(&mut manager.summaries);
-            for id in layer {
-                changed |= self.infers && attributes::infer(module, id);
-                summaries[id] = cost::summarize(module, id, references[id]);
-            }
+            changed |= walk.finish(manager, module, &layer)?;
         }
+        // A call that closes a cycle found its callee unfinished, and only now can get what it requires.
+        let is_required = |id: GlobalId| module.function(id).attrs.function().has(AttrKind::AlwaysInline);
+        let late: FxHashSet<GlobalId> =
+            module.defined_functions().filter(|&id| manager.summaries[id].is_some() && is_required(id)).collect();
+        let waits = |&id: &GlobalId| !late.is_empty() && called(module, id).any(|callee| late.contains(&callee));
+        let waiting: Vec<GlobalId> = module.defined_functions().filter(waits).collect();
+        if !waiting.is_empty() {
+            // Such calls may have been copied since they were counted.
+            walk.references.values_mut().fill(u32::MAX);
+            let summaries = Arc::make_mut(&mut manager.summaries).values_mut().iter_mut().flatten();
+            summaries.for_each(|summary| summary.has_one_use = false);
+        }
+        for id in waiting {
+            changed |= walk.finish(manager, module, &[id])?;
+        }
+        remove_globals(module, &walk.consumed);
         manager.summaries = Arc::default();
         Ok(changed)
     }
 }
 
+struct Walk<'a> {
+    pass: &'a Inline,
+    references: Table<GlobalId, u32>,
+    /// The longest chain of calls that was inlined into each function.
+    depths: Table<GlobalId, u32>,
+    /// The functions whose only call was inlined. Their bodies are gone already.
+    consumed: Vec<GlobalId>,
+    /// Whether any function that can be inlined has landing pads.
+    has_pads: bool,
+}
+
+impl Walk<'_> {
+    /// Works on functions of which none takes in another.
+    fn finish(&mut self, manager: &mut Manager, module: &mut Module, layer: &[GlobalId]) -> Result<bool, Error> {
+        let borrows = |&id: &GlobalId| self.has_pads && lend_personality(module, &manager.summaries, id).is_some();
+        let borrowers: Vec<GlobalId> = layer.iter().copied().filter(borrows).collect();
+        let mut changed = manager.run_on_functions(&self.pass.pipeline, module, layer)?;
+        for id in borrowers {
+            if !module.body(id).is_some_and(cost::has_pads) {
+                module.function_mut(id).personality = None;
+            }
+        }
+        let inlined = manager.take_inlined();
+        let summaries = Arc::make_mut(&mut manager.summaries);
+        for (caller, callee) in inlined {
+            let [own, given] = [caller, callee].map(|id| module.function(id).attrs);
+            let may_spin = || module.body(callee).is_none_or(|body| attributes::may_spin(module, body));
+            let merged = inheritance::inherit(own.function(), given.function(), may_spin);
+            if merged != own.function() {
+                module.function_mut(caller).attrs = own.with_function(merged);
+            }
+            self.depths[caller] = self.depths[caller].max(self.depths[callee] + 1);
+            if summaries[callee].take_if(|summary| summary.has_one_use).is_some() {
+                module.take_body(callee);
+                self.consumed.push(callee);
+            }
+        }
+        for &id in layer {
+            changed |= self.pass.infers && attributes::infer(module, id);
+            summaries[id] = cost::summarize(module, id, self.references[id], self.depths[id]);
+            self.has_pads |= summaries[id].is_some_and(|summary| summary.has_pads);
+        }
+        Ok(changed)
+    }
+}
+
+/// The globals that a function calls directly.
+fn called(module: &Module, id: GlobalId) -> impl Iterator<Item = GlobalId> {
+    let calls = module.body(id).into_iter().flat_map(|body| body.all_insts().filter_map(|inst| body.call(inst)));
+    calls.filter_map(|call| module.constants.as_global(call.callee))
+}
+
 /// Gives a function without a personality that of a callee with landing pads, which it needs to take that callee in.
 fn lend_personality(module: &mut Module, summaries: &Summaries, id: GlobalId) -> Option<()> {
-    let body = module.body(id).filter(|_| module.function(id).personality.is_none())?;
-    let mut callees = body.all_insts().filter_map(|inst| module.constants.as_global(body.call(inst)?.callee));
-    let lender = callees.find(|&callee| summaries[callee].is_some_and(|summary| summary.has_pads))?;
-    drop(callees);
+    let has_pads = |&callee: &GlobalId| summaries[callee].is_some_and(|summary| summary.has_pads);
+    let lender = module.function(id).personality.is_none().then(|| called(module, id).find(has_pads))??;
     module.function_mut(id).personality = module.function(lender).personality;
     Some(())
 }
@@ -112,12 +168,11 @@ fn layers(module: &Module) -> Vec<Vec<GlobalId>> {
 #[derive(Clone)]
 pub struct InlineCalls {
     appetite: Appetite,
-    importer: Importer,
 }
 
 impl InlineCalls {
     pub fn new(appetite: Appetite) -> InlineCalls {
-        InlineCalls { appetite, importer: Importer::default() }
+        InlineCalls { appetite }
     }
 }
 
@@ -135,7 +190,8 @@ impl FunctionPass for InlineCalls {
             body.resolve_operands(call);
             let appetite = if body.inst_bound() < MAX_CALLER { self.appetite } else { Appetite::OnlyRequired };
             if let Some(callee) = cost::choose(context, body, call, appetite) {
-                splice::splice(context.module, body, call, callee, &mut self.importer);
+                splice::splice(context.module, body, call, callee, &mut context.shared.borrow_mut().importer);
+                context.report.inlined.push((context.function, callee));
                 count += 1;
             }
         }

@@ -1,8 +1,13 @@
 //! Putting a copy of a body in the place of a call.
 
-use irkit_ir::{Align, AttrKind, Block, Body, Builder, GlobalId, Inst, Intrinsic, Module, Op, TailKind, Type, Value};
+use irkit_ir::{
+    Align, AttrKind, AttrList, Block, Body, Builder, GlobalId, Inst, Intrinsic, Module, Op, TailKind, Type, Value,
+};
+use rustc_hash::FxHashSet;
 
+use super::cost::static_count;
 use super::{locations, unwinding};
+use crate::analysis::effects::is_lifetime_marker;
 use crate::analysis::shapes::Shapes;
 use crate::edit::copy::{Importer, drop_uncopyable};
 use crate::edit::{self, add_slot, index_type};
@@ -19,11 +24,26 @@ pub fn splice(module: &Module, body: &mut Body, call: Inst, id: GlobalId, import
     let location = body[call].location;
     Builder { location, ..Builder::at_end(body, block) }.br(entry);
     locations::relocate(module, body, &importer.made, location);
+    let scope = Scope::of(module, callee);
+    let stack = scope.is_dynamic.then(|| {
+        let ty = Type::pointer(module.data_layout.alloca_address_space);
+        let jump = body.end(block);
+        call_intrinsic(module, &mut Builder::before(body, jump), Intrinsic::Stacksave, ty, &[])
+    });
     let mut results: Vec<(Value, Block)> = Vec::new();
-    for &inst in &importer.made {
+    for (original, &inst) in callee.all_insts().zip(&importer.made) {
         drop_uncopyable(body, inst);
         match body[inst].op {
-            Op::Alloca(_) => body.move_to(body.start_of(body.entry()), inst),
+            Op::Alloca(_) if static_count(callee, original).is_some() => {
+                body.move_to(body.start_of(body.entry()), inst);
+                // Without markers, the slot would take room, and keep its value, for as long as the caller runs.
+                if !scope.marked.contains(&original.into()) {
+                    let ty = body[inst].ty;
+                    for (marker, at) in [(Intrinsic::LifetimeStart, body.end(block)), (Intrinsic::LifetimeEnd, call)] {
+                        call_intrinsic(module, &mut Builder::before(body, at), marker, ty, &[inst.into()]);
+                    }
+                }
+            }
             Op::Ret => {
                 results.extend(body.operands(inst).first().copied().zip(body.block_of(inst)));
                 body.redefine(inst, Op::Br, &[rest.into()]);
@@ -43,8 +63,12 @@ pub fn splice(module: &Module, body: &mut Body, call: Inst, id: GlobalId, import
         _ if ty == Type::VOID => None,
         [] => Some(module.constants.poison(ty)),
         [(value, _)] => Some(value),
-        _ => Some(Builder::before(body, call).phi(ty, &results).into()),
+        _ => Some(Builder { position: body.start_of(rest), body, location }.phi(ty, &results).into()),
     };
+    if let Some(stack) = stack {
+        let ty = body.type_of(stack);
+        call_intrinsic(module, &mut Builder::before(body, call), Intrinsic::Stackrestore, ty, &[stack]);
+    }
     if let Some(pad) = pad {
         unwinding::unwind_to(module, body, &importer.made, rest, pad);
         let normal = body.target(call, body.operands(call).len() - 2);
@@ -54,6 +78,35 @@ pub fn splice(module: &Module, body: &mut Body, call: Inst, id: GlobalId, import
         Some(value) => body.replace(call, value),
         None => body.remove(call),
     }
+}
+
+/// How long the slots of a callee live.
+struct Scope {
+    /// Some are made as it runs, and must be given back when it returns.
+    is_dynamic: bool,
+    /// Those that have lifetime markers.
+    marked: FxHashSet<Value>,
+}
+
+impl Scope {
+    fn of(module: &Module, body: &Body) -> Scope {
+        let mut scope = Scope { is_dynamic: false, marked: FxHashSet::default() };
+        for inst in body.all_insts() {
+            match body[inst].op {
+                Op::Alloca(_) => scope.is_dynamic |= static_count(body, inst).is_none(),
+                _ if is_lifetime_marker(module, body, inst) => _ = scope.marked.insert(body.operand(inst, 1)),
+                _ => {}
+            }
+        }
+        scope
+    }
+}
+
+/// Calls an intrinsic that is overloaded on one type.
+fn call_intrinsic(module: &Module, builder: &mut Builder, intrinsic: Intrinsic, ty: Type, given: &[Value]) -> Value {
+    let (op, callee) = edit::intrinsic_call(module, intrinsic, &[ty], AttrList::EMPTY);
+    let result = if given.is_empty() { ty } else { Type::VOID };
+    builder.value(op, result, &[&[callee], given].concat())
 }
 
 /// What the callee sees as an argument: for `byval`, a copy of its own.

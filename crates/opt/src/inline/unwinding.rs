@@ -6,14 +6,13 @@ use crate::analysis::effects::never_unwinds;
 use crate::edit::edges::{phis, value_from};
 
 /// `made` is the inlined code, and `from` the block whose edge to `pad` goes away.
-pub fn unwind_to(module: &Module, body: &mut Body, made: &[Inst], from: Block, mut pad: Block) {
+pub fn unwind_to(module: &Module, body: &mut Body, made: &[Inst], from: Block, pad: Block) {
     let Some(landing) = body.first_non_phi(pad) else { return };
     let (outer_op, clauses) = (body[landing].op, body.operands(landing).to_vec());
     let arriving: Vec<Value> = body.phis(pad).map(|phi| value_from(body, phi, from)).collect();
     let resumes: Vec<Inst> = made.iter().copied().filter(|&inst| body[inst].op == Op::Resume).collect();
     if !resumes.is_empty() {
-        let handler = pad;
-        pad = detach_landing(body, handler, landing);
+        let handler = detach_landing(body, pad, landing);
         for resume in resumes {
             let (Some(block), exception) = (body.block_of(resume), body.operand(resume, 0)) else { continue };
             let values = arriving.iter().copied().chain([exception]);
@@ -51,19 +50,15 @@ fn may_throw(module: &Module, body: &Body, inst: Inst) -> bool {
     })
 }
 
-/// Moves the landing of a pad into a new block, which it returns. What is left is an ordinary block, whose last phi is
-/// the exception.
-fn detach_landing(body: &mut Body, handler: Block, landing: Inst) -> Block {
-    let sources: Vec<Block> = body.blocks().filter(|&block| body.successors(block).any(|to| to == handler)).collect();
-    let pad = body.add_block_after(sources[0]);
-    for inst in phis(body, handler).into_iter().chain([landing]) {
+/// Leaves only the phis and the landing in a pad, and returns a new block with the rest. Its last phi is the exception.
+fn detach_landing(body: &mut Body, pad: Block, landing: Inst) -> Block {
+    let originals = phis(body, pad);
+    let handler = body.split_block(originals.first().copied().unwrap_or(landing));
+    for inst in originals.into_iter().chain([landing]) {
         let copy = body.duplicate(inst);
         body.append(pad, copy);
         body.redefine(inst, Op::Phi, &[copy.into(), pad.into()]);
     }
     Builder::at_end(body, pad).br(handler);
-    for end in sources.into_iter().filter_map(|block| body.last(block)).collect::<Vec<_>>() {
-        body.replace_operand(end, handler.into(), pad.into());
-    }
-    pad
+    handler
 }

@@ -9,7 +9,7 @@ use super::hints::hint;
 use super::induction::Simple;
 use crate::Context;
 use crate::analysis::shapes::Shapes;
-use crate::analysis::{effects, is_labelled};
+use crate::analysis::{Labelled, effects};
 use crate::edit::edges::value_from;
 
 pub fn delete(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
@@ -17,9 +17,9 @@ pub fn delete(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let is_idle = |inst: Inst| {
         matches!(body[inst].op, Op::Br | Op::CondBr | Op::Switch) || effects::is_removable(module, body, inst)
     };
-    let mut idle = nest.innermost();
+    let (mut idle, labelled) = (nest.innermost(), Labelled::new(body));
     idle.retain(|&id| {
-        nest.loops.blocks(id).iter().all(|&block| !is_labelled(body, block) && body.insts(block).all(is_idle))
+        nest.loops.blocks(id).iter().all(|&block| !labelled.has(block) && body.insts(block).all(is_idle))
     });
     if idle.is_empty() {
         return 0;
@@ -41,8 +41,8 @@ pub fn delete(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
             return None;
         }
         let as_variable = |inst: Inst| {
-            let mut inductions = body.phis(simple.header).filter_map(|phi| simple.induction(body, phi.into()));
-            Some((inst, inductions.find(|it| it.phi == inst || it.next == inst.into())?, counter?))
+            let phi = if body[inst].op == Op::Phi { inst.into() } else { body.resolve(*body.operands(inst).first()?) };
+            Some((inst, simple.induction(body, phi).filter(|it| it.phi == inst || it.next == inst.into())?, counter?))
         };
         let used = nest.insts(body, id).into_iter().filter(|&inst| is_used_after.get(inst) != Some(&false));
         for (inst, induction, counter) in used.map(as_variable).collect::<Option<Vec<_>>>()? {
@@ -61,6 +61,7 @@ pub fn delete(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
         Some(())
     };
     let count = idle.into_iter().filter_map(&mut delete_one).count();
-    crate::edit::edges::remove_unreachable(body, &mut nest.flow.cfg);
+    crate::edit::edges::remove_unreachable(body, &mut nest.flow);
+    nest.edges = edges;
     count
 }

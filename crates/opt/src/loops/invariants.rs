@@ -3,7 +3,7 @@
 use irkit_ir::analysis::Loop;
 use irkit_ir::{Block, Body, Inst, ModRef, Op, Position};
 
-use super::{Nest, promotion};
+use super::{MAX_HEIGHT, Nest, promotion};
 use crate::Context;
 use crate::analysis::alias::Location;
 use crate::analysis::shapes::Shapes;
@@ -18,7 +18,7 @@ pub(super) type Member = (Inst, bool);
 
 pub fn hoist(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let mut count = 0;
-    for id in nest.loops.iter() {
+    for id in nest.up_to_height(MAX_HEIGHT) {
         let Some(preheader) = nest.preheader(body, id) else { continue };
         let (mut members, position) = (members(context, body, nest, id), Position::Before(body.end(preheader)));
         let writes = |&inst: &Inst| effects::touches(context.module, body, inst).contains(ModRef::WRITE);

@@ -19,9 +19,10 @@ use irkit_ir::{Block, Body, Inst, Module, Op, Value};
 
 use crate::analysis::alias::Aliases;
 use crate::analysis::shapes::Shapes;
-use crate::analysis::{Flow, has_cycle, has_funclets, is_pad};
-use crate::edit::edges::{Blocks, Edges, can_redirect, remove_unreachable};
-use crate::edit::ssa::{Promoter, demote};
+use crate::analysis::{Flow, has_cycle, has_funclets, is_cycle_entry, is_pad};
+use crate::edit::edges::{Blocks, Edges, MAX_EDGES, can_redirect, remove_unreachable};
+use crate::edit::ssa::demote;
+use crate::pass::Shared;
 use crate::{Context, FunctionPass};
 
 pub use deletion::delete;
@@ -33,6 +34,9 @@ pub use unswitch::unswitch;
 pub use vectorize::vectorize;
 pub use widen::widen;
 
+/// A pass that walks each loop's blocks leaves alone the loops with more levels than this inside.
+const MAX_HEIGHT: u32 = 10;
+
 /// Works on the loops of a body, and returns how many things it changed.
 pub type Transform = fn(&Context, &mut Body, &mut Nest) -> usize;
 
@@ -41,20 +45,21 @@ pub struct LoopPass {
     transform: Transform,
     /// How often it runs, as long as it finds something to do.
     rounds: usize,
-    nest: Nest,
 }
 
 impl LoopPass {
     pub fn new(transform: Transform, rounds: usize) -> LoopPass {
-        LoopPass { transform, rounds, nest: Nest::default() }
+        LoopPass { transform, rounds }
     }
 }
 
 impl FunctionPass for LoopPass {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let (mut changed, nest) = (false, &mut self.nest);
+        let Shared { flow, promoter, nest, .. } = &mut *context.shared.borrow_mut();
+        let mut changed = false;
+        std::mem::swap(flow, &mut nest.flow);
         for _ in 0..self.rounds {
-            changed |= remove_unreachable(body, &mut nest.flow.cfg);
+            changed |= remove_unreachable(body, &mut nest.flow);
             if !has_cycle(&nest.flow.cfg) || has_funclets(body) {
                 break;
             }
@@ -62,42 +67,49 @@ impl FunctionPass for LoopPass {
             changed |= nest.prepare(body);
             nest.aliases.reset(context);
             let count = (self.transform)(context, body, nest);
-            nest.promoter.promote(body, &std::mem::take(&mut nest.slots));
+            promoter.promote(body, &mut nest.flow, &std::mem::take(&mut nest.slots));
             context.count("changes", count);
-            changed |= count > 0;
             if count == 0 {
                 break;
             }
+            (changed, nest.prepared) = (true, None);
         }
+        std::mem::swap(flow, &mut nest.flow);
         changed
     }
 }
 
 /// The loops of a body, as they were when a transform began.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Nest {
     flow: Flow,
     loops: Loops,
     edges: Edges,
     aliases: Aliases,
-    promoter: Promoter,
-    /// Temporary slots, which become SSA values after the transform.
+    /// The version of the graph that `loops` and `edges` are of.
+    prepared: Option<u64>,
+    /// Temporary slots in the order of their making, which become SSA values after the transform.
     slots: Vec<Inst>,
 }
 
 impl Nest {
     fn prepare(&mut self, body: &mut Body) -> bool {
-        self.flow.dominators.compute(&self.flow.cfg);
-        self.loops.compute(&self.flow.cfg, &self.flow.dominators);
-        self.edges.compute(body);
-        self.split_all(body, self.missing_preheaders(body)) | self.split_all(body, self.shared_exits())
+        if self.prepared != Some(self.flow.version) {
+            self.flow.update_dominators();
+            self.loops.compute(&self.flow.cfg, &self.flow.dominators);
+            self.edges.compute(body);
+        }
+        let changed = self.split_all(body, self.missing_preheaders(body)) | self.split_all(body, self.shared_exits());
+        self.prepared = Some(self.flow.version);
+        changed
     }
 
     fn split_all(&mut self, body: &mut Body, mut wanted: Vec<(Blocks, Block)>) -> bool {
         wanted.retain(|(sources, block)| !is_pad(body, *block) && sources.iter().all(|&from| can_redirect(body, from)));
         wanted.iter().for_each(|(sources, block)| _ = self.edges.split(body, sources, *block));
         if !wanted.is_empty() {
-            self.flow.compute(body);
+            self.flow.update_graph(body);
+            self.flow.update_dominators();
             self.loops.compute(&self.flow.cfg, &self.flow.dominators);
         }
         !wanted.is_empty()
@@ -116,7 +128,8 @@ impl Nest {
         let mut wanted: Vec<(Blocks, Block)> = Vec::new();
         for &block in self.flow.cfg.reverse_postorder() {
             let (sources, first) = (self.flow.cfg.predecessors(block), wanted.len());
-            if sources.iter().all(|&from| self.loops.innermost(from) == self.loops.innermost(sources[0])) {
+            let is_alike = |&from: &Block| self.loops.innermost(from) == self.loops.innermost(sources[0]);
+            if sources.len() > MAX_EDGES || sources.iter().all(is_alike) {
                 continue;
             }
             for from in self.edges.distinct(block) {
@@ -152,12 +165,20 @@ impl Nest {
         self.loops.blocks(id).iter().flat_map(edges).filter(move |edge| !self.loops.contains(id, edge.1))
     }
 
+    /// The loops with at most so many levels of loops inside, inner ones first.
+    fn up_to_height(&self, limit: u32) -> Vec<Loop> {
+        let mut heights: Table<Loop, u32> = Table::filled(self.loops.iter().len(), 0);
+        for (id, parent) in self.loops.iter().filter_map(|id| Some((id, self.loops.parent(id)?))) {
+            heights[parent] = heights[parent].max(heights[id] + 1);
+        }
+        self.loops.iter().filter(|&id| heights[id] <= limit).collect()
+    }
+
     /// The loops without any cycle inside.
     fn innermost(&self) -> Vec<Loop> {
-        let is_plain = |&id: &Loop| {
-            !self.loops.blocks(id)[1..].iter().any(|&it| crate::analysis::is_cycle_entry(&self.flow.cfg, it))
-        };
-        self.loops.iter().filter(is_plain).collect()
+        let mut loops = self.up_to_height(0);
+        loops.retain(|&id| !self.loops.blocks(id)[1..].iter().any(|&block| is_cycle_entry(&self.flow.cfg, block)));
+        loops
     }
 
     fn is_invariant(&self, body: &Body, id: Loop, value: Value) -> bool {

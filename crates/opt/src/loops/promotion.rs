@@ -27,7 +27,7 @@ pub(super) fn promote(
     let module = context.module;
     let is_temporary = |inst: Inst| {
         matches!(body[inst].op, Op::Load(_) | Op::Store(_))
-            && accessed(body, inst).0.as_inst().is_some_and(|it| nest.slots.contains(&it))
+            && accessed(body, inst).0.as_inst().is_some_and(|it| nest.slots.binary_search(&it).is_ok())
     };
     let touches = |&(inst, _): &Member| !effects::touches(module, body, inst).is_empty() && !is_temporary(inst);
     let mut touching: Vec<Member> = members.iter().copied().filter(touches).collect();
@@ -89,13 +89,14 @@ pub(super) fn promote(
         for &exit in exits.iter().filter(|_| sinks) {
             copy(body, body.first_non_phi(exit).expect("a block has a terminator"), slot.into(), pointer);
         }
-        for (inst, _) in group {
+        touching = others;
+        for (inst, is_sure) in group {
             if matches!(body[inst].op, Op::Store(_)) && !sinks {
                 let value = body.input(inst, 0);
                 Builder::before(body, inst).store(value, slot.into(), Align::ONE);
+                touching.push((inst, is_sure));
             } else {
                 body.operands_mut(inst).last_mut().into_iter().for_each(|address| *address = slot.into());
-                touching.retain(|member| member.0 != inst);
             }
         }
         nest.slots.push(slot);

@@ -7,7 +7,7 @@ use irkit_ir::{AttrKind, Block, Body, Op};
 use super::Nest;
 use crate::Context;
 use crate::analysis::shapes::Shapes;
-use crate::analysis::{KINDS, is_labelled};
+use crate::analysis::{KINDS, Labelled};
 use crate::edit::copy::{copy_region, copy_size};
 use crate::edit::ssa::demote;
 
@@ -16,6 +16,7 @@ const MAX_HEADER_FOR_SIZE: usize = 2;
 
 pub fn rotate(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let limit = if context.attrs().function().has(AttrKind::MinSize) { MAX_HEADER_FOR_SIZE } else { MAX_HEADER };
+    let labelled = Labelled::new(body);
     let plan = |id: Loop| {
         let (header, preheader) = (nest.loops.header(id), nest.preheader(body, id)?);
         let leaves = |block: Block| body.successors(block).any(|to| !nest.loops.contains(id, to));
@@ -25,7 +26,7 @@ pub fn rotate(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
             _ => leaves(latch),
         });
         let is_wanted =
-            body[body.end(header)].op == Op::CondBr && leaves(header) && !tests_at_bottom && !is_labelled(body, header);
+            body[body.end(header)].op == Op::CondBr && leaves(header) && !tests_at_bottom && !labelled.has(header);
         is_wanted.then(|| copy_size(context.module, body, &[header], limit))?.map(|_| (id, header, preheader))
     };
     let plans: Vec<(Loop, Block, Block)> = nest.loops.iter().filter_map(plan).collect();

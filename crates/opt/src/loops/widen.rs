@@ -6,23 +6,26 @@
 use irkit_ir::{BinaryOp, Body, Builder, CastOp, Flags, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::Nest;
 use super::induction::{Induction, Simple};
+use super::{MAX_HEIGHT, Nest};
 use crate::Context;
 use crate::analysis::shapes::Shapes;
-use crate::edit::edges::phis;
 use crate::edit::index_type;
 
 /// How many operations may lie between the variable and an extension.
 const MAX_DEPTH: u32 = 3;
+/// How many variables of one loop are tried.
+const MAX_VARIABLES: usize = 16;
 
 pub fn widen(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let (wide, mut count) = (index_type(context.module, Type::PTR), 0);
-    for id in nest.loops.iter().rev() {
+    for id in nest.up_to_height(MAX_HEIGHT).into_iter().rev() {
         let Some(simple) = Simple::new(context.module, body, nest, id) else { continue };
-        for phi in phis(body, simple.header) {
-            let is_narrow = body[phi].ty.int_bits().is_some_and(|bits| Some(bits) < wide.int_bits());
-            let Some(induction) = simple.induction(body, phi.into()).filter(|_| is_narrow) else { continue };
+        let is_narrow = |&phi: &Inst| body[phi].ty.int_bits().is_some_and(|bits| Some(bits) < wide.int_bits());
+        let counts = |&phi: &Inst| simple.induction(body, phi.into()).is_some_and(|it| !it.flags.is_empty());
+        let chosen: Vec<Inst> = body.phis(simple.header).filter(is_narrow).filter(counts).take(MAX_VARIABLES).collect();
+        for phi in chosen {
+            let Some(induction) = simple.induction(body, phi.into()) else { continue };
             let insts = nest.insts(body, id);
             let widens = |(extension, promise)| {
                 let mut widener = Widener { simple, induction, wide, extension, promise, made: FxHashMap::default() };

@@ -27,19 +27,30 @@ pub(super) struct Fact {
 pub(super) struct Facts {
     latest: Table<Inst, Option<u32>>,
     all: Vec<Fact>,
+    /// The number for which a finished switch goes to a block.
+    cases: Table<Block, Option<Value>>,
 }
 
 impl Facts {
     pub fn reset(&mut self, body: &Body) {
         self.latest.reset(body.inst_bound(), None);
         self.all.clear();
+        self.cases.reset(body.block_bound(), None);
+    }
+
+    /// Takes in the terminator of a block that is finished.
+    pub fn leave(&mut self, body: &Body, block: Block) {
+        let end = body.end(block);
+        if matches!(body[end].op, Op::Switch) {
+            body.cases(end).for_each(|(number, target)| self.cases[target] = Some(number));
+        }
     }
 }
 
 impl Walk<'_> {
     #[inline]
     fn latest_fact(&mut self, value: Value) -> Option<u32> {
-        let Facts { latest, all } = &mut self.tables.facts;
+        let Facts { latest, all, .. } = &mut self.tables.facts;
         let top = latest.values_mut().get_mut(value.as_inst()?.index())?;
         while !self.tables.flow.dominators.dominates(all[(*top)? as usize].block, self.block) {
             *top = all[(*top)? as usize].earlier;
@@ -66,8 +77,9 @@ impl Walk<'_> {
         match self.body[branch].op {
             Op::CondBr => self.learn(self.body.input(branch, 0), self.body.target(branch, 1) == self.block, 0),
             Op::Switch => {
-                let case = self.body.cases(branch).find(|case| case.1 == self.block);
-                case.into_iter().for_each(|case| self.record(self.body.input(branch, 0), IntPredicate::Eq, case.0));
+                if let Some(number) = self.tables.facts.cases[self.block] {
+                    self.record(self.body.input(branch, 0), IntPredicate::Eq, number);
+                }
             }
             _ => {}
         }

@@ -131,7 +131,7 @@ impl Walk<'_> {
 
     /// Whether nothing writes a location between two states, of which the first dominates the second.
     fn is_unchanged(&mut self, location: &Location, since: u32, until: u32) -> bool {
-        let super::Simplify { memory, aliases, flow, .. } = &mut *self.tables;
+        let super::Tables { memory, aliases, flow, .. } = &mut *self.tables;
         memory.question += 1;
         memory.work.clear();
         memory.work.push(until);
@@ -159,6 +159,7 @@ impl Walk<'_> {
     /// The location of the access at hand. An address that is not fully understood is only equal to itself.
     fn location(&self, pointer: Value) -> (Location, Location) {
         let location = Location::of(self.module, self.body, self.at);
+        let location = self.tables.aliases.see_through(self.module, self.body, location);
         let itself = Address { base: pointer, offset: 0, terms: [None; 2], is_vague: false };
         (location, if location.address.is_vague { Location { address: itself, ..location } } else { location })
     }
@@ -173,8 +174,9 @@ impl Walk<'_> {
         {
             return Some(value);
         }
-        let found = self.filled_value(&exact, ty).or_else(|| self.merged_value(&location, access));
-        self.remember(location.address, found.unwrap_or(inst.into()), found.is_none());
+        let filled = self.filled_value(&exact, ty);
+        let found = filled.or_else(|| self.merged_value(&location, access));
+        self.remember(location.address, found.unwrap_or(inst.into()), filled.is_none());
         found
     }
 
@@ -235,7 +237,7 @@ impl Walk<'_> {
         let (load, block, ty) = (self.at, self.block, self.body[self.at].ty);
         let (start, flow) = (self.tables.memory.ends(block).0, &self.tables.flow);
         let sources: SmallVec<[Block; MAX_MERGED]> = match flow.cfg.predecessors(block) {
-            sources if self.tables.merges_loads && (2..=MAX_MERGED).contains(&sources.len()) => sources.into(),
+            sources if self.merges_loads && (2..=MAX_MERGED).contains(&sources.len()) => sources.into(),
             _ => return None,
         };
         let is_above = |value: Value| flow.is_defined_above(self.body, value, block);
@@ -277,6 +279,8 @@ impl Walk<'_> {
         if !is_sure || !self.is_unchanged(location, start, self.tables.memory.state) {
             return None;
         }
+        // The phi will also stand for later loads, which may promise less than this one.
+        retain_attachments(self.body, load, |attachment| attachment.kind == KINDS.tbaa);
         let mut incoming: SmallVec<[(Value, Block); MAX_MERGED]> =
             found.into_iter().filter_map(|(content, from)| Some((self.reinterpret(content, ty)?, from))).collect();
         if let Some(from) = missing {
@@ -288,7 +292,6 @@ impl Walk<'_> {
             });
             let copy = self.body.duplicate(load);
             self.body.redefine(copy, Op::Load(access), &[address]);
-            retain_attachments(self.body, copy, |attachment| attachment.kind == KINDS.tbaa);
             self.body.insert(position, copy);
             incoming.push((copy.into(), from));
         }
@@ -299,9 +302,8 @@ impl Walk<'_> {
     pub(super) fn store_rules(&mut self, inst: Inst) -> Option<Value> {
         let (value, (_, location)) = (self.operand(0), self.location(self.operand(1)));
         let held = self.content(&location, self.block, self.tables.memory.state);
-        if self.module.constants.is_undef_or_poison(value)
-            || held.is_some_and(|held| self.body.resolve(held.value) == value)
-        {
+        // A store of `undef` stays, since it may cover poison.
+        if self.module.constants.is_poison(value) || held.is_some_and(|held| self.body.resolve(held.value) == value) {
             return self.erase(inst);
         }
         self.remember(location.address, value, false);

@@ -37,6 +37,7 @@ use crate::analysis::{Flow, KINDS, effects, fold};
 use crate::dead_code::DeadCode;
 use crate::edit::edges::remove_unreachable;
 use crate::edit::{intrinsic_call, retain_attachments};
+use crate::pass::Shared;
 use crate::{Context, FunctionPass};
 
 pub use library::{declared_attributes, is_builtin};
@@ -54,13 +55,19 @@ struct Numbered {
     state: u32,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Simplify {
     /// Whether a load that its predecessors already have becomes a phi.
-    merges_loads: bool,
+    pub merges_loads: bool,
+}
+
+#[derive(Default)]
+pub struct Tables {
     flow: Flow,
     /// Close to the numbers of uses. They only decide what is worth doing, never what is right.
     uses: Table<Inst, u32>,
+    /// The exact numbers, before the walk.
+    first_uses: Table<Inst, u32>,
     /// How many edges into each block are left that do not come from blocks that it dominates.
     live_edges: Table<Block, u32>,
     numbered: HashTable<Numbered>,
@@ -71,18 +78,24 @@ pub struct Simplify {
     dead_code: DeadCode,
 }
 
-impl Simplify {
-    pub fn new(merges_loads: bool) -> Simplify {
-        Simplify { merges_loads, ..Simplify::default() }
+impl FunctionPass for Simplify {
+    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+        let Shared { flow, simplify: tables, .. } = &mut *context.shared.borrow_mut();
+        std::mem::swap(flow, &mut tables.flow);
+        let changed = tables.run(context, body, self.merges_loads);
+        std::mem::swap(flow, &mut tables.flow);
+        changed
     }
 }
 
-impl FunctionPass for Simplify {
-    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+impl Tables {
+    fn run(&mut self, context: &mut Context, body: &mut Body, merges_loads: bool) -> bool {
         let (module, attrs) = (context.module, context.attrs());
-        let pruned = remove_unreachable(body, &mut self.flow.cfg);
-        self.flow.dominators.compute(&self.flow.cfg);
+        let pruned = remove_unreachable(body, &mut self.flow);
+        self.flow.update_dominators();
         body.count_uses(&mut self.uses);
+        self.first_uses.reset(body.inst_bound(), 0);
+        self.first_uses.values_mut().copy_from_slice(self.uses.values());
         self.live_edges.reset(body.block_bound(), 0);
         for &block in self.flow.dominators.preorder() {
             let sources = self.flow.cfg.predecessors(block).iter();
@@ -96,13 +109,14 @@ impl FunctionPass for Simplify {
         self.aliases.reset(context);
         self.memory.build(module, body, &self.flow);
         let (block, at) = (body.entry(), body.end(body.entry()));
-        let mut walk = Walk { module, attrs, body, tables: self, block, at, depth: 0, changes: 0, cut_edges: false };
+        let mut walk =
+            Walk { module, attrs, body, tables: self, merges_loads, block, at, depth: 0, changes: 0, cut_edges: false };
         for index in 0..walk.tables.flow.dominators.preorder().len() {
             walk.visit_block(walk.tables.flow.dominators.preorder()[index]);
         }
         let Walk { changes, cut_edges, .. } = walk;
         if cut_edges {
-            remove_unreachable(body, &mut self.flow.cfg);
+            remove_unreachable(body, &mut self.flow);
         }
         context.count("instructions simplified", changes);
         self.dead_code.sweep(module, body) + changes > 0 || pruned
@@ -118,7 +132,8 @@ struct Walk<'a> {
     module: &'a Module,
     attrs: AttrList,
     body: &'a mut Body,
-    tables: &'a mut Simplify,
+    tables: &'a mut Tables,
+    merges_loads: bool,
     block: Block,
     /// The instruction at hand, before which new ones go.
     at: Inst,
@@ -141,6 +156,7 @@ impl Walk<'_> {
             self.visit(inst);
             self.tables.memory.pass(inst);
         }
+        self.tables.facts.leave(self.body, block);
     }
 
     fn visit(&mut self, inst: Inst) -> Value {

@@ -4,16 +4,20 @@
 //! promoted as it is; any other whose address goes nowhere else is first cut into pieces. Promotion can reveal more,
 //! as when one slot held the address of another, so there are a few rounds.
 
+mod choices;
+mod fragments;
 mod pieces;
 
+use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::{Body, Inst, Module, Op, Value};
+use rustc_hash::FxHashMap;
 
 use crate::analysis::alias::{Transfer, accessed};
 use crate::analysis::effects::is_lifetime_marker;
 use crate::analysis::shapes::Shapes;
 use crate::edit::edges::remove_unreachable;
-use crate::edit::ssa::Promoter;
+use crate::pass::Shared;
 use crate::{Context, FunctionPass};
 
 const MAX_ROUNDS: usize = 8;
@@ -39,7 +43,6 @@ struct Slot {
 pub struct Sroa {
     /// False for `mem2reg`.
     splits: bool,
-    promoter: Promoter,
     slots: Vec<Slot>,
     /// The slot and offset that each pointer stands for.
     places: Table<Inst, Option<(u32, i64)>>,
@@ -47,20 +50,26 @@ pub struct Sroa {
     derived: Vec<(u32, Inst)>,
     /// Slots that hold the address of a slot.
     holders: Vec<u32>,
+    /// The selects and phis that may give the address of a slot.
+    choices: Vec<Inst>,
 }
 
 impl FunctionPass for Sroa {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let mut changed = false;
+        let (shared, mut changed) = (&mut *context.shared.borrow_mut(), false);
         for _ in 0..MAX_ROUNDS {
             self.find_slots(context.module, body);
             if self.slots.is_empty() {
                 break;
             }
-            changed |= remove_unreachable(body, &mut self.promoter.flow.cfg);
+            changed |= remove_unreachable(body, &mut shared.flow);
             body.resolve_all();
-            self.find_touches(context.module, body);
-            let (promoted, may_find_more) = self.rewrite(context.module, body);
+            self.find_touches(context.module, body, &shared.flow.cfg);
+            if self.splits && choices::load_each(context, body, &self.choices) {
+                changed = true;
+                self.find_touches(context.module, body, &shared.flow.cfg);
+            }
+            let (promoted, may_find_more) = self.rewrite(context.module, body, shared);
             context.count("slots promoted", promoted);
             changed |= promoted > 0;
             if !may_find_more || promoted == 0 {
@@ -89,15 +98,16 @@ impl Sroa {
         }
     }
 
-    fn find_touches(&mut self, module: &Module, body: &Body) {
+    fn find_touches(&mut self, module: &Module, body: &Body, cfg: &Cfg) {
         self.places.reset(body.inst_bound(), None);
         self.slots.iter().zip(0..).for_each(|(slot, number)| self.places[slot.alloca] = Some((number, 0)));
         self.touches.clear();
         self.derived.clear();
         self.holders.clear();
+        self.choices.clear();
         let mut phis = Vec::new();
-        for index in 0..self.promoter.flow.cfg.reverse_postorder().len() {
-            for inst in body.insts(self.promoter.flow.cfg.reverse_postorder()[index]) {
+        for &block in cfg.reverse_postorder() {
+            for inst in body.insts(block) {
                 if body[inst].op == Op::Phi {
                     phis.extend(body[inst].ty.is_pointer().then_some(inst));
                 } else {
@@ -126,6 +136,10 @@ impl Sroa {
                     self.holders.extend(self.place(body.operand(inst, 1)).map(|place| place.0));
                     None
                 }
+                (Op::Select | Op::Phi, _) => {
+                    self.choices.extend(Some(inst).filter(|inst| self.choices.last() != Some(inst)));
+                    None
+                }
                 (Op::GetElementPtr(source), 0) if body[inst].ty.is_pointer() && !source.is_scalable() => {
                     let step = module.data_layout.gep_offset(&module.constants, source, &body.operands(inst)[1..]);
                     self.places[inst] = step.map(|step| (number, offset.wrapping_add(step)));
@@ -146,10 +160,10 @@ impl Sroa {
     }
 
     /// Returns how many slots are gone, and whether another round may find more.
-    fn rewrite(&mut self, module: &Module, body: &mut Body) -> (usize, bool) {
+    fn rewrite(&mut self, module: &Module, body: &mut Body, shared: &mut Shared) -> (usize, bool) {
         let mut is_gone: Vec<bool> = self.slots.iter().map(|slot| slot.is_whole).collect();
         let mut chosen: Vec<Inst> = self.slots.iter().filter(|slot| slot.is_whole).map(|slot| slot.alloca).collect();
-        let mut may_find_more = false;
+        let (mut may_find_more, mut cut) = (false, FxHashMap::default());
         self.touches.retain(|touch| {
             let slot = &self.slots[touch.slot as usize];
             self.splits && !slot.escapes && !slot.is_whole
@@ -161,13 +175,17 @@ impl Sroa {
             if touches.iter().any(|touch| body.block_of(touch.inst).is_none()) {
                 may_find_more = true;
             } else if let Some(made) = pieces::split(module, body, self.slots[number].alloca, touches) {
-                chosen.extend(made);
+                chosen.extend(made.iter().map(|piece| piece.slot));
+                if body.has_debug_records() {
+                    cut.insert(self.slots[number].alloca, made);
+                }
                 body.remove(self.slots[number].alloca);
                 is_gone[number] = true;
             }
         }
+        fragments::declare(module, body, &cut);
         self.derived.iter().filter(|pair| is_gone[pair.0 as usize]).for_each(|pair| body.remove(pair.1));
-        self.promoter.promote(body, &chosen);
+        shared.promoter.promote(body, &mut shared.flow, &chosen);
         may_find_more |= self.holders.iter().any(|&holder| is_gone[holder as usize]);
         (is_gone.iter().filter(|&&gone| gone).count(), may_find_more)
     }

@@ -1,7 +1,7 @@
 //! Cutting a slot at every edge of every access, so that each access covers whole pieces.
 //!
-//! An access that covers several is put together from them, or taken apart. No piece is ever written in part, so
-//! poison in one byte spreads no further than it did in memory.
+//! An access that covers several is put together from them, or taken apart. No piece is ever written in part.
+//! Bytes that are only copied move as integers, as they do in LLVM, though such a load is poison if one byte is.
 
 use irkit_ir::{
     Align, ApInt, BinaryOp, Body, Builder, CastOp, DataLayout, Flags, Inst, Intrinsic, Module, Op, Type, TypeKind,
@@ -88,6 +88,11 @@ fn plan(module: &Module, body: &Body, ty: Type, touches: &[Touch]) -> Option<Vec
             return None;
         }
     }
+    transfers.sort_unstable();
+    transfers.dedup();
+    if transfers.len() > MAX_PIECES {
+        return None;
+    }
     // Bytes that are only copied take the types that the slot declares for them.
     let mut declared = Vec::new();
     for &range in &transfers {
@@ -149,8 +154,14 @@ fn plan(module: &Module, body: &Body, ty: Type, touches: &[Touch]) -> Option<Vec
     (pieces.len() <= MAX_PIECES).then_some(pieces)
 }
 
+/// A new slot, and the bytes of the old one that it stands for.
+pub(super) struct Piece {
+    pub slot: Inst,
+    pub bytes: std::ops::Range<u64>,
+}
+
 /// Rewrites every touch of a slot to use new slots, which it returns.
-pub(super) fn split(module: &Module, body: &mut Body, slot: Inst, touches: &[Touch]) -> Option<Vec<Inst>> {
+pub(super) fn split(module: &Module, body: &mut Body, slot: Inst, touches: &[Touch]) -> Option<Vec<Piece>> {
     let Op::Alloca(alloca) = body[slot].op else { return None };
     let pieces = plan(module, body, alloca.ty, touches).filter(|_| !alloca.ty.is_scalable())?;
     let slots: Vec<Inst> = pieces.iter().map(|piece| add_slot(module, body, piece.ty, Align::ONE)).collect();
@@ -174,7 +185,7 @@ pub(super) fn split(module: &Module, body: &mut Body, slot: Inst, touches: &[Tou
         }
         body.remove(inst);
     }
-    Some(slots)
+    Some(slots.into_iter().zip(pieces).map(|(slot, part)| Piece { slot, bytes: part.start..part.end }).collect())
 }
 
 struct Rewriter<'a> {

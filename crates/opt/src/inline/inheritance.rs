@@ -1,0 +1,63 @@
+//! The function attributes of a caller and a callee: whether they go together, and what the caller takes on.
+
+use irkit_ir::AttrKind::{self, *};
+use irkit_ir::{AttrSet, AttrValue, Symbol};
+
+const PROTECTIONS: [AttrKind; 3] = [Ssp, SspStrong, SspReq];
+/// Restrictions that the caller takes on with the callee's code.
+const SPREADING: [AttrKind; 2] = [NoImplicitFloat, SpeculativeLoadHardening];
+/// Strings that the caller takes on if it has none of its own.
+const SPREADING_STRINGS: [&str; 3] = ["probe-stack", "stack-probe-size", "no-jump-tables"];
+const VECTOR_WIDTH: &str = "min-legal-vector-width";
+
+/// Whether code that was compiled for the callee's attributes means the same under the caller's.
+pub fn may_mix(caller: AttrSet, callee: AttrSet) -> bool {
+    let features = |set: AttrSet| set.string("target-features").unwrap_or_default().split(|&byte| byte == b',');
+    let has_features = || {
+        caller.string("target-features") == callee.string("target-features")
+            || features(callee).all(|feature| !feature.starts_with(b"+") || features(caller).any(|own| own == feature))
+    };
+    caller == callee
+        || caller.has(StrictFP) == callee.has(StrictFP)
+            && (caller.has(NullPointerIsValid) || !callee.has(NullPointerIsValid))
+            && has_features()
+}
+
+/// Whether the callee's code would also be compiled as its author asked. `alwaysinline` overrides this.
+pub fn are_compatible(caller: AttrSet, callee: AttrSet) -> bool {
+    let must_match = [SanitizeAddress, SanitizeHWAddress, SanitizeMemory, SanitizeThread, SafeStack, ShadowCallStack];
+    let is_kept = |&(key, value): &(Symbol, Symbol)| {
+        let must_stay = [&b"no-builtin"[..], b"target-cpu", b"denormal-fp-math"];
+        !must_stay.iter().any(|start| key.as_bytes().starts_with(start)) || caller.strings().contains(&(key, value))
+    };
+    caller == callee
+        || must_match.into_iter().all(|kind| caller.has(kind) == callee.has(kind))
+            && callee.strings().iter().all(is_kept)
+}
+
+/// The attributes of a caller that now holds the callee's code. `may_spin` says that this code may run for ever.
+pub fn inherit(mut caller: AttrSet, callee: AttrSet, may_spin: impl FnOnce() -> bool) -> AttrSet {
+    if caller == callee {
+        return caller;
+    }
+    if caller.has(MustProgress) && !callee.has(MustProgress) && !callee.has(WillReturn) && may_spin() {
+        caller = caller.without(MustProgress);
+    }
+    let protection = |set: AttrSet| PROTECTIONS.iter().rposition(|&kind| set.has(kind));
+    // A caller without any protection has declined it.
+    if let Some((_, level)) = protection(caller).zip(protection(callee)).filter(|(own, level)| own < level) {
+        caller = caller.retain(|kind| !PROTECTIONS.contains(&kind)).with(PROTECTIONS[level], AttrValue::None);
+    }
+    for kind in SPREADING.into_iter().filter(|&kind| callee.has(kind)) {
+        caller = caller.with(kind, AttrValue::None);
+    }
+    let width = |set: AttrSet| std::str::from_utf8(set.string(VECTOR_WIDTH)?).ok()?.parse::<u32>().ok();
+    let is_wider = width(caller).zip(width(callee)).is_some_and(|(own, needed)| own < needed);
+    for &(key, value) in callee.strings() {
+        let spreads = SPREADING_STRINGS.iter().any(|&name| key.is(name) && caller.string(name).is_none());
+        if spreads || is_wider && key.is(VECTOR_WIDTH) {
+            caller = caller.with_string(key, value);
+        }
+    }
+    caller
+}

@@ -1,0 +1,106 @@
+//! Taking one body through a group of function passes.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::Instant;
+
+use irkit_ir::{AttrKind, Body, GlobalId, Module};
+
+use crate::analysis::has_cycle;
+use crate::inline::Summaries;
+use crate::instrument::as_activity;
+use crate::pass::Shared;
+use crate::pipeline::Scheduled;
+use crate::table::Row;
+use crate::{Context, Error, FunctionPass, Report, Settings, Unit};
+
+/// What all the threads that run a group have in common.
+pub struct Job<'a> {
+    pub module: &'a Module,
+    pub settings: &'a Settings,
+    pub summaries: Arc<Summaries>,
+    pub verifies: bool,
+    pub times: bool,
+}
+
+impl Job<'_> {
+    pub fn check(&self, row: &Row, unit: Unit) -> Result<(), Error> {
+        if self.verifies { unit.verify(&format!("after '{}'", row.name())) } else { Ok(()) }
+    }
+}
+
+/// What came of a run of neighboring functions.
+#[derive(Default)]
+pub struct Outcome {
+    pub report: Report,
+    pub changed: bool,
+}
+
+/// One thread's copy of a group of passes, with their memory.
+pub struct Worker {
+    /// The address of the group, which tells it from the others of its pipeline.
+    group: usize,
+    passes: Vec<Scheduled<dyn FunctionPass>>,
+    shared: Box<RefCell<Shared>>,
+    /// The body at hand has gaps in its numbers, or spare room.
+    is_loose: bool,
+}
+
+impl Worker {
+    pub fn new(group: &[Scheduled<dyn FunctionPass>]) -> Worker {
+        let passes = group.iter().map(|scheduled| Scheduled { pass: scheduled.pass.fork(), ..*scheduled }).collect();
+        Worker { group: group.as_ptr().addr(), passes, shared: Box::default(), is_loose: false }
+    }
+
+    pub fn is_for(&self, group: &[Scheduled<dyn FunctionPass>]) -> bool {
+        self.group == group.as_ptr().addr()
+    }
+
+    pub fn run_all(&mut self, job: &Job, id: GlobalId, body: &mut Body, outcome: &mut Outcome) -> Result<(), Error> {
+        for index in 0..self.passes.len() {
+            if self.applies(job, index, id, body) {
+                self.run_pass(job, index, id, body, outcome);
+                job.check(self.passes[index].row, Unit { module: job.module, function: Some((id, body)) })?;
+            }
+        }
+        self.finish(job, body);
+        Ok(())
+    }
+
+    pub fn applies(&mut self, job: &Job, index: usize, id: GlobalId, body: &Body) -> bool {
+        let (Scheduled { row, needs_loops, .. }, flow) = (&self.passes[index], &mut self.shared.get_mut().flow);
+        let mut has_loops = || {
+            flow.update_graph(body);
+            has_cycle(&flow.cfg)
+        };
+        (row.required || !job.module.function(id).attrs.function().has(AttrKind::OptNone))
+            && (!needs_loops || has_loops())
+    }
+
+    pub fn run_pass(&mut self, job: &Job, index: usize, id: GlobalId, body: &mut Body, outcome: &mut Outcome) -> bool {
+        let Scheduled { row, pass, .. } = &mut self.passes[index];
+        let (module, start) = (job.module, job.times.then(Instant::now));
+        let mut context = Context {
+            module,
+            function: id,
+            settings: job.settings,
+            summaries: &job.summaries,
+            shared: &self.shared,
+            pass: row.name(),
+            report: &mut outcome.report,
+        };
+        let changed = as_activity(row.name(), Some(module[id].name()), || pass.run(&mut context, body));
+        body.resolve_all();
+        start.inspect(|start| outcome.report.add_time(row.name(), start.elapsed()));
+        outcome.changed |= changed;
+        self.is_loose |= changed && !row.keeps_dialect;
+        changed
+    }
+
+    /// All bodies are in memory at once, and the tables of every pass are as large as a body's highest numbers.
+    pub fn finish(&mut self, job: &Job, body: &mut Body) {
+        if std::mem::take(&mut self.is_loose) {
+            self.shared.get_mut().importer.compact(job.module, body);
+        }
+    }
+}
