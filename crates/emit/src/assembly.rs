@@ -17,12 +17,8 @@ pub fn put(out: &mut Vec<u8>, text: Arguments) {
     out.write_fmt(text).expect("writing to memory cannot fail");
 }
 
-/// Whether [`write_name`] can spell a name so that assemblers read it back.
-pub fn can_spell(name: &[u8]) -> bool {
-    !name.iter().any(|byte| matches!(byte, 0 | b'\n'))
-}
-
-/// Writes the name of a symbol or a section, in quotes if it needs them.
+/// Writes the name of a symbol or a section, in quotes if it needs them. No assembler takes a line feed into a symbol's
+/// name: `\n` stays two characters there.
 pub fn write_name(out: &mut Vec<u8>, name: &[u8]) {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
     if name.iter().all(is_plain) && !matches!(name, [] | [b'.'] | [b'0'..=b'9' | b'$', ..] | [b'.', b'0'..=b'9', ..]) {
@@ -30,10 +26,11 @@ pub fn write_name(out: &mut Vec<u8>, name: &[u8]) {
     }
     out.push(b'"');
     for &byte in name {
-        if matches!(byte, b'"' | b'\\') {
-            out.push(b'\\');
+        match byte {
+            b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
+            b'\n' => out.extend_from_slice(b"\\n"),
+            _ => out.push(byte),
         }
-        out.push(byte);
     }
     out.push(b'"');
 }
@@ -79,10 +76,10 @@ pub(crate) struct Writer<'a> {
 
 /// The error says what assembly text cannot express.
 pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
-    let section_names = unit.sections.iter().map(|section| &section.header.name);
-    if let Some(name) =
-        unit.symbols.iter().map(|symbol| &symbol.name).chain(section_names).find(|name| !can_spell(name))
-    {
+    let headers = || unit.sections.iter().map(|section| &section.header);
+    let groups = headers().filter_map(|header| Some(header.group?.signature));
+    let names = unit.symbols.iter().map(|symbol| &symbol.name).chain(headers().map(|header| &header.name));
+    if let Some(name) = names.map(|name| &name[..]).chain(groups).find(|name| name.contains(&0)) {
         return Err(format!("the name '{}' cannot be written in assembly text", name.escape_ascii()));
     }
     let mut writer = Writer { unit, out: unit.preamble.clone().into_bytes(), is_in_debug_section: false };

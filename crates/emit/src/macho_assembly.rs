@@ -8,6 +8,12 @@ impl Writer<'_> {
     pub(crate) fn mach_o(mut self) -> Result<Vec<u8>, String> {
         for section in &self.unit.sections {
             let name = SectionName::parse(&section.header)?;
+            // Darwin's assembler takes the rest of the statement as it is, so nothing there can be quoted.
+            let (spelled, is_plain) =
+                (&section.header.name, |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte));
+            if !name.segment.iter().all(is_plain) || spelled.iter().any(|byte| b";@#/\"\n\r".contains(byte)) {
+                return Err(format!("the section '{}' cannot be written in assembly text", spelled.escape_ascii()));
+            }
             if name.holds_zeros() {
                 self.zero_fill(section, &name);
                 continue;

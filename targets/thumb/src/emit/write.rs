@@ -227,16 +227,26 @@ impl Writer<'_, '_> {
             }
             Constant::Symbol { symbol, offset, access, anchor } => (symbol, offset, access, anchor),
         };
+        let (_, suffix, relocation) =
+            if self.is_darwin { (0, "", "") } else { elf_relocation(access, anchor.is_some()) };
+        let name = self.assembler.symbols.name(symbol, self.assembler.function);
+        // The GNU assembler misreads a suffix after a name with escapes.
+        let is_apart = !suffix.is_empty() && name.iter().any(|byte| b"\"\\\n".contains(byte));
+        if is_apart {
+            put(self.assembler.out(), format_args!("\t.reloc\t., {relocation}, "));
+            self.assembler.write_symbol(symbol);
+            self.text("\n");
+        }
         self.text("\t.long\t");
-        let suffix = if self.is_darwin { "" } else { elf_relocation(access, anchor.is_some()).1 };
-        if self.is_darwin && access == Access::Indirect {
-            let name = pointer_name(&self.assembler.symbols.name(symbol, self.assembler.function));
-            write_name(self.assembler.out(), &name);
+        if is_apart {
+            self.text("0");
+        } else if self.is_darwin && access == Access::Indirect {
+            write_name(self.assembler.out(), &pointer_name(&name));
             self.assembler.relocate(0, THROUGH_POINTER, symbol, 0);
         } else {
             self.assembler.write_symbol(symbol);
+            self.text(suffix);
         }
-        self.text(suffix);
         write_offset(self.assembler.out(), offset.into());
         if let Some(anchor) = anchor {
             self.text("-(");
@@ -253,13 +263,13 @@ impl Writer<'_, '_> {
     }
 }
 
-/// The relocation of a word, and the suffix that asks an assembler for it.
-fn elf_relocation(access: Access, is_relative: bool) -> (u32, &'static str) {
+/// The relocation of a word, the suffix that asks an assembler for it, and then its name.
+fn elf_relocation(access: Access, is_relative: bool) -> (u32, &'static str, &'static str) {
     match access {
-        Access::Direct => (if is_relative { elf::R_ARM_REL32 } else { elf::R_ARM_ABS32 }, ""),
-        Access::Indirect => (elf::R_ARM_GOT_PREL, "(GOT_PREL)"),
-        Access::ThreadOffset => (elf::R_ARM_TLS_LE32, "(TPOFF)"),
-        Access::IndirectThreadOffset => (elf::R_ARM_TLS_IE32, "(GOTTPOFF)"),
-        Access::ThreadDescriptor => (elf::R_ARM_TLS_GD32, "(TLSGD)"),
+        Access::Direct => (if is_relative { elf::R_ARM_REL32 } else { elf::R_ARM_ABS32 }, "", ""),
+        Access::Indirect => (elf::R_ARM_GOT_PREL, "(GOT_PREL)", "R_ARM_GOT_PREL"),
+        Access::ThreadOffset => (elf::R_ARM_TLS_LE32, "(TPOFF)", "R_ARM_TLS_LE32"),
+        Access::IndirectThreadOffset => (elf::R_ARM_TLS_IE32, "(GOTTPOFF)", "R_ARM_TLS_IE32"),
+        Access::ThreadDescriptor => (elf::R_ARM_TLS_GD32, "(TLSGD)", "R_ARM_TLS_GD32"),
     }
 }
