@@ -8,7 +8,7 @@
 //!
 //! It runs before allocation. Flags never live from one block to the next, so both of its scans end at the block's edges.
 
-use crate::machine::{Effects, MachineFunction, MachineInst, VReg};
+use crate::machine::{Effects, MachineFunction, MachineInst, Opcode, VReg};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +22,13 @@ bitflags::bitflags! {
 
 /// What a target's instructions do with the flags.
 pub trait FlagFacts {
-    /// The register that an instruction compares with zero, if it does nothing else.
+    /// The register that an instruction compares with zero, if it does nothing else but branch.
     fn compared_with_zero(&self, function: &MachineFunction, inst: &MachineInst) -> Option<VReg>;
+
+    /// For a compare that also branches: the same branch on the flags.
+    fn branch_alone(&self, _compare: &MachineInst) -> Option<MachineInst> {
+        None
+    }
 
     /// The form of an instruction that also sets the flags from its first operand, which it writes, and the flags that
     /// are then as `compare` would leave them.
@@ -49,6 +54,10 @@ pub(crate) fn run(function: &mut MachineFunction, facts: &dyn FlagFacts) {
             let (before, after) = (&function.insts[start..kept], &function.insts[at + 1..end]);
             if let Some((index, setter)) = replacement(function, facts, before, &function.insts[at], after) {
                 function.insts[start + index] = setter;
+                if let Some(branch) = facts.branch_alone(&function.insts[at]) {
+                    function.insts[kept] = branch;
+                    kept += 1;
+                }
             } else {
                 function.insts[kept] = function.insts[at];
                 kept += 1;
@@ -66,18 +75,23 @@ fn replacement(
     compare: &MachineInst,
     after: &[MachineInst],
 ) -> Option<(usize, MachineInst)> {
-    let value = facts.compared_with_zero(function, compare)?;
-    let defines = |inst: &MachineInst| {
-        function.operands(inst).first().is_some_and(|first| first.vreg == value && !first.is_read())
-    };
-    let is_in_the_way = |inst: &MachineInst| inst.effects.intersects(CHANGES_FLAGS | Effects::READS_FLAGS);
-    let (index, nearest) =
-        before.iter().enumerate().rev().take(MAX_DISTANCE).find(|(_, inst)| defines(inst) || is_in_the_way(inst))?;
-    if !defines(nearest) || nearest.effects.contains(Effects::READS_FLAGS) {
-        return None;
+    let mut value = facts.compared_with_zero(function, compare)?;
+    for (index, inst) in before.iter().enumerate().rev().take(MAX_DISTANCE) {
+        let operands = function.operands(inst);
+        match operands.first().is_some_and(|first| first.vreg == value && !first.is_read()) {
+            _ if inst.effects.contains(Effects::READS_FLAGS) => break,
+            true if inst.opcode == Opcode::Copy => value = operands[1].vreg,
+            true => {
+                let (setter, valid) = facts.setting_flags(inst, compare)?;
+                let needed =
+                    facts.branch_alone(compare).map_or_else(|| needed(facts, after), |branch| facts.read_by(&branch));
+                return valid.contains(needed).then_some((index, setter));
+            }
+            false if inst.effects.intersects(CHANGES_FLAGS) => break,
+            false => {}
+        }
     }
-    let (setter, valid) = facts.setting_flags(nearest, compare)?;
-    valid.contains(needed(facts, after)).then_some((index, setter))
+    None
 }
 
 /// The flags that are read before they change.

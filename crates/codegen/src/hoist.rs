@@ -1,5 +1,7 @@
 //! Removes copies, and makes a constant or an address once where selection made it at each use: before a loop without
 //! calls, or at its first use in a block. Such a value gets a recipe, so it costs no slot if registers run out.
+//!
+//! Selection also repeats steps of addresses and extensions. Such a step is dropped if the same one is near before it.
 
 use irkit_ir::Block;
 use irkit_ir::entity::Table;
@@ -11,6 +13,9 @@ use crate::machine::*;
 
 /// The most values that are hoisted out of one loop.
 const MAX_HOISTED: usize = 12;
+
+/// The most instructions over which a result is kept to save computing it again.
+const MAX_REUSE_DISTANCE: u32 = 32;
 
 /// What an instruction computes, apart from where it puts it.
 type Key = (MachineInst, u8);
@@ -36,6 +41,63 @@ fn preheader(function: &MachineFunction, flow: &Flow, has_calls: &Table<Block, b
     let pays =
         3.0 * flow.frequency[block] >= flow.frequency[header] && flow.frequency[block] > 2.0 * flow.frequency[before];
     (pays && !has_calls[header] && function.blocks[before].handler.is_none()).then_some(before)
+}
+
+/// Finds the instructions that compute from registers what an earlier one has. It must see them all, in order.
+struct Repeats {
+    /// For a value: the last instruction that computed something from it first, with its block and its position.
+    last_step: Table<VReg, Option<(u32, Block, u32)>>,
+    position: u32,
+}
+
+impl Repeats {
+    /// The result of an instruction and the equal earlier one.
+    #[inline]
+    fn find(
+        &mut self,
+        function: &MachineFunction,
+        flow: &Flow,
+        renamed: &Table<VReg, VReg>,
+        block: Block,
+        index: u32,
+    ) -> Option<(VReg, VReg)> {
+        let inst = &function.insts[index as usize];
+        // No result is kept across a call.
+        let is_barrier = inst.effects.contains(Effects::CALL) || inst.opcode == Opcode::Assembly;
+        self.position = self.position.wrapping_add(if is_barrier { MAX_REUSE_DISTANCE } else { 1 });
+        let (Opcode::Target(_), true, [result, inputs @ ..]) =
+            (inst.opcode, inst.effects.is_empty(), function.operands(inst))
+        else {
+            return None;
+        };
+        if *result != Operand::write(result.vreg) || inputs.iter().any(|input| *input != Operand::read(input.vreg)) {
+            return None;
+        }
+        let source = |input: &Operand| renamed[renamed[input.vreg]];
+        let last = &mut self.last_step[source(inputs.first()?)];
+        if let Some((earlier, earlier_block, position)) = last
+            && let (earlier, true) =
+                (&function.insts[*earlier as usize], self.position.wrapping_sub(*position) < MAX_REUSE_DISTANCE)
+            && *inst == (MachineInst { first_operand: inst.first_operand, ..*earlier })
+            && let [known, known_inputs @ ..] = function.operands(earlier)
+            && inputs.iter().map(source).eq(known_inputs.iter().map(source))
+            && function.class(known.vreg) == function.class(result.vreg)
+            && flow.dominators.dominates(*earlier_block, block)
+        {
+            *position = self.position;
+            return Some((result.vreg, known.vreg));
+        }
+        *last = Some((index, block, self.position));
+        None
+    }
+}
+
+/// Where a block's branches start, with the instruction that sets their flags if that is right before them.
+fn start_of_branches(insts: &[MachineInst]) -> usize {
+    let first = insts.len() - insts.iter().rev().take_while(|inst| inst.effects.contains(Effects::BRANCH)).count();
+    let is_compare =
+        |inst: &MachineInst| inst.effects & (Effects::SETS_FLAGS | Effects::READS_FLAGS) == Effects::SETS_FLAGS;
+    first - usize::from(insts[..first].last().is_some_and(is_compare))
 }
 
 pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Flow) {
@@ -66,6 +128,7 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
     let mut hoisted: FxHashMap<Block, Vec<(Key, VReg, MachineInst)>> = FxHashMap::default();
     let (mut local, mut recipes, mut is_dropped) =
         (FxHashMap::<Key, VReg>::default(), FxHashMap::default(), vec![false; function.insts.len()]);
+    let mut repeats = Repeats { last_step: Table::filled(function.classes.len(), None), position: 0 };
     for &block in &function.order {
         let before = preheader(function, flow, &has_calls, block);
         local.clear();
@@ -74,6 +137,10 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
             is_dropped[index as usize] = inst.opcode == Opcode::Copy;
             if inst.effects.contains(Effects::CALL) {
                 local.clear();
+            }
+            let repeat = repeats.find(function, flow, &renamed, block, index);
+            if let Some((result, known)) = repeat.filter(|&(result, known)| !is_moved[result] && !is_moved[known]) {
+                (renamed[result], is_dropped[index as usize]) = (known, true);
             }
             let Some((vreg, key)) = constant_of(function, symbols, inst).filter(|found| !is_moved[found.0]) else {
                 continue;
@@ -102,13 +169,12 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
     let old = std::mem::take(&mut function.insts);
     function.insts.reserve(old.len());
     for &block in &function.order {
-        let (start, mut made) = (function.insts.len() as u32, hoisted.remove(&block).unwrap_or_default());
-        for index in function.blocks[block].insts.clone().filter(|&index| !is_dropped[index as usize]) {
-            if old[index as usize].effects.contains(Effects::BRANCH) {
-                function.insts.extend(made.drain(..).map(|known| known.2));
-            }
-            function.insts.push(old[index as usize]);
+        let (start, range) = (function.insts.len(), function.blocks[block].insts.clone());
+        function.insts.extend(range.filter(|&index| !is_dropped[index as usize]).map(|index| old[index as usize]));
+        if let Some(made) = hoisted.remove(&block) {
+            let at = start + start_of_branches(&function.insts[start..]);
+            function.insts.splice(at..at, made.into_iter().map(|known| known.2));
         }
-        function.blocks[block].insts = start..function.insts.len() as u32;
+        function.blocks[block].insts = start as u32..function.insts.len() as u32;
     }
 }

@@ -70,10 +70,10 @@ impl Emitter<'_, '_> {
                 if !self.is_measuring {
                     self.assembler.locate(inst.source);
                 }
-                if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) {
-                    self.epilogue();
-                }
                 match inst.opcode {
+                    _ if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) => {
+                        self.leave(inst, function.order.last() == Some(&block))
+                    }
                     Opcode::Assembly => self.assembly(inst)?,
                     _ => self.machine_inst(inst),
                 }
@@ -189,7 +189,7 @@ impl Emitter<'_, '_> {
     }
 
     #[inline]
-    fn machine_inst(&mut self, inst: &MachineInst) {
+    pub fn machine_inst(&mut self, inst: &MachineInst) {
         let (function, operands) = (self.function, self.function.operands(inst));
         let transfer = |which: usize| transfers(function.class(operands[0].vreg))[which];
         match (inst.opcode, inst.reference) {

@@ -5,7 +5,7 @@
 //! caller's area. The frame pointer, if there is one, is the stack pointer as the prologue left it.
 
 use irkit_codegen::emit::UnwindEvent;
-use irkit_codegen::machine::{Frame, MachineFunction, PReg, Reference, Slot, Units};
+use irkit_codegen::machine::{Frame, MachineFunction, MachineInst, PReg, Reference, Slot, Units};
 use irkit_codegen::{Result, unsupported};
 
 use crate::abi::{FLOAT_ARGUMENTS, SAVE_AREA_SIZE, STACK_ALIGN, save_area_offset};
@@ -158,15 +158,35 @@ impl Emitter<'_, '_> {
         self.put(touch);
     }
 
-    pub fn epilogue(&mut self) {
+    /// Writes the epilogue and the return or tail call. What the caller's save area holds stays valid for the unwinder.
+    pub fn leave(&mut self, inst: &MachineInst, is_last: bool) {
+        let has_moved = self.layout.size > 0 || self.function.frame.has_frame_pointer;
+        if has_moved && !is_last {
+            self.unwind(UnwindEvent::RememberState);
+        }
+        self.epilogue();
+        if has_moved {
+            self.unwind(UnwindEvent::Cfa { register: dwarf_number(STACK_POINTER), offset: SAVE_AREA_SIZE });
+        }
+        self.machine_inst(inst);
+        if has_moved && !is_last {
+            self.unwind(UnwindEvent::RestoreState);
+        }
+    }
+
+    fn epilogue(&mut self) {
         for index in 0..self.layout.saved_floats.len() {
             let (register, slot) = self.layout.saved_floats[index];
             self.access(Instruction::new(Code::LD, &[register]).at(self.in_frame(Reference::Slot(slot))));
+            self.unwind(UnwindEvent::Restored(dwarf_number(register)));
         }
         let (mut area, first_saved) = (Memory::at(self.frame_base(), self.layout.size), self.layout.first_saved);
         let is_reached = LONG_DISPLACEMENT.contains(&(area.offset + SAVE_AREA_SIZE).into());
         if area.offset > 0 && (first_saved.is_none() || !is_reached) {
             self.put(add(area.base, std::mem::take(&mut area.offset)));
+            if first_saved.is_some() {
+                self.unwind(UnwindEvent::CfaOffset(SAVE_AREA_SIZE));
+            }
         }
         if let Some(first) = first_saved {
             self.put(in_save_area(Code::LMG, &[first, STACK_POINTER], area));

@@ -6,6 +6,7 @@ mod branches;
 mod check;
 mod emit;
 mod features;
+mod flags;
 mod formats;
 mod frame;
 mod instruction;
@@ -20,6 +21,7 @@ mod tests;
 
 use features::Features;
 use irkit_codegen::assembler::Assembler;
+use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
 use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
@@ -148,6 +150,10 @@ impl Encoding for SystemZIsa {
             _ => return false,
         };
         true
+    }
+
+    fn flag_facts(&self) -> Option<&dyn FlagFacts> {
+        Some(self)
     }
 
     fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {

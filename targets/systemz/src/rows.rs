@@ -207,6 +207,10 @@ rows! {
     ROSBG = 0xec00_0000_0056, rotate_and_select(Modify), SETS;
     RXSBG = 0xec00_0000_0057, rotate_and_select(Modify), SETS;
     // Compares
+    LT = 0xe300_0000_0012, rxy(GENERAL, Write), SETS | LOADS;
+    LTG = 0xe300_0000_0002, rxy(GENERAL, Write), SETS | LOADS;
+    LTGF = 0xe300_0000_0032, rxy(GENERAL, Write), SETS | LOADS;
+    LTGFR = 0xb912_0000, rre(Write), SETS;
     CR = 0x1900, rr(Read), SETS;
     CLR = 0x1500, rr(Read), SETS;
     CGR = 0xb920_0000, rre(Read), SETS;

@@ -2,6 +2,7 @@
 
 mod branches;
 mod returns;
+mod single_bits;
 mod sinking;
 mod strides;
 
@@ -34,6 +35,7 @@ pub(crate) fn prepare(
         strides::reduce(module, facts, body, cfg, loops);
     }
     body.count_uses(uses);
+    single_bits::rewrite_tests(module, body, uses);
     sinking::delay_steps(body, cfg, loops);
     returns::duplicate(module, body, cfg, uses, saves_space);
     branches::split_conditions(module, body, uses);

@@ -454,6 +454,25 @@ impl<'a> Selector<'a> {
         (is_plain_load && facts.uses == 1 && facts.epoch == self.epoch).then(|| self.body.operand(inst, 0))
     }
 
+    /// Whether something holds for all the values that a phi may take through other phis, if those are few.
+    pub fn holds_for_sources(&self, phi: Inst, holds: impl Fn(Value) -> bool) -> bool {
+        const MAX_SOURCES: usize = 24;
+        let (mut phis, mut next, mut seen) = (SmallVec::<[Inst; 8]>::from_slice(&[phi]), 0, 0);
+        while let Some(&phi) = phis.get(next) {
+            next += 1;
+            for (value, _) in self.body.incoming(phi) {
+                seen += 1;
+                match value.as_inst().filter(|&inst| self.body[inst].op == Op::Phi) {
+                    _ if seen > MAX_SOURCES => return false,
+                    Some(other) => phis.extend((!phis.contains(&other)).then_some(other)),
+                    None if holds(value) => {}
+                    None => return false,
+                }
+            }
+        }
+        true
+    }
+
     /// Puts second what is better there: a constant, or a load that can be folded, or a value that lives on.
     pub fn commuted(&self, left: Value, right: Value) -> (Value, Value) {
         let rank = |value: Value| match value.as_inst() {

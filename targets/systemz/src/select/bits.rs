@@ -158,6 +158,9 @@ impl Lower<'_, '_> {
             Some((Op::Binary(BinaryOp::And), &[loaded, mask])) if self.integer(mask).is_some() => {
                 matches!(self.body.definition(loaded), Some((Op::Load(_), _))) && self.is_extended(loaded, signed)
             }
+            Some((Op::Phi, _)) if let Some(phi) = value.as_inst() => self.holds_for_sources(phi, |source| {
+                self.integer(source).map_or_else(|| self.is_extended(source, signed), |number| signed || number >= 0)
+            }),
             _ => self.passed_extension(value) == Some(signed),
         }
     }

@@ -35,6 +35,7 @@ fn integer_condition(predicate: IntPredicate) -> Condition {
     use IntPredicate::*;
     match predicate {
         Eq => Condition::EQUAL,
+        Ne => Condition::NOT_EQUAL,
         Ult | Slt => Condition::LOW,
         Ugt | Sgt => Condition::HIGH,
         _ => integer_condition(predicate.inverse()).inverse().without_unordered(),
@@ -105,6 +106,12 @@ impl Lower<'_, '_> {
     }
 
     fn compare_with_number(&mut self, predicate: IntPredicate, value: Value, number: i64) -> Test {
+        // The instruction that computed the value may be able to compare it with zero.
+        let (predicate, number) = match (predicate, number) {
+            (IntPredicate::Sgt, -1) => (IntPredicate::Sge, 0),
+            (IntPredicate::Slt, 1) => (IntPredicate::Sle, 0),
+            other => other,
+        };
         let (ty, condition) = (self.type_of(value), integer_condition(predicate));
         let bits = bits_of(ty);
         if let (0, true, Some((Op::Binary(BinaryOp::And), &[whole, mask]))) =

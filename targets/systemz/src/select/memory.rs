@@ -80,7 +80,7 @@ impl Lower<'_, '_> {
     }
 
     pub fn store_value(&mut self, value: Value, pointer: Value, access: Access) {
-        if access.is_plain() && self.update_in_place(value, pointer) {
+        if access.is_plain() && (self.update_in_place(value, pointer) || self.copy_loaded(value, pointer, access)) {
             return;
         }
         let (mark, address) = (self.function.insts.len(), self.selector.address(pointer));
@@ -114,6 +114,35 @@ impl Lower<'_, '_> {
         }
         let value = self.number(number);
         self.store(ty, value, address);
+    }
+
+    /// Stores a value that is only loaded for that. `mvc` goes byte by byte, so the two places must not overlap in part.
+    fn copy_loaded(&mut self, value: Value, pointer: Value, access: Access) -> bool {
+        let (Some(source), Some((Op::Load(load), _))) = (self.foldable_load(value), self.body.definition(value)) else {
+            return false;
+        };
+        let ty = self.type_of(value);
+        let size = self.module.data_layout.store_size(ty);
+        // A variable is reached by its distance in one instruction.
+        if !self.is_optimizing
+            || size > load.align.min(access.align).bytes()
+            || source.is_constant()
+            || pointer.is_constant()
+        {
+            return false;
+        }
+        let (from, to) = (self.selector.address(source), self.selector.address(pointer));
+        let (code, own, other) = if from.base.is_some() { (MVC, to, from) } else { (MVC_FROM, from, to) };
+        match other.base {
+            Some(base) if is_plain(own) && is_plain(other) => {
+                self.on_blocks(code, own, (base, other.offset), size as i64)
+            }
+            _ => {
+                let value = self.load(ty, from);
+                self.store(ty, value, to);
+            }
+        }
+        true
     }
 
     /// Does `*pointer = *pointer op constant` in one instruction, if there is one.

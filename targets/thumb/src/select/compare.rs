@@ -1,9 +1,9 @@
 //! Compares, and what reads their flags: branches, selects and booleans.
 
-use irkit_codegen::machine::{MachineInst, VReg};
-use irkit_ir::{BinaryOp, FloatPredicate, IntPredicate, Op, Value};
+use irkit_codegen::machine::{Effects, MachineInst, VReg};
+use irkit_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, Value};
 
-use super::build::{Lower, conditional, inst, sized};
+use super::build::{Lower, conditional, inst, sized, with_effects};
 use crate::immediate::is_modified;
 use crate::rows::Code;
 use crate::table::Condition;
@@ -98,17 +98,21 @@ impl Lower<'_, '_> {
             self.act(Code::Compare, &inputs, shift);
             return condition_of(predicate);
         };
-        if let (Eq | Ne, 0, Some((Op::Binary(BinaryOp::And), &[value, mask]))) =
-            (predicate, number, self.sole_use(left))
-            && self.test_bits(value, mask)
+        if let (Eq | Ne, 0, Some((value, mask))) = (predicate, number, self.masking(left))
+            && let Some(is_clear) = self.test_bits(value, mask)
         {
-            return condition_of(predicate);
+            return if predicate == Eq { is_clear } else { is_clear.inverse() };
         }
         let value = self.reg(left);
         // These need no flag but the sign, so the instruction that computed the value may set it.
         if let (Slt | Sge, 0) | (Sle | Sgt, -1) = (predicate, number) {
             self.act(Code::CompareNumber, &[value], 0);
             return if matches!(predicate, Slt | Sle) { Condition::MINUS } else { Condition::PLUS };
+        }
+        // A sum that nothing reads has a narrow form, which `cmn` with a number lacks.
+        if self.is_optimizing && predicate.is_equality() && (-7..0).contains(&number) {
+            self.build(with_effects(inst(Code::AddNumber, -number), Effects::SETS_FLAGS), &[value]);
+            return condition_of(predicate);
         }
         let choices = [(predicate, number)].into_iter().chain(with_neighbor(predicate, number));
         let encodable =
@@ -122,22 +126,36 @@ impl Lower<'_, '_> {
         condition_of(predicate)
     }
 
-    /// Sets the flags from the bits that two values share, unless an extension is the better way to get those.
-    fn test_bits(&mut self, value: Value, mask: Value) -> bool {
-        let (value, mask) = self.commuted(value, mask);
-        match self.immediate(mask) {
-            Some(number) if is_modified(number) => {
-                let value = self.reg(value);
-                self.act(Code::TestNumber, &[value], number);
+    /// The operands of the `and` that a word is, or is the extension of if its mask is a number.
+    fn masking(&self, word: Value) -> Option<(Value, Value)> {
+        match self.sole_use(word)? {
+            (Op::Binary(BinaryOp::And), &[value, mask]) => Some(self.commuted(value, mask)),
+            (Op::Cast(CastOp::ZExt), &[narrow]) => {
+                self.masking(narrow).filter(|masking| self.integer(masking.1).is_some())
             }
-            Some(_) => return false,
-            None => {
-                let (mask, shift) = self.foldable_shift(mask).unwrap_or((mask, 0));
-                let inputs = [self.reg(value), self.reg(mask)];
-                self.act(Code::Test, &inputs, shift);
-            }
+            _ => None,
         }
-        true
+    }
+
+    /// Sets the flags from the bits that two values share, unless an extension is the better way to get those. Returns the
+    /// condition that says that there are none.
+    fn test_bits(&mut self, value: Value, mask: Value) -> Option<Condition> {
+        let Some(number) = self.immediate(mask) else {
+            let (mask, shift) = self.foldable_shift(mask).unwrap_or((mask, 0));
+            let inputs = [self.reg(value), self.reg(mask)];
+            self.act(Code::Test, &inputs, shift);
+            return Some(Condition::EQUAL);
+        };
+        // A shift that nothing reads has a narrow form. It leaves one bit as the sign, or only the lowest bits.
+        let (unused, is_low_bits) = (number.leading_zeros() as i32, number & number.wrapping_add(1) == 0);
+        if self.is_optimizing && (1..32).contains(&unused) && (is_low_bits || number.count_ones() == 1) {
+            let value = self.reg(value);
+            self.build(with_effects(inst(Code::ShiftLeftBy, unused), Effects::SETS_FLAGS), &[value]);
+            return Some(if is_low_bits { Condition::EQUAL } else { Condition::PLUS });
+        }
+        let value = is_modified(number).then(|| self.reg(value))?;
+        self.act(Code::TestNumber, &[value], number);
+        Some(Condition::EQUAL)
     }
 
     fn compare_floats(&mut self, predicate: FloatPredicate, left: Value, right: Value) -> Condition {

@@ -235,7 +235,7 @@ impl Lower<'_, '_> {
             Op::Binary(And) => operands.iter().any(holds),
             Op::Binary(Or | Xor) => operands.iter().all(holds),
             Op::Select => operands[1..].iter().all(holds),
-            Op::Phi => operands.len() <= 8 && operands.iter().step_by(2).all(holds),
+            Op::Phi => depth < 2 && self.holds_for_sources(inst, |source| self.is_zero_extended(source, 2)),
             _ => false,
         }
     }
