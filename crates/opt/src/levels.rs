@@ -14,31 +14,27 @@ impl ModulePass for IfArcIsUsed {
     }
 }
 
-/// What `inline<LEVEL>` does to each function, callees first.
+/// What `inline<LEVEL>` does to each function, callees first. A small one is polished, since its cost decides.
 pub fn for_each_function(level: &str) -> String {
-    format!("inline-calls<{level}>,sroa,instcombine,simplifycfg,jump-threading,gvn,simplifycfg")
+    format!("inline-calls<{level}>,sroa,gvn,simplifycfg,jump-threading,if-small(gvn),memcpyopt,simplifycfg")
 }
 
 pub fn pipeline(level: &str) -> String {
     let only_if = |wanted: bool, passes: &'static str| if wanted { passes } else { "" };
     let (is_full, is_for_speed) = (level != "O1", matches!(level, "O2" | "O3"));
     let inline = format!("inline<{level}>");
-    let loops = [
-        "loop-rotate,sccp,simplifycfg,licm",
-        only_if(is_for_speed, "simple-loop-unswitch"),
-        "indvars,instcombine,simplifycfg,loop-idiom,loop-deletion",
-        only_if(is_full && level != "Oz", "loop-unroll"),
-        only_if(is_for_speed, "loop-vectorize"),
-    ];
-    let loops = format!("if-loops({})", loops.join(","));
+    let unswitch = only_if(is_for_speed, "simple-loop-unswitch,");
+    let (unroll, vectorize) =
+        (only_if(is_full && level != "Oz", ",loop-unroll"), only_if(is_for_speed, ",loop-vectorize"));
     // Most of the time goes into walking bodies, so each clean-up serves several passes.
     let stages = [
         "inferattrs,lower-expect,objc-arc-if-used<expand>,sroa,globalopt",
         &inline,
         "elim-avail-extern,globalopt,constant-arguments,deadargelim,switch-to-lookup,objc-arc-if-used",
         "lower-constant-intrinsics,memcpyopt,tailcallelim",
-        &loops,
-        "gvn,sroa,simplifycfg,dse,dce,globaldce,constmerge",
+        &format!("if-loops(loop-rotate,sccp,simplifycfg,licm,{unswitch}indvars),gvn,simplifycfg"),
+        &format!("if-loops(loop-idiom,loop-deletion{unroll}{vectorize})"),
+        "if-rough(gvn),sroa,if-rough(gvn),simplifycfg,dse,dce,globaldce,constmerge",
     ];
     if level == "O0" { "always-inline".into() } else { stages.join(",") }
 }

@@ -11,6 +11,7 @@ mod copies;
 mod dead_code;
 mod dead_stores;
 mod edit;
+mod forms;
 mod globals;
 mod hints;
 mod inline;

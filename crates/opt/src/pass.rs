@@ -55,6 +55,8 @@ pub trait ModulePass: Send + Sync {
 /// The large tables that several passes of one thread need, so that they exist once.
 #[derive(Default)]
 pub(crate) struct Shared {
+    /// Slots or loops of the body at hand were rewritten since it was last simplified.
+    pub is_rough: bool,
     pub flow: Flow,
     pub edges: Edges,
     pub promoter: Promoter,

@@ -18,10 +18,22 @@ const MAX_PASSES: usize = 100_000;
 
 pub(crate) struct Scheduled<Pass: ?Sized> {
     pub row: &'static Row,
-    /// It stands in `if-loops(...)`, and so runs only on a function that has a cycle.
-    pub needs_loops: bool,
+    pub condition: Option<Condition>,
     pub pass: Box<Pass>,
 }
+
+/// What a function must be like for the passes in `if-NAME(...)` to run on it. It is tested before each of them.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Condition {
+    HasLoops,
+    /// It is about small enough to be inlined for its cost.
+    IsSmall,
+    /// Its slots or loops were rewritten since it was last simplified.
+    IsRough,
+}
+
+const CONDITIONS: [(&str, Condition); 3] =
+    [("if-loops", Condition::HasLoops), ("if-small", Condition::IsSmall), ("if-rough", Condition::IsRough)];
 
 pub(crate) enum Step {
     Functions(Vec<Scheduled<dyn FunctionPass>>),
@@ -37,11 +49,11 @@ pub struct Pipeline {
     needs_upgrade: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq)]
 enum Scope {
     Module,
     Function,
-    FunctionWithLoops,
+    Conditional(&'static str, Condition),
 }
 
 impl Pipeline {
@@ -87,9 +99,8 @@ impl Pipeline {
         match (name, inner) {
             ("module" | "cgscc" | "devirt", Some(inner)) => self.add_list(inner, scope, depth + 1),
             ("function" | "loop" | "loop-mssa", Some(inner)) => {
-                self.add_list(inner, scope.max(Scope::Function), depth + 1)
+                self.add_list(inner, if scope == Scope::Module { Scope::Function } else { scope }, depth + 1)
             }
-            ("if-loops", Some(inner)) => self.add_list(inner, Scope::FunctionWithLoops, depth + 1),
             ("repeat", Some(inner)) => {
                 let count = parameters.and_then(|count| count.parse::<u8>().ok());
                 let count = count.ok_or("'repeat' needs a count below 256, as in repeat<2>(...)")?;
@@ -102,7 +113,11 @@ impl Pipeline {
                 }
                 Ok(())
             }
-            (_, Some(_)) => Err(format!("'{name}' cannot hold other passes")),
+            (_, Some(inner)) => match (CONDITIONS.into_iter().find(|known| known.0 == name), scope) {
+                (Some(_), Scope::Conditional(outer, _)) => Err(format!("'{name}' cannot stand in '{outer}'")),
+                (Some((name, condition)), _) => self.add_list(inner, Scope::Conditional(name, condition), depth + 1),
+                (None, _) => Err(format!("'{name}' cannot hold other passes")),
+            },
             // No analysis outlives a pass.
             ("require" | "invalidate" | "no-op-module" | "no-op-cgscc" | "no-op-function" | "no-op-loop", _) => Ok(()),
             _ => self.add_pass(element, name, parameters.unwrap_or_default(), scope, depth),
@@ -119,18 +134,21 @@ impl Pipeline {
         if self.texts.len() == MAX_PASSES {
             return Err(format!("the pipeline has more than {MAX_PASSES} passes"));
         }
-        let needs_loops = scope == Scope::FunctionWithLoops;
+        let (condition, text) = match scope {
+            Scope::Conditional(outer, condition) => (Some(condition), format!("{outer}({text})")),
+            _ => (None, text.into()),
+        };
         match (made, self.steps.last_mut()) {
             (Made::Pipeline(list), _) => return self.add_list(&list, scope, depth + 1),
-            (Made::Function(pass), Some(Step::Functions(group))) => group.push(Scheduled { row, needs_loops, pass }),
-            (Made::Function(pass), _) => self.steps.push(Step::Functions(vec![Scheduled { row, needs_loops, pass }])),
+            (Made::Function(pass), Some(Step::Functions(group))) => group.push(Scheduled { row, condition, pass }),
+            (Made::Function(pass), _) => self.steps.push(Step::Functions(vec![Scheduled { row, condition, pass }])),
             (Made::Module(_), _) if scope != Scope::Module => {
                 return Err(format!("'{name}' works on a module, and stands among function passes"));
             }
-            (Made::Module(pass), _) => self.steps.push(Step::Module(Scheduled { row, needs_loops, pass })),
+            (Made::Module(pass), _) => self.steps.push(Step::Module(Scheduled { row, condition, pass })),
             (Made::Verify, _) => self.steps.push(Step::Verify),
         }
-        self.texts.push(if needs_loops { format!("if-loops({text})") } else { text.into() });
+        self.texts.push(text);
         self.needs_upgrade |= !row.keeps_dialect;
         Ok(())
     }

@@ -2,9 +2,10 @@
 
 use crate::bool_ret_to_int::{BoolRetToInt, Width};
 use crate::cfg::{SimplifyCfg, SwitchTables};
-use crate::copies::ForwardCopies;
+use crate::copies::OptimizeCopies;
 use crate::dead_code::DeadCode;
 use crate::dead_stores::DeadStores;
+use crate::forms::{self, Form};
 use crate::inline::{self, Appetite, Inline, InlineCalls};
 use crate::instrument::Showing;
 use crate::loops::{self, LoopPass};
@@ -68,7 +69,8 @@ const fn pass(
 
 #[rustfmt::skip]
 pub static PASSES: &[Row] = &[
-    pass(&["default"], "The pipeline of an optimization level, such as default<O0>", default_pipeline),
+    pass(&["default", "lto", "thinlto", "lto-pre-link", "thinlto-pre-link"],
+        "The pipeline of an optimization level, such as default<O0>", default_pipeline),
     pass(&["verify"], "Check that the module is valid", |_| Ok(Made::Verify)).keeping_dialect().required(),
     pass(&["dot-cfg"], "Write the graph of each function to .NAME.dot", |_| function(Showing)).keeping_dialect().required(),
     pass(&["dot-cfg-only"], "The same, without the instructions", |_| function(Showing)).keeping_dialect().required(),
@@ -76,12 +78,13 @@ pub static PASSES: &[Row] = &[
     pass(&["sroa", "scalarrepl", "scalarrepl-ssa"], "Cut stack slots into pieces, and turn those into SSA values",
         |given| accepting(given, &["modify-cfg", "preserve-cfg"], Sroa::new(true))),
     pass(&["instcombine", "instsimplify", "aggressive-instcombine", "early-cse", "early-cse-memssa", "constprop",
-        "correlated-propagation", "simplify-libcalls"],
+        "correlated-propagation", "simplify-libcalls", "loop-instsimplify", "constraint-elimination"],
         "Fold, combine and number values, forward loads, and use what branches establish",
         |given| accepting(given, &["max-iterations", "verify-fixpoint", "use-loop-info", "memssa"], Simplify { merges_loads: false })),
-    pass(&["gvn", "newgvn"], "As instcombine, and also reuse loads across merges", |_| function(Simplify { merges_loads: true })),
+    pass(&["gvn", "newgvn"], "As instcombine, and also reuse loads across merges",
+        |given| accepting(given, GVN_TUNING, Simplify { merges_loads: true })),
     pass(&["dce", "adce", "bdce", "die"], "Remove instructions that nothing needs", |_| function(DeadCode::default())),
-    pass(&["simplifycfg", "simplify-cfg"], "Merge and remove blocks, and form selects",
+    pass(&["simplifycfg", "simplify-cfg", "loop-simplifycfg"], "Merge and remove blocks, and form selects",
         |given| accepting(given, CFG_TUNING, SimplifyCfg::default())),
     pass(&["switch-to-lookup"], "Turn switches that choose constants into tables", |_| module(SwitchTables)),
     pass(&["jump-threading"], "Lead an edge that decides a branch straight to its target",
@@ -89,13 +92,14 @@ pub static PASSES: &[Row] = &[
     pass(&["reassociate"], "Put the operands of integer sums and products in one order",
         |_| function(Reassociate::default())),
     pass(&["sccp"], "Propagate constants, through loops too", |_| function(Sccp::default())),
-    pass(&["ipsccp"], "Propagate constants into local functions, and within all",
-        |_| Ok(Made::Pipeline("sccp,constant-arguments,sccp".into()))),
+    pass(&["ipsccp"], "Propagate constants into and out of local functions, and within all",
+        |_| Ok(Made::Pipeline("sccp,constant-arguments,sccp,constant-arguments,sccp".into()))),
     pass(&["dse"], "Remove stores that nothing reads", |_| function(DeadStores::default())),
-    pass(&["memcpyopt"], "Copy from the original instead of from a copy", |_| function(ForwardCopies::default())),
+    pass(&["memcpyopt"], "Copy from the original instead of from a copy, and merge the slots at the ends of a copy", |_| function(OptimizeCopies::default())),
     pass(&["tailcallelim"], "Mark tail calls, and turn tail recursion into loops", |_| function(TailCalls::default())),
     pass(&["loop-simplify"], "Give loops preheaders and exits of their own", |_| function(LoopPass::new(|_, _, _| 0, 1))),
-    pass(&["loop-rotate"], "Move the test of a loop to its bottom", |_| function(LoopPass::new(loops::rotate, 1))),
+    pass(&["loop-rotate"], "Move the test of a loop to its bottom",
+        |given| accepting(given, &["header-duplication", "prepare-for-lto"], LoopPass::new(loops::rotate, 1))),
     pass(&["licm"], "Hoist what a loop does not change, and keep memory in registers",
         |given| accepting(given, &["allowspeculation"], LoopPass::new(loops::hoist, 1))),
     pass(&["simple-loop-unswitch", "loop-unswitch"], "Hoist branches out of small loops by copying them",
@@ -105,8 +109,17 @@ pub static PASSES: &[Row] = &[
         |_| function(LoopPass::new(loops::replace_idioms, 1))),
     pass(&["loop-deletion"], "Remove loops without effects", |_| function(LoopPass::new(loops::delete, 3))),
     pass(&["loop-unroll", "loop-unroll-full"], "Write out short loops of constant length",
-        |given| accepting(given, &LEVELS, LoopPass::new(loops::unroll, 1))),
-    pass(&["loop-vectorize"], "Vectorize counted loops and reductions", |_| function(LoopPass::new(loops::vectorize, 1))),
+        |given| accepting(given, &[&LEVELS, UNROLL_TUNING].concat(), LoopPass::new(loops::unroll, 1))),
+    pass(&["loop-vectorize"], "Vectorize counted loops and reductions",
+        |given| accepting(given, &["interleave-forced-only"], LoopPass::new(loops::vectorize, 1))),
+    pass(&["lcssa"], "Lead the values that leave a loop through phis at its exits", |_| function(Form(forms::close_loops))),
+    pass(&["reg2mem"], "Lead all values between blocks through stack slots", |_| function(Form(forms::demote_all))),
+    pass(&["mergereturn"], "Give each function one block that returns", |_| function(Form(forms::merge_returns))),
+    pass(&["break-crit-edges"], "Split the critical edges", |_| function(Form(forms::split_critical_edges))),
+    pass(&["lower-switch", "lowerswitch"], "Turn switches into trees of branches", |_| function(Form(forms::lower_switches))),
+    pass(&["lower-invoke", "lowerinvoke"], "Turn invokes into calls", |_| function(Form(forms::lower_invokes))),
+    pass(&["unreachableblockelim"], "Remove the blocks that cannot be reached", |_| function(Form(forms::prune))),
+    pass(&["instnamer"], "Name the values and blocks that have no name", |_| function(Form(forms::name_values))),
     pass(&["lower-expect"], "Turn llvm.expect into branch weights", |_| function(hints::LowerExpect)),
     pass(&["lower-constant-intrinsics"], "Answer llvm.is.constant and llvm.objectsize",
         |_| function(hints::LowerConstantIntrinsics)).required(),
@@ -115,7 +128,7 @@ pub static PASSES: &[Row] = &[
         |_| inline_with("inline-calls<O0>", false)).required(),
     pass(&["inline-calls"], "The step of inline that works on one function; alone, it has nothing to inline",
         |given| function(InlineCalls::new(appetite(level(given))))).required(),
-    pass(&["function-attrs", "functionattrs", "prune-eh"], "Infer the attributes of functions from their bodies",
+    pass(&["function-attrs", "functionattrs", "prune-eh", "rpo-function-attrs"], "Infer the attributes of functions from their bodies",
         |_| module(inline::InferAttributes)),
     pass(&["inferattrs"], "Give the C library's functions their attributes", |_| module(globals::LibraryAttributes)),
     pass(&["globalopt"], "Simplify local variables, and remove globals that nothing needs",
@@ -123,8 +136,10 @@ pub static PASSES: &[Row] = &[
     pass(&["global-variables"], "Find local variables that are never written or never read",
         |_| module(globals::OptimizeVariables)),
     pass(&["globaldce"], "Remove globals that nothing needs", |_| module(globals::DeadGlobals)),
+    pass(&["strip-dead-prototypes"], "Remove the declarations that nothing names", |_| module(globals::DeadDeclarations)),
+    pass(&["name-anon-globals"], "Name the globals that have no name", |_| module(globals::NameGlobals)),
     pass(&["constmerge"], "Merge equal constants whose addresses mean nothing", |_| module(globals::MergeConstants)),
-    pass(&["constant-arguments", "ipconstprop"], "Use the constant that every call of a local function passes",
+    pass(&["constant-arguments", "ipconstprop"], "Use the constant that every call of a local function passes or gets",
         |_| module(globals::ConstantArguments)),
     pass(&["deadargelim"], "Remove the unused arguments of local functions", |_| module(globals::DeadArguments)),
     pass(&["elim-avail-extern"], "Drop available_externally bodies", |_| module(globals::DropAvailable)),
@@ -190,7 +205,10 @@ fn default_pipeline(parameters: &mut Parameters) -> Result<Made, String> {
 const CFG_TUNING: &[&str] = &[
     "bonus-inst-threshold", "forward-switch-cond", "hoist-common-insts", "keep-loops", "simplify-cond-branch",
     "sink-common-insts", "speculate-blocks", "speculate-unpredictables", "switch-range-to-icmp",
+    "hoist-loads-stores-with-cond-faulting", "switch-to-arithmetic", "switch-to-lookup",
 ];
+const GVN_TUNING: &[&str] = &["load-pre", "memdep", "memoryssa", "pre", "split-backedge-load-pre"];
+const UNROLL_TUNING: &[&str] = &["partial", "peeling", "profile-peeling", "runtime", "upperbound"];
 
 fn accepting(given: &mut Parameters, tuning: &[&str], pass: impl FunctionPass + 'static) -> Result<Made, String> {
     given.accept(tuning);

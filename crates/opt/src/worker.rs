@@ -10,9 +10,12 @@ use crate::analysis::has_cycle;
 use crate::inline::Summaries;
 use crate::instrument::as_activity;
 use crate::pass::Shared;
-use crate::pipeline::Scheduled;
+use crate::pipeline::{Condition, Scheduled};
 use crate::table::Row;
 use crate::{Context, Error, FunctionPass, Report, Settings, Unit};
+
+/// The most instructions of a function that counts as small.
+const MAX_SMALL: usize = 200;
 
 /// What all the threads that run a group have in common.
 pub struct Job<'a> {
@@ -68,13 +71,17 @@ impl Worker {
     }
 
     pub fn applies(&mut self, job: &Job, index: usize, id: GlobalId, body: &Body) -> bool {
-        let (Scheduled { row, needs_loops, .. }, flow) = (&self.passes[index], &mut self.shared.get_mut().flow);
-        let mut has_loops = || {
-            flow.update_graph(body);
-            has_cycle(&flow.cfg)
+        let (Scheduled { row, condition, .. }, shared) = (&self.passes[index], self.shared.get_mut());
+        let holds = |condition| match condition {
+            Condition::HasLoops => {
+                shared.flow.update_graph(body);
+                has_cycle(&shared.flow.cfg)
+            }
+            Condition::IsSmall => body.all_insts().nth(MAX_SMALL).is_none(),
+            Condition::IsRough => shared.is_rough,
         };
         (row.required || !job.module.function(id).attrs.function().has(AttrKind::OptNone))
-            && (!needs_loops || has_loops())
+            && condition.is_none_or(holds)
     }
 
     pub fn run_pass(&mut self, job: &Job, index: usize, id: GlobalId, body: &mut Body, outcome: &mut Outcome) -> bool {
@@ -99,6 +106,7 @@ impl Worker {
 
     /// All bodies are in memory at once, and the tables of every pass are as large as a body's highest numbers.
     pub fn finish(&mut self, job: &Job, body: &mut Body) {
+        self.shared.get_mut().is_rough = false;
         if std::mem::take(&mut self.is_loose) {
             self.shared.get_mut().importer.compact(job.module, body);
         }

@@ -76,12 +76,16 @@ impl Transfer {
         Some(Transfer { kind, target, source, length, size: module.constants.as_u64(length) })
     }
 
+    pub fn has_source(&self) -> bool {
+        self.kind != Intrinsic::Memset
+    }
+
     pub fn written(&self, module: &Module, body: &Body) -> Location {
         Location::new(module, body, self.target, self.size)
     }
 
     pub fn read(&self, module: &Module, body: &Body) -> Option<Location> {
-        (self.kind != Intrinsic::Memset).then(|| Location::new(module, body, self.source, self.size))
+        self.has_source().then(|| Location::new(module, body, self.source, self.size))
     }
 }
 

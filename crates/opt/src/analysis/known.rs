@@ -352,7 +352,10 @@ impl Knowledge {
         match body.op_of(pointer) {
             Some((_, Op::Alloca(_))) => true,
             Some((_, Op::Argument(number))) => promises(self.attrs.param(number as usize)),
-            Some((_, Op::Call(site) | Op::Invoke(site))) => promises(site.attrs.result()),
+            Some((inst, Op::Call(site) | Op::Invoke(site))) => {
+                promises(site.attrs.result())
+                    || module.callee(body.operand(inst, 0)).is_some_and(|callee| promises(callee.attrs.result()))
+            }
             Some((inst, Op::Load(_))) => body.attachment(inst, KINDS.nonnull).is_some(),
             Some(_) => false,
             None => module.constants.as_global(pointer).map(|id| &module[id]).is_some_and(|global| {

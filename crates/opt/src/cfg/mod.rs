@@ -12,7 +12,7 @@ use irkit_ir::{AttrKind, AttrList, Block, Body, Inst, Module, Op, Position, Tail
 
 use crate::analysis::shapes::{Shapes, taken_target};
 use crate::analysis::{KINDS, Labelled, effects, has_funclets, is_cycle_entry};
-use crate::edit::edges::{Edges, MAX_EDGES, can_redirect, phis, remove_unreachable, value_from};
+use crate::edit::edges::{Edges, MAX_EDGES, can_redirect, invoke_to_call, phis, remove_unreachable, value_from};
 use crate::pass::Shared;
 use crate::{Context, FunctionPass};
 
@@ -23,6 +23,8 @@ const MAX_ROUNDS: usize = 2;
 const MAX_EDITS: usize = 1000;
 /// A successor with more instructions than this is joined to its block only in the walk from the start.
 const MAX_MOVED: usize = 64;
+/// The most markers and jumps on the way from a pad that does nothing to its `resume`.
+const MAX_IDLE: usize = 16;
 
 #[derive(Clone, Default)]
 pub struct SimplifyCfg {
@@ -105,19 +107,36 @@ impl Shaper<'_> {
             Op::Br => self.bypass_empty(block).or_else(|| self.absorb_successor(block, MAX_MOVED)),
             Op::CondBr => self.fold_branch(block, end).or_else(|| self.improve_branch(block, end)),
             Op::Switch => self.fold_branch(block, end).or_else(|| self.improve_switch(block, end)),
-            Op::Invoke(site) if effects::never_unwinds(self.module, &self.body.call(end)?) => {
-                let operands = self.body.operands(end).to_vec();
-                let [call @ .., normal, unwind] = &operands[..] else { return None };
-                self.body.remove_phi_edge(unwind.as_block()?, block);
-                self.edges.forget(block, unwind.as_block()?);
-                self.body.redefine(end, Op::Call(site), call);
-                self.body.set_attachment(end, KINDS.profile, None);
-                let jump = self.body.push(block, Op::Br, Type::VOID, &[*normal]);
-                self.body[jump].location = self.body[end].location;
-                Some(())
+            Op::Invoke(_) if self.needs_no_pad(end)? => {
+                invoke_to_call(self.body, block).map(|pad| self.edges.forget(block, pad))
             }
             _ => None,
         }
+    }
+
+    /// Whether an `invoke` cannot throw, or its pad only lets the exception go on.
+    fn needs_no_pad(&self, invoke: Inst) -> Option<bool> {
+        let (module, body) = (self.module, &*self.body);
+        if effects::never_unwinds(module, &body.call(invoke)?) {
+            return Some(true);
+        }
+        let pad = body.target(invoke, body.operands(invoke).len() - 1);
+        let landing = body.first_non_phi(pad).filter(|&landing| body.operands(landing).is_empty())?;
+        let (mut exception, mut block, mut cursor) = (Value::from(landing), pad, body.next(landing)?);
+        for _ in 0..MAX_IDLE {
+            cursor = match body[cursor].op {
+                Op::Resume => return Some(body.input(cursor, 0) == exception),
+                Op::Br => {
+                    let from = std::mem::replace(&mut block, body.target(cursor, 0));
+                    (self.edges.sources(block).len() <= MAX_EDGES).then_some(())?;
+                    let carrier = body.phis(block).find(|&phi| value_from(body, phi, from) == exception);
+                    exception = carrier.map_or(exception, Value::from);
+                    body.first_non_phi(block)?
+                }
+                _ => body.next(cursor).filter(|_| effects::is_lifetime_marker(module, body, cursor))?,
+            };
+        }
+        None
     }
 
     /// Drops what follows a call that does not return.

@@ -37,6 +37,19 @@ pub fn end_with(body: &mut Body, block: Block, target: Option<Block>) -> Blocks 
     gone
 }
 
+/// Makes the `invoke` that ends a block a call and a jump. Returns the pad, to which an edge is gone.
+pub fn invoke_to_call(body: &mut Body, block: Block) -> Option<Block> {
+    let end = body.end(block);
+    let (Op::Invoke(site), operands) = (body[end].op, body.operands(end).to_vec()) else { return None };
+    let [call @ .., normal, unwind] = &operands[..] else { return None };
+    body.remove_phi_edge(unwind.as_block()?, block);
+    body.redefine(end, Op::Call(site), call);
+    body.set_attachment(end, KINDS.profile, None);
+    let jump = body.push(block, Op::Br, Type::VOID, &[*normal]);
+    body[jump].location = body[end].location;
+    unwind.as_block()
+}
+
 /// Removes the blocks that cannot be reached, and updates the graph. One whose address is taken stays, empty.
 pub fn remove_unreachable(body: &mut Body, flow: &mut Flow) -> bool {
     flow.update_graph(body);

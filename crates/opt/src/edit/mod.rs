@@ -42,6 +42,17 @@ pub fn speculate(body: &mut Body, position: Position, inst: Inst) {
     body.move_to(position, inst);
 }
 
+/// Puts a copy that nothing uses before an instruction, whose number is then free to mean something else.
+pub fn renumber(body: &mut Body, inst: Inst) -> Inst {
+    let (copy, name) = (body.duplicate(inst), body.name(inst).to_vec());
+    body.insert(Position::Before(inst), copy);
+    body.move_debug_records(inst, copy);
+    if !name.is_empty() {
+        body.set_name(copy, &name);
+    }
+    copy
+}
+
 /// The operation and callee of a call to an intrinsic.
 pub fn intrinsic_call(module: &Module, intrinsic: Intrinsic, overloads: &[Type], attrs: AttrList) -> (Op, Value) {
     let ty = intrinsic.function_type(overloads).expect("the types suit the intrinsic");

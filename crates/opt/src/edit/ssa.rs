@@ -6,7 +6,7 @@
 
 use irkit_ir::entity::{Lists, Table};
 use irkit_ir::{
-    Align, Block, Body, Builder, DebugRecord, DebugRecordKind, Inst, MetadataOperand, Module, Op, Position, Value,
+    Align, Block, Body, Builder, DebugRecord, DebugRecordKind, Inst, MetadataOperand, Module, Op, Position, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -242,6 +242,27 @@ fn describe(body: &mut Body, inst: Inst, value: Value, declarations: &[DebugReco
 /// Sends each value that is used outside its region through a new slot, and returns the slots. A region is the blocks
 /// of one number. The phis that an edge out of a region leads to count as inside it.
 pub fn demote(module: &Module, body: &mut Body, regions: &Table<Block, Option<u32>>) -> Vec<Inst> {
+    let demoted = load_outside(module, body, regions);
+    let mut after_phis = FxHashMap::default();
+    for &(slot, inst) in &demoted {
+        let position = match body[inst].op {
+            Op::Phi => *after_phis.entry(body.block_of(inst)).or_insert_with(|| after_phi(body, inst)),
+            _ => body.after(inst),
+        };
+        Builder { body, position, location: None }.store(inst.into(), slot.into(), Align::ONE);
+    }
+    demoted.into_iter().map(|pair| pair.0).collect()
+}
+
+/// The first place where the value of a phi can be used.
+pub fn after_phi(body: &Body, phi: Inst) -> Position {
+    let mut rest = std::iter::successors(body.next(phi), |&next| body.next(next));
+    let next = rest.find(|&next| body[next].op != Op::Phi && !body[next].op.is_pad());
+    Position::Before(next.expect("a block has a terminator"))
+}
+
+/// The half of [`demote`] that changes the uses. It returns each slot with the instruction whose value it must hold.
+pub fn load_outside(module: &Module, body: &mut Body, regions: &Table<Block, Option<u32>>) -> Vec<(Inst, Inst)> {
     let region = |block: Block| regions.get(block).copied().flatten();
     let mut crossings = Vec::new();
     for block in body.blocks() {
@@ -258,13 +279,14 @@ pub fn demote(module: &Module, body: &mut Body, regions: &Table<Block, Option<u3
     let (mut slots, mut slot_of, mut at_ends) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
     for (user, index, from) in crossings {
         let value = body.input(user, index);
-        let (Some(inst), Some(home), ty) = (value.as_inst(), body.home(value), body.type_of(value)) else { continue };
+        let (Some(inst), ty) = (value.as_inst(), body.type_of(value)) else { continue };
+        // A lifetime marker must name its slot itself, and no memory holds a token.
+        if ty == Type::TOKEN || matches!(body[inst].op, Op::Alloca(_) | Op::CallBr(_)) {
+            continue;
+        }
         let slot = *slot_of.entry(inst).or_insert_with(|| {
             let slot = super::add_slot(module, body, ty, Align::ONE);
-            let after_phis = body.first_non_phi(home).filter(|_| body[inst].op == Op::Phi);
-            let position = after_phis.map_or_else(|| body.after(inst), Position::Before);
-            Builder { body, position, location: None }.store(value, slot.into(), Align::ONE);
-            slots.push(slot);
+            slots.push((slot, inst));
             slot
         });
         // Several edges from one block must bring the same value.

@@ -3,12 +3,12 @@
 
 use irkit_ir::entity::Table;
 use irkit_ir::{
-    AttrKind, AttrList, AttrSet, AttrValue, Body, GlobalId, Inst, MemoryEffects, Module, Op, Position, TailKind, Type,
-    Value,
+    AttrKind, AttrList, AttrSet, AttrValue, Body, GlobalId, Inst, MemoryEffects, Module, Op, TailKind, Type, Value,
 };
 
 use super::count_references;
 use crate::analysis::shapes::Shapes;
+use crate::edit::renumber;
 use crate::{Error, Manager, ModulePass};
 
 /// A call, with the function that it is in.
@@ -64,10 +64,7 @@ impl ModulePass for ConstantArguments {
             let Some(result) = constant_result(module, *id) else { continue };
             for &(caller, inst) in sites {
                 let Some(body) = module.body_mut(caller) else { continue };
-                // The call goes on under another number, which nothing uses.
-                let call = body.duplicate(inst);
-                body.insert(Position::Before(inst), call);
-                body.move_debug_records(inst, call);
+                renumber(body, inst);
                 body.replace(inst, result);
                 callers.push(caller);
             }

@@ -4,7 +4,7 @@ use irkit_ir::entity::{Lists, Table};
 use irkit_ir::{ComdatId, GlobalId, Inst, MetadataOperand, Module, UnnamedAddr, Value};
 use rustc_hash::FxHashMap;
 
-use super::{pinned, visit_references};
+use super::{count_references, pinned, visit_references};
 use crate::analysis::address::constant_content;
 use crate::{Error, Manager, ModulePass};
 
@@ -28,6 +28,20 @@ impl ModulePass for DeadGlobals {
         let dead: Vec<GlobalId> = module.globals().map(|it| it.0).filter(|&id| !is_live[id]).collect();
         remove_globals(module, &dead);
         manager.count("globals removed", dead.len());
+        Ok(!dead.is_empty())
+    }
+}
+
+/// `strip-dead-prototypes`
+pub struct DeadDeclarations;
+
+impl ModulePass for DeadDeclarations {
+    fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
+        let references = count_references(module);
+        let declared = module.globals().filter(|(_, global)| global.is_declaration()).map(|it| it.0);
+        let dead: Vec<GlobalId> = declared.filter(|&id| references[id] == 0).collect();
+        remove_globals(module, &dead);
+        manager.count("declarations removed", dead.len());
         Ok(!dead.is_empty())
     }
 }

@@ -4,15 +4,17 @@ mod arguments;
 mod dead;
 mod variables;
 
+use std::hash::BuildHasher;
+
 use irkit_ir::entity::Table;
 use irkit_ir::{GlobalId, Linkage, Module, Visibility};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::simplify::declared_attributes;
 use crate::{Error, Manager, ModulePass};
 
 pub use arguments::{ConstantArguments, DeadArguments};
-pub use dead::{DeadGlobals, MergeConstants, remove_globals};
+pub use dead::{DeadDeclarations, DeadGlobals, MergeConstants, remove_globals};
 pub use variables::OptimizeVariables;
 
 /// Visits each global that a global names, in its own operands or in its body.
@@ -106,6 +108,21 @@ impl ModulePass for DropAvailable {
             (global.linkage, global.comdat, global.attachments) = (Linkage::External, None, Vec::new());
         }
         Ok(!chosen.is_empty())
+    }
+}
+
+/// `name-anon-globals`. The names hold a hash of the module's public names, so that they differ from those of others.
+pub struct NameGlobals;
+
+impl ModulePass for NameGlobals {
+    fn run(&self, _: &mut Manager, module: &mut Module) -> Result<bool, Error> {
+        let public = module.globals().filter(|(_, global)| !global.is_declaration() && !global.linkage.is_local());
+        let hash = FxBuildHasher.hash_one(public.map(|(_, global)| global.name().as_bytes()).collect::<Vec<_>>());
+        let unnamed: Vec<GlobalId> = module.globals().filter(|it| it.1.name().is_empty()).map(|it| it.0).collect();
+        for (number, &id) in unnamed.iter().enumerate() {
+            module.rename(id, irkit_ir::Symbol::new(format!("anon.{hash:016x}.{number}")));
+        }
+        Ok(!unnamed.is_empty())
     }
 }
 

@@ -55,7 +55,7 @@ impl LoopPass {
 
 impl FunctionPass for LoopPass {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, promoter, nest, .. } = &mut *context.shared.borrow_mut();
+        let Shared { flow, promoter, nest, is_rough, .. } = &mut *context.shared.borrow_mut();
         let mut changed = false;
         std::mem::swap(flow, &mut nest.flow);
         for _ in 0..self.rounds {
@@ -72,7 +72,7 @@ impl FunctionPass for LoopPass {
             if count == 0 {
                 break;
             }
-            (changed, nest.prepared) = (true, None);
+            (changed, *is_rough, nest.prepared) = (true, true, None);
         }
         std::mem::swap(flow, &mut nest.flow);
         changed

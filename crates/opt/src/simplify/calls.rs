@@ -40,6 +40,7 @@ impl Walk<'_> {
                 let keeps_first = keeps_first.or_else(|| self.decide(predicate, first, second))?;
                 Some(if keeps_first { first } else { second })
             }
+            Pow => self.power_rules(first, self.operand(2)),
             Abs if self.is_nonnegative(first) => Some(first),
             _ if !first.is_constant() => None,
             _ if self.body[inst].ty.is_float() => self.fold_float_call(intrinsic, self.body[inst].ty, first),

@@ -24,6 +24,11 @@ impl Walk<'_> {
         {
             return Some(found);
         }
+        if op == Trunc
+            && let Some(source) = narrow_width(ty).and_then(|bits| self.sole_source(value, mask(bits)))
+        {
+            return Some(self.cast(Trunc, source, ty));
+        }
         match op {
             Trunc if self.can_narrow(value, ty, MAX_NARROWING) => Some(self.narrow(value, ty)),
             Trunc | ZExt | SExt => {

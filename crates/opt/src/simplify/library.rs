@@ -1,13 +1,15 @@
 //! What is known about the C library: the attributes of its functions, and cheaper forms of calls to them.
 
 use irkit_ir::{
-    Align, AttrKind, AttrList, AttrSet, AttrValue, BinaryOp, Builder, CallSite, CastOp, FunctionType, GlobalId, Inst,
-    Intrinsic, MemoryEffects, ModRef, Module, Type, Value,
+    Access, Align, AttrKind, AttrList, AttrSet, AttrValue, BinaryOp, Builder, CallSite, CastOp, Flags, FunctionType,
+    GlobalId, Inst, IntPredicate, Intrinsic, MemoryEffects, ModRef, Module, Op, Type, Value,
 };
+use smallvec::SmallVec;
 
 use super::Walk;
 use crate::analysis::address::{Address, constant_content};
-use crate::analysis::fold::{as_float, byte_at};
+use crate::analysis::effects;
+use crate::analysis::fold::{as_float, byte_at, float};
 use crate::analysis::shapes::Shapes;
 use crate::edit::{self, index_type};
 
@@ -46,7 +48,7 @@ pub fn is_builtin(attrs: AttrSet, name: &str) -> bool {
         })
 }
 
-fn library_name(module: &Module, id: GlobalId) -> Option<&'static str> {
+pub(super) fn library_name(module: &Module, id: GlobalId) -> Option<&'static str> {
     let name = std::str::from_utf8(module[id].name().as_bytes()).ok().filter(|_| module[id].is_declaration())?;
     is_builtin(module.function(id).attrs.function(), name).then_some(name)
 }
@@ -84,14 +86,14 @@ pub fn declared_attributes(module: &Module, id: GlobalId) -> Option<AttrList> {
 
 impl Walk<'_> {
     /// The constant bytes at a pointer, as far as they are known.
-    fn bytes(&self, pointer: Value) -> impl Iterator<Item = u8> {
+    pub(super) fn bytes(&self, pointer: Value) -> impl Iterator<Item = u8> {
         let address = Address::of(self.module, self.body, pointer);
         let content =
             constant_content(self.module, address.base).filter(|_| address.is_constant_offset() && address.offset >= 0);
         (0..MAX_STRING).map_while(move |at| byte_at(self.module, content?, address.offset as u64 + at))
     }
 
-    fn string_length(&self, pointer: Value) -> Option<i64> {
+    pub(super) fn string_length(&self, pointer: Value) -> Option<i64> {
         self.bytes(pointer).position(|byte| byte == 0).map(|length| length as i64)
     }
 
@@ -121,13 +123,55 @@ impl Walk<'_> {
                 let byte = self.cast(CastOp::Trunc, self.operand(2), Type::I8);
                 self.become_transfer(Intrinsic::Memset, byte, self.operand(3))
             }
+            "strchr" if is("ppi") => {
+                let (wanted, length) = (self.body.number(self.operand(2))? as u8, self.string_length(first)?);
+                let found = self.bytes(first).take(length as usize + 1).position(|byte| byte == wanted);
+                Some(found.map_or(Value::NULL, |at| self.offset(first, at as i64, Flags::INBOUNDS | Flags::NUSW)))
+            }
+            "printf" | "fprintf" | "sprintf" | "fputs" => self.output_rules(name, site),
             "free" if is("vp") && first == Value::NULL => self.erase(inst),
             _ if self.body.type_of(first) != ty => None,
             "abs" | "labs" | "llabs" if is("ii") => Some(self.call(Intrinsic::Abs, &[first, Value::TRUE])),
-            "fabs" | "fabsf" if is("ff") => Some(self.call(Intrinsic::Fabs, &[first])),
-            "sqrt" | "sqrtf" if is("ff") && as_float(&self.module.constants, first)? >= 0.0 => {
-                Some(self.call(Intrinsic::Sqrt, &[first]))
+            "isdigit" if is("ii") => {
+                let shifted = self.binary_number(BinaryOp::Sub, first, b'0'.into());
+                let is_digit = self.compare_number(IntPredicate::Ult, shifted, 10);
+                Some(self.cast(CastOp::ZExt, is_digit, ty))
             }
+            _ if site.signature().params.iter().any(|&param| param != ty) => None,
+            _ if ty == Type::DOUBLE => self.math_rules(name),
+            _ if ty == Type::FLOAT => self.math_rules(name.strip_suffix('f')?),
+            _ => None,
+        }
+    }
+
+    /// A function of `math.h`, named as for `double`, whose arguments all have the type of its result.
+    fn math_rules(&mut self, name: &str) -> Option<Value> {
+        let arguments: SmallVec<[Value; 2]> = self.body.operands(self.at)[1..].into();
+        let sets_no_errno = effects::touches(self.module, self.body, self.at).is_empty();
+        let intrinsic = match (name, &arguments[..]) {
+            ("pow", &[base, exponent]) => return self.power_rules(base, exponent),
+            ("sqrt", &[number]) if sets_no_errno || as_float(&self.module.constants, number)? >= 0.0 => Intrinsic::Sqrt,
+            ("fabs", [_]) => Intrinsic::Fabs,
+            ("floor", [_]) => Intrinsic::Floor,
+            ("ceil", [_]) => Intrinsic::Ceil,
+            ("trunc", [_]) => Intrinsic::Trunc,
+            ("round", [_]) => Intrinsic::Round,
+            ("copysign", [_, _]) => Intrinsic::Copysign,
+            _ => return None,
+        };
+        Some(self.call(intrinsic, &arguments))
+    }
+
+    /// Only powers that need one rounding are computed, so that the result is that of any exact library.
+    pub(super) fn power_rules(&mut self, base: Value, exponent: Value) -> Option<Value> {
+        let (constants, flags) = (&*self.module.constants, self.body[self.at].flags);
+        let one = float(constants, self.body.type_of(base), 1.0)?;
+        let sets_no_errno = effects::touches(self.module, self.body, self.at).is_empty();
+        match as_float(constants, exponent)? {
+            0.0 => Some(one),
+            1.0 => Some(base),
+            2.0 => Some(self.flagged(BinaryOp::FMul, flags, base, base)),
+            -1.0 if sets_no_errno => Some(self.flagged(BinaryOp::FDiv, flags, one, base)),
             _ => None,
         }
     }
@@ -139,12 +183,7 @@ impl Walk<'_> {
         }
         if limit == 1 {
             let [first, second] = [first, second].map(|pointer| {
-                let byte = self.emit(
-                    irkit_ir::Op::Load(irkit_ir::Access::plain(Align::ONE)),
-                    Default::default(),
-                    Type::I8,
-                    &[pointer],
-                );
+                let byte = self.emit(Op::Load(Access::plain(Align::ONE)), Flags::empty(), Type::I8, &[pointer]);
                 self.cast(CastOp::ZExt, byte, ty)
             });
             return Some(self.binary(BinaryOp::Sub, first, second));
@@ -156,7 +195,7 @@ impl Walk<'_> {
     }
 
     /// Replaces the call at hand, which returns its first argument.
-    fn become_transfer(&mut self, kind: Intrinsic, source: Value, length: Value) -> Option<Value> {
+    pub(super) fn become_transfer(&mut self, kind: Intrinsic, source: Value, length: Value) -> Option<Value> {
         let (target, mut builder) = (self.body.input(self.at, 1), Builder::before(self.body, self.at));
         let new = edit::transfer(self.module, &mut builder, kind, (target, Align::ONE), (source, Align::ONE), length);
         self.tables.memory.rename(self.at, new);

@@ -66,8 +66,22 @@ impl Walk<'_> {
         result
     }
 
+    /// The operand of an `or` or `xor` that alone has any of the wanted bits. So a pair that was packed into one integer
+    /// comes apart again.
+    pub(super) fn sole_source(&mut self, value: Value, wanted: u64) -> Option<Value> {
+        let (first, second) = self.body.as_binary(value, Or).or_else(|| self.body.as_binary(value, Xor))?;
+        let adds_nothing =
+            |&(_, other): &(Value, Value)| self.known(other).is_some_and(|it| it.possible() & wanted == 0);
+        [(first, second), (second, first)].into_iter().find(adds_nothing).map(|pair| pair.0)
+    }
+
     fn mask_rules(&mut self, it: Operation, number: i64) -> Option<Value> {
         let Operation { op, ty, bits, left, .. } = it;
+        if op == And
+            && let Some(source) = self.sole_source(left, number as u64)
+        {
+            return Some(self.binary_number(And, source, number));
+        }
         let (inst, inner_op) = self.body.op_of(left)?;
         let is_not = op == Xor && number == -1;
         match inner_op {
@@ -95,7 +109,6 @@ impl Walk<'_> {
                     (And, And) => self.binary_number(And, inner, first & number),
                     (Or, Or) => self.binary_number(Or, inner, first | number),
                     (Xor, Xor) => self.binary_number(Xor, inner, first ^ number),
-                    (Or | Xor, And) if first & number == 0 => self.binary_number(And, inner, number),
                     (And, Or) if first | number == -1 => self.binary_number(Or, inner, number),
                     (Add, And) if wanted <= mask(first.trailing_zeros()) => self.binary_number(And, inner, number),
                     (Add, Xor) if is_not => self.subtract_from(!first, inner),

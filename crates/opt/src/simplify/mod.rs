@@ -14,6 +14,7 @@ mod facts;
 mod library;
 mod logic;
 mod memory;
+mod output;
 mod pointers;
 mod select;
 mod shifts;
@@ -80,7 +81,8 @@ pub struct Tables {
 
 impl FunctionPass for Simplify {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, simplify: tables, .. } = &mut *context.shared.borrow_mut();
+        let Shared { flow, simplify: tables, is_rough, .. } = &mut *context.shared.borrow_mut();
+        *is_rough = false;
         std::mem::swap(flow, &mut tables.flow);
         let changed = tables.run(context, body, self.merges_loads);
         std::mem::swap(flow, &mut tables.flow);

@@ -27,6 +27,9 @@ impl Walk<'_> {
             let (inner, factor) = self.body.as_binary_number(left, Mul).filter(|_| self.has_one_use(left))?;
             return Some(self.binary_number(Mul, inner, factor << amount));
         }
+        if let Some(source) = self.sole_source(left, u64::MAX << amount) {
+            return Some(self.binary_number(op, source, amount));
+        }
         if op == LShr && amount == i64::from(bits) - 1 {
             // The sign of an extended value is its own.
             let inner = self.body.as_cast(left, CastOp::SExt).filter(|_| self.has_one_use(left))?;

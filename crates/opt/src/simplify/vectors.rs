@@ -5,9 +5,20 @@ use smallvec::SmallVec;
 
 use super::Walk;
 use crate::analysis::shapes::Shapes;
+use crate::edit::edges::value_from;
 
 /// The longest chain of insertions that is searched.
 const MAX_CHAIN: usize = 64;
+
+#[derive(Clone, Copy)]
+enum Pair {
+    Found(Value),
+    /// The number of a phi that is still to be made.
+    Planned(usize),
+}
+
+/// The block of a phi of pairs, and what it has on each edge.
+type PairPhi = (Block, Vec<(Pair, Block)>);
 
 impl Walk<'_> {
     pub(super) fn extract_value_rules(&mut self, inst: Inst) -> Option<Value> {
@@ -77,9 +88,57 @@ impl Walk<'_> {
             let (op, operands) = self.body.definition(self.member(inst.into(), index)?)?;
             (op == Op::ExtractValue && operands[1..] == [index]).then(|| self.body.resolve(operands[0]))
         };
-        let (ty, whole) = (self.body[inst].ty, source(0)?);
+        let ty = self.body[inst].ty;
+        let Some(whole) = source(0) else { return self.aggregate_of_phis(inst) };
         (self.body.type_of(whole) == ty && (1..ty.member_count()?).all(|number| source(number) == Some(whole)))
             .then_some(whole)
+    }
+
+    /// A pair that is put together from phis of the members of other pairs is a phi of those. Front ends carry an
+    /// exception from its pads to its `resume` in this way.
+    fn aggregate_of_phis(&mut self, inst: Inst) -> Option<Value> {
+        let ty = Some(self.body[inst].ty).filter(|ty| ty.member_count() == Some(2))?;
+        let indices = [0, 1].map(|index| self.int(Type::I32, index));
+        let members = [self.member(inst.into(), indices[0])?, self.member(inst.into(), indices[1])?];
+        let (mut plans, mut budget) = (Vec::new(), MAX_CHAIN);
+        self.plan_pair(members, ty, &mut plans, &mut budget)?;
+        let mut made: Vec<Value> = Vec::new();
+        for (block, sources) in plans {
+            let value = |source| match source {
+                Pair::Found(value) => value,
+                Pair::Planned(plan) => made[plan],
+            };
+            let incoming: Vec<(Value, Block)> = sources.into_iter().map(|(it, from)| (value(it), from)).collect();
+            let position = self.body.start_of(block);
+            made.push(Builder { position, body: self.body, location: None }.phi(ty, &incoming).into());
+        }
+        made.pop()
+    }
+
+    /// The pair that has these members.
+    fn plan_pair(&self, members: [Value; 2], ty: Type, plans: &mut Vec<PairPhi>, budget: &mut usize) -> Option<Pair> {
+        let body = &*self.body;
+        *budget = budget.checked_sub(1)?;
+        match (body.op_of(members[0])?, body.op_of(members[1])?) {
+            ((first, Op::ExtractValue), (second, Op::ExtractValue)) => {
+                let is_member = |inst, index| body.operands(inst)[1..] == [self.int(Type::I32, index)];
+                let whole = Some(body.input(first, 0)).filter(|&it| it == body.input(second, 0))?;
+                (body.type_of(whole) == ty && is_member(first, 0) && is_member(second, 1)).then_some(Pair::Found(whole))
+            }
+            ((first, Op::Phi), (second, Op::Phi)) if body.block_of(first) == body.block_of(second) => {
+                let source = |(value, from)| {
+                    let members = [body.resolve(value), value_from(body, second, from)];
+                    Some((self.plan_pair(members, ty, plans, budget)?, from))
+                };
+                let sources: Vec<_> = body.incoming(first).map(source).collect::<Option<_>>()?;
+                // Several edges from one block would need one value.
+                let is_new = |at: usize| sources[..at].iter().all(|earlier| earlier.1 != sources[at].1);
+                (0..sources.len()).all(is_new).then_some(())?;
+                plans.push((body.block_of(first)?, sources));
+                Some(Pair::Planned(plans.len() - 1))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn extract_element_rules(&mut self) -> Option<Value> {

@@ -67,6 +67,7 @@ impl FunctionPass for Sroa {
             self.find_touches(context.module, body, &shared.flow.cfg);
             if self.splits && choices::load_each(context, body, &self.choices) {
                 changed = true;
+                self.find_slots(context.module, body);
                 self.find_touches(context.module, body, &shared.flow.cfg);
             }
             let (promoted, may_find_more) = self.rewrite(context.module, body, shared);
@@ -76,6 +77,7 @@ impl FunctionPass for Sroa {
                 break;
             }
         }
+        shared.is_rough |= changed;
         changed
     }
 }
