@@ -3,6 +3,7 @@
 pub(crate) mod fast;
 mod moves;
 pub(crate) mod optimizing;
+pub(crate) mod redundant;
 
 use crate::machine::{MachineFunction, RegisterFile, Units};
 

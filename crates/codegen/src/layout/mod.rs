@@ -1,13 +1,55 @@
-//! The last step before encoding: with the order of the blocks fixed, it removes the jumps that only fall through.
+//! The last step before encoding: it fixes the order of the blocks, and removes the jumps that only fall through.
 //! Afterwards a block no longer names all its successors.
 
 mod placement;
+mod tails;
 
 use irkit_ir::Block;
-pub(crate) use placement::place_blocks;
 
 use crate::Isa;
+use crate::flow::Flow;
 use crate::machine::*;
+
+pub(crate) fn optimize(function: &mut MachineFunction, flow: &Flow, isa: &dyn Isa, saves_space: bool) {
+    drop_silent_instructions(function);
+    placement::place_blocks(function, flow, isa, saves_space);
+    if !function.has_nomerge_call {
+        tails::merge(function, flow, saves_space);
+        placement::skip_empty_blocks(function);
+    }
+    count_slot_uses(function);
+}
+
+/// Those that only the allocator needed.
+fn drop_silent_instructions(function: &mut MachineFunction) {
+    for &block in &function.order {
+        let range = &mut function.blocks[block].insts;
+        let mut kept = range.start as usize;
+        for index in range.clone() {
+            let inst = function.insts[index as usize];
+            if !matches!(inst.opcode, Opcode::Phis | Opcode::Undef) {
+                let operand_count = if inst.opcode == Opcode::Jump { 0 } else { inst.operand_count };
+                function.insts[kept] = MachineInst { operand_count, ..inst };
+                kept += 1;
+            }
+        }
+        range.end = kept as u32;
+    }
+}
+
+fn count_slot_uses(function: &mut MachineFunction) {
+    let MachineFunction { order, blocks, insts, operands, spill_slots, frame, .. } = function;
+    if frame.slot_count() < 2 {
+        return;
+    }
+    for inst in order.iter().flat_map(|&block| blocks[block].insts.clone()).map(|index| &insts[index as usize]) {
+        if let Reference::Slot(slot) = inst.reference {
+            frame.count_use(slot);
+        }
+        let spilled = operands[inst.operand_range()].iter().filter(|operand| operand.assigned().is_none());
+        spilled.filter_map(|operand| spill_slots[operand.vreg]).for_each(|slot| frame.count_use(slot));
+    }
+}
 
 pub(crate) fn fall_through(function: &mut MachineFunction, isa: &dyn Isa) {
     for index in 1..function.order.len() {

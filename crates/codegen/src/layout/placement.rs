@@ -9,12 +9,16 @@ use crate::machine::*;
 
 /// A block that runs less often than this for each call goes to the end.
 const COLD: f32 = 1.0 / 50.0;
-/// The header of an innermost loop that runs this often for each call is aligned.
+/// An innermost loop whose header runs this often for each call is aligned.
 const HOT: f32 = 6.0;
 /// The most instructions of an interpreter's dispatch that each handler gets a copy of.
 const MAX_DISPATCH: usize = 12;
 
-pub(crate) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dyn Isa, saves_space: bool) {
+fn is_branch(inst: &MachineInst) -> bool {
+    inst.effects.contains(Effects::BRANCH)
+}
+
+pub(super) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dyn Isa, saves_space: bool) {
     let onward = skip_empty_blocks(function);
     let mut edges = Vec::new();
     for index in 0..function.order.len() {
@@ -29,8 +33,10 @@ pub(crate) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
                 .rev()
                 .take(3)
                 .any(|inst| inst.reference == Reference::Block(onward[target]));
+            // A jump back to a loop's header can be saved by starting the loop with the block that has it.
+            let is_only_way = || !function.block_insts(block).iter().rev().nth(1).is_some_and(is_branch);
             is_direct
-                && flow.cfg.rank(onward[target]) > flow.cfg.rank(block)
+                && (flow.cfg.rank(onward[target]) > flow.cfg.rank(block) || is_only_way() && !saves_space)
                 && function.frame.is_outside(block) == function.frame.is_outside(onward[target])
         };
         // Falling through the only edge also saves a jump.
@@ -43,33 +49,43 @@ pub(crate) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
         );
     }
     edges.sort_by(|first, second| second.0.total_cmp(&first.0));
-    // Only forward edges are joined, so no chain can close into a cycle.
     let (mut next, mut is_joined) =
         (Table::filled(function.blocks.len(), None), Table::filled(function.blocks.len(), false));
+    // For the first and the last block of a chain: the one at its other end.
+    let mut other_end: Table<Block, Block> = function.blocks.keys().collect();
     for (_, from, to) in edges {
-        if next[from].is_none() && !is_joined[to] {
+        if next[from].is_none() && !is_joined[to] && other_end[from] != to {
             (next[from], is_joined[to]) = (Some(to), true);
+            let (first, last) = (other_end[from], other_end[to]);
+            (other_end[first], other_end[last]) = (last, first);
         }
     }
     let (entry, frame) = (function.order[0], &function.frame);
-    let mut heads: Vec<Block> = function.order.iter().copied().filter(|&block| !is_joined[block]).collect();
+    // A chain goes where its earliest block was.
+    let mut head_of = Table::filled(function.blocks.len(), entry);
+    for &head in function.order.iter().filter(|&&block| !is_joined[block]) {
+        std::iter::successors(Some(head), |&block| next[block]).for_each(|block| head_of[block] = head);
+    }
+    let mut heads: Vec<Block> = function.order.iter().map(|&block| head_of[block]).collect();
+    heads.retain(|&head| !std::mem::replace(&mut is_joined[head], true));
     heads.sort_by_key(|&head| {
         (head != entry, !frame.is_outside(head), frame.setup != Some(head), flow.frequency[head] < COLD)
     });
     function.order =
         heads.into_iter().flat_map(|head| std::iter::successors(Some(head), |&block| next[block])).collect();
 
-    let mut has_inner = Table::filled(flow.loops.iter().len(), false);
-    flow.loops.iter().filter_map(|inner| flow.loops.parent(inner)).for_each(|outer| has_inner[outer] = true);
-    for header in flow.loops.iter().filter(|&id| !has_inner[id] && !saves_space).map(|id| flow.loops.header(id)) {
-        if flow.frequency[header] >= HOT {
-            function.blocks[onward[header]].align_log2 = isa.loop_align().log2() as u8;
+    let mut is_settled = Table::filled(flow.loops.iter().len(), false);
+    flow.loops.iter().filter_map(|inner| flow.loops.parent(inner)).for_each(|outer| is_settled[outer] = true);
+    for &block in function.order.iter().filter(|_| !saves_space) {
+        let Some(id) = flow.loops.innermost(block) else { continue };
+        if !std::mem::replace(&mut is_settled[id], true) && flow.frequency[flow.loops.header(id)] >= HOT {
+            function.blocks[block].align_log2 = isa.loop_align().log2() as u8;
         }
     }
 }
 
 /// Takes the blocks that only jump on out of the order. Returns where each block leads.
-fn skip_empty_blocks(function: &mut MachineFunction) -> Table<Block, Block> {
+pub(super) fn skip_empty_blocks(function: &mut MachineFunction) -> Table<Block, Block> {
     let mut onward: Table<Block, Block> = function.blocks.keys().collect();
     let mut is_kept = Table::filled(function.blocks.len(), false);
     let handlers = function.order.iter().filter_map(|&block| Some(function.blocks[block].handler?.block));
@@ -82,10 +98,8 @@ fn skip_empty_blocks(function: &mut MachineFunction) -> Table<Block, Block> {
         block
     };
     for &block in function.order.iter().filter(|&&block| !is_kept[block]) {
-        let mut code =
-            function.block_insts(block).iter().filter(|inst| !matches!(inst.opcode, Opcode::Phis | Opcode::Undef));
         // In a loop of empty blocks, the last leads to itself and stays.
-        if let Some(&MachineInst { opcode: Opcode::Jump, reference: Reference::Block(target), .. }) = code.next() {
+        if let &[MachineInst { opcode: Opcode::Jump, reference: Reference::Block(target), .. }] = function.block_insts(block) {
             onward[block] = end_of(&mut onward, target);
         }
     }
@@ -116,7 +130,7 @@ fn copy_dispatch(function: &mut MachineFunction, block: Block) -> bool {
         [] => return false,
     };
     let (Opcode::Jump, Reference::Block(target), false) =
-        (jump.opcode, jump.reference, before.is_some_and(|before| before.effects.contains(Effects::BRANCH)))
+        (jump.opcode, jump.reference, before.is_some_and(is_branch))
     else {
         return false;
     };

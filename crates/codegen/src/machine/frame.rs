@@ -17,6 +17,8 @@ struct SlotData {
     size: u64,
     align: Align,
     offset: u64,
+    /// How many instructions name it, if that was counted.
+    uses: u32,
 }
 
 /// The positions of the words in the context that `_Unwind_SjLj_Register` takes.
@@ -69,11 +71,12 @@ pub struct Frame {
     pub setup: Option<Block>,
     pub(crate) outside: Table<Block, bool>,
     scratch: Option<Slot>,
+    has_counts: bool,
     /// After allocation: the units that the function writes, apart from what its calls clobber.
     pub written: Units,
 }
 
-/// Slots up to this size go nearest to the base register, where offsets are short.
+/// Where uses are not counted, slots up to this size go nearest to the base register, where offsets are short.
 const SMALL: u64 = 16;
 
 impl Frame {
@@ -88,7 +91,7 @@ impl Frame {
 
     #[inline]
     pub fn add_slot(&mut self, size: u64, align: Align) -> Slot {
-        self.slots.push(SlotData { size, align, offset: 0 })
+        self.slots.push(SlotData { size, align, offset: 0, uses: 0 })
     }
 
     pub fn add_spill_slot(&mut self, class: &ClassInfo) -> Slot {
@@ -105,6 +108,19 @@ impl Frame {
     #[inline]
     pub fn is_outside(&self, block: Block) -> bool {
         self.setup.is_some() && self.outside.get(block) == Some(&true)
+    }
+
+    /// Puts a new block on the same side of the prologue as an old one.
+    pub(crate) fn add_block_like(&mut self, new: Block, old: Block) {
+        if self.is_outside(old) {
+            *self.outside.entry(new) = true;
+        }
+    }
+
+    /// Slots with more uses for their size get shorter offsets.
+    pub(crate) fn count_use(&mut self, slot: Slot) {
+        self.slots[slot].uses += 1;
+        self.has_counts = true;
     }
 
     pub fn slot_count(&self) -> usize {
@@ -125,10 +141,18 @@ impl Frame {
     /// the distance to the far end, or `None` if the frame is larger than [`MAX_SIZE`](Self::MAX_SIZE).
     pub fn lay_out(&mut self, skip: u64, downwards: bool) -> Option<u64> {
         let mut end = skip;
-        for small in [true, false] {
-            for slot in self.slots.values_mut().iter_mut().filter(|slot| (slot.size <= SMALL) == small) {
-                slot.offset = slot.align.round_up(if downwards { end.saturating_add(slot.size) } else { end });
-                end = if downwards { slot.offset } else { slot.offset.saturating_add(slot.size) };
+        let mut place = |slot: &mut SlotData| {
+            slot.offset = slot.align.round_up(if downwards { end.saturating_add(slot.size) } else { end });
+            end = if downwards { slot.offset } else { slot.offset.saturating_add(slot.size) };
+        };
+        if self.has_counts {
+            let mut slots: Vec<&mut SlotData> = self.slots.values_mut().iter_mut().collect();
+            let sparseness = |slot: &&mut SlotData| (slot.size.max(8) as f32 / slot.uses as f32).to_bits();
+            slots[usize::from(self.has_guard)..].sort_by_key(sparseness);
+            slots.into_iter().for_each(place);
+        } else {
+            for small in [true, false] {
+                self.slots.values_mut().iter_mut().filter(|slot| (slot.size <= SMALL) == small).for_each(&mut place);
             }
         }
         (end.saturating_add(self.outgoing_size) <= Frame::MAX_SIZE).then_some(end)

@@ -67,6 +67,7 @@ pub struct MachineFunction {
     pub labels: Vec<(Value, Block)>,
     /// After layout: each call that has a handler, as the block that is only that call and the block after it.
     pub guarded_calls: Vec<(Block, Block, Handler)>,
+    pub has_nomerge_call: bool,
     pub frame: Frame,
 }
 
@@ -85,6 +86,7 @@ impl MachineFunction {
         self.clobber_sets.push(0);
         self.labels.clear();
         self.guarded_calls.clear();
+        self.has_nomerge_call = false;
         self.frame.clear();
     }
 

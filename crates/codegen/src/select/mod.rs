@@ -197,6 +197,11 @@ impl<'a> Selector<'a> {
                         phi_blocks.push(block);
                         (None, false)
                     }
+                    Op::Call(_) | Op::Invoke(_) if self.is_optimizing => {
+                        let stays_apart = |call| self.module.call_has(&call, irkit_ir::AttrKind::NoMerge);
+                        self.function.has_nomerge_call |= body.call(inst).is_some_and(stays_apart);
+                        (None, true)
+                    }
                     op => (None, !op.is_pure()),
                 };
                 epoch += u32::from(writes);
@@ -476,9 +481,11 @@ impl<'a> Selector<'a> {
     /// Puts second what is better there: a constant, or a load that can be folded, or a value that lives on.
     pub fn commuted(&self, left: Value, right: Value) -> (Value, Value) {
         let rank = |value: Value| match value.as_inst() {
-            None => 3,
-            Some(_) if self.foldable_load(value).is_some() => 2,
-            Some(inst) => u8::from(self.uses(inst) > 1),
+            None => 4,
+            Some(_) if self.foldable_load(value).is_some() => 3,
+            Some(inst) if self.uses(inst) > 1 => 2,
+            // A running total had best stay in its register.
+            Some(inst) => u8::from(self.body[inst].op != Op::Phi),
         };
         if rank(left) > rank(right) { (right, left) } else { (left, right) }
     }

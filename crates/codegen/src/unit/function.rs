@@ -43,6 +43,7 @@ struct Scratch {
     flow: Flow,
     fast: allocate::fast::Scratch,
     optimizing: allocate::optimizing::Scratch,
+    redundant: allocate::redundant::Scratch,
     machine: MachineFunction,
     buffers: Buffers,
 }
@@ -144,7 +145,7 @@ impl Job<'_, '_> {
     }
 
     fn allocate(&mut self, is_optimizing: bool) -> Result<Allocator, Fault> {
-        let Scratch { flow, machine, fast, optimizing, .. } = self.scratch;
+        let Scratch { flow, machine, fast, optimizing, redundant, .. } = self.scratch;
         let registers = &self.isa.facts().registers;
         if is_optimizing {
             flow.compute(machine, self.symbols.module, self.body);
@@ -155,6 +156,7 @@ impl Job<'_, '_> {
             self.times.finish(Phase::Improve);
         }
         let allocator = if is_optimizing && allocate::optimizing::allocate(machine, registers, flow, optimizing) {
+            allocate::redundant::remove(machine, registers, &flow.cfg, redundant);
             Allocator::Optimizing
         } else {
             allocate::fast::allocate(machine, registers, fast);
@@ -170,7 +172,7 @@ impl Job<'_, '_> {
         let saves_space = self.saves_space();
         let Scratch { flow, machine, .. } = self.scratch;
         if is_optimizing {
-            layout::place_blocks(machine, flow, self.isa, saves_space);
+            layout::optimize(machine, flow, self.isa, saves_space);
         }
         layout::fall_through(machine, self.isa);
     }

@@ -26,6 +26,8 @@ enum Purpose {
     Eviction,
     /// The store at the definition, if that is chosen.
     Definition,
+    /// A store of what the slot has on every path.
+    Redundant,
 }
 
 /// A move just before a position. `None` is the slot of `vreg` as a source, and that of `receiver` as a destination.
@@ -43,9 +45,22 @@ struct Transfer {
 
 #[derive(Clone, Copy, Default)]
 struct Costs {
+    is_evicted: bool,
+    /// How many evictions are not redundant, and how often they run.
+    count: u32,
     evictions: f32,
     definition: f32,
 }
+
+impl Costs {
+    /// One store that stands for many may run somewhat more often than they do.
+    fn favor_definition(&self) -> bool {
+        self.definition <= self.evictions * (0.75 + 0.25 * self.count as f32).min(4.0)
+    }
+}
+
+/// An eviction is compared with this many of the stores and reloads before it.
+const MAX_WITNESSES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -80,11 +95,13 @@ impl Allocator<'_> {
         for index in 0..self.function.order.len() {
             self.place_operands(self.function.order[index], &mut in_slots);
         }
+        self.weigh_evictions();
         let Scratch { transfers, costs, .. } = &mut self.scratch.rewrite;
-        transfers.retain(|transfer| {
-            let costs = costs[transfer.vreg];
-            transfer.purpose == Purpose::Needed
-                || (transfer.purpose == Purpose::Definition) == (costs.definition <= costs.evictions)
+        transfers.retain(|transfer| match transfer.purpose {
+            Purpose::Needed => true,
+            Purpose::Eviction => !costs[transfer.vreg].favor_definition(),
+            Purpose::Definition => costs[transfer.vreg].favor_definition(),
+            Purpose::Redundant => false,
         });
         transfers.sort_by_key(|transfer| transfer.at);
         for transfer in transfers.iter().filter(|transfer| !self.function.recipes.contains_key(&transfer.vreg)) {
@@ -93,6 +110,33 @@ impl Allocator<'_> {
         }
         self.share_slots(&in_slots);
         self.insert_transfers();
+    }
+
+    /// After a store or a reload, the slot has the value for as long as that lives.
+    fn weigh_evictions(&mut self) {
+        let (live, flow, Scratch { transfers, costs, .. }) = (&self.scratch.live, self.flow, &mut self.scratch.rewrite);
+        let touches_slot = |transfer: &&mut Transfer| {
+            costs[transfer.vreg].is_evicted && (transfer.purpose == Purpose::Eviction || transfer.from.is_none())
+        };
+        let mut accesses: Vec<&mut Transfer> = transfers.iter_mut().filter(touches_slot).collect();
+        accesses.sort_by_key(|access| (access.vreg, access.at));
+        for accesses in accesses.chunk_by_mut(|first, second| first.vreg == second.vreg) {
+            let mut witnesses = SmallVec::<[Block; MAX_WITNESSES]>::new();
+            for access in accesses {
+                let block = live.block_at(access.at);
+                let mut recent = witnesses.iter().rev().take(MAX_WITNESSES);
+                let is_covered = recent.any(|&witness| flow.dominators.dominates(witness, block));
+                witnesses.extend((!is_covered).then_some(block));
+                match access.purpose {
+                    Purpose::Eviction if is_covered => access.purpose = Purpose::Redundant,
+                    Purpose::Eviction => {
+                        costs[access.vreg].evictions += flow.frequency[block];
+                        costs[access.vreg].count += 1;
+                    }
+                    _ => {}
+                }
+            }
+        }
     }
 
     fn register_at(&self, vreg: VReg, position: Position) -> Option<PReg> {
@@ -114,7 +158,7 @@ impl Allocator<'_> {
                 return;
             }
             transfer.purpose = Purpose::Eviction;
-            self.scratch.rewrite.costs[transfer.vreg].evictions += self.frequency_at(transfer.at);
+            self.scratch.rewrite.costs[transfer.vreg].is_evicted = true;
         }
         self.scratch.rewrite.transfers.push(transfer);
     }
@@ -237,7 +281,7 @@ impl Allocator<'_> {
             }
         }
         // A phi that starts in its slot is stored by the edges.
-        if register.is_some() && self.scratch.rewrite.costs[vreg].evictions > 0.0 {
+        if register.is_some() && self.scratch.rewrite.costs[vreg].is_evicted {
             self.scratch.rewrite.costs[vreg].definition = self.frequency_at(written);
             self.scratch.rewrite.transfers.push(Transfer {
                 at: after,
