@@ -1,5 +1,6 @@
 //! Removes copies, and makes a constant or an address once where selection made it at each use: before a loop without
-//! calls, or at its first use in a block. Such a value gets a recipe, so it costs no slot if registers run out.
+//! calls, or at its first use in a stretch of code without calls and joins. Such a value gets a recipe, so it costs no
+//! slot if registers run out. So does an argument on the stack.
 //!
 //! Selection also repeats steps of addresses and extensions. Such a step is dropped if the same one is near before it.
 
@@ -31,7 +32,18 @@ fn constant_of(function: &MachineFunction, symbols: &Symbols, inst: &MachineInst
     let is_constant = *result == Operand::write(result.vreg)
         && inst.clobbers == 0
         && (inst.effects.is_empty() || inst.effects == Effects::LOADS && reads_constant());
-    is_constant.then(|| (result.vreg, (MachineInst { first_operand: 0, ..*inst }, function.class(result.vreg).0)))
+    is_constant.then(|| (result.vreg, key_of(function, inst, result.vreg)))
+}
+
+fn key_of(function: &MachineFunction, inst: &MachineInst, result: VReg) -> Key {
+    (MachineInst { first_operand: 0, ..*inst }, function.class(result).0)
+}
+
+/// The value that an instruction loads from the stack arguments.
+fn argument_of(function: &MachineFunction, inst: &MachineInst) -> Option<VReg> {
+    let is_load = inst.reference == Reference::Incoming && inst.effects == Effects::LOADS;
+    let [result] = *function.operands(inst) else { return None };
+    (is_load && result == Operand::write(result.vreg)).then_some(result.vreg)
 }
 
 /// The block before the loop of a block, if that is where its constants should be made.
@@ -66,11 +78,12 @@ impl Repeats {
         let is_barrier = inst.effects.contains(Effects::CALL) || inst.opcode == Opcode::Assembly;
         self.position = self.position.wrapping_add(if is_barrier { MAX_REUSE_DISTANCE } else { 1 });
         let (Opcode::Target(_), true, [result, inputs @ ..]) =
-            (inst.opcode, inst.effects.is_empty(), function.operands(inst))
+            (inst.opcode, (inst.effects - Effects::CLOBBERS_FLAGS).is_empty(), function.operands(inst))
         else {
             return None;
         };
-        if *result != Operand::write(result.vreg) || inputs.iter().any(|input| *input != Operand::read(input.vreg)) {
+        let is_plain = result.role == Role::Write && !matches!(result.constraint, Constraint::Fixed(_));
+        if !is_plain || inst.clobbers != 0 || inputs.iter().any(|input| *input != Operand::read(input.vreg)) {
             return None;
         }
         let source = |input: &Operand| renamed[renamed[input.vreg]];
@@ -104,6 +117,9 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
     let mut renamed: Table<VReg, VReg> = function.classes.keys().collect();
     // A value that must be moved to where it is used is better made there.
     let mut is_moved = Table::filled(function.classes.len(), false);
+    // A recipe cannot fill a phi's slot.
+    let mut is_passed = is_moved.clone();
+    let mut are_arguments_constant = true;
     let mut has_calls = Table::filled(function.blocks.len(), false);
     for &block in &function.order {
         for inst in function.block_insts(block) {
@@ -115,9 +131,10 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
                 match operand.constraint {
                     Constraint::Tied(source) => is_moved[renamed[operands[source as usize].vreg]] = true,
                     Constraint::Fixed(_) => is_moved[renamed[operand.vreg]] = true,
-                    _ => is_moved[renamed[operand.vreg]] |= inst.opcode == Opcode::Jump,
+                    _ => is_passed[renamed[operand.vreg]] |= inst.opcode == Opcode::Jump,
                 }
             }
+            are_arguments_constant &= inst.reference != Reference::Incoming || inst.effects == Effects::LOADS;
             if let Some(inner) = flow.loops.innermost(block).filter(|_| inst.effects.contains(Effects::CALL)) {
                 let header = flow.loops.header(inner);
                 has_calls[header] |= 8.0 * flow.frequency[block] > flow.frequency[header];
@@ -126,23 +143,35 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
     }
 
     let mut hoisted: FxHashMap<Block, Vec<(Key, VReg, MachineInst)>> = FxHashMap::default();
-    let (mut local, mut recipes, mut is_dropped) =
-        (FxHashMap::<Key, VReg>::default(), FxHashMap::default(), vec![false; function.insts.len()]);
+    let (mut recipes, mut is_dropped) = (FxHashMap::default(), vec![false; function.insts.len()]);
+    let mut made_in = FxHashMap::<(u32, Key), (VReg, Block)>::default();
+    let (mut stretches, mut last_stretches) = (1.., Table::filled(function.blocks.len(), None));
     let mut repeats = Repeats { last_step: Table::filled(function.classes.len(), None), position: 0 };
     for &block in &function.order {
         let before = preheader(function, flow, &has_calls, block);
-        local.clear();
+        let inherited = if let [only] = *flow.cfg.predecessors(block) { last_stretches[only] } else { None };
+        let mut stretch = inherited.or_else(|| stretches.next());
+        let mut first_made = |stretch: Option<u32>, key: Key, vreg: VReg| {
+            let known = made_in.entry((stretch.unwrap_or(0), key)).or_insert((vreg, block));
+            if !flow.dominators.dominates(known.1, block) {
+                *known = (vreg, block);
+            }
+            known.0
+        };
         for index in function.blocks[block].insts.clone() {
             let inst = &function.insts[index as usize];
             is_dropped[index as usize] = inst.opcode == Opcode::Copy;
             if inst.effects.contains(Effects::CALL) {
-                local.clear();
+                stretch = stretches.next();
+            } else if let Some(vreg) = argument_of(function, inst).filter(|&vreg| are_arguments_constant && !is_passed[vreg]) {
+                recipes.insert(vreg, MachineInst { source: Default::default(), ..*inst });
             }
             let repeat = repeats.find(function, flow, &renamed, block, index);
             if let Some((result, known)) = repeat.filter(|&(result, known)| !is_moved[result] && !is_moved[known]) {
                 (renamed[result], is_dropped[index as usize]) = (known, true);
             }
-            let Some((vreg, key)) = constant_of(function, symbols, inst).filter(|found| !is_moved[found.0]) else {
+            let constant = constant_of(function, symbols, inst);
+            let Some((vreg, key)) = constant.filter(|found| !is_moved[found.0] && !is_passed[found.0]) else {
                 continue;
             };
             // It may be made far from here, where its line would only mislead.
@@ -153,11 +182,12 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
                 }
                 made.iter().find(|known| known.0 == key).map(|known| known.1)
             });
-            let first = shared.unwrap_or_else(|| *local.entry(key).or_insert(vreg));
+            let first = shared.unwrap_or_else(|| first_made(stretch, key, vreg));
             is_dropped[index as usize] = shared.is_some() || first != vreg;
             renamed[vreg] = first;
             recipes.insert(first, *inst);
         }
+        last_stretches[block] = stretch;
     }
 
     function.recipes = recipes;

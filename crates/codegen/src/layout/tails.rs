@@ -41,6 +41,8 @@ struct Merge {
     from: Block,
     to: Block,
     length: u32,
+    /// How many they have in common.
+    depth: u32,
 }
 
 struct Merger<'a> {
@@ -53,7 +55,9 @@ struct Merger<'a> {
 pub(super) fn merge(function: &mut MachineFunction, flow: &Flow, saves_space: bool) {
     let candidate = |(index, &block): (usize, &Block)| {
         let last = function.block_insts(block).last()?;
-        let falls_through = function.order.get(index + 1).is_some_and(|&next| last.reference == Reference::Block(next));
+        let mut branches = function.block_insts(block).iter().rev().take(2);
+        let next = function.order.get(index + 1).map(|&next| Reference::Block(next));
+        let falls_through = branches.any(|inst| Some(inst.reference) == next);
         // Each copy of an indirect jump is predicted alone.
         (!matches!(last.reference, Reference::Targets(_))).then_some(Candidate { block, falls_through, hash: 0 })
     };
@@ -123,20 +127,20 @@ impl Merger<'_> {
         let rank = |member: &&Candidate| (member.falls_through, self.flow.frequency[member.block].to_bits(), member.block);
         let keeper = *keepers.iter().max_by_key(rank).expect("a group has a member");
         for other in keepers.iter().filter(|other| other.block != keeper.block) {
-            if self.pays(other.block, keeper, usable) {
-                self.merges.push(Merge { from: other.block, to: keeper.block, length: usable });
+            if self.pays(*other, keeper, usable) {
+                self.merges.push(Merge { from: other.block, to: keeper.block, length: usable, depth: length });
             }
         }
         keeper
     }
 
-    fn pays(&self, block: Block, keeper: Candidate, length: u32) -> bool {
+    fn pays(&self, Candidate { block, falls_through, .. }: Candidate, keeper: Candidate, length: u32) -> bool {
         let (insts, frame) = (self.function.block_insts(block), &self.function.frame);
         let Some(last) = insts.last().filter(|_| length > 0) else { return false };
         let has_epilogue = last.effects.contains(Effects::RETURNS) && frame.has_calls && !frame.is_outside(block);
-        let weight = length + if has_epilogue { EPILOGUE } else { 0 } - u32::from(last.opcode == Opcode::Unreachable);
+        let weight = length + if has_epilogue { EPILOGUE } else { 0 } - u32::from(falls_through || last.opcode == Opcode::Unreachable);
         // What branched to a block that is gone branches to the other instead.
-        let is_free = keeper.falls_through || length as usize == insts.len() || self.saves_space;
+        let is_free = keeper.falls_through && !falls_through || length as usize == insts.len() || self.saves_space;
         match self.flow.frequency[block] {
             _ if is_free => weight > 1,
             HOT.. => weight >= MIN_HOT_WEIGHT,
@@ -150,7 +154,7 @@ fn apply(function: &mut MachineFunction, mut merges: Vec<Merge>) {
         return;
     }
     // A block may keep a long tail for others and give up a shorter one itself, so the longest are cut off first.
-    merges.sort_unstable_by_key(|merge| (std::cmp::Reverse(merge.length), merge.to, merge.from));
+    merges.sort_unstable_by_key(|merge| (std::cmp::Reverse(merge.depth), merge.to, merge.from));
     let mut last_part: irkit_ir::entity::Table<Block, Block> = function.blocks.keys().collect();
     let mut following = Vec::new();
     for same in merges.chunk_by(|first, second| (first.to, first.length) == (second.to, second.length)) {

@@ -23,7 +23,9 @@ fn sides(body: &Body, uses: &Table<Inst, u32>, condition: Value) -> Option<(Valu
     }
 }
 
-pub(super) fn split_conditions(module: &Module, body: &mut Body, uses: &Table<Inst, u32>) {
+/// Returns whether there was one.
+pub(super) fn split_conditions(module: &Module, body: &mut Body, uses: &mut Table<Inst, u32>) -> bool {
+    let first_new_block = body.block_bound();
     let branches = body.blocks().filter_map(|block| body.last(block)).filter(|&last| body[last].op == Op::CondBr);
     let mut work: Vec<(Inst, u32)> = branches
         .filter(|&branch| sides(body, uses, body.operand(branch, 0)).is_some())
@@ -56,8 +58,10 @@ pub(super) fn split_conditions(module: &Module, body: &mut Body, uses: &Table<In
         for phi in body.phis(decided).collect::<SmallVec<[Inst; 8]>>() {
             let value = body.incoming_from(phi, tail).expect("the phi has the edge");
             body.add_incoming(phi, value, head);
+            value.as_inst().inspect(|&passed| *uses.entry(passed) += 1);
         }
         body.remove(condition.as_inst().expect("the condition is an instruction"));
         work.extend([(early, depth + 1), (branch, depth + 1)]);
     }
+    body.block_bound() > first_new_block
 }

@@ -30,7 +30,9 @@ fn early_blocks(module: &Module, body: &Body, cfg: &Cfg) -> Vec<Block> {
     }
 }
 
-pub(super) fn duplicate(module: &Module, body: &mut Body, cfg: &Cfg, uses: &Table<Inst, u32>, saves_space: bool) {
+/// Returns whether any edge changed.
+pub(super) fn duplicate(module: &Module, body: &mut Body, cfg: &Cfg, uses: &mut Table<Inst, u32>, saves_space: bool) -> bool {
+    let mut has_changed = false;
     let is_bare = |&block: &Block| {
         cfg.predecessors(block).len() > 1 && body.first_non_phi(block).is_some_and(|first| body[first].op == Op::Ret)
     };
@@ -68,5 +70,10 @@ pub(super) fn duplicate(module: &Module, body: &mut Body, cfg: &Cfg, uses: &Tabl
         for phi in body.phis(exit).collect::<Vec<_>>() {
             body.retain_incoming(phi, |_, source| !gone.contains(&source));
         }
+        has_changed |= !gone.is_empty();
+        if let Some(shared) = result.and_then(Value::as_inst) {
+            uses[shared] += gone.len() as u32;
+        }
     }
+    has_changed
 }

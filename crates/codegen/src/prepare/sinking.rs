@@ -2,11 +2,66 @@
 
 use irkit_ir::analysis::{Cfg, Loops};
 use irkit_ir::entity::Table;
-use irkit_ir::{BinaryOp, Body, Inst, Op, Position, Value};
+use irkit_ir::{BinaryOp, Block, Body, Inst, Op, Position, Value};
 use smallvec::SmallVec;
+
+use super::places::{is_plain_load, leaves_memory_alone};
 
 /// A step is moved past at most this many instructions.
 const MAX_DELAY: usize = 200;
+
+/// The blocks in which a value is used.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Users {
+    #[default]
+    None,
+    In(Block),
+    Scattered,
+}
+
+/// Moves an instruction to the one block that uses it, so that it runs only if needed and takes no register before.
+/// One that nothing uses goes.
+pub(super) fn sink(body: &mut Body, cfg: &Cfg, loops: &Loops, users: &mut Table<Inst, Users>) {
+    users.reset(body.inst_bound(), Users::None);
+    let note = |users: &mut Table<Inst, Users>, value: Value, block: Block| {
+        if let Some(known) = value.as_inst().map(|inst| &mut users[inst]) {
+            *known = if *known == Users::None || *known == Users::In(block) { Users::In(block) } else { Users::Scattered };
+        }
+    };
+    for phi in cfg.reverse_postorder().iter().flat_map(|&block| body.phis(block)) {
+        body.incoming(phi).for_each(|(value, source)| note(users, value, source));
+    }
+    for &block in cfg.reverse_postorder().iter().rev() {
+        let (mut cursor, mut is_memory_final) = (body.last(block), true);
+        let ends_plainly = cursor.is_some_and(|last| matches!(body[last].op, Op::Br | Op::CondBr | Op::Switch));
+        while let Some(inst) = cursor.filter(|&inst| body[inst].op != Op::Phi) {
+            cursor = body.previous(inst);
+            let (op, mut home) = (body[inst].op, block);
+            if users[inst] == Users::None && leaves_memory_alone(body, inst) {
+                body.remove(inst);
+                continue;
+            }
+            if let Users::In(target) = users[inst]
+                && target != block
+                && cfg.is_reachable(target)
+                && loops.innermost(target) == loops.innermost(block)
+                && let Some(first) = body.first_non_phi(target).filter(|&first| !body[first].op.is_pad())
+            {
+                let may_load = is_memory_final && ends_plainly && cfg.predecessors(target) == [block];
+                // With two operands, two values would live on in place of one.
+                let is_light = body.operands(inst).iter().filter(|operand| !operand.is_constant()).count() <= 1;
+                let takes_load = || body.operands(inst).iter().any(|&operand| Some(operand) == cursor.map(Value::from))
+                    && cursor.is_some_and(|previous| is_plain_load(body[previous].op));
+                if is_plain_load(op) && may_load || op.is_pure() && is_light && (may_load || !takes_load()) {
+                    body.move_to(Position::Before(first), inst);
+                    home = target;
+                }
+            }
+            is_memory_final &= op.is_terminator() || leaves_memory_alone(body, inst);
+            body.operands(inst).iter().for_each(|&operand| note(users, operand, home));
+        }
+    }
+}
 
 /// Each branch and `select` gets its compare in its own block, where the flags can carry the answer.
 pub(super) fn sink_compares(body: &mut Body, uses: &mut Table<Inst, u32>) {

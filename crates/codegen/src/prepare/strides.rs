@@ -5,7 +5,7 @@
 //! p = &rows[i]        =>        p = phi [&rows[first], p + step * stride]
 //! ```
 
-use irkit_ir::analysis::{Cfg, Loop, Loops};
+use irkit_ir::analysis::{Cfg, Dominators, Loop, Loops};
 use irkit_ir::{BinaryOp, Block, Body, Builder, Flags, GepStep, Inst, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -13,6 +13,8 @@ use crate::MachineFacts;
 
 /// The most such variables that a loop gets, since each takes a register.
 const MAX_POINTERS: usize = 4;
+/// Addresses are looked for in this many blocks of a loop.
+const MAX_BLOCKS: usize = 8;
 
 struct Counter {
     phi: Inst,
@@ -20,7 +22,7 @@ struct Counter {
     step: i64,
 }
 
-pub(super) fn reduce(module: &Module, facts: &MachineFacts, body: &mut Body, cfg: &Cfg, loops: &Loops) {
+pub(super) fn reduce(module: &Module, facts: &MachineFacts, body: &mut Body, cfg: &Cfg, (dominators, loops): (&Dominators, &Loops)) {
     for id in loops.iter() {
         let header = loops.header(id);
         let &[first, second] = cfg.predecessors(header) else { continue };
@@ -37,7 +39,8 @@ pub(super) fn reduce(module: &Module, facts: &MachineFacts, body: &mut Body, cfg
         };
         let counters: SmallVec<[Counter; 2]> = body.phis(header).filter_map(counter).collect();
         // Only what runs in every round is worth a step in every round.
-        let blocks = [header, latch].into_iter().take(if header == latch { 1 } else { 2 });
+        let chain = std::iter::successors(Some(latch), |&block| dominators.parent(block).filter(|_| block != header));
+        let blocks = chain.take(MAX_BLOCKS).filter(|&block| loops.innermost(block) == Some(id));
         let found = blocks
             .flat_map(|block| body.insts(block))
             .filter_map(|inst| Some((inst, stride_of(module, facts, body, (loops, id), &counters, inst)?)));
