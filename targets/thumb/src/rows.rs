@@ -387,6 +387,7 @@ rows! {
     AddHalf "uxtah?" "%0, %1, %2" 0xfa10_f080 [D N M] None, Never;
     AddBytes "uadd8?" "%0, %1, %2" 0xfa80_f040 [D N M] None, Never;
     SubBytes "usub8?" "%0, %1, %2" 0xfac0_f040 [D N M] None, Never;
+    SubBytesSaturating "uqsub8?" "%0, %1, %2" 0xfac0_f050 [D N M] None, Never;
     AddHalves "sadd16?" "%0, %1, %2" 0xfa90_f000 [D N M] None, Never;
     AddHalvesSaturating "qadd16?" "%0, %1, %2" 0xfa90_f010 [D N M] None, Never;
     SelectBytes "sel?" "%0, %1, %2" 0xfaa0_f080 [D N M] None, Never;

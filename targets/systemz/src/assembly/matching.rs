@@ -162,6 +162,8 @@ fn fit<'a>(row: &Row, code: Code, suffix: &str, operands: &[&'a str]) -> Option<
             Arg::Condition { .. } | Arg::Lanes { .. } => {}
             Arg::Length => wants_length = true,
             Arg::Register { class, .. } => registers.push(register_in(operands.next()?, class)?),
+            // The rotation of `risbg` and its kin may be left out.
+            Arg::Number { from: 16, .. } if operands.len() == 0 => {}
             Arg::Number { bits, is_signed, from, .. } => {
                 let number = number_in(operands.next()?).filter(|&number| field(number, bits, is_signed) == number)?;
                 inst.immediate |= field(number, bits, false) << from;

@@ -3,7 +3,7 @@
 use irkit_codegen::machine::{Effects, RegClass};
 
 use crate::formats::*;
-use crate::registers::{FLOAT, GENERAL};
+use crate::registers::{FLOAT, GENERAL, PAIR};
 use crate::table::Access::{Modify, Read, Write};
 use crate::table::Arg::{self, Condition};
 use crate::table::Row;
@@ -94,6 +94,7 @@ pub const ROWS: &[Row] = rows! {
     TBEGIN = 0xe560_0000_0000, SIL_UNSIGNED;
     TEND = 0xb2f8_0000, [];
     TABORT = 0xb2fc_0000, [SHORT];
+    PPA = 0xb2e8_0000, [general(Read, 24), general(Read, 28), unsigned(16, 4)];
     ETND = 0xb2ec_0000, ONE;
     // Branches
     BC = 0x4700_0000, [MASK, SHORT_INDEXED];
@@ -107,6 +108,8 @@ pub const ROWS: &[Row] = rows! {
     BRASL = 0xc005_0000_0000, relative(Write);
     BRCT = 0xa706_0000, [general(Modify, 8), NEAR];
     BRCTG = 0xa707_0000, [general(Modify, 8), NEAR];
+    BRXH = 0x8400_0000, range(GENERAL, NEAR);
+    BRXLE = 0x8500_0000, range(GENERAL, NEAR);
     EX = 0x4400_0000, RX;
     EXRL = 0xc600_0000_0000, relative(Read);
     // Loads and stores
@@ -130,6 +133,9 @@ pub const ROWS: &[Row] = rows! {
     LLH = 0xe300_0000_0095, RXY;
     LLC = 0xe300_0000_0094, RXY;
     IC = 0x4300_0000, RX;
+    ICY = 0xe300_0000_0073, RXY;
+    LLGT = 0xe300_0000_0017, RXY;
+    CLM = 0xbd00_0000, UNDER_MASK;
     ICM = 0xbf00_0000, UNDER_MASK;
     STCM = 0xbe00_0000, UNDER_MASK;
     LM = 0x9800_0000, RS;
@@ -146,6 +152,7 @@ pub const ROWS: &[Row] = rows! {
     STOCG = 0xeb00_0000_00e3, ON_CONDITION;
     // Arithmetic
     AH = 0x4a00_0000, RX;
+    SH = 0x4b00_0000, RX;
     CH = 0x4900_0000, RX;
     AL = 0x5e00_0000, RX;
     SL = 0x5f00_0000, RX;
@@ -156,7 +163,17 @@ pub const ROWS: &[Row] = rows! {
     ALCR = 0xb998_0000, RRE;
     SLBR = 0xb999_0000, RRE;
     ALGFR = 0xb91a_0000, RRE;
+    SLGFR = 0xb91b_0000, RRE;
+    MSGFR = 0xb91c_0000, RRE;
+    LCGFR = 0xb913_0000, RRE;
+    ALGF = 0xe300_0000_001a, RXY;
+    SGF = 0xe300_0000_0019, RXY;
+    CGF = 0xe300_0000_0030, RXY;
+    CLGF = 0xe300_0000_0031, RXY;
+    CLGFR = 0xb931_0000, RRE;
     CGFR = 0xb930_0000, RRE;
+    ALRK = 0xb9fa_0000, DISTINCT;
+    SLRK = 0xb9fb_0000, DISTINCT;
     ALGRK = 0xb9ea_0000, DISTINCT;
     SLGRK = 0xb9eb_0000, DISTINCT;
     ALFI = 0xc20b_0000_0000, ri_unsigned(Modify, 32);
@@ -165,6 +182,8 @@ pub const ROWS: &[Row] = rows! {
     SLGFI = 0xc204_0000_0000, ri_unsigned(Modify, 32);
     SLA = 0x8b00_0000, SHIFT;
     RNSBG = 0xec00_0000_0054, rotate_and_select(Modify);
+    RISBGZ = 0xec00_0080_0055, rotate_and_select(Write);
+    RISBGNZ = 0xec00_0080_0059, rotate_and_select(Write);
     RISBGN = 0xec00_0000_0059, rotate_and_select(Modify);
     // On any pair of registers
     MR = 0x1c00, [register(EVEN, Modify, 8), general(Read, 12)];
@@ -174,6 +193,7 @@ pub const ROWS: &[Row] = rows! {
     MLG = 0xe300_0000_0086, rxy(EVEN, Modify);
     DLR = 0xb997_0000, PAIR_RRE;
     DLGR = 0xb987_0000, PAIR_RRE;
+    DLG = 0xe300_0000_0087, rxy(EVEN, Modify);
     DSGR = 0xb90d_0000, PAIR_RRE;
     DSGFR = 0xb91d_0000, PAIR_RRE;
     FLOGR = 0xb983_0000, PAIR_RRE;
@@ -197,6 +217,10 @@ pub const ROWS: &[Row] = rows! {
     // Floats
     LER = 0x3800, [float(Write, 8), float(Read, 12)];
     LZER = 0xb374_0000, [float(Write, 24)];
+    TCEB = 0xed00_0000_0010, rx(FLOAT, Read);
+    TCDB = 0xed00_0000_0011, rx(FLOAT, Read);
+    TCXB = 0xed00_0000_0012, rx(PAIR, Read);
+    KDBR = 0xb318_0000, rre_in(FLOAT, Read);
     LTEBR = 0xb302_0000, rre_in(FLOAT, Write);
     LTDBR = 0xb312_0000, rre_in(FLOAT, Write);
     LPEBR = 0xb300_0000, rre_in(FLOAT, Write);

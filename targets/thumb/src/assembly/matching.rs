@@ -5,7 +5,7 @@ use crate::immediate::Immediate;
 use crate::instruction::Instruction;
 use crate::registers::PC;
 use crate::rows::{CODES, Code};
-use crate::table::{Condition, SEQUENCE, Setting};
+use crate::table::{Condition, Field, SEQUENCE, Setting};
 
 /// Other names for the start of a mnemonic.
 const ALIASES: [(&str, &str); 12] = [
@@ -92,6 +92,17 @@ pub fn condition_in(mnemonic: &str) -> Option<Condition> {
     candidates(&word).find(needs_block).map(|inst| inst.condition)
 }
 
+/// Whether two results, or a result and a base that is written back, are in one register.
+fn writes_twice(inst: &Instruction) -> bool {
+    let (row, [first, second, ..]) = (inst.code.row(), inst.registers);
+    let core_args = || row.args.iter().filter(|arg| matches!(arg.field, Field::Core(_)));
+    match row.immediate {
+        Immediate::List | Immediate::LowList => row.syntax.contains('!') && inst.immediate >> first.0 & 1 == 1,
+        Immediate::Step => first == second,
+        _ => core_args().filter(|arg| arg.is_written).count() == 2 && first == second,
+    }
+}
+
 /// In most fields, the number of the `pc` makes another instruction.
 fn is_sound(inst: &Instruction, is_microcontroller: bool) -> bool {
     let row = inst.code.row();
@@ -101,6 +112,7 @@ fn is_sound(inst: &Instruction, is_microcontroller: bool) -> bool {
         _ => 0,
     };
     !inst.registers[..row.args.len()].iter().skip(may_name_pc).any(|&register| register == PC)
+        && !writes_twice(inst)
         && (row.setting != Setting::OutsideIt || inst.sets_flags == (inst.condition == Condition::ALWAYS))
         && !matches!(row.immediate, Immediate::Named(names) if !names.exist_on(is_microcontroller))
 }
