@@ -1,5 +1,7 @@
 //! The back end as the tools use it: its options, the choice of a target, and compiling an input as it is read.
 
+use std::mem::ManuallyDrop;
+
 use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
 use irkit_codegen::{Bodies, BodyReader, Compiled, FileType, FramePointers, Options, RelocationModel, Target, Triple};
@@ -105,6 +107,10 @@ impl Bodies<anyhow::Error> for Streamed<'_> {
         self.stream.body_size(id)
     }
 
+    fn subprogram(&self, id: GlobalId) -> Option<irkit_ir::NodeId> {
+        self.stream.subprogram(id)
+    }
+
     fn reader(&self) -> BodyReader<'_, anyhow::Error> {
         let mut reader = self.stream.body_reader(self.module);
         Box::new(move |id, body| reader.read(id, body))
@@ -174,11 +180,13 @@ impl CodeOptions {
     pub fn compile(&self, mut input: Input, job: Job) -> Result<Vec<u8>> {
         self.configure(&mut input);
         if job.optimizes {
-            let mut module = input.module()?;
+            let mut module = ManuallyDrop::new(input.module()?);
             let options = self.options_with_debug_info(&input, &module, job, false);
             return optimize_and_generate(&mut module, &options);
         }
-        let (mut module, stream) = input.stream()?;
+        let (module, stream) = input.stream()?;
+        // A tool ends soon, and freeing the nodes of debug information one by one would take a tenth of its time.
+        let mut module = ManuallyDrop::new(module);
         let options = self.options_with_debug_info(&input, &module, job, input.verifies());
         generate(&mut module, Some(&stream), &options)
     }

@@ -256,6 +256,11 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// The `!dbg` of a function that has just been read, if the module could not have it.
+    pub fn subprogram(&self, id: GlobalId) -> Option<irkit_ir::NodeId> {
+        if let Format::Bitcode(reader) = &self.reader { reader.subprogram(id) } else { None }
+    }
+
     pub fn body_reader<'m>(&'m self, module: &'m Module) -> BodyReader<'a, 'm> {
         let decoder = match &self.reader {
             Format::Text(reader) => Decoder::Text(reader, Box::new(reader.scratch())),

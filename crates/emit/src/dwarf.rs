@@ -1,12 +1,12 @@
-//! Adds DWARF that `gimli` has built to a [`Unit`], as sections of bytes and words. The symbols in its addresses are the
+//! Adds DWARF to a [`Unit`], as sections of bytes and words. The symbols in its addresses are the
 //! indices of [`SymbolId`]s.
 
-use gimli::write::{Address, Dwarf, RelocationTarget, Sections};
-use gimli::{RunTimeEndian, SectionId};
+use gimli::SectionId;
+use gimli::write::{Address, RelocationTarget, Sections};
 use object::{Architecture, elf};
 
 use crate::assembly::{put, write_name};
-use crate::eh_frame::Recorder;
+pub use crate::eh_frame::Recorder;
 use crate::{
     Binding, Code, Definition, Expression, Item, Relocation, Section, SectionHeader, SectionKind, Symbol, SymbolId,
     SymbolKind, Unit, Visibility,
@@ -27,14 +27,18 @@ pub fn add_label(unit: &mut Unit) -> SymbolId {
     })
 }
 
-/// The offset of a thread-local variable in its module's block.
+/// For the offset of a thread-local variable in its module's block: the relocation, and the directive and suffix.
+fn thread_relocation(unit: &Unit) -> Result<(u32, &'static str, &'static str), String> {
+    match unit.platform.architecture {
+        Architecture::X86_64 => Ok((elf::R_X86_64_DTPOFF64, ".quad", "@DTPOFF")),
+        Architecture::S390x => Ok((elf::R_390_TLS_LDO64, ".quad", "@DTPOFF")),
+        Architecture::Arm => Ok((elf::R_ARM_TLS_LDO32, ".long", "(tlsldo)")),
+        other => Err(format!("debug information for thread-local variables on {other:?}")),
+    }
+}
+
 fn thread_offset(unit: &Unit, symbol: SymbolId, is_text: bool) -> Result<Item, String> {
-    let (kind, directive, suffix) = match unit.platform.architecture {
-        Architecture::X86_64 => (elf::R_X86_64_DTPOFF64, ".quad", "@DTPOFF"),
-        Architecture::S390x => (elf::R_390_TLS_LDO64, ".quad", "@DTPOFF"),
-        Architecture::Arm => (elf::R_ARM_TLS_LDO32, ".long", "(tlsldo)"),
-        other => return Err(format!("debug information for thread-local variables on {other:?}")),
-    };
+    let (kind, directive, suffix) = thread_relocation(unit)?;
     let mut bytes = Vec::new();
     if is_text {
         put(&mut bytes, format_args!("\t{directive}\t"));
@@ -50,10 +54,7 @@ fn thread_offset(unit: &Unit, symbol: SymbolId, is_text: bool) -> Result<Item, S
 /// In text the line table is left to the assembler, which makes it from `.file` and `.loc` directives.
 ///
 /// `DW_OP_addr` of a thread-local variable becomes the constant that `DW_OP_form_tls_address` takes.
-pub fn add_sections(unit: &mut Unit, dwarf: &mut Dwarf, is_text: bool) -> Result<(), String> {
-    let endian = if unit.platform.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
-    let mut written = Sections::new(Recorder::new(endian));
-    dwarf.write(&mut written).map_err(|error| format!("this debug information: {error}"))?;
+pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: bool) -> Result<(), String> {
     let mut sections = Vec::new();
     let Ok(()) = written.for_each_mut(|id, recorder| {
         let (bytes, relocations) = (recorder.bytes.take(), std::mem::take(&mut recorder.relocations));
@@ -82,7 +83,8 @@ pub fn add_sections(unit: &mut Unit, dwarf: &mut Dwarf, is_text: bool) -> Result
             (bytes, relocations) = Default::default();
             items.extend(string_items.extract_if(.., |_| id == SectionId::DebugStr));
         }
-        relocations.sort_by_key(|relocation| relocation.offset);
+        // Where relocations hold their addends, the section stays one piece.
+        let mut whole = (!is_text && !unit.is_arm()).then(|| Vec::with_capacity(relocations.len()));
         for gimli::write::Relocation { offset: at, size, target, addend, .. } in relocations {
             let (plus, offset) = match target {
                 RelocationTarget::Symbol(symbol) => (SymbolId(symbol as u32), addend),
@@ -93,17 +95,30 @@ pub fn add_sections(unit: &mut Unit, dwarf: &mut Dwarf, is_text: bool) -> Result
                     (starts.iter().find(|start| start.0 == id).expect("an offset is into something").1, addend)
                 }
             };
-            let word = if unit.symbol(plus).kind == SymbolKind::ThreadLocal {
+            let is_thread_local = unit.symbol(plus).kind == SymbolKind::ThreadLocal;
+            if is_thread_local {
                 bytes[at - 1] = if size == 8 { gimli::DW_OP_const8u.0 } else { gimli::DW_OP_const4u.0 };
-                thread_offset(unit, plus, is_text)?
-            } else {
-                Item::Word { size, value: Expression { plus, minus: None, offset } }
+            }
+            if let Some(whole) = &mut whole {
+                let kind = match is_thread_local {
+                    true => thread_relocation(unit)?.0,
+                    false => (unit.platform.data_relocation)(size, false).expect("the word is an address or an offset"),
+                };
+                whole.push(Relocation { offset: at as u32, kind, symbol: plus, addend: offset });
+                continue;
+            }
+            let word = match is_thread_local {
+                true => thread_offset(unit, plus, is_text)?,
+                false => Item::Word { size, value: Expression { plus, minus: None, offset } },
             };
             items.extend([Item::Bytes(bytes[copied..at].to_vec()), word]);
             copied = at + usize::from(size);
         }
         bytes.drain(..copied);
-        items.push(Item::Bytes(bytes));
+        items.push(match whole {
+            Some(relocations) => Item::Code(Box::new(Code { bytes, relocations, ..Code::default() })),
+            None => Item::Bytes(bytes),
+        });
         let kind = if id == SectionId::DebugStr { SectionKind::DebugStrings } else { SectionKind::Debug };
         let header = SectionHeader { name: id.name().as_bytes().into(), kind, group: None, retained: false };
         unit.sections.push(Section { header, items });

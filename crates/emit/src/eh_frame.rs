@@ -28,8 +28,9 @@ pub(crate) struct Frames {
     last: Option<((Option<Address>, bool), write::CieId)>,
 }
 
+/// A section that `gimli` writes to.
 #[derive(Clone)]
-pub(crate) struct Recorder {
+pub struct Recorder {
     pub bytes: EndianVec<RunTimeEndian>,
     pub relocations: Vec<write::Relocation>,
 }

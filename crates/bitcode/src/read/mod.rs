@@ -192,8 +192,7 @@ impl<'a> ModuleSource<'a> {
     /// Reads a module without its bodies, unless they cannot be upgraded one by one. It is upgraded, and not verified.
     pub fn open(&self, options: Options) -> Result<(Module, Reader<'a>)> {
         let (mut module, mut reader) = self.read_top_level(options)?;
-        // A function's own debug information is in its body, and cannot be added to a module that threads share.
-        if reader.age() == Age::Old || describes_source(&module) && !options.skip_debug_info {
+        if reader.age() == Age::Old {
             reader.read_all(&mut module)?;
             return Ok((module, reader));
         }
@@ -249,6 +248,13 @@ impl<'a> Reader<'a> {
             body.clear_debug_records();
         }
         Ok(())
+    }
+
+    /// The `!dbg` of a function whose body has been read alone. It is in that body, and cannot be added to a module
+    /// that threads share.
+    pub fn subprogram(&self, id: GlobalId) -> Option<irkit_ir::NodeId> {
+        let found = self.found.lock().expect("no reader has panicked").remove(&id)?;
+        found.attachments.iter().find(|attachment| attachment.kind.is("dbg")).map(|attachment| attachment.node)
     }
 
     fn decode_body(&self, module: &Module, id: GlobalId, scratch: &mut Scratch<'a>, body: &mut Body) -> Result<()> {

@@ -2,15 +2,17 @@
 //! cycles and long chains of types need no recursion.
 
 use gimli::constants::*;
-use gimli::write::{AttributeValue, StringTable, Unit, UnitEntryId};
 use irkit_emit::dwarf::address;
 use irkit_emit::{SymbolId, SymbolKind};
-use irkit_ir::{Constant, Module, NodeId, NodeKind, Value};
+use irkit_ir::entity::Table;
+use irkit_ir::{Constant, Field, Module, NodeId, NodeKind, Value};
 use rustc_hash::FxHashMap;
 
-use super::expression::{Piece, Start, location};
+use super::expression::{Expression, Piece, Start, location};
 use super::lines::Lines;
 use super::nodes::{MAX_DEPTH, View, flag};
+use super::sections::Sections;
+use super::tree::{Attribute, Entry, Tree};
 
 /// The flags that are each one attribute.
 const FLAG_ATTRIBUTES: [(u64, DwAt); 10] = [
@@ -28,12 +30,13 @@ const FLAG_ATTRIBUTES: [(u64, DwAt); 10] = [
 
 pub struct Entries<'a> {
     pub module: &'a Module,
-    pub unit: Unit,
+    pub tree: Tree,
     pub lines: Lines<'a>,
-    pub strings: StringTable,
-    pub known: FxHashMap<NodeId, UnitEntryId>,
+    pub sections: &'a mut Sections,
+    /// The entry of each node, with the compile unit that it is in. All units use the same table in turn.
+    known: &'a mut Table<NodeId, Option<(NodeId, Entry)>>,
     source: View<'a>,
-    pending: Vec<(View<'a>, UnitEntryId)>,
+    pending: Vec<(View<'a>, Entry)>,
 }
 
 /// `None` for a node that is no entry.
@@ -64,56 +67,58 @@ fn language(unit: View) -> DwLang {
 }
 
 impl<'a> Entries<'a> {
-    pub fn new(source: View<'a>, encoding: gimli::Encoding, is_text: bool) -> Entries<'a> {
-        let (lines, program) = Lines::new(source, encoding, is_text);
-        let unit = Unit::new(encoding, program);
-        let (pending, strings, known) = (vec![(source, unit.root())], StringTable::default(), FxHashMap::default());
-        Entries { module: source.module, unit, lines, strings, known, source, pending }
+    pub fn new(
+        source: View<'a>,
+        lines: Lines<'a>,
+        sections: &'a mut Sections,
+        known: &'a mut Table<NodeId, Option<(NodeId, Entry)>>,
+    ) -> Entries<'a> {
+        let tree = Tree::new();
+        Entries { module: source.module, pending: vec![(source, tree.root)], tree, lines, sections, known, source }
     }
 
-    pub fn set(&mut self, entry: UnitEntryId, name: DwAt, value: AttributeValue) {
-        self.unit.get_mut(entry).set(name, value);
+    pub fn remember(&mut self, node: NodeId, entry: Entry) {
+        self.known[node] = Some((self.source.id, entry));
     }
 
-    pub fn set_flag(&mut self, entry: UnitEntryId, name: DwAt, is_set: bool) {
+    #[inline]
+    pub fn set(&mut self, entry: Entry, name: DwAt, value: Attribute) {
+        self.tree.set(entry, name, value);
+    }
+
+    pub fn set_flag(&mut self, entry: Entry, name: DwAt, is_set: bool) {
         if is_set {
-            self.set(entry, name, AttributeValue::FlagPresent);
+            self.set(entry, name, Attribute::Flag);
         }
     }
 
-    pub fn set_number(&mut self, entry: UnitEntryId, name: DwAt, number: u64) {
-        self.set(entry, name, AttributeValue::Udata(number));
+    pub fn set_number(&mut self, entry: Entry, name: DwAt, number: u64) {
+        self.set(entry, name, Attribute::Unsigned(number));
     }
 
-    pub fn set_text(&mut self, entry: UnitEntryId, name: DwAt, text: &[u8]) {
-        match text.len() {
-            0 => {}
-            // No longer than an offset into the table, and it needs no relocation.
-            1..4 => self.set(entry, name, AttributeValue::String(text.into())),
-            _ => {
-                let id = self.strings.add(text);
-                self.set(entry, name, AttributeValue::StringRef(id))
-            }
+    pub fn set_text(&mut self, entry: Entry, name: DwAt, text: Field) {
+        if let Some(text) = text.as_string().filter(|text| !text.is_empty()) {
+            self.tree.set(entry, name, self.sections.text(text));
         }
     }
 
-    pub fn set_file(&mut self, entry: UnitEntryId, name: DwAt, holder: View) {
-        let file = self.lines.file(holder.field("file").as_node(), &mut self.unit.line_program);
-        self.set(entry, name, AttributeValue::FileIndex(Some(file)));
+    pub fn set_file(&mut self, entry: Entry, name: DwAt, holder: View) {
+        let (_, number) = self.lines.file(holder.field("file").as_node());
+        self.set_number(entry, name, number as u64);
     }
 
-    pub fn refer(&mut self, entry: UnitEntryId, name: DwAt, target: Option<View<'a>>) {
+    pub fn refer(&mut self, entry: Entry, name: DwAt, target: Option<View<'a>>) {
         if let Some(target) = target.and_then(|target| self.entry(target)) {
-            self.set(entry, name, AttributeValue::UnitRef(target));
+            self.set(entry, name, Attribute::Entry(target));
         }
     }
 
     /// An integer or a float. One of more than 64 bits is a block of bytes.
-    pub fn set_constant(&mut self, entry: UnitEntryId, name: DwAt, value: Value, is_signed: bool) {
+    pub fn set_constant(&mut self, entry: Entry, name: DwAt, value: Value, is_signed: bool) {
         let (constants, layout) = (&self.module.constants, &self.module.data_layout);
         let number = match is_signed {
-            true => constants.as_i64(value).map(AttributeValue::Sdata),
-            false => constants.as_u64(value).map(AttributeValue::Udata),
+            true => constants.as_i64(value).map(Attribute::Signed),
+            false => constants.as_u64(value).map(Attribute::Unsigned),
         };
         let block = || {
             let mut bytes: Vec<u8> = match constants.pooled(value)? {
@@ -125,7 +130,7 @@ impl<'a> Entries<'a> {
             if layout.big_endian {
                 bytes.reverse();
             }
-            Some(AttributeValue::Block(bytes))
+            Some(Attribute::Block(Expression::raw(&bytes)))
         };
         if let Some(value) = number.or_else(block) {
             self.set(entry, name, value);
@@ -133,12 +138,12 @@ impl<'a> Entries<'a> {
     }
 
     /// The one entry of a node, inside that of its scope.
-    pub fn entry(&mut self, view: View<'a>) -> Option<UnitEntryId> {
+    pub fn entry(&mut self, view: View<'a>) -> Option<Entry> {
         self.entry_at_depth(view, 0)
     }
 
-    fn entry_at_depth(&mut self, view: View<'a>, depth: usize) -> Option<UnitEntryId> {
-        if let Some(&known) = self.known.get(&view.id) {
+    fn entry_at_depth(&mut self, view: View<'a>, depth: usize) -> Option<Entry> {
+        if let Some((_, known)) = self.known[view.id].filter(|known| known.0 == self.source.id) {
             return Some(known);
         }
         let tag = tag_of(view).filter(|_| depth < MAX_DEPTH)?;
@@ -146,21 +151,21 @@ impl<'a> Entries<'a> {
         let is_definition = view.kind() != NodeKind::CommonBlock && view.node("declaration").is_some();
         let is_block = |scope: &View| matches!(scope.kind(), NodeKind::LexicalBlock | NodeKind::LexicalBlockFile);
         let scope = view.chain("scope").skip(1).find(|scope| !is_block(scope)).filter(|_| !is_definition);
-        let parent = scope.and_then(|scope| self.entry_at_depth(scope, depth + 1)).unwrap_or(self.unit.root());
-        let entry = self.unit.add(parent, tag);
-        self.known.insert(view.id, entry);
+        let parent = scope.and_then(|scope| self.entry_at_depth(scope, depth + 1)).unwrap_or(self.tree.root);
+        let entry = self.tree.add(parent, tag);
+        self.remember(view.id, entry);
         self.pending.push((view, entry));
         Some(entry)
     }
 
     /// A new entry for a node that has one in each of its parents, such as an enumerator.
-    pub fn child(&mut self, parent: UnitEntryId, view: View<'a>) -> Option<UnitEntryId> {
-        let entry = self.unit.add(parent, tag_of(view)?);
+    pub fn child(&mut self, parent: Entry, view: View<'a>) -> Option<Entry> {
+        let entry = self.tree.add(parent, tag_of(view)?);
         self.pending.push((view, entry));
         Some(entry)
     }
 
-    pub fn set_position(&mut self, entry: UnitEntryId, view: View) {
+    pub fn set_position(&mut self, entry: Entry, view: View) {
         let line = view.number("line");
         if line != 0 {
             self.set_file(entry, DW_AT_decl_file, view);
@@ -169,17 +174,17 @@ impl<'a> Entries<'a> {
     }
 
     /// The attributes that all kinds of node share.
-    pub fn fill_common(&mut self, entry: UnitEntryId, view: View<'a>) {
-        self.set_text(entry, DW_AT_name, view.text("name"));
-        self.set_text(entry, DW_AT_linkage_name, view.text("linkageName"));
+    pub fn fill_common(&mut self, entry: Entry, view: View<'a>) {
+        self.set_text(entry, DW_AT_name, view.field("name"));
+        self.set_text(entry, DW_AT_linkage_name, view.field("linkageName"));
         self.set_position(entry, view);
         let (flags, align) = (view.number("flags"), view.number("align") / 8);
-        for (bit, name) in FLAG_ATTRIBUTES {
-            self.set_flag(entry, name, flags & bit != 0);
+        for &(_, name) in FLAG_ATTRIBUTES.iter().filter(|row| flags & row.0 != 0) {
+            self.set(entry, name, Attribute::Flag);
         }
         let access = [None, Some(DW_ACCESS_private), Some(DW_ACCESS_protected), Some(DW_ACCESS_public)];
         if let Some(access) = access[(flags & flag::ACCESS) as usize] {
-            self.set(entry, DW_AT_accessibility, AttributeValue::Accessibility(access));
+            self.set_number(entry, DW_AT_accessibility, access.0.into());
         }
         if align != 0 {
             self.set_number(entry, DW_AT_alignment, align);
@@ -187,7 +192,7 @@ impl<'a> Entries<'a> {
         self.add_template_parameters(entry, view.list("templateParams"));
     }
 
-    pub fn add_template_parameters(&mut self, entry: UnitEntryId, parameters: impl Iterator<Item = View<'a>>) {
+    pub fn add_template_parameters(&mut self, entry: Entry, parameters: impl Iterator<Item = View<'a>>) {
         for parameter in parameters {
             if matches!(parameter.kind(), NodeKind::TemplateTypeParameter | NodeKind::TemplateValueParameter) {
                 self.child(entry, parameter);
@@ -214,16 +219,16 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn fill_root(&mut self, root: UnitEntryId) {
+    fn fill_root(&mut self, root: Entry) {
         let (source, file) = (self.source, self.source.node("file"));
-        self.set_text(root, DW_AT_producer, source.text("producer"));
-        self.set(root, DW_AT_language, AttributeValue::Language(language(source)));
+        self.set_text(root, DW_AT_producer, source.field("producer"));
+        self.set_number(root, DW_AT_language, language(source).0.into());
         for (name, field) in [(DW_AT_name, "filename"), (DW_AT_comp_dir, "directory")] {
-            self.set_text(root, name, file.map_or(&[], |file| file.text(field)));
+            self.set_text(root, name, file.map_or(Field::Null, |file| file.field(field)));
         }
     }
 
-    fn fill_variable(&mut self, entry: UnitEntryId, view: View<'a>) {
+    fn fill_variable(&mut self, entry: Entry, view: View<'a>) {
         self.fill_common(entry, view);
         self.refer(entry, DW_AT_specification, view.node("declaration"));
         self.refer(entry, DW_AT_type, view.node("type"));
@@ -252,11 +257,10 @@ impl<'a> Entries<'a> {
             let Some(entry) = self.entry(variable) else { continue };
             if let Some(number) = pieces.first().and_then(Piece::as_constant) {
                 let is_signed = variable.node("type").is_some_and(View::is_signed);
-                let value =
-                    if is_signed { AttributeValue::Sdata(number as i64) } else { AttributeValue::Udata(number) };
+                let value = if is_signed { Attribute::Signed(number as i64) } else { Attribute::Unsigned(number) };
                 self.set(entry, DW_AT_const_value, value);
             } else if let Some(location) = location(&mut pieces) {
-                self.set(entry, DW_AT_location, AttributeValue::Exprloc(location));
+                self.set(entry, DW_AT_location, Attribute::Expression(location));
             }
         }
         for view in ["enums", "retainedTypes", "imports"].into_iter().flat_map(|name| source.list(name)) {

@@ -26,10 +26,6 @@ impl Addresses {
             Addresses::Labels(labels) => address(labels[row].expect("the row is at the edge of a scope"), 0),
         }
     }
-
-    pub fn distance(&self, from: usize, to: usize) -> Option<u64> {
-        if let Addresses::Offsets(_, offsets) = self { Some((offsets[to] - offsets[from]).into()) } else { None }
-    }
 }
 
 pub struct Lines<'a> {
@@ -38,8 +34,9 @@ pub struct Lines<'a> {
     /// The compile unit's own file, which stands in for a missing one.
     primary: Option<NodeId>,
     folder: &'static [u8],
-    files: FxHashMap<Option<NodeId>, FileId>,
-    /// In text, the number that the assembler knows each file by.
+    pub program: LineProgram,
+    files: FxHashMap<Option<NodeId>, (FileId, usize)>,
+    /// The number that entries, and in text the assembler, know each file by.
     numbers: FxHashMap<FileId, usize>,
     pub directives: String,
 }
@@ -55,7 +52,7 @@ fn checksum(file: Option<View>) -> Option<FileInfo> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(unit: View<'a>, encoding: gimli::Encoding, is_text: bool) -> (Lines<'a>, LineProgram) {
+    pub fn new(unit: View<'a>, encoding: gimli::Encoding, is_text: bool) -> Lines<'a> {
         let file = unit.node("file");
         let (folder, name) = (file.map_or(&[][..], |file| file.text("directory")), name_of(file));
         // The first file of DWARF 5 has the number 0, which only recent assemblers take in a `.loc`. An empty name keeps
@@ -64,13 +61,14 @@ impl<'a> Lines<'a> {
         let folder_name = LineString::String(folder.into());
         let mut program = LineProgram::new(encoding, Default::default(), folder_name, None, first, checksum(file));
         program.file_has_md5 = encoding.version >= 5 && checksum(file).is_some();
-        let (files, numbers, primary) = (FxHashMap::default(), FxHashMap::default(), file.map(|file| file.id));
+        let numbers = program.files().map(|first| (first.0, 0)).collect();
+        let (files, primary) = (FxHashMap::default(), file.map(|file| file.id));
         let mut lines =
-            Lines { module: unit.module, is_text, primary, folder, files, numbers, directives: String::new() };
+            Lines { module: unit.module, is_text, primary, folder, program, files, numbers, directives: String::new() };
         if is_text && encoding.version >= 5 {
             lines.declare(0, &[folder, name]);
         }
-        (lines, program)
+        lines
     }
 
     fn declare(&mut self, number: usize, strings: &[&[u8]]) {
@@ -83,13 +81,14 @@ impl<'a> Lines<'a> {
         self.directives.extend(text.into_iter().chain([b'\n']).map(char::from));
     }
 
-    pub fn file(&mut self, node: Option<NodeId>, program: &mut LineProgram) -> FileId {
+    pub fn file(&mut self, node: Option<NodeId>) -> (FileId, usize) {
         if let Some(&known) = self.files.get(&node) {
             return known;
         }
         let file = node.or(self.primary).and_then(|node| View::of(self.module, node));
         let (name, folder) = (name_of(file), file.map_or(&[][..], |file| file.text("directory")));
         let is_elsewhere = !folder.is_empty() && folder != self.folder && !name.starts_with(b"/");
+        let program = &mut self.program;
         let directory = match is_elsewhere {
             true => program.add_directory(LineString::String(folder.into())),
             false => program.default_directory(),
@@ -97,42 +96,38 @@ impl<'a> Lines<'a> {
         // Either every file has a checksum or none does.
         program.file_has_md5 &= checksum(file).is_some();
         let id = program.add_file(LineString::String(name.into()), directory, checksum(file));
-        if self.is_text && !self.numbers.contains_key(&id) {
-            self.numbers.insert(id, self.numbers.len() + 1);
+        // DWARF 4 has no file 0.
+        let next = self.numbers.len() + usize::from(program.version() < 5);
+        let number = *self.numbers.entry(id).or_insert(next);
+        if self.is_text && number == next {
             let path = if is_elsewhere { [folder, b"/", name].concat() } else { name.into() };
-            self.declare(self.numbers.len(), &[&path]);
+            self.declare(number, &[&path]);
         }
-        self.files.insert(node, id);
-        id
+        self.files.insert(node, (id, number));
+        (id, number)
     }
 
-    pub fn add_function(
-        &mut self,
-        trace: &Trace,
-        code: &mut Code,
-        output: &mut Unit,
-        program: &mut LineProgram,
-    ) -> Addresses {
+    pub fn add_function(&mut self, trace: &Trace, code: &mut Code, output: &mut Unit) -> Addresses {
         if self.is_text {
-            return self.annotate(trace, code, output, program);
+            return self.annotate(trace, code, output);
         }
         let (start, len) = (add_label(output), code.bytes.len() as u32);
         code.labels.push((0, start));
-        program.begin_sequence(Some(address(start, 0)));
+        self.program.begin_sequence(Some(address(start, 0)));
         for row in &trace.rows {
-            let file = self.file(row.file, program);
-            let next = program.row();
+            let (file, _) = self.file(row.file);
+            let next = self.program.row();
             (next.address_offset, next.file, next.line) = (row.offset.into(), file, row.line.into());
             (next.column, next.discriminator) = (row.column.into(), row.discriminator.into());
             (next.is_statement, next.prologue_end) = (row.is_statement, row.ends_prologue);
-            program.generate_row();
+            self.program.generate_row();
         }
-        program.end_sequence(len.into());
+        self.program.end_sequence(len.into());
         Addresses::Offsets(start, trace.rows.iter().map(|row| row.offset).chain([len]).collect())
     }
 
     /// Puts directives and labels into a function's text.
-    fn annotate(&mut self, trace: &Trace, code: &mut Code, output: &mut Unit, program: &mut LineProgram) -> Addresses {
+    fn annotate(&mut self, trace: &Trace, code: &mut Code, output: &mut Unit) -> Addresses {
         let mut labels = vec![None; trace.rows.len() + 1];
         let edges = trace.scopes.iter().flat_map(|scope| &scope.rows).flat_map(|run| [run.start, run.end]);
         for row in edges.chain([0, trace.rows.len()]) {
@@ -148,8 +143,8 @@ impl<'a> Lines<'a> {
                 text.extend(output.symbol(label).name.iter().chain(b":\n"));
             }
             let Some(row) = row else { break };
-            let file = self.file(row.file, program);
-            put(&mut text, format_args!("\t.loc\t{} {} {}", self.numbers[&file], row.line, row.column));
+            let (_, file) = self.file(row.file);
+            put(&mut text, format_args!("\t.loc\t{file} {} {}", row.line, row.column));
             if row.ends_prologue {
                 text.extend_from_slice(b" prologue_end");
             }

@@ -3,7 +3,7 @@
 //! Each machine instruction carries the location of the IR that it came from, and no decision ever looks at that, so
 //! debug information changes no code. While a function is compiled, [`trace`] notes its lines, scopes and variables.
 //! When the functions are joined, [`DebugInfo`] collects those notes, and at the end builds one DWARF unit for each
-//! compile unit.
+//! compile unit. `gimli` encodes the line programs, and gives the constants and the writer for the rest.
 //!
 //! A target calls [`Assembler::locate`](crate::assembler::Assembler::locate) before each instruction and
 //! [`Assembler::place_frame`](crate::assembler::Assembler::place_frame) once. Without the first, a function has only its
@@ -16,16 +16,20 @@ mod expression;
 mod functions;
 mod lines;
 mod nodes;
+mod sections;
 mod trace;
+mod tree;
 mod types;
 
 use entries::Entries;
 use functions::Placed;
-use gimli::write::Dwarf;
 use irkit_emit::{Code, SymbolId, Unit};
+use irkit_ir::entity::Table;
 use irkit_ir::{GlobalId, Linkage, Module, NodeId, NodeKind};
+use lines::Lines;
 use nodes::{View, attached};
 use rustc_hash::FxHashMap;
+use sections::Sections;
 pub(crate) use trace::{Home, Marks, Trace, Tracer};
 
 use crate::{FileType, Options, Result, Unsupported};
@@ -39,8 +43,8 @@ fn compile_units(module: &Module) -> impl Iterator<Item = View<'_>> {
 pub(crate) struct DebugInfo<'a> {
     module: &'a Module,
     is_text: bool,
-    dwarf: Dwarf,
-    units: Vec<Entries<'a>>,
+    encoding: gimli::Encoding,
+    units: Vec<Lines<'a>>,
     /// The place in `units` of each compile unit.
     numbers: FxHashMap<NodeId, usize>,
     /// The functions of each of `units`.
@@ -59,19 +63,18 @@ impl<'a> DebugInfo<'a> {
         for unit in compile_units(module).filter(|_| options.debug_info) {
             // An assembler makes only one line table, so in text all compile units become one.
             if !is_text || units.is_empty() {
-                units.push(Entries::new(unit, encoding, is_text));
+                units.push(Lines::new(unit, encoding, is_text));
             }
             numbers.insert(unit.id, units.len() - 1);
         }
         let functions = units.iter().map(|_| Vec::new()).collect();
-        (!units.is_empty()).then(|| DebugInfo { module, is_text, dwarf: Dwarf::new(), units, numbers, functions })
+        (!units.is_empty()).then(|| DebugInfo { module, is_text, encoding, units, numbers, functions })
     }
 
     /// Adds to a function's code the labels, and in text the directives, that its description needs.
     pub fn add_function(&mut self, trace: Trace, code: &mut Code, output: &mut Unit) {
         let Some(&number) = self.numbers.get(&trace.unit) else { return };
-        let Entries { lines, unit, .. } = &mut self.units[number];
-        let addresses = lines.add_function(&trace, code, output, &mut unit.line_program);
+        let addresses = self.units[number].add_function(&trace, code, output);
         self.functions[number].push(Placed { trace, addresses });
     }
 
@@ -86,19 +89,22 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// `symbols` has the symbol of each `DIGlobalVariableExpression` whose variable is in the output.
-    pub fn finish(mut self, symbols: &FxHashMap<NodeId, SymbolId>, output: &mut Unit) -> Result<()> {
+    pub fn finish(self, symbols: &FxHashMap<NodeId, SymbolId>, output: &mut Unit) -> Result<()> {
         let mut sources: Vec<Vec<View>> = self.units.iter().map(|_| Vec::new()).collect();
         compile_units(self.module).for_each(|unit| sources[self.numbers[&unit.id]].push(unit));
-        for ((mut entries, functions), sources) in self.units.into_iter().zip(self.functions).zip(sources) {
-            // The units share one table of strings.
-            entries.strings = std::mem::take(&mut self.dwarf.strings);
+        let mut sections = Sections::new(self.encoding, output.platform.big_endian);
+        let mut known = Table::filled(self.module.metadata.node_bound(), None);
+        let refuse = |error| Unsupported(format!("this debug information: {error}"));
+        // A compile unit that is listed twice has all its contents in the second place.
+        let units = self.units.into_iter().zip(self.functions).zip(sources).filter(|unit| !unit.1.is_empty());
+        for ((lines, functions), sources) in units {
+            let mut entries = Entries::new(sources[0], lines, &mut sections, &mut known);
             sources.into_iter().for_each(|source| entries.add_contents(source, symbols, output));
             entries.add_functions(&functions);
             entries.fill_pending();
             output.preamble += &entries.lines.directives;
-            self.dwarf.strings = entries.strings;
-            self.dwarf.units.add(entries.unit);
+            entries.sections.add_unit(entries.tree, &entries.lines.program).map_err(refuse)?;
         }
-        irkit_emit::dwarf::add_sections(output, &mut self.dwarf, self.is_text).map_err(Unsupported)
+        irkit_emit::dwarf::add_sections(output, sections.finish().map_err(refuse)?, self.is_text).map_err(Unsupported)
     }
 }

@@ -51,6 +51,8 @@ impl<'a> View<'a> {
         &self.node.fields
     }
 
+    /// Inlined, so that the search for a constant name is done at compile time as far as it can be.
+    #[inline(always)]
     pub fn field(self, name: &str) -> Field {
         self.kind().field_index(name).and_then(|index| self.fields().get(index)).map_or(Field::Null, |&field| field)
     }
@@ -59,10 +61,12 @@ impl<'a> View<'a> {
         View::of(self.module, field.as_node()?)
     }
 
+    #[inline(always)]
     pub fn node(self, name: &str) -> Option<View<'a>> {
         self.follow(self.field(name))
     }
 
+    #[inline(always)]
     pub fn optional_number(self, name: &str) -> Option<u64> {
         match self.field(name) {
             Field::Constant(value) => self.module.constants.as_i64(value).map(|number| number as u64),
@@ -70,6 +74,7 @@ impl<'a> View<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn number(self, name: &str) -> u64 {
         self.optional_number(name).unwrap_or(0)
     }

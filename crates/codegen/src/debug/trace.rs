@@ -7,8 +7,9 @@ use irkit_ir::{
     BinaryOp, Body, CastOp, DebugRecordKind, Field, GlobalId, MetadataOperand, Module, NodeId, NodeKind, Op, Value,
 };
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::expression::{Piece, Start, location};
+use super::expression::{Expression, Piece, Start, location};
 use super::nodes::{MAX_DEPTH, View, attached};
 use crate::Symbols;
 use crate::machine::{MachineFunction, Reference, Slot, Source};
@@ -50,7 +51,7 @@ pub struct Scope {
     pub inlined_at: Option<NodeId>,
     pub parent: usize,
     /// Its code, as runs of rows.
-    pub rows: Vec<Range<usize>>,
+    pub rows: SmallVec<[Range<usize>; 1]>,
 }
 
 pub struct Variable {
@@ -58,7 +59,7 @@ pub struct Variable {
     pub scope: usize,
     /// Its place among the parameters from 1, or 0.
     pub argument: u64,
-    pub location: Option<gimli::write::Expression>,
+    pub location: Option<Expression>,
 }
 
 pub struct Trace {
@@ -66,6 +67,7 @@ pub struct Trace {
     pub rows: Vec<Row>,
     /// The function itself comes first, and any other after its parent.
     pub scopes: Vec<Scope>,
+    /// In the order of their scopes.
     pub variables: Vec<Variable>,
 }
 
@@ -93,10 +95,12 @@ fn parts(module: &Module, location: NodeId) -> Option<(u32, u32, NodeId, Option<
 }
 
 impl<'a> Tracer<'a> {
-    /// Takes the debug records out of a body. `None` if the function is not to be described.
-    pub fn new(symbols: &Symbols<'a>, id: GlobalId, body: &mut Body) -> Option<Tracer<'a>> {
+    /// Takes the debug records out of a body. `found` is the subprogram that came with it.
+    /// `None` if the function is not to be described.
+    pub fn new(symbols: &Symbols<'a>, id: GlobalId, found: Option<NodeId>, body: &mut Body) -> Option<Tracer<'a>> {
         let module = symbols.module;
-        let subprogram = View::of(module, attached(&module[id]).next().filter(|_| symbols.options.debug_info)?)?;
+        let subprogram =
+            View::of(module, attached(&module[id]).next().or(found).filter(|_| symbols.options.debug_info)?)?;
         subprogram.node("unit").filter(|unit| unit.number("emissionKind") != 0)?;
         let mut mentions = Vec::new();
         let insts = body.blocks().filter(|_| body.has_debug_records()).flat_map(|block| body.insts(block));
@@ -113,7 +117,7 @@ impl<'a> Tracer<'a> {
             mentions.push(Mention { variable, inlined_at, home });
         }
         body.clear_debug_records();
-        let root = Scope { node: subprogram.id, inlined_at: None, parent: 0, rows: Vec::new() };
+        let root = Scope { node: subprogram.id, inlined_at: None, parent: 0, rows: SmallVec::new() };
         Some(Tracer { subprogram, mentions, scopes: vec![root], numbers: FxHashMap::default() })
     }
 
@@ -146,7 +150,7 @@ impl<'a> Tracer<'a> {
         };
         let mut number = outer.map_or(0, |(outer, inlined_at)| self.scope(outer, inlined_at, depth + 1));
         if outer.is_some() && view.kind() != NodeKind::LexicalBlockFile {
-            self.scopes.push(Scope { node, inlined_at, parent: number, rows: Vec::new() });
+            self.scopes.push(Scope { node, inlined_at, parent: number, rows: SmallVec::new() });
             number = self.scopes.len() - 1;
         }
         self.numbers.insert((node, inlined_at), number);
@@ -232,7 +236,8 @@ impl<'a> Tracer<'a> {
                 home: None,
             }));
         }
-        let (mut variables, mut pieces, mut numbers) = (Vec::new(), Vec::<Vec<Piece>>::new(), FxHashMap::default());
+        let (mut variables, mut pieces, mut numbers) =
+            (Vec::new(), Vec::<SmallVec<[Piece; 1]>>::new(), FxHashMap::default());
         for Mention { variable, inlined_at, home } in mentions {
             let number = *numbers.entry((variable, inlined_at)).or_insert_with(|| {
                 let view = View::of(module, variable).filter(|view| view.kind() == NodeKind::LocalVariable)?;
@@ -240,7 +245,7 @@ impl<'a> Tracer<'a> {
                 let is_outermost = (scope, inlined_at) == (self.subprogram.id, None);
                 let scope = if is_outermost { 0 } else { *self.numbers.get(&(scope, inlined_at))? };
                 variables.push(Variable { node: variable, scope, argument: view.number("arg"), location: None });
-                pieces.push(Vec::new());
+                pieces.push(SmallVec::new());
                 Some(variables.len() - 1)
             });
             let (Some(number), Some((address, expression))) = (number, home) else { continue };
@@ -249,7 +254,7 @@ impl<'a> Tracer<'a> {
             pieces[number].extend(found.and_then(|(start, operations)| Piece::new(start, operations, expression)));
         }
         variables.iter_mut().zip(&mut pieces).for_each(|(variable, pieces)| variable.location = location(pieces));
-        variables.sort_by_key(|variable| variable.argument.wrapping_sub(1));
+        variables.sort_by_key(|variable| (variable.scope, variable.argument.wrapping_sub(1)));
         let unit = self.subprogram.field("unit").as_node().expect("the function has a compile unit");
         Trace { unit, rows, scopes: self.scopes, variables }
     }

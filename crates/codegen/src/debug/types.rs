@@ -1,12 +1,12 @@
 //! The attributes and children of types, and of their members, bounds and template parameters.
 
 use gimli::constants::*;
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
 use irkit_ir::{Field, NodeKind};
 
 use super::entries::Entries;
-use super::expression::{Piece, Start, location};
+use super::expression::{Expression, Piece, Start, location};
 use super::nodes::{View, flag};
+use super::tree::{Attribute, Entry};
 
 const BOUNDS: [(&str, DwAt); 4] = [
     ("lowerBound", DW_AT_lower_bound),
@@ -31,7 +31,7 @@ fn has_tag(view: View, tag: DwTag) -> bool {
 }
 
 impl<'a> Entries<'a> {
-    pub fn fill_type(&mut self, entry: UnitEntryId, view: View<'a>) {
+    pub fn fill_type(&mut self, entry: Entry, view: View<'a>) {
         self.fill_common(entry, view);
         self.refer(entry, DW_AT_type, view.node("baseType").or_else(|| view.node("type")));
         match view.kind() {
@@ -50,7 +50,7 @@ impl<'a> Entries<'a> {
             {
                 let (encoding, bits) = (DwAte(view.number("encoding") as u8), view.number("size"));
                 if encoding.0 != 0 {
-                    self.set(entry, DW_AT_encoding, AttributeValue::Encoding(encoding));
+                    self.set_number(entry, DW_AT_encoding, encoding.0.into());
                 }
                 if bits != 0 || view.kind() != NodeKind::StringType {
                     self.set_number(entry, DW_AT_byte_size, bits.div_ceil(8));
@@ -58,7 +58,7 @@ impl<'a> Entries<'a> {
                 if let Some(&name) = [DW_AT_binary_scale, DW_AT_decimal_scale]
                     .get(view.optional_number("kind").map_or(2, |kind| kind as usize))
                 {
-                    self.set(entry, name, AttributeValue::Sdata(view.number("factor") as i64));
+                    self.set(entry, name, Attribute::Signed(view.number("factor") as i64));
                 }
                 self.fill_dynamic(entry, view, &DYNAMIC_PROPERTIES);
             }
@@ -66,23 +66,23 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn set_value(&mut self, entry: UnitEntryId, name: DwAt, field: Field, is_signed: bool) {
+    fn set_value(&mut self, entry: Entry, name: DwAt, field: Field, is_signed: bool) {
         if let Field::Constant(value) = field {
             self.set_constant(entry, name, value, is_signed);
         }
     }
 
     /// The properties that may each be a number, a variable or an expression.
-    fn fill_dynamic(&mut self, entry: UnitEntryId, view: View<'a>, properties: &[(&str, DwAt)]) {
+    fn fill_dynamic(&mut self, entry: Entry, view: View<'a>, properties: &[(&str, DwAt)]) {
         for &(field, name) in properties {
             match (view.optional_number(field), view.node(field)) {
                 // An array of unknown length.
                 (Some(u64::MAX), _) if name == DW_AT_count => {}
-                (Some(number), _) => self.set(entry, name, AttributeValue::Sdata(number as i64)),
+                (Some(number), _) => self.set(entry, name, Attribute::Signed(number as i64)),
                 (_, Some(node)) if node.kind() == NodeKind::Expression => {
                     let piece = Piece::new(Start::Nothing, Vec::new(), Some(node));
                     if let Some(expression) = piece.and_then(|piece| location(&mut [piece])) {
-                        self.set(entry, name, AttributeValue::Exprloc(expression));
+                        self.set(entry, name, Attribute::Expression(expression));
                     }
                 }
                 (_, variable) => self.refer(entry, name, variable),
@@ -91,16 +91,16 @@ impl<'a> Entries<'a> {
     }
 
     /// Adds the result of a `DISubroutineType`, and its parameters unless variables describe those.
-    pub fn fill_signature(&mut self, entry: UnitEntryId, signature: View<'a>, has_parameters: bool) {
+    pub fn fill_signature(&mut self, entry: Entry, signature: View<'a>, has_parameters: bool) {
         let Some((&result, parameters)) = signature.node("types").and_then(|types| types.fields().split_first()) else {
             return;
         };
         self.refer(entry, DW_AT_type, signature.follow(result));
         for &parameter in parameters {
             match signature.follow(parameter) {
-                None => _ = self.unit.add(entry, DW_TAG_unspecified_parameters),
+                None => _ = self.tree.add(entry, DW_TAG_unspecified_parameters),
                 Some(ty) if has_parameters => {
-                    let child = self.unit.add(entry, DW_TAG_formal_parameter);
+                    let child = self.tree.add(entry, DW_TAG_formal_parameter);
                     self.refer(child, DW_AT_type, Some(ty));
                     self.set_flag(child, DW_AT_artificial, ty.number("flags") & flag::ARTIFICIAL != 0);
                 }
@@ -109,7 +109,7 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn fill_derived(&mut self, entry: UnitEntryId, view: View<'a>) {
+    fn fill_derived(&mut self, entry: Entry, view: View<'a>) {
         let (flags, offset) = (view.number("flags"), view.number("offset"));
         if flags & flag::STATIC_MEMBER != 0 {
             self.set_flag(entry, DW_AT_external, true);
@@ -119,12 +119,10 @@ impl<'a> Entries<'a> {
             self.refer(entry, DW_AT_containing_type, view.node("extraData"));
         } else if has_tag(view, DW_TAG_inheritance) && flags & flag::VIRTUAL != 0 {
             // The base's distance from the object is this many bytes before the address of the virtual table.
-            let mut place = Expression::new();
-            [DW_OP_dup, DW_OP_deref].into_iter().for_each(|operation| place.op(operation));
-            place.op_constu(offset);
-            [DW_OP_minus, DW_OP_deref, DW_OP_plus].into_iter().for_each(|operation| place.op(operation));
-            self.set(entry, DW_AT_data_member_location, AttributeValue::Exprloc(place));
-            self.set(entry, DW_AT_virtuality, AttributeValue::Virtuality(DW_VIRTUALITY_virtual));
+            let table = Expression::raw(&[DW_OP_dup.0, DW_OP_deref.0]).with_number(DW_OP_constu, offset);
+            let place = [DW_OP_minus, DW_OP_deref, DW_OP_plus].into_iter().fold(table, Expression::with);
+            self.set(entry, DW_AT_data_member_location, Attribute::Expression(place));
+            self.set_number(entry, DW_AT_virtuality, DW_VIRTUALITY_virtual.0.into());
         } else if flags & flag::BIT_FIELD != 0 {
             self.set_number(entry, DW_AT_bit_size, view.number("size"));
             self.set_number(entry, DW_AT_data_bit_offset, offset);
@@ -133,7 +131,7 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn fill_composite(&mut self, entry: UnitEntryId, view: View<'a>) {
+    fn fill_composite(&mut self, entry: Entry, view: View<'a>) {
         let flags = view.number("flags");
         let has_size =
             flags & flag::VECTOR != 0 || !has_tag(view, DW_TAG_array_type) && !has_tag(view, DW_TAG_variant_part);
@@ -145,7 +143,7 @@ impl<'a> Entries<'a> {
             [(flag::PASS_BY_VALUE, DW_CC_pass_by_value), (flag::PASS_BY_REFERENCE, DW_CC_pass_by_reference)]
         {
             if flags & bit != 0 {
-                self.set(entry, DW_AT_calling_convention, AttributeValue::CallingConvention(convention));
+                self.set_number(entry, DW_AT_calling_convention, convention.0.into());
             }
         }
         self.refer(entry, DW_AT_containing_type, view.node("vtableHolder"));
@@ -166,27 +164,27 @@ impl<'a> Entries<'a> {
     }
 
     /// The alternatives of a tagged union, each a member with the tag's value.
-    fn fill_variants(&mut self, entry: UnitEntryId, view: View<'a>) {
+    fn fill_variants(&mut self, entry: Entry, view: View<'a>) {
         let is_member = |member: &View| member.kind() == NodeKind::DerivedType;
         let tag = view.node("discriminator").filter(is_member);
         if let Some(tag) = tag.and_then(|tag| self.child(entry, tag)) {
-            self.set(entry, DW_AT_discr, AttributeValue::UnitRef(tag));
+            self.set(entry, DW_AT_discr, Attribute::Entry(tag));
         }
         for member in view.list("elements").filter(is_member) {
-            let variant = self.unit.add(entry, DW_TAG_variant);
+            let variant = self.tree.add(entry, DW_TAG_variant);
             self.set_value(variant, DW_AT_discr_value, member.field("extraData"), tag.is_some_and(View::is_signed));
             self.child(variant, member);
         }
     }
 
-    fn fill_template_value(&mut self, entry: UnitEntryId, view: View<'a>) {
+    fn fill_template_value(&mut self, entry: Entry, view: View<'a>) {
         if has_tag(view, DW_TAG_GNU_template_parameter_pack) {
             self.add_template_parameters(
                 entry,
                 view.list("value").filter(|&inner| !has_tag(inner, DW_TAG_GNU_template_parameter_pack)),
             );
         }
-        self.set_text(entry, DW_AT_GNU_template_name, view.text("value"));
+        self.set_text(entry, DW_AT_GNU_template_name, view.field("value"));
         self.set_value(entry, DW_AT_const_value, view.field("value"), view.node("type").is_some_and(View::is_signed));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Inst, Op};
+use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Inst, NodeId, Op};
 use rustc_hash::FxHashMap;
 
 use super::exceptions::Handlers;
@@ -62,7 +62,12 @@ impl<'a> Worker<'a> {
         Worker { symbols, target, isas: FxHashMap::default(), scratch: Scratch::default(), times }
     }
 
-    pub fn compile(&mut self, id: GlobalId, body: &mut Body) -> Result<CompiledFunction, Fault> {
+    pub fn compile(
+        &mut self,
+        id: GlobalId,
+        subprogram: Option<NodeId>,
+        body: &mut Body,
+    ) -> Result<CompiledFunction, Fault> {
         let Worker { symbols, target, isas, scratch, times } = self;
         let (function, options) = (symbols.module.function(id), symbols.options);
         let attrs = function.attrs.function();
@@ -73,7 +78,7 @@ impl<'a> Worker<'a> {
             Entry::Occupied(known) => &**known.into_mut(),
             Entry::Vacant(vacant) => &**vacant.insert(target.isa(attrs)?),
         };
-        let tracer = Tracer::new(symbols, id, body);
+        let tracer = Tracer::new(symbols, id, subprogram, body);
         let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
         let mut job = Job { symbols, isa, id, attrs, body, is_optimized, scratch, times };
         job.legalize()?;

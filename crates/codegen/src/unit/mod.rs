@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub(crate) use data::literal_bytes;
 use function::{CompiledFunction, Worker};
 use irkit_emit::{Format, Unit};
-use irkit_ir::{Body, GlobalId, Linkage, Module};
+use irkit_ir::{Body, GlobalId, Linkage, Module, NodeId};
 pub use times::{Phase, PhaseTimes, current_activity};
 
 use crate::{Error, FileType, Options, Symbols, Target, Unsupported};
@@ -33,6 +33,11 @@ pub type BodyReader<'a, E> = Box<dyn FnMut(GlobalId, &mut Body) -> Result<(), E>
 pub trait Bodies<E>: Sync {
     /// About how many bytes a body has as text.
     fn size(&self, id: GlobalId) -> usize;
+
+    /// The `!dbg` of a function that has just been read, if it came with the body and not with the module.
+    fn subprogram(&self, _id: GlobalId) -> Option<NodeId> {
+        None
+    }
 
     /// Each thread makes one.
     fn reader(&self) -> BodyReader<'_, E>;
@@ -104,7 +109,7 @@ pub fn compile<E: From<Error> + Send>(
             let result = read(id, &mut body).and_then(|()| {
                 worker.times.finish(Phase::Read);
                 let is_emitted = module[id].linkage != Linkage::AvailableExternally;
-                let compiled = is_emitted.then(|| worker.compile(id, &mut body)).transpose();
+                let compiled = is_emitted.then(|| worker.compile(id, bodies.subprogram(id), &mut body)).transpose();
                 compiled.map_err(|fault| Error::in_global(&module[id], fault).into())
             });
             if result.is_err() {

@@ -234,6 +234,32 @@ node_kinds! {
     ]
 }
 
+const EMPTY: u8 = u8::MAX;
+const SHARED: u8 = u8::MAX - 1;
+
+/// A hash without a loop, which for a constant name is a constant.
+#[inline(always)]
+const fn bucket(name: &str) -> usize {
+    let bytes = name.as_bytes();
+    let [first, .., last] = *bytes else { return 0 };
+    (first as usize * 7 + last as usize * 29 + bytes[bytes.len() / 2] as usize * 3 + bytes.len() * 47) % 256
+}
+
+/// For each kind and bucket, the index of the field whose name is in it.
+static FIELD_INDICES: [[u8; 256]; NodeKind::ALL.len()] = {
+    let (mut all, mut kind) = ([[EMPTY; 256]; NodeKind::ALL.len()], 0);
+    while kind < all.len() {
+        let (fields, mut index) = (NodeKind::ALL[kind].fields(), 0);
+        while index < fields.len() {
+            let known = &mut all[kind][bucket(fields[index].name)];
+            *known = if *known == EMPTY { index as u8 } else { SHARED };
+            index += 1;
+        }
+        kind += 1;
+    }
+    all
+};
+
 impl NodeKind {
     /// The specialized kind of this name, such as `DILocation`.
     pub fn from_name(name: &[u8]) -> Option<NodeKind> {
@@ -241,7 +267,17 @@ impl NodeKind {
     }
 
     /// Where the field of this name is in a node of this kind.
+    #[inline(always)]
     pub fn field_index(self, name: &str) -> Option<usize> {
+        match FIELD_INDICES[self as usize][bucket(name)] {
+            EMPTY => None,
+            SHARED => self.search_field(name),
+            index => Some(index.into()).filter(|&index: &usize| self.fields()[index].name == name),
+        }
+    }
+
+    #[cold]
+    fn search_field(self, name: &str) -> Option<usize> {
         self.fields().iter().position(|field| field.name == name)
     }
 

@@ -1,5 +1,7 @@
 //! The rules for each kind of debug metadata node.
 
+use std::sync::LazyLock;
+
 use super::Check;
 use crate::NodeKind::{self, *};
 use crate::metadata::dwarf;
@@ -54,6 +56,20 @@ fn allowed(kind: NodeKind, field: &str) -> Allowed {
     }
 }
 
+/// What each field of each kind allows.
+static ALLOWED: LazyLock<Vec<Vec<Allowed>>> = LazyLock::new(|| {
+    NodeKind::ALL.iter().map(|&kind| kind.fields().iter().map(|field| allowed(kind, field.name)).collect()).collect()
+});
+
+/// Pairs of flags that exclude each other.
+static OPPOSITES: LazyLock<[(u64, &str); 2]> = LazyLock::new(|| {
+    let both = |names: [&[u8]; 2]| names.map(|name| dwarf::FLAGS.value(name).expect("the flag exists")).iter().sum();
+    [
+        (both([b"DIFlagLValueReference", b"DIFlagRValueReference"]), "reference flags"),
+        (both([b"DIFlagBigEndian", b"DIFlagLittleEndian"]), "byte orders"),
+    ]
+});
+
 /// The tags that a kind may have, without `DW_TAG_`; `None` if any will do.
 #[rustfmt::skip]
 fn allowed_tags(kind: NodeKind) -> Option<&'static [&'static str]> {
@@ -79,10 +95,12 @@ fn allowed_tags(kind: NodeKind) -> Option<&'static [&'static str]> {
 }
 
 /// A node's field by name; null if its kind has none such.
+#[inline(always)]
 pub(super) fn field(node: &Node, name: &str) -> Field {
     node.kind.field_index(name).and_then(|index| node.fields.get(index)).copied().unwrap_or(Field::Null)
 }
 
+#[inline(always)]
 pub(super) fn number(node: &Node, name: &str) -> u64 {
     field(node, name).as_int().unwrap_or(0)
 }
@@ -113,11 +131,9 @@ pub(super) fn check(metadata: &Metadata, node: &Node) -> Check {
     let (kind, name) = (node.kind, node.kind.name());
     let count = kind.fields().len();
     ensure!(node.fields.len() == count || node.fields.len() > count && kind.has_elements(), "a {name} lacks fields");
-    for (schema, &value) in
-        kind.fields().iter().zip(&node.fields).filter(|pair| !matches!(pair.1, Field::Null | Field::Int(_)))
-    {
+    for ((schema, &allowed), &value) in kind.fields().iter().zip(&ALLOWED[kind as usize]).zip(&node.fields) {
         ensure!(
-            is_allowed(metadata, value, allowed(kind, schema.name)),
+            matches!(value, Field::Null | Field::Int(_)) || is_allowed(metadata, value, allowed),
             "the '{}' of this {name} is of the wrong kind",
             schema.name
         );
@@ -127,12 +143,8 @@ pub(super) fn check(metadata: &Metadata, node: &Node) -> Check {
     let has = |name| field(node, name) != Field::Null;
     let flags = number(node, "flags");
     let has_flag = |flag: &[u8]| flags & dwarf::FLAGS.value(flag).expect("the flag exists") != 0;
-    if flags != 0 {
-        ensure!(
-            !(has_flag(b"DIFlagLValueReference") && has_flag(b"DIFlagRValueReference")),
-            "a {name} has both reference flags"
-        );
-        ensure!(!(has_flag(b"DIFlagBigEndian") && has_flag(b"DIFlagLittleEndian")), "a {name} has both byte orders");
+    for &(both, what) in &*OPPOSITES {
+        ensure!(flags & both != both, "a {name} has both {what}");
     }
     match kind {
         Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label => {

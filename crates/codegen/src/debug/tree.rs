@@ -1,0 +1,205 @@
+//! The entries of one DWARF unit, in flat arrays, and their encoding in one pass.
+//!
+//! A C++ or Rust module has several entries for each instruction. `gimli`'s own tree, with two allocations for each and
+//! two passes to write them, took longer than compiling the code.
+
+use gimli::constants::*;
+use gimli::write::{Address, Result, Writer};
+use gimli::{Encoding, SectionId};
+use irkit_emit::dwarf::Recorder;
+use irkit_ir::entity;
+use irkit_ir::entity::Table;
+use rustc_hash::FxHashMap;
+
+use super::expression::Expression;
+
+entity! {
+    pub struct Entry;
+}
+
+entity! {
+    struct Link;
+}
+
+pub enum Attribute {
+    Flag,
+    Unsigned(u64),
+    Signed(i64),
+    /// A string of at most three bytes, with zeros after it.
+    ShortText([u8; 4]),
+    /// An offset into the strings.
+    Text(u32),
+    /// An offset into the section that the attribute's name implies.
+    Offset(usize),
+    Entry(Entry),
+    Address(Address),
+    Expression(Expression),
+    Block(Expression),
+}
+
+#[derive(Clone, Copy)]
+struct EntryData {
+    tag: DwTag,
+    attributes: Option<Link>,
+    /// The first and the last.
+    children: Option<(Entry, Entry)>,
+    next: Option<Entry>,
+}
+
+#[derive(Clone, Copy)]
+struct LinkData {
+    name: DwAt,
+    form: DwForm,
+    next: Option<Link>,
+    /// Or the index of an address or an expression.
+    value: u64,
+}
+
+pub struct Tree {
+    pub root: Entry,
+    entries: Table<Entry, EntryData>,
+    links: Table<Link, LinkData>,
+    addresses: Vec<Address>,
+    expressions: Vec<Expression>,
+}
+
+/// The codes of the abbreviations, by their tags, names and forms. All units share them.
+pub type Abbreviations = FxHashMap<Box<[u16]>, u64>;
+
+fn append<T>(all: &mut Vec<T>, one: T) -> u64 {
+    all.push(one);
+    all.len() as u64 - 1
+}
+
+impl Tree {
+    pub fn new() -> Tree {
+        let mut entries = Table::default();
+        let root = entries.push(EntryData { tag: DW_TAG_compile_unit, attributes: None, children: None, next: None });
+        Tree { root, entries, links: Table::default(), addresses: Vec::new(), expressions: Vec::new() }
+    }
+
+    pub fn add(&mut self, parent: Entry, tag: DwTag) -> Entry {
+        let entry = self.entries.push(EntryData { tag, attributes: None, children: None, next: None });
+        let (first, last) = self.entries[parent].children.unzip();
+        self.entries[parent].children = Some((first.unwrap_or(entry), entry));
+        if let Some(last) = last {
+            self.entries[last].next = Some(entry);
+        }
+        entry
+    }
+
+    /// Adds an attribute, or replaces the one of its name.
+    #[inline]
+    pub fn set(&mut self, entry: Entry, name: DwAt, attribute: Attribute) {
+        let (form, value) = match attribute {
+            Attribute::Flag => (DW_FORM_flag_present, 0),
+            Attribute::Unsigned(number) => (DW_FORM_udata, number),
+            Attribute::Signed(number) => (DW_FORM_sdata, number as u64),
+            Attribute::ShortText(bytes) => (DW_FORM_string, u32::from_le_bytes(bytes).into()),
+            Attribute::Text(offset) => (DW_FORM_strp, offset.into()),
+            Attribute::Offset(offset) => (DW_FORM_sec_offset, offset as u64),
+            Attribute::Entry(target) => (DW_FORM_ref4, target.index() as u64),
+            Attribute::Address(address) => (DW_FORM_addr, append(&mut self.addresses, address)),
+            Attribute::Expression(expression) => (DW_FORM_exprloc, append(&mut self.expressions, expression)),
+            Attribute::Block(bytes) => (DW_FORM_block, append(&mut self.expressions, bytes)),
+        };
+        self.link(entry, LinkData { name, form, next: None, value });
+    }
+
+    fn link(&mut self, entry: Entry, new: LinkData) {
+        let (mut last, mut cursor) = (None, self.entries[entry].attributes);
+        while let Some(link) = cursor {
+            let old = &mut self.links[link];
+            if old.name == new.name {
+                return *old = LinkData { next: old.next, ..new };
+            }
+            (last, cursor) = (cursor, old.next);
+        }
+        let link = Some(self.links.push(new));
+        match last {
+            Some(last) => self.links[last].next = link,
+            None => self.entries[entry].attributes = link,
+        }
+    }
+
+    fn attributes(&self, entry: &EntryData) -> impl Iterator<Item = &LinkData> {
+        let at = |link: Option<Link>| link.map(|link| &self.links[link]);
+        std::iter::successors(at(entry.attributes), move |link| at(link.next))
+    }
+
+    fn write_value(&self, link: &LinkData, encoding: Encoding, out: &mut Recorder) -> Result<()> {
+        let LinkData { name, form, value, .. } = *link;
+        match form {
+            _ if form == DW_FORM_udata => out.write_uleb128(value),
+            _ if form == DW_FORM_strp => out.write_offset(value as usize, SectionId::DebugStr, 4),
+            _ if form == DW_FORM_ref4 => out.write_u32(0),
+            _ if form == DW_FORM_flag_present => Ok(()),
+            _ if form == DW_FORM_sdata => out.write_sleb128(value as i64),
+            _ if form == DW_FORM_string => out.write(&value.to_le_bytes()[..9 - value.leading_zeros() as usize / 8]),
+            _ if form == DW_FORM_addr => out.write_address(self.addresses[value as usize], encoding.address_size),
+            _ if form == DW_FORM_sec_offset => {
+                let ranges = if encoding.version < 5 { SectionId::DebugRanges } else { SectionId::DebugRngLists };
+                out.write_offset(value as usize, if name == DW_AT_ranges { ranges } else { SectionId::DebugLine }, 4)
+            }
+            _ => self.expressions[value as usize].write(encoding.address_size, out),
+        }
+    }
+
+    fn write_header(encoding: Encoding, out: &mut Recorder) -> Result<()> {
+        out.write_u32(0)?;
+        out.write_u16(encoding.version)?;
+        if encoding.version >= 5 {
+            out.write(&[DW_UT_compile.0, encoding.address_size])?;
+        }
+        out.write_offset(0, SectionId::DebugAbbrev, 4)?;
+        if encoding.version < 5 { out.write_u8(encoding.address_size) } else { Ok(()) }
+    }
+
+    /// Appends the unit to `out`, and the abbreviations that are new to `table`.
+    pub fn write(
+        &self,
+        encoding: Encoding,
+        out: &mut Recorder,
+        known: &mut Abbreviations,
+        table: &mut Recorder,
+    ) -> Result<()> {
+        let start = out.len();
+        Tree::write_header(encoding, out)?;
+        let (mut offsets, mut references) = (Table::filled(self.entries.len(), 0u32), Vec::new());
+        // Each level's next entry.
+        let (mut path, mut shape) = (vec![Some(self.root)], Vec::new());
+        while let Some(next) = path.pop() {
+            let Some(entry) = next else {
+                out.write(&[0][..usize::from(!path.is_empty())])?;
+                continue;
+            };
+            let data = &self.entries[entry];
+            path.push(data.next);
+            path.extend(data.children.map(|children| Some(children.0)));
+            shape.clear();
+            shape.extend([data.tag.0, data.children.is_some().into()]);
+            self.attributes(data).for_each(|link| shape.extend([link.name.0, link.form.0]));
+            offsets[entry] = (out.len() - start) as u32;
+            out.write_uleb128(abbreviation(&shape, known, table)?)?;
+            for link in self.attributes(data) {
+                if link.form == DW_FORM_ref4 {
+                    references.push((out.len() as u32, Entry::new(link.value as usize)));
+                }
+                self.write_value(link, encoding, out)?;
+            }
+        }
+        references.into_iter().try_for_each(|(at, target)| out.write_u32_at(at as usize, offsets[target]))?;
+        out.write_udata_at(start, (out.len() - start - 4) as u64, 4)
+    }
+}
+
+fn abbreviation(shape: &[u16], known: &mut Abbreviations, table: &mut Recorder) -> Result<u64> {
+    if let Some(&code) = known.get(shape) {
+        return Ok(code);
+    }
+    let code = known.len() as u64 + 1;
+    known.insert(shape.into(), code);
+    let numbers = shape.iter().map(|&number| number.into());
+    [code].into_iter().chain(numbers).chain([0, 0]).try_for_each(|number| table.write_uleb128(number))?;
+    Ok(code)
+}
