@@ -91,6 +91,7 @@ impl Walk<'_> {
             Op::Binary(Add | Sub | Mul | And | Or | Xor) => {
                 (0..2).all(|at| self.can_narrow(input(self, at), ty, depth - 1))
             }
+            Op::Select => (1..3).all(|at| self.can_narrow(input(self, at), ty, depth - 1)),
             Op::Binary(op @ (Shl | LShr)) => {
                 self.body.number(input(self, 1)).is_some_and(|amount| (0..bits.into()).contains(&amount))
                     && (op == Shl || self.known(input(self, 0)).is_some_and(|known| known.unsigned_max() <= mask(bits)))
@@ -105,6 +106,10 @@ impl Walk<'_> {
             Some((inst, Op::Binary(op))) => {
                 let [left, right] = [0, 1].map(|at| self.narrow(self.body.input(inst, at), ty));
                 self.binary(op, left, right)
+            }
+            Some((inst, Op::Select)) => {
+                let [if_true, if_false] = [1, 2].map(|at| self.narrow(self.body.input(inst, at), ty));
+                self.select(self.body.input(inst, 0), if_true, if_false)
             }
             Some((inst, Op::Cast(extension))) => self.resize(extension, self.body.input(inst, 0), ty),
             _ => self.cast(Trunc, value, ty),

@@ -44,7 +44,9 @@ impl Walk<'_> {
                 let inverse = self.not(condition);
                 Some(self.cast(if other == 1 { CastOp::ZExt } else { CastOp::SExt }, inverse, ty))
             }
-            _ => self.select_by_comparison(condition, if_true, if_false),
+            _ => self
+                .select_by_comparison(condition, if_true, if_false)
+                .or_else(|| self.clamp(condition, if_true, if_false)),
         }
     }
 
@@ -66,6 +68,23 @@ impl Walk<'_> {
             return Some(self.binary(op, condition, other));
         }
         self.join_conditions(op, condition, other, true)
+    }
+
+    /// `x < 0 ? 0 : min(x, 255)` is `min(max(x, 0), 255)`, and the same the other way round.
+    fn clamp(&mut self, condition: Value, limit: Value, otherwise: Value) -> Option<Value> {
+        let (predicate, value, bound) = self.body.as_icmp(condition).filter(|test| test.2 == limit)?;
+        let (first, second) = match predicate {
+            Slt => (Intrinsic::Smax, Intrinsic::Smin),
+            Sgt => (Intrinsic::Smin, Intrinsic::Smax),
+            _ => return None,
+        };
+        let call = otherwise.as_inst().filter(|&call| self.body.intrinsic(self.module, call) == Some(second))?;
+        let other = Some(self.body.input(call, 2)).filter(|_| self.body.input(call, 1) == value)?;
+        let order = self.body.number(bound)?.cmp(&self.body.number(other)?);
+        (order.is_lt() == (predicate == Slt) && self.has_one_use(otherwise)).then(|| {
+            let inner = self.call(first, &[value, limit]);
+            self.call(second, &[inner, other])
+        })
     }
 
     fn select_by_comparison(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {

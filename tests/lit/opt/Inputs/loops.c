@@ -29,6 +29,16 @@ KEEP int searched(int *a, int *b, int n) { int i; for (i = 0; i < 6; i++) if (a[
 KEEP int wrapping(int *a, int *b, int n) { int s = 0; for (unsigned char i = 250; i != (n & 7); i++) s += a[i & 31] & b[0]; return s; }
 KEEP int mixed(int *a, int *b, int n) { for (int i = 0; i < n; i++) reals[i] = a[i] * 0.5 + b[i]; return (int)reals[n / 2]; }
 KEEP int nested(int *a, int *b, int n) { for (int i = 0; i < n; i++) for (int j = 0; j < 3; j++) a[i + j] ^= b[j]; return 0; }
+KEEP int reverse(int *a, int *b, int n) { for (int i = 0; i < n; i++) a[i] = b[n - 1 - i]; return 0; }
+KEEP int reverse_into(int *a, int *b, int n) { for (int i = 0; i < n; i++) a[n - i] = b[i] + i; return 0; }
+#define SMALL(name, T, ...) KEEP int name(int *a, int *b, int n) { T *p = (T *)a, *q = (T *)b; \
+  for (int i = 0; i < n; i++) { int x = q[i], y = q[i + 1], v = __VA_ARGS__; p[i] = v; } return 0; }
+SMALL(blur, unsigned char, (x + 2 * y + 2) >> 2)
+SMALL(too_wide, unsigned char, (x * y * 3) >> 9)
+SMALL(distance, signed char, x > y ? (x - y) / 3 : __builtin_abs(x * 256) >> 9)
+SMALL(limit, short, x >> 1 < 0 ? 0 : x >> 1 > 255 ? 255 : x >> 1)
+SMALL(overflowing, short, (x + y) >> 1)
+SMALL(unequal, short, x == (unsigned short)y ? n : x + n)
 static struct pair turned(struct pair p) { p.first += p.second; p.name[3] = p.first; return p; }
 KEEP int by_value(int *a, int *b, int n) { struct pair p = {*a, n, "name"}, q = turned(p); return p.first + q.name[3] + q.name[*b & 7]; }
 KEEP int classify(int *a, int *b, int n) {
@@ -37,7 +47,8 @@ KEEP int classify(int *a, int *b, int n) {
 
 int main(void) {
   int (*all[])(int *, int *, int) = {add_to, scale, walk, copy, copy_out, clear, clear_down, widen, total, largest, backward,
-    slide, strided, falling, in_memory, switched, searched, wrapping, mixed, nested, by_value, classify};
+    slide, strided, falling, in_memory, switched, searched, wrapping, mixed, nested, by_value, classify, reverse,
+    reverse_into, blur, too_wide, distance, limit, overflowing, unequal};
   int lengths[] = {0, 1, 2, 4, 5, 7, 8, 9, 10, 16, 17, 18, 33, 34, 70}, gaps[] = {-9, -8, -7, -1, 0, 1, 7, 8, 80};
   for (unsigned which = 0; which < sizeof all / sizeof *all; which++) {
     unsigned sum = 0;

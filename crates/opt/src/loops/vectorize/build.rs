@@ -88,16 +88,18 @@ fn are_apart(
     let [earlier, later] = [earlier, later].map(|at| plan.accesses[at]);
     if earlier.stride == later.stride {
         // The later access must not be just ahead of the earlier one, which would then overtake it.
-        let distance = if plan.descends { builder.sub(first, second) } else { builder.sub(second, first) };
+        let distance = if later.stride < 0 { builder.sub(first, second) } else { builder.sub(second, first) };
         let gap = builder.binary_int(BinaryOp::Sub, distance, 1);
-        return builder.icmp_int(IntPredicate::Uge, gap, (later.stride * u64::from(plan.lanes)) as i64 - 1);
+        return builder.icmp_int(IntPredicate::Uge, gap, later.stride.abs() * i64::from(plan.lanes) - 1);
     }
-    let [one, other] = [(first, earlier, second), (second, later, first)].map(|(start, access, limit)| {
-        let walked = builder.binary_int(BinaryOp::Mul, rounds, access.stride as i64);
+    let [first, second] = [(first, earlier), (second, later)].map(|(start, access)| {
+        let walked = builder.binary_int(BinaryOp::Mul, rounds, access.stride);
         let last = builder.add(start, walked);
-        let end = builder.binary_int(BinaryOp::Add, last, access.size as i64);
-        builder.icmp(IntPredicate::Ule, end, limit)
+        let (low, high) = if access.stride < 0 { (last, start) } else { (start, last) };
+        (low, builder.binary_int(BinaryOp::Add, high, access.size as i64))
     });
+    let [one, other] =
+        [(first, second), (second, first)].map(|(below, above)| builder.icmp(IntPredicate::Ule, below.1, above.0));
     builder.or(one, other)
 }
 
@@ -126,11 +128,21 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn lane_type(&self, ty: Type) -> Type {
+        if ty == Type::I32 && self.plan.is_halved { Type::I16 } else { ty }
+    }
+
     fn vector(&mut self, value: Value) -> Value {
-        *self
-            .vectors
-            .entry(value)
-            .or_insert_with(|| splat(&mut self.simple.in_front(self.builder.body), value, self.plan.lanes))
+        let (ty, lane) = (self.builder.type_of(value), self.lane_type(self.builder.type_of(value)));
+        *self.vectors.entry(value).or_insert_with(|| {
+            let builder = &mut self.simple.in_front(self.builder.body);
+            let value = match builder.body.number(value) {
+                _ if lane == ty => value,
+                Some(number) => builder.int(lane, number),
+                None => builder.resize(value, lane, false),
+            };
+            splat(builder, value, self.plan.lanes)
+        })
     }
 
     /// The first lane starts from the original value, and the others from one that changes nothing.
@@ -157,7 +169,9 @@ impl Writer<'_> {
         self.builder.location = original.location.or(self.builder.location);
         // In another order, a sum may overflow where it did not.
         let is_reordered = self.plan.reductions.iter().any(|reduction| reduction.chain.contains(&inst));
-        let flags = if is_reordered { original.flags & Flags::FAST } else { original.flags };
+        let flags = if is_reordered || self.plan.is_halved { original.flags & Flags::FAST } else { original.flags };
+        let lane = self.lane_type(original.ty);
+        let ty = || Type::vector(lane, lanes);
         let value = match original.op {
             Op::Phi => {
                 let Some(induction) = self.plan.inductions.iter().find(|it| it.phi == inst) else { return };
@@ -172,20 +186,24 @@ impl Writer<'_> {
             }
             Op::Load(_) | Op::Store(_) => self.access(inst, starts),
             Op::Call(_) => {
-                let (Some(intrinsic), ty) = (module.intrinsic(inputs[0]), Type::vector(original.ty, lanes)) else {
-                    return;
-                };
+                let (Some(intrinsic), ty) = (module.intrinsic(inputs[0]), ty()) else { return };
+                // The one immediate is that of `abs`, whose least number a half may well be.
+                let immediate = |it| if lane == original.ty { it } else { Value::FALSE };
                 let (op, callee) = intrinsic_call(module, intrinsic, &[ty], AttrList::EMPTY);
                 let arguments = inputs[1..]
                     .iter()
                     .enumerate()
-                    .map(|(at, &it)| if intrinsic.is_immediate(at) { it } else { self.vector(it) });
+                    .map(|(at, &it)| if intrinsic.is_immediate(at) { immediate(it) } else { self.vector(it) });
                 let operands: Vec<Value> = [callee].into_iter().chain(arguments).collect();
                 self.builder.flagged(op, flags, ty, &operands)
             }
+            Op::Cast(op @ (CastOp::ZExt | CastOp::SExt | CastOp::Trunc)) if self.plan.is_halved => {
+                let source = self.vector(inputs[0]);
+                self.builder.resize(source, ty(), op == CastOp::SExt)
+            }
             op => {
                 let operands: Vec<Value> = inputs.into_iter().map(|input| self.vector(input)).collect();
-                self.builder.flagged(op, flags, Type::vector(original.ty, lanes), &operands)
+                self.builder.flagged(op, flags, ty(), &operands)
             }
         };
         self.vectors.insert(inst.into(), value);
@@ -199,16 +217,27 @@ impl Writer<'_> {
             return splat(&mut self.builder, value, self.plan.lanes);
         }
         let last_lane = self.builder.int(self.builder.type_of(self.done), 1 - i64::from(self.plan.lanes));
-        let index = if self.plan.descends { self.builder.sub(last_lane, self.done) } else { self.done };
+        let descends = self.plan.accesses[at].stride < 0;
+        let index = if descends { self.builder.sub(last_lane, self.done) } else { self.done };
         let address = self.builder.gep(element, starts[at], &[index]);
         let made = if let Op::Store(_) = op {
             let value = self.vector(self.builder.body.input(inst, 0));
+            let value = self.turned(value, descends);
             self.builder.inst(op, Type::VOID, &[value, address])
         } else {
             self.builder.inst(op, Type::vector(element, self.plan.lanes), &[address])
         };
         let tag = self.builder.body.attachment(inst, KINDS.tbaa);
         self.builder.body.set_attachment(made, KINDS.tbaa, tag);
-        made.into()
+        if matches!(op, Op::Store(_)) { made.into() } else { self.turned(made.into(), descends) }
+    }
+
+    /// An array that is walked against the direction of the lanes has them in reverse.
+    fn turned(&mut self, vector: Value, descends: bool) -> Value {
+        if descends == self.plan.descends {
+            return vector;
+        }
+        let poison = self.simple.module.constants.poison(self.builder.type_of(vector));
+        self.builder.shuffle(vector, poison, &(0..self.plan.lanes).rev().map(Some).collect::<Vec<_>>())
     }
 }

@@ -2,6 +2,7 @@
 //! it. The original does the rest, and at least its last round, so nothing after it changes.
 
 mod build;
+mod narrow;
 
 use irkit_ir::{AttrKind, BinaryOp, Body, CastOp, Flags, Inst, Intrinsic, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,15 +32,17 @@ struct Reduction {
 struct Access {
     inst: Inst,
     size: u64,
-    /// `size`, or 0 for a load that always reads one place.
-    stride: u64,
+    /// `size` with the sign of its direction, or 0 for a load that always reads one place.
+    stride: i64,
 }
 
 struct Plan {
     counter: Counter,
     lanes: u32,
-    /// The arrays are walked downward, so the last lane does the earliest round.
+    /// All arrays are walked downward, so the last lane does the earliest round.
     descends: bool,
+    /// Each `i32` is computed as an `i16`.
+    is_halved: bool,
     inductions: Vec<Induction>,
     reductions: Vec<Reduction>,
     accesses: Vec<Access>,
@@ -91,7 +94,8 @@ fn plan(body: &Body, simple: Simple, aliases: &mut Aliases) -> Option<Plan> {
     }
     let counter = simple.exact_counter(body)?;
     let (inductions, reductions, accesses, work, checks) = Default::default();
-    let mut plan = Plan { counter, lanes: 0, descends: false, inductions, reductions, accesses, work, checks };
+    let mut plan =
+        Plan { counter, lanes: 0, descends: false, is_halved: false, inductions, reductions, accesses, work, checks };
     let mut users: FxHashMap<Value, Vec<Inst>> = FxHashMap::default();
     for inst in body.insts(simple.header) {
         body.operands(inst).iter().for_each(|&operand| users.entry(body.resolve(operand)).or_default().push(inst));
@@ -115,7 +119,7 @@ fn plan(body: &Body, simple: Simple, aliases: &mut Aliases) -> Option<Plan> {
                     .stride(body, pointer)
                     .filter(|&stride| stride.unsigned_abs() == size || stride == 0 && !is_store)?;
                 (ascends, plan.descends) = (ascends || stride > 0, plan.descends || stride < 0);
-                plan.accesses.insert(0, Access { inst, size, stride: stride.unsigned_abs() });
+                plan.accesses.insert(0, Access { inst, size, stride });
                 is_needed.extend(operands.take(usize::from(is_store)));
                 Some(ty).filter(|&ty| is_element(ty))?
             }
@@ -130,8 +134,10 @@ fn plan(body: &Body, simple: Simple, aliases: &mut Aliases) -> Option<Plan> {
         widest = widest.max(ty.primitive_bits().filter(|_| is_element(ty) || ty == Type::I1)?);
         plan.work.insert(0, inst);
     }
-    plan.lanes = (VECTOR_BITS / widest) as u32;
-    if ascends == plan.descends || counter.constant_length(body, 2 * plan.lanes as usize).is_some() {
+    let walks = ascends || plan.descends;
+    (plan.descends, plan.is_halved) = (plan.descends && !ascends, narrow::fits_halves(body, simple, &plan.work));
+    plan.lanes = (VECTOR_BITS / if plan.is_halved { 16 } else { widest }) as u32;
+    if !walks || counter.constant_length(body, 2 * plan.lanes as usize).is_some() {
         return None;
     }
     find_checks(body, simple, aliases, &mut plan)?;
@@ -215,13 +221,10 @@ fn find_checks(body: &Body, simple: Simple, aliases: &mut Aliases, plan: &mut Pl
             if !is_store(earlier) && !is_store(later) || !aliases.may_overlap(simple.module, body, &first, &second) {
                 continue;
             }
-            let ahead = |distance: i64| if plan.descends { distance.wrapping_neg() } else { distance };
+            let ahead = |distance: i64| if later.stride < 0 { distance.wrapping_neg() } else { distance };
             match first.address.distance_to(&second.address).filter(|_| earlier.stride == later.stride).map(ahead) {
-                Some(distance) if distance > 0 && (distance as u64) < later.stride * u64::from(plan.lanes) => {
-                    return None;
-                }
+                Some(distance) if distance > 0 && distance < later.stride.abs() * i64::from(plan.lanes) => return None,
                 Some(_) => {}
-                None if plan.descends && earlier.stride != later.stride => return None,
                 None => plan.checks.push((earlier_at, later_at)),
             }
         }
