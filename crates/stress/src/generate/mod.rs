@@ -5,6 +5,7 @@
 //! NaNs, and adds every value that would go unused to a checksum.
 
 mod control;
+mod idioms;
 mod memory;
 mod operations;
 mod values;

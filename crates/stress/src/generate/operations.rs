@@ -23,7 +23,7 @@ fn lane_width(ty: Type) -> u32 {
 
 impl Generator<'_, '_> {
     pub fn operation(&mut self) -> Value {
-        match self.program.below(20) {
+        match self.program.below(22) {
             0..6 => self.integer_binary(),
             6..8 => self.float_operation(),
             8..10 => {
@@ -49,6 +49,7 @@ impl Generator<'_, '_> {
                 self.builder.select(condition, if_true, if_false)
             }
             15..18 => self.vector_operation(),
+            18..20 => self.idiom(),
             _ => self.integer_intrinsic(),
         }
     }
