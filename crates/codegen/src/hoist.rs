@@ -163,7 +163,9 @@ pub(crate) fn hoist(function: &mut MachineFunction, symbols: &Symbols, flow: &Fl
             is_dropped[index as usize] = inst.opcode == Opcode::Copy;
             if inst.effects.contains(Effects::CALL) {
                 stretch = stretches.next();
-            } else if let Some(vreg) = argument_of(function, inst).filter(|&vreg| are_arguments_constant && !is_passed[vreg]) {
+            } else if let Some(vreg) =
+                argument_of(function, inst).filter(|&vreg| are_arguments_constant && !is_passed[vreg])
+            {
                 recipes.insert(vreg, MachineInst { source: Default::default(), ..*inst });
             }
             let repeat = repeats.find(function, flow, &renamed, block, index);

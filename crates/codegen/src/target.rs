@@ -92,6 +92,9 @@ pub trait Isa: Abi + Lowering + Encoding {
     /// These are handled without asking: plain loads and stores, phis, `getelementptr` on scalars, `add`, `sub`, `mul`,
     /// `and`, `or` and `xor` of integers, compares of `i32` and wider, and casts among integers and pointers. A target
     /// with vectors must handle `extractelement` and `insertelement` at constant indices.
+    ///
+    /// Two questions are not about valid IR: a `bitcast` of a mask to an `i32` with zeros above its lanes, and a
+    /// conversion between vectors of different lengths, of the lanes that both have.
     fn selects(&self, op: Op, ty: Type, source: Type) -> bool;
 
     /// Like [`selects`](Self::selects), for an intrinsic. `source` is `void` if it has no arguments.
@@ -99,8 +102,9 @@ pub trait Isa: Abi + Lowering + Encoding {
     /// Every target handles `umul.fix` and `smul.fix` of words by the word's width: the high half of the product.
     fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool;
 
-    /// Whether a shift of each lane of a legal vector by one constant is handled, even if others are not.
-    fn selects_uniform_shift(&self, _op: Op, _ty: Type) -> bool {
+    /// Whether a shift of each lane of a legal vector by one [amount](crate::select::uniform_lane) is handled, even if
+    /// others are not.
+    fn selects_uniform_shift(&self, _op: Op, _ty: Type, _is_constant: bool) -> bool {
         false
     }
 
@@ -127,7 +131,7 @@ pub trait Isa: Abi + Lowering + Encoding {
 
     /// Whether an operation on integers of two words is handled with each operand as its two words, the low one first.
     /// Such a result is a [tuple](Selector::tuple_results). This is asked for `add`, `sub`, `mul`, `icmp`, an atomic
-    /// `load`, and a `bitcast` from or to a legal float.
+    /// `load`, and a `bitcast` from or to a legal float. For a shift it says that `fshl` and `fshr` are one instruction.
     fn selects_pair(&self, _op: Op) -> bool {
         false
     }

@@ -26,8 +26,9 @@ fn depends_on_operands(predicate: FloatPredicate) -> bool {
 
 /// z13 computes on vectors of `double` but not of `float`.
 fn selects_vector(op: Op, ty: Type, source: Type) -> bool {
-    let (lane, source) = (ty.scalar(), source.scalar());
+    let (is_lanewise, lane, source) = (ty.lanes() == source.lanes(), ty.scalar(), source.scalar());
     match op {
+        Op::Cast(_) if !is_lanewise => false,
         Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Op::Select => true,
         Op::Binary(BinaryOp::Mul) => !matches!(lane, Type::I1 | Type::I64),
         Op::Binary(op) if op.is_float() => lane == Type::DOUBLE && op != BinaryOp::FRem,

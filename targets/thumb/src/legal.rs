@@ -100,8 +100,8 @@ impl Isa for ThumbIsa {
         true
     }
 
-    fn selects_pair(&self, _: Op) -> bool {
-        true
+    fn selects_pair(&self, op: Op) -> bool {
+        !matches!(op, Op::Binary(op) if op.is_shift())
     }
 
     fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool {

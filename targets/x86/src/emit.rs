@@ -75,6 +75,14 @@ fn are_flags_dead(rest: &[MachineInst]) -> bool {
     }
 }
 
+fn is_carry_dead(rest: &[MachineInst]) -> bool {
+    let tests_zero = |inst: &&MachineInst| {
+        inst.opcode == Opcode::Target(Code::JumpIf as u16)
+            && matches!(Condition(inst.condition), Condition::EQUAL | Condition::NOT_EQUAL)
+    };
+    are_flags_dead(&rest[rest.iter().take_while(tests_zero).count()..])
+}
+
 impl Emitter<'_, '_> {
     pub fn put(&mut self, inst: Instruction) {
         if self.assembler.is_text() {
@@ -242,6 +250,10 @@ impl Emitter<'_, '_> {
                 self.put(Instruction::new(Code::VectorZeros, 0).reg(inst.reg))
             }
             _ => {}
+        }
+        if std::ptr::eq(inst.row, Code::AddNumber.row()) && matches!(inst.immediate, 1 | -1) && is_carry_dead(rest) {
+            inst = Instruction::new(if inst.immediate == 1 { Code::Increment } else { Code::Decrement }, inst.size)
+                .rm(inst.rm);
         }
         self.put(inst);
     }

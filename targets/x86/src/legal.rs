@@ -30,7 +30,9 @@ impl X86Isa {
             Op::FCmp(predicate) => !matches!(predicate, FloatPredicate::False | FloatPredicate::True),
             Op::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc) => true,
             Op::Cast(CastOp::PtrToInt | CastOp::IntToPtr) => !is_mask && !from_mask,
-            Op::Cast(CastOp::SIToFP | CastOp::FPToSI) => lane_size(ty) == 4 && !is_mask && !from_mask,
+            Op::Cast(CastOp::SIToFP) => source.scalar() == Type::I32,
+            Op::Cast(CastOp::FPToSI) => ty.scalar() == Type::I32,
+            Op::Cast(CastOp::FPExt | CastOp::FPTrunc) => true,
             _ => false,
         }
     }
@@ -66,7 +68,7 @@ impl Isa for X86Isa {
         let is_long = |ty| matches!(ty, Type::I32 | Type::I64);
         match op {
             Op::Cast(CastOp::BitCast) if source.is_vector() => {
-                source.scalar() == Type::I1 && matches!(ty, Type::I8 | Type::I16)
+                source.scalar() == Type::I1 && matches!(ty, Type::I8 | Type::I16 | Type::I32)
             }
             Op::Cast(CastOp::BitCast) => !ty.is_vector(),
             _ if ty.is_vector() => self.selects_vector(op, ty, source),
@@ -113,8 +115,16 @@ impl Isa for X86Isa {
         }
     }
 
-    fn selects_uniform_shift(&self, op: Op, ty: Type) -> bool {
-        ty.scalar() != Type::I1 && (op != Op::Binary(BinaryOp::AShr) || matches!(lane_size(ty), 2 | 4))
+    fn selects_uniform_shift(&self, op: Op, ty: Type, is_constant: bool) -> bool {
+        let has_size = match op {
+            Op::Binary(BinaryOp::AShr) => matches!(lane_size(ty), 2 | 4),
+            _ => is_constant || lane_size(ty) > 1,
+        };
+        has_size && ty.scalar() != Type::I1
+    }
+
+    fn selects_pair(&self, op: Op) -> bool {
+        matches!(op, Op::Binary(_)) || matches!(op, Op::ICmp(predicate) if !predicate.is_equality())
     }
 
     fn syntax(&self) -> Option<&dyn Syntax> {

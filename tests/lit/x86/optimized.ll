@@ -20,7 +20,7 @@ define i32 @stays_small(i32 %x) minsize {
 }
 
 ; CHECK-LABEL: counts_in_place:
-; CHECK: addl $1, 8(%rdi,%rsi,4)
+; CHECK: incl 8(%rdi,%rsi,4)
 ; CHECK-NEXT: retq
 define void @counts_in_place(ptr %p, i64 %i) {
   %j = add i64 %i, 2

@@ -65,7 +65,8 @@ fn walk(function: &mut MachineFunction, registers: &RegisterFile, block: Block, 
         if let (Opcode::Move | Opcode::Reload, &[result, ..]) = (inst.opcode, function.operands(&inst)) {
             let (vreg, class) = (result.vreg, registers.class(function.class(result.vreg)));
             // Other slots hold what a parallel move sets aside, under any name.
-            let is_own_slot = function.spill_slots.get(vreg).copied().flatten().map(Reference::Slot) == Some(inst.reference);
+            let is_own_slot =
+                function.spill_slots.get(vreg).copied().flatten().map(Reference::Slot) == Some(inst.reference);
             if (is_own_slot || inst.opcode == Opcode::Move) && contents.holds(class.units(result.register()), vreg) {
                 continue;
             }

@@ -5,6 +5,7 @@ mod placement;
 mod tails;
 
 use irkit_ir::Block;
+use irkit_ir::entity::Table;
 
 use crate::Isa;
 use crate::flow::Flow;
@@ -17,7 +18,26 @@ pub(crate) fn optimize(function: &mut MachineFunction, flow: &Flow, isa: &dyn Is
         tails::merge(function, flow, saves_space);
         placement::skip_empty_blocks(function);
     }
+    branch_backwards(function, isa);
     count_slot_uses(function);
+}
+
+/// `je out; jmp loop` becomes `jne loop; jmp out`.
+fn branch_backwards(function: &mut MachineFunction, isa: &dyn Isa) {
+    let mut is_passed = Table::filled(function.blocks.len(), false);
+    for &block in &function.order {
+        is_passed[block] = true;
+        let range = function.blocks[block].insts.clone();
+        if let [.., branch, jump] = &mut function.insts[range.start as usize..range.end as usize]
+            && let (Opcode::Jump, Reference::Block(out), Reference::Block(back)) =
+                (jump.opcode, branch.reference, jump.reference)
+            && is_passed[back]
+            && !is_passed[out]
+            && isa.invert_branch(branch)
+        {
+            std::mem::swap(&mut branch.reference, &mut jump.reference);
+        }
+    }
 }
 
 /// Those that only the allocator needed.

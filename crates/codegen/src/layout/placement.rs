@@ -99,7 +99,9 @@ pub(super) fn skip_empty_blocks(function: &mut MachineFunction) -> Table<Block, 
     };
     for &block in function.order.iter().filter(|&&block| !is_kept[block]) {
         // In a loop of empty blocks, the last leads to itself and stays.
-        if let &[MachineInst { opcode: Opcode::Jump, reference: Reference::Block(target), .. }] = function.block_insts(block) {
+        if let &[MachineInst { opcode: Opcode::Jump, reference: Reference::Block(target), .. }] =
+            function.block_insts(block)
+        {
             onward[block] = end_of(&mut onward, target);
         }
     }
@@ -129,8 +131,7 @@ fn copy_dispatch(function: &mut MachineFunction, block: Block) -> bool {
         [jump] => (None, jump),
         [] => return false,
     };
-    let (Opcode::Jump, Reference::Block(target), false) =
-        (jump.opcode, jump.reference, before.is_some_and(is_branch))
+    let (Opcode::Jump, Reference::Block(target), false) = (jump.opcode, jump.reference, before.is_some_and(is_branch))
     else {
         return false;
     };

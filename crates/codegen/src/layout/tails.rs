@@ -80,12 +80,14 @@ impl Merger<'_> {
     /// The instruction before the last `length` of a block, if it may be shared.
     fn inst(&self, block: Block, length: u32) -> Option<&MachineInst> {
         let inst = self.function.block_insts(block).iter().nth_back(length as usize).filter(|_| length < MAX_LENGTH)?;
-        (!matches!(inst.opcode, Opcode::Assembly | Opcode::Entry) && !inst.effects.contains(Effects::INVOKE)).then_some(inst)
+        (!matches!(inst.opcode, Opcode::Assembly | Opcode::Entry) && !inst.effects.contains(Effects::INVOKE))
+            .then_some(inst)
     }
 
     fn hash(&self, block: Block, inst: &MachineInst) -> u64 {
         let mut hasher = FxBuildHasher.build_hasher();
-        (inst.opcode, inst.reference, inst.immediate, inst.offset, self.function.frame.is_outside(block)).hash(&mut hasher);
+        (inst.opcode, inst.reference, inst.immediate, inst.offset, self.function.frame.is_outside(block))
+            .hash(&mut hasher);
         self.function.operands(inst).iter().for_each(|operand| operand.assigned().hash(&mut hasher));
         hasher.finish() | 1
     }
@@ -121,10 +123,12 @@ impl Merger<'_> {
             let equals;
             (equals, rest) = rest.split_at_mut(count);
             let effects = self.inst(first.block, length).map_or(Effects::empty(), |inst| inst.effects);
-            let reads_flags = effects.contains(Effects::READS_FLAGS) || reads_flags && !effects.contains(Effects::SETS_FLAGS);
+            let reads_flags =
+                effects.contains(Effects::READS_FLAGS) || reads_flags && !effects.contains(Effects::SETS_FLAGS);
             keepers.push(self.search(equals, length + 1, if reads_flags { usable } else { length + 1 }, reads_flags));
         }
-        let rank = |member: &&Candidate| (member.falls_through, self.flow.frequency[member.block].to_bits(), member.block);
+        let rank =
+            |member: &&Candidate| (member.falls_through, self.flow.frequency[member.block].to_bits(), member.block);
         let keeper = *keepers.iter().max_by_key(rank).expect("a group has a member");
         for other in keepers.iter().filter(|other| other.block != keeper.block) {
             if self.pays(*other, keeper, usable) {
@@ -138,7 +142,8 @@ impl Merger<'_> {
         let (insts, frame) = (self.function.block_insts(block), &self.function.frame);
         let Some(last) = insts.last().filter(|_| length > 0) else { return false };
         let has_epilogue = last.effects.contains(Effects::RETURNS) && frame.has_calls && !frame.is_outside(block);
-        let weight = length + if has_epilogue { EPILOGUE } else { 0 } - u32::from(falls_through || last.opcode == Opcode::Unreachable);
+        let weight = length + if has_epilogue { EPILOGUE } else { 0 }
+            - u32::from(falls_through || last.opcode == Opcode::Unreachable);
         // What branched to a block that is gone branches to the other instead.
         let is_free = keeper.falls_through && !falls_through || length as usize == insts.len() || self.saves_space;
         match self.flow.frequency[block] {

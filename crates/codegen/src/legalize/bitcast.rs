@@ -1,10 +1,10 @@
 //! `bitcast` that the target lacks. Both sides are seen as a row of fields, the least significant first: lanes or words.
 //! On a big-endian target the last lane is the least significant.
 
-use irkit_ir::{ApInt, Constant, Type, Value};
+use irkit_ir::{ApInt, CastOp, Constant, Op, Type, Value};
 
 use super::build::width;
-use super::forms::{Form, VECTOR_BITS};
+use super::forms::{Form, VECTOR_BITS, lane_count};
 use super::{Legalizer, Outcome, Site, Values};
 
 impl Legalizer<'_> {
@@ -21,6 +21,7 @@ impl Legalizer<'_> {
                 return Outcome::Kept;
             }
             _ if let Some(folded) = self.fold_bitcast(value, to) => folded,
+            _ if to.is_int() && self.packs_mask(from) => self.pack_mask(value, to),
             (Form::Widened(_), Form::Widened(wide)) => {
                 self.assemble(to, &[self.reinterpret(self.part(value, 0), wide)])
             }
@@ -50,6 +51,24 @@ impl Legalizer<'_> {
             _ if from.is_float() || to.is_float() => self.load(to, self.spill(value), irkit_ir::Align::ONE),
             _ => self.regroup(value, to),
         })
+    }
+
+    /// Whether a type is a mask, and the target has a `bitcast` that gives the lanes of each part as an `i32`.
+    pub(super) fn packs_mask(&self, ty: Type) -> bool {
+        let is_mask = ty.is_vector() && ty.scalar() == Type::I1 && self.form(ty) != Form::Lanes;
+        is_mask && self.isa.selects(Op::Cast(CastOp::BitCast), Type::I32, self.part_type(ty, 0))
+    }
+
+    fn pack_mask(&self, mask: Value, to: Type) -> Value {
+        let (parts, word) = (self.parts(mask), self.part_type(to, 0));
+        let lanes = lane_count(self.type_of(parts[0]));
+        let place = |(&part, index): (&Value, u32)| {
+            let bits = self.emit(Op::Cast(CastOp::BitCast), Type::I32, &[part]);
+            self.shl_by(self.resize(bits, word, false), index * lanes)
+        };
+        let join =
+            |parts: &[Value]| parts.iter().zip(0..).map(place).fold(self.int(word, 0), |all, bits| self.or(all, bits));
+        self.assemble(to, &parts.chunks((width(word) / lanes) as usize).map(join).collect::<Values>())
     }
 
     fn fold_bitcast(&self, value: Value, to: Type) -> Option<Value> {

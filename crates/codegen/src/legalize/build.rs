@@ -126,8 +126,20 @@ impl Legalizer<'_> {
         match self.constants.as_apint(value) {
             Some(number) if width(ty) <= number.bits() => self.constants.apint(number.extract(0, width(ty))),
             Some(number) => self.constants.apint(if signed { number.sext(width(ty)) } else { number.zext(width(ty)) }),
-            None => self.build(|builder| builder.resize(value, ty, signed)),
+            None => self
+                .resize_constant(value, ty, signed)
+                .unwrap_or_else(|| self.build(|builder| builder.resize(value, ty, signed))),
         }
+    }
+
+    /// `None` unless the value is a vector of numbers.
+    pub(super) fn resize_constant(&self, value: Value, ty: Type, signed: bool) -> Option<Value> {
+        let lane = |index: u32| {
+            let lane = self.constants.element(value, index.into())?;
+            self.constants.as_apint(lane).map(|_| self.resize(lane, ty.scalar(), signed))
+        };
+        let lanes = (0..ty.lanes().filter(|_| value.is_constant())?).map(lane).collect::<Option<Values>>()?;
+        Some(self.constants.aggregate(ty, &lanes))
     }
 
     /// The same bits in another type, where either may be a pointer.

@@ -209,7 +209,12 @@ impl Legalizer<'_> {
                 self.binary_int(Xor, within, (bits - 1).into()),
             ),
         };
+        let has_funnel = self.isa.selects_pair(Op::Binary(op)) && !self.constants.is_zero(within);
         let shifted = |index: usize| match words.get(index + 1) {
+            Some(&neighbor) if has_funnel && !neighbor.is_constant() && !words[index].is_constant() => match op {
+                Shl => self.apply(Intrinsic::Fshl, &[words[index], neighbor, within]),
+                _ => self.apply(Intrinsic::Fshr, &[neighbor, words[index], within]),
+            },
             Some(&neighbor) => self.or(self.binary(along, words[index], within), entering(neighbor)),
             None => self.binary(op, words[index], within),
         };

@@ -139,25 +139,23 @@ impl Legalizer<'_> {
         let fills = matches!(intrinsic, Intrinsic::Memset | Intrinsic::MemsetInline);
         let access = Access { volatile: volatile == Value::TRUE, ..Access::plain(Align::ONE) };
         let store = |value, address| _ = self.emit(Op::Store(access), Type::VOID, &[value, address]);
-        let is_wide_fill = fills && !source.is_constant();
-        let facts =
-            MachineFacts { copy_unit: if is_wide_fill { self.word } else { self.facts.copy_unit }, ..*self.facts };
         let units = if self.is_optimizing_size() { MAX_INLINE_UNITS_FOR_SIZE } else { MAX_INLINE_UNITS };
         if let Some(size) =
-            self.constants.as_u64(size).filter(|&size| size <= units * self.layout.store_size(facts.copy_unit))
+            self.constants.as_u64(size).filter(|&size| size <= units * self.layout.store_size(self.facts.copy_unit))
         {
-            let read = |(ty, offset)| {
-                if fills {
-                    self.repeat_byte(source, ty)
-                } else {
-                    self.emit(Op::Load(access), ty, &[self.offset(source, offset)])
-                }
+            let mut last_fill = None;
+            let mut read = |(ty, offset)| match last_fill {
+                _ if !fills => self.emit(Op::Load(access), ty, &[self.offset(source, offset)]),
+                Some((known, fill)) if known == ty => fill,
+                _ => last_fill.insert((ty, self.repeat_byte(source, ty))).1,
             };
             if intrinsic == Intrinsic::Memmove {
-                let values: Values = copy_pieces(&facts, size).map(read).collect();
-                copy_pieces(&facts, size).zip(values).for_each(|(piece, value)| store(value, self.offset(to, piece.1)));
+                let values: Values = copy_pieces(self.facts, size).map(read).collect();
+                copy_pieces(self.facts, size)
+                    .zip(values)
+                    .for_each(|(piece, value)| store(value, self.offset(to, piece.1)));
             } else {
-                copy_pieces(&facts, size).for_each(|piece| store(read(piece), self.offset(to, piece.1)));
+                copy_pieces(self.facts, size).for_each(|piece| store(read(piece), self.offset(to, piece.1)));
             }
             return;
         }
@@ -185,11 +183,29 @@ impl Legalizer<'_> {
         }
     }
 
-    /// A value with this byte in all of its own. For a vector it must be a constant.
+    /// `memset.pattern`. The loop runs at least once, so for a count of zero it writes a temporary.
+    pub(super) fn fill_with_pattern(&self, arguments: &[Value]) -> Value {
+        let &[to, pattern, count, volatile] = arguments else { unreachable!("the intrinsic has four arguments") };
+        let (ty, count) = (self.type_of(pattern), self.resize(count, self.word, false));
+        let to = self.select(self.icmp_int(IntPredicate::Eq, count, 0), self.temporary(ty).0, to);
+        let store = Op::Store(Access { volatile: volatile == Value::TRUE, ..Access::plain(Align::ONE) });
+        self.repeat(&[self.int(self.word, 0)], |index| {
+            self.emit(store, Type::VOID, &[pattern, self.index_by(ty, to, index[0])]);
+            let next = self.binary_int(BinaryOp::Add, index[0], 1);
+            (smallvec![next], self.icmp(IntPredicate::Ult, next, count))
+        })[0]
+    }
+
+    /// A value with this byte in all of its own.
     fn repeat_byte(&self, byte: Value, ty: Type) -> Value {
         if ty.is_vector() {
-            let byte = if self.constants.as_u64(byte).is_some() { byte } else { self.int(Type::I8, 0) };
-            return self.constants.splat(Type::vector(Type::I8, lane_count(ty) * width(ty) / 8), byte);
+            let count = lane_count(ty) * width(ty) / 8;
+            let bytes = Type::vector(Type::I8, count);
+            if self.constants.as_u64(byte).is_some() {
+                return self.constants.splat(bytes, byte);
+            }
+            let first = self.build(|builder| builder.insert_element(self.constants.poison(bytes), byte, 0));
+            return self.shuffle(first, first, (0..count).map(|_| Some(0)));
         }
         self.mul(self.resize(byte, ty, false), self.int(ty, 0x0101_0101_0101_0101))
     }

@@ -21,6 +21,7 @@ mod floats;
 mod forms;
 mod integers;
 mod intrinsics;
+mod masks;
 mod memory;
 mod sjlj;
 mod stack;
@@ -72,6 +73,8 @@ pub(crate) struct Scratch {
     parts: Parts,
     /// Instructions that a rule has put into their final form, which looks illegal.
     settled: FxHashSet<Inst>,
+    /// For a mask: the same answers in lanes of another width.
+    mask_lanes: FxHashMap<Inst, Value>,
     /// The last illegal type that was found to have a form.
     checked_type: Option<Type>,
 }
@@ -129,6 +132,7 @@ pub(crate) fn legalize(
 ) -> Result<()> {
     scratch.parts.clear();
     scratch.settled.clear();
+    scratch.mask_lanes.clear();
     scratch.checked_type = None;
     out.calls.clear();
     out.tuples.clear();

@@ -1,8 +1,9 @@
 //! Vector operations that the target lacks: long vectors go chunk by chunk, and all else lane by lane.
 
-use irkit_ir::{BinaryOp, IntPredicate, Op, Type, Value};
+use irkit_ir::{ApInt, BinaryOp, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::build::width;
 use super::forms::{Form, lane_count};
 use super::{Legalizer, Outcome, Site, Values};
 
@@ -61,16 +62,27 @@ impl Legalizer<'_> {
         if self.part_type(ty, 0) == self.type_of(pieces[0]) && self.part_count(ty) == pieces.len() {
             return self.assemble(ty, pieces);
         }
+        if matches!(self.form(self.type_of(pieces[0])), Form::Widened(_)) && pieces.len().is_power_of_two() {
+            let count = 2 * lane_count(self.type_of(pieces[0]));
+            let pairs: Values =
+                pieces.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], (0..count).map(Some))).collect();
+            return if let [whole] = pairs[..] { whole } else { self.concatenate(ty, &pairs) };
+        }
         self.vector_of(ty, &pieces.iter().flat_map(|&piece| self.lanes(piece)).collect::<Values>())
     }
 
     /// The lanes in which an operation is worth doing at once: those of the chunks of its widest vector.
     fn chunk_lanes(&self, ty: Type, operands: &[Value]) -> Option<u32> {
         let types = || operands.iter().map(|&operand| self.type_of(operand)).chain([ty]).filter(|ty| ty.is_vector());
-        let lanes = types()
-            .filter_map(|ty| if let Form::Chunks(chunk) = self.form(ty) { chunk.lanes() } else { None })
-            .min()?;
-        types().all(|ty| self.is_legal(Type::vector(ty.scalar(), lanes))).then_some(lanes)
+        let chunks =
+            || types().filter_map(|ty| if let Form::Chunks(chunk) = self.form(ty) { Some(chunk) } else { None });
+        // Masks of different lengths have different lanes, so a long one is only cut into its own chunks.
+        if let Some(mask) = chunks().find(|chunk| chunk.scalar() == Type::I1) {
+            return mask.lanes();
+        }
+        let lanes = chunks().map(lane_count).min()?;
+        let is_whole = |ty: Type| matches!(self.form(Type::vector(ty.scalar(), lanes)), Form::Legal | Form::Widened(_));
+        types().all(is_whole).then_some(lanes)
     }
 
     /// Does an operation in which each lane of the result `ty` depends on that lane of the operands alone. `make` builds
@@ -96,13 +108,48 @@ impl Legalizer<'_> {
         )
     }
 
+    /// Whether the target has an operation on a legal vector, with this last operand.
+    pub(super) fn selects_shift_by(&self, op: Op, ty: Type, amounts: Value) -> bool {
+        let is_uniform = || crate::select::uniform_lane(&self.body.borrow(), amounts).is_some();
+        matches!(op, Op::Binary(op) if op.is_shift())
+            && self.isa.selects_uniform_shift(op, ty, amounts.is_constant())
+            && is_uniform()
+    }
+
+    /// A shift by constants in terms of what the target has.
+    fn shift_otherwise(&self, op: Op, value: Value, amounts: Value) -> Option<Value> {
+        let is_shift = matches!(op, Op::Binary(op) if op.is_shift()) && amounts.is_constant();
+        let ty = Some(self.type_of(value)).filter(|&ty| is_shift && ty.scalar() != Type::I1)?;
+        let each = |make: &dyn Fn(u32) -> ApInt| {
+            let lane = |lane| {
+                Some(self.constants.as_u64(self.lane(amounts, lane))?).filter(|&amount| amount < width(ty).into())
+            };
+            let lanes = (0..lane_count(ty)).map(|index| self.constants.apint(make(lane(index).unwrap_or(0) as u32)));
+            self.constants.aggregate(ty, &lanes.collect::<Values>())
+        };
+        match op {
+            Op::Binary(BinaryOp::Shl) if self.isa.selects(Op::Binary(BinaryOp::Mul), ty, ty) => {
+                Some(self.mul(value, each(&|amount| ApInt::from_u128(width(ty), 1 << amount))))
+            }
+            Op::Binary(BinaryOp::AShr) if self.selects_shift_by(Op::Binary(BinaryOp::LShr), ty, amounts) => {
+                let signs = each(&|amount| ApInt::from_u128(width(ty), 1 << (width(ty) - 1 - amount)));
+                Some(self.negate_by(self.lshr(value, amounts), signs))
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn lanewise(&self, site: &Site) -> Outcome {
-        let is_uniform_shift = matches!(site.op, Op::Binary(op) if op.is_shift())
-            && self.constants.splat_element(site.operands[1]).is_some();
-        if self.is_selected(site)
-            || is_uniform_shift && self.is_legal(site.ty) && self.isa.selects_uniform_shift(site.op, site.ty)
-        {
-            return Outcome::Kept;
+        if self.is_selected(site) {
+            return self.combine_noted(site).unwrap_or(Outcome::Kept);
+        }
+        if let (true, &[value, amounts]) = (self.is_legal(site.ty), &site.operands[..]) {
+            if self.selects_shift_by(site.op, site.ty, amounts) {
+                return Outcome::Kept;
+            }
+            if let Some(shifted) = self.shift_otherwise(site.op, value, amounts) {
+                return Outcome::Replaced(shifted);
+            }
         }
         if let Some(value) = self.in_registers(site) {
             return Outcome::Replaced(value);
@@ -205,10 +252,33 @@ impl Legalizer<'_> {
                     });
                     self.shuffle(part(first), part(used[used.len() - 1]), lanes)
                 }
+                [_, _, _, ..] if let Some(merged) = self.merge_sources(&used, mask, &part) => merged,
                 _ => self.gather_lanes(part_type, sources, original),
             });
         }
         Outcome::Replaced(self.assemble(site.ty, &results))
+    }
+
+    /// A shuffle of several registers as one of two for each further one, if the target has all those.
+    fn merge_sources(&self, used: &[u32], mask: &[Option<u32>], part: &dyn Fn(u32) -> Value) -> Option<Value> {
+        let count = mask.len() as u32;
+        let step = |at: usize| {
+            let place = |(lane, index): (&Option<u32>, u32)| {
+                let (source, lane) =
+                    (used.iter().position(|&source| source == lane.unwrap_or(0) / count)?, (*lane)? % count);
+                (source <= at).then_some(if source == at {
+                    lane + count
+                } else if at == 1 {
+                    lane
+                } else {
+                    index
+                })
+            };
+            mask.iter().zip(0..).map(place).collect::<SmallVec<[_; 16]>>()
+        };
+        let (ty, later) = (self.type_of(part(used[0])), 1..used.len());
+        (used.len() <= 4 && later.clone().all(|at| self.isa.selects_shuffle(ty, &step(at))))
+            .then(|| later.fold(part(used[0]), |merged, at| self.shuffle(merged, part(used[at]), step(at).into_iter())))
     }
 
     fn gather_lanes(&self, ty: Type, sources: &[Value], mask: &[Option<u32>]) -> Value {

@@ -1,5 +1,6 @@
 //! Vectors whose lanes change width, and short vectors, which live in the first lanes of a legal one. The other lanes
-//! hold anything, so they take part in nothing that can trap or touch memory.
+//! hold anything, so they take part in nothing that can trap or touch memory. Constrained floating
+//! point, which minds the flags that they may raise, goes lane by lane.
 
 use irkit_ir::{Access, BinaryOp, CastOp, IntPredicate, Op, Type, Value};
 
@@ -9,14 +10,8 @@ use super::{Legalizer, Site, Values};
 
 impl Legalizer<'_> {
     /// Whether a vector of whole bytes is in vector registers.
-    fn is_in_registers(&self, ty: Type) -> bool {
+    pub(super) fn is_in_registers(&self, ty: Type) -> bool {
         ty.is_vector() && ty.scalar() != Type::I1 && self.form(ty) != Form::Lanes
-    }
-
-    /// The legal vector of integers in which a legal vector of `i1` has its lanes.
-    fn mask_container(&self, mask: Type) -> Option<Type> {
-        (mask.scalar() == Type::I1 && mask.is_vector() && self.is_legal(mask))
-            .then(|| mask.with_scalar(Type::int(VECTOR_BITS / lane_count(mask))))
     }
 
     /// The legal vector in which all of a short one is the first lane.
@@ -43,38 +38,16 @@ impl Legalizer<'_> {
         let from = self.type_of(first);
         match site.op {
             Op::Cast(op @ (CastOp::ZExt | CastOp::SExt | CastOp::Trunc)) => self.resize_lanes(op, first, ty),
-            Op::ICmp(predicate) if self.is_in_registers(from) && from.scalar().is_int() => {
-                let container = self.mask_container(ty).filter(|&container| container != from)?;
-                if width(from) < width(container) {
-                    let [left, right] =
-                        [first, site.operands[1]].map(|value| self.resize(value, container, predicate.is_signed()));
-                    return Some(self.icmp(predicate, left, right));
-                }
-                let chunk = |index| {
-                    self.resize(
-                        self.icmp(predicate, self.part(first, index), self.part(site.operands[1], index)),
-                        self.part_type(from, 0),
-                        true,
-                    )
-                };
-                let lanes = self.assemble(from, &(0..self.part_count(from)).map(chunk).collect::<Values>());
-                Some(self.resize(lanes, ty, false))
+            Op::Cast(op) if self.is_in_registers(from) && self.is_in_registers(ty) => {
+                self.convert_in_registers(op, first, ty)
             }
-            Op::Select
-                if self.is_in_registers(ty)
-                    && ty.scalar().is_int()
-                    && self.mask_container(from).is_some_and(|container| container != ty) =>
-            {
-                let mask = self.resize(first, ty, true);
-                Some(self.or(self.and(site.operands[1], mask), self.and(site.operands[2], self.not(mask))))
-            }
-            Op::Binary(op) if op.is_division() || op == BinaryOp::FDiv => None,
+            Op::ICmp(_) | Op::FCmp(_) => self.compare_in_parts(site),
+            Op::Select => self.select_by_bits(site),
+            Op::Binary(op) if op.is_division() => None,
             Op::Binary(_) | Op::FNeg => {
                 let Form::Widened(wide) = self.form(ty) else { return None };
-                let is_uniform = matches!(site.op, Op::Binary(op) if op.is_shift())
-                    && self.constants.splat_element(site.operands[1]).is_some();
-                let is_selected = self.isa.selects(site.op, wide, wide)
-                    || is_uniform && self.isa.selects_uniform_shift(site.op, wide);
+                let last = self.part(site.operands[site.operands.len() - 1], 0);
+                let is_selected = self.isa.selects(site.op, wide, wide) || self.selects_shift_by(site.op, wide, last);
                 is_selected.then(|| {
                     self.assemble(
                         ty,
@@ -90,13 +63,49 @@ impl Legalizer<'_> {
         }
     }
 
+    /// A conversion to or from floats, by way of `i32`. A target may select one between vectors of different lengths,
+    /// which converts the lanes that both have.
+    fn convert_in_registers(&self, op: CastOp, value: Value, ty: Type) -> Option<Value> {
+        use CastOp::*;
+        let (from, longs) = (self.type_of(value), ty.with_scalar(Type::I32));
+        let (source, result) = (self.part_type(from, 0), self.part_type(ty, 0));
+        let has = |op, to, from| self.isa.selects(Op::Cast(op), to, from);
+        let converts_longs = has(SIToFP, Type::vector(Type::FLOAT, 4), Type::vector(Type::I32, 4));
+        Some(match op {
+            SIToFP | UIToFP if converts_longs && width(from) < 32 => {
+                self.cast(SIToFP, self.resize(value, longs, op == SIToFP), ty)
+            }
+            FPToSI | FPToUI if converts_longs && width(ty) < 32 => {
+                self.resize(self.cast(FPToSI, value, longs), ty, false)
+            }
+            // Both halves are exact, so only their sum rounds.
+            UIToFP if converts_longs && from == longs => {
+                let [high, low] =
+                    [self.lshr_by(value, 16), self.low_bits(value, 16)].map(|half| self.cast(SIToFP, half, ty));
+                let bits =
+                    if ty.scalar() == Type::FLOAT { 65536f32.to_bits().into() } else { 65536f64.to_bits().into() };
+                let scale = self.constants.splat(ty, self.constants.float(ty.scalar(), bits));
+                self.binary(BinaryOp::FAdd, self.binary(BinaryOp::FMul, high, scale), low)
+            }
+            SIToFP | FPToSI | FPExt | FPTrunc
+                if self.part_count(from) + self.part_count(ty) == 2 && has(op, result, source) =>
+            {
+                self.assemble(ty, &[self.emit(Op::Cast(op), result, &[self.part(value, 0)])])
+            }
+            _ => return None,
+        })
+    }
+
     /// One step of a cast: to or from a mask's container, or to lanes of twice or half the width.
     fn resize_lanes(&self, op: CastOp, value: Value, ty: Type) -> Option<Value> {
         let (from, signed, lanes) = (self.type_of(value), op == CastOp::SExt, lane_count(ty));
         if let Some(container) = self.mask_container(from).or(self.mask_container(ty)) {
             let other = if op == CastOp::Trunc { from } else { ty };
-            return (other != container && self.is_in_registers(other))
-                .then(|| self.resize(self.resize(value, container, signed), ty, signed));
+            return (other != container && self.is_in_registers(other)).then(|| match op {
+                CastOp::Trunc => self.resize(self.resize(value, container, false), ty, false),
+                CastOp::SExt => self.spread_mask(value, ty),
+                _ => self.low_bits(self.spread_mask(value, ty), 1),
+            });
         }
         if !self.is_in_registers(from) || !self.is_in_registers(ty) {
             return None;

@@ -1,4 +1,4 @@
-//! Gives loads the width at which their value is wanted.
+//! Gives loads the width at which their value is wanted. The same walk narrows [lanes].
 
 use irkit_ir::entity::Table;
 use irkit_ir::{
@@ -6,6 +6,7 @@ use irkit_ir::{
 };
 use smallvec::SmallVec;
 
+use super::lanes;
 use super::places::{base_and_offset, is_plain_load, leaves_memory_alone};
 use crate::MachineFacts;
 
@@ -40,6 +41,8 @@ pub(super) fn reshape(module: &Module, facts: &MachineFacts, body: &mut Body, us
                 Op::Binary(BinaryOp::And) => this.narrow(inst),
                 Op::Cast(op @ (CastOp::SExt | CastOp::ZExt)) => this.extend_at_load(inst, op),
                 Op::ICmp(predicate) if predicate.is_equality() => this.compare_memory(inst, predicate),
+                Op::Cast(CastOp::Trunc) if this.body[inst].ty.is_vector() => lanes::average(this.body, inst),
+                Op::Call(_) if this.body[inst].ty.is_vector() => lanes::distance(module, this.body, inst),
                 _ => None,
             };
             cursor = this.body.previous(inst);
@@ -70,7 +73,8 @@ impl Reshaper<'_> {
             let is_new = wide.as_inst().is_some_and(|wide| self.uses.get(wide).is_none());
             return (is_same && is_new && self.body.type_of(wide) == ty).then_some(wide);
         }
-        let is_folded = self.sole_use(load.into()).is_some() && self.body.block_of(load) == self.body.block_of(extension);
+        let is_folded =
+            self.sole_use(load.into()).is_some() && self.body.block_of(load) == self.body.block_of(extension);
         let fits = ty == self.facts.word && self.is_at_most_a_word(self.body[load].ty);
         if !is_plain_load(self.body[load].op) || is_folded || !fits {
             return None;

@@ -31,7 +31,13 @@ fn early_blocks(module: &Module, body: &Body, cfg: &Cfg) -> Vec<Block> {
 }
 
 /// Returns whether any edge changed.
-pub(super) fn duplicate(module: &Module, body: &mut Body, cfg: &Cfg, uses: &mut Table<Inst, u32>, saves_space: bool) -> bool {
+pub(super) fn duplicate(
+    module: &Module,
+    body: &mut Body,
+    cfg: &Cfg,
+    uses: &mut Table<Inst, u32>,
+    saves_space: bool,
+) -> bool {
     let mut has_changed = false;
     let is_bare = |&block: &Block| {
         cfg.predecessors(block).len() > 1 && body.first_non_phi(block).is_some_and(|first| body[first].op == Op::Ret)

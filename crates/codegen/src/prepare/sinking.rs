@@ -25,7 +25,8 @@ pub(super) fn sink(body: &mut Body, cfg: &Cfg, loops: &Loops, users: &mut Table<
     users.reset(body.inst_bound(), Users::None);
     let note = |users: &mut Table<Inst, Users>, value: Value, block: Block| {
         if let Some(known) = value.as_inst().map(|inst| &mut users[inst]) {
-            *known = if *known == Users::None || *known == Users::In(block) { Users::In(block) } else { Users::Scattered };
+            *known =
+                if *known == Users::None || *known == Users::In(block) { Users::In(block) } else { Users::Scattered };
         }
     };
     for phi in cfg.reverse_postorder().iter().flat_map(|&block| body.phis(block)) {
@@ -50,8 +51,10 @@ pub(super) fn sink(body: &mut Body, cfg: &Cfg, loops: &Loops, users: &mut Table<
                 let may_load = is_memory_final && ends_plainly && cfg.predecessors(target) == [block];
                 // With two operands, two values would live on in place of one.
                 let is_light = body.operands(inst).iter().filter(|operand| !operand.is_constant()).count() <= 1;
-                let takes_load = || body.operands(inst).iter().any(|&operand| Some(operand) == cursor.map(Value::from))
-                    && cursor.is_some_and(|previous| is_plain_load(body[previous].op));
+                let takes_load = || {
+                    body.operands(inst).iter().any(|&operand| Some(operand) == cursor.map(Value::from))
+                        && cursor.is_some_and(|previous| is_plain_load(body[previous].op))
+                };
                 if is_plain_load(op) && may_load || op.is_pure() && is_light && (may_load || !takes_load()) {
                     body.move_to(Position::Before(first), inst);
                     home = target;

@@ -40,7 +40,8 @@ pub(super) fn merge(module: &Module, facts: &MachineFacts, body: &mut Body) {
                 merge_run(module, facts, body, &mut run);
                 continue;
             }
-            let ((base, offset), size) = (base_and_offset(module, body, pointer), module.data_layout.store_size(ty) as i64);
+            let ((base, offset), size) =
+                (base_and_offset(module, body, pointer), module.data_layout.store_size(ty) as i64);
             let overlaps = |other: &Store| other.offset < offset + size && offset < other.offset + other.size;
             if base != run_base || run.len() == MAX_RUN || run.iter().any(overlaps) {
                 merge_run(module, facts, body, &mut run);
@@ -75,7 +76,8 @@ fn merge_run(module: &Module, facts: &MachineFacts, body: &mut Body, run: &mut V
 /// How many of the first stores are one of this type, and its value, if that is cheaper.
 fn joined(module: &Module, body: &Body, stores: &[Store], ty: Type) -> Option<(usize, Value)> {
     let (start, size) = (stores[0].offset, module.data_layout.store_size(ty) as i64);
-    let count = 1 + stores.iter().position(|store| store.offset + store.size == start + size).filter(|&last| last > 0)?;
+    let count =
+        1 + stores.iter().position(|store| store.offset + store.size == start + size).filter(|&last| last > 0)?;
     if stores[..count].iter().all(|store| store.bits == Some(0)) {
         return Some((count, body.constants().zero(ty)));
     }

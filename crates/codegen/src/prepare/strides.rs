@@ -22,7 +22,13 @@ struct Counter {
     step: i64,
 }
 
-pub(super) fn reduce(module: &Module, facts: &MachineFacts, body: &mut Body, cfg: &Cfg, (dominators, loops): (&Dominators, &Loops)) {
+pub(super) fn reduce(
+    module: &Module,
+    facts: &MachineFacts,
+    body: &mut Body,
+    cfg: &Cfg,
+    (dominators, loops): (&Dominators, &Loops),
+) {
     for id in loops.iter() {
         let header = loops.header(id);
         let &[first, second] = cfg.predecessors(header) else { continue };

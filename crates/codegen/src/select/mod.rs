@@ -13,7 +13,7 @@ mod calls;
 pub use calls::{CallParts, CallTarget};
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::{Lists, Table};
-use irkit_ir::{Block, Body, CastOp, Constant, Constants, GlobalId, Inst, Module, Op, Type, Value};
+use irkit_ir::{BinaryOp, Block, Body, CastOp, Constant, Constants, GlobalId, Inst, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::abi::Signature;
@@ -170,6 +170,16 @@ pub(crate) fn select(
 pub fn shuffle_lanes(constants: &Constants, mask: Value) -> SmallVec<[Option<u32>; 16]> {
     let lane = |index| Some(constants.as_u64(constants.element(mask, index)?)? as u32);
     (0..constants.type_of(mask).member_count().unwrap_or(0)).map(lane).collect()
+}
+
+/// The one scalar that a vector has in all its lanes, if that is plain to see.
+pub fn uniform_lane(body: &Body, vector: Value) -> Option<Value> {
+    let Some((Op::ShuffleVector, &[source, _, mask])) = body.definition(vector) else {
+        return body.constants().splat_element(vector);
+    };
+    let (Op::InsertElement, &[_, scalar, index]) = body.definition(body.resolve(source))? else { return None };
+    let takes_first = shuffle_lanes(body.constants(), mask).iter().flatten().all(|&lane| lane == 0);
+    (takes_first && body.constants().is_zero(index)).then(|| body.resolve(scalar))
 }
 
 impl<'a> Selector<'a> {
@@ -423,6 +433,15 @@ impl<'a> Selector<'a> {
             Some(Constant::Zero(ty)) if ty.is_pointer() => Some(0),
             _ if value == Value::NULL => Some(0),
             _ => value.as_small_int(),
+        }
+    }
+
+    /// Whether the high word of a pair only repeats the sign of the low one.
+    pub fn is_sign_extended(&self, [low, high]: [Value; 2]) -> bool {
+        let last_bit = self.facts.word.int_bits().map(|bits| i64::from(bits) - 1);
+        match self.body.definition(high) {
+            Some((Op::Binary(BinaryOp::AShr), &[value, amount])) => value == low && self.integer(amount) == last_bit,
+            _ => self.integer(low).is_some_and(|low| self.integer(high) == Some(low >> 63)),
         }
     }
 

@@ -70,13 +70,6 @@ impl Lower<'_, '_> {
         self.prepare(codes, left, right, |number| !number)
     }
 
-    fn is_sign_extended(&self, [low, high]: Pair) -> bool {
-        match self.body.definition(high) {
-            Some((Op::Binary(BinaryOp::AShr), &[value, amount])) => value == low && self.integer(amount) == Some(31),
-            _ => self.immediate(low).is_some_and(|low| self.immediate(high) == Some(low >> 31)),
-        }
-    }
-
     fn multiply_pairs(&mut self, results: &[VReg], left: Pair, right: Pair) {
         let lows = [self.reg(left[0]), self.reg(right[0])];
         if self.is_sign_extended(left) && self.is_sign_extended(right) {

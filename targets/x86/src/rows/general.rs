@@ -26,14 +26,8 @@ pub static ROWS: &[Row] = text_rows! {
     "int" Plain [0xcd] &[IB];
     "movs*" Integer [0xa5] &[];
     "stos*" Integer [0xab] &[];
-    "inc*" Integer [0xff / 0] &[RM.inout()];
-    "dec*" Integer [0xff / 1] &[RM.inout()];
-    "adc*" Integer [0x13] &[R.inout(), M];
     "adc*" Integer [0x11] &[RM.inout(), R];
-    "adc*" Integer [0x81 / 2] &[RM.inout(), IS];
-    "sbb*" Integer [0x1b] &[R.inout(), M];
     "sbb*" Integer [0x19] &[RM.inout(), R];
-    "sbb*" Integer [0x81 / 3] &[RM.inout(), IS];
     "rcl*" Integer [0xc1 / 2] &[RM.inout(), IB];
     "rcr*" Integer [0xc1 / 3] &[RM.inout(), IB];
     "bt*" Wide [0x0f 0xa3] &[M, R];

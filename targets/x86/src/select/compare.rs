@@ -25,7 +25,7 @@ impl Test {
     }
 }
 
-fn condition_of(predicate: IntPredicate) -> Condition {
+pub fn condition_of(predicate: IntPredicate) -> Condition {
     use Condition as C;
     [
         C::EQUAL,
@@ -45,7 +45,7 @@ impl Lower<'_, '_> {
     /// Sets the flags from an `i1`. Whatever else the reader of the flags needs must be in registers already.
     fn test(&mut self, condition: Value) -> Test {
         match self.foldable_condition(condition) {
-            Some((op @ (Op::ICmp(_) | Op::FCmp(_)), &[left, right])) => self.compare(op, left, right),
+            Some((op @ (Op::ICmp(_) | Op::FCmp(_)), operands)) => self.compare(op, operands),
             Some((Op::Binary(BinaryOp::Xor), &[inner, Value::TRUE]))
                 if !matches!(self.body.definition(inner), Some((Op::Binary(_), _))) =>
             {
@@ -62,8 +62,12 @@ impl Lower<'_, '_> {
         }
     }
 
-    fn compare(&mut self, op: Op, left: Value, right: Value) -> Test {
+    fn compare(&mut self, op: Op, operands: &[Value]) -> Test {
+        let (left, right) = (operands[0], operands[1]);
         match op {
+            Op::ICmp(predicate) if let &[a, b, c, d] = operands => {
+                Test::Is(self.compare_pairs(predicate, [a, b], [c, d]))
+            }
             Op::ICmp(predicate) if left.is_constant() && !right.is_constant() => {
                 Test::Is(self.compare_integers(predicate.swapped(), right, left))
             }
@@ -157,12 +161,11 @@ impl Lower<'_, '_> {
 
     /// The value of a compare.
     pub fn boolean(&mut self, inst: Inst) -> VReg {
-        let (first, second, code) =
-            match self.compare(self.body[inst].op, self.body.operand(inst, 0), self.body.operand(inst, 1)) {
-                Test::Is(only) => return self.set(only),
-                Test::Both(first, second) => (first, second, Code::And),
-                Test::Either(first, second) => (first, second, Code::Or),
-            };
+        let (first, second, code) = match self.compare(self.body[inst].op, self.body.operands(inst)) {
+            Test::Is(only) => return self.set(only),
+            Test::Both(first, second) => (first, second, Code::And),
+            Test::Either(first, second) => (first, second, Code::Or),
+        };
         let inputs = [self.set(first).into(), self.set(second).into()];
         self.op(code, 4, &inputs)
     }

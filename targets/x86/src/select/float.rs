@@ -144,9 +144,11 @@ impl Lower<'_, '_> {
     pub fn bitcast(&mut self, value: Value, ty: Type) -> VReg {
         let (from, mut source) = (self.type_of(value), self.reg(value));
         if from.lanes() == Some(8) {
-            source = self.combine(Code::PackSigned16, source, source);
+            let zeros = self.op(Code::VectorZeros, 0, &[]);
+            source = self.combine(Code::PackSigned16, source, zeros);
         }
         match ty {
+            _ if from.is_vector() && lane_size(from) > 2 => self.op(Code::SignBits, lane_size(from), &[source.into()]),
             _ if from.is_vector() => self.op(Code::SignBits8, 0, &[source.into()]),
             Type::FLOAT | Type::DOUBLE => self.op(Code::FloatFromBits, size_of(ty), &[source.into()]),
             _ => self.op(Code::FloatToBits, size_of(ty), &[source.into()]),

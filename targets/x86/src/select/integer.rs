@@ -125,6 +125,7 @@ impl Lower<'_, '_> {
             (BinaryOp::LShr, _) => self.shift([Code::ShiftRight, Code::ShiftRightBy], size, &[left], right),
             (BinaryOp::AShr, _) => self.shift([Code::ShiftSigned, Code::ShiftSignedBy], size, &[left], right),
             _ if op.is_division() => self.divide(op, size, left, right),
+            (BinaryOp::Add | BinaryOp::Sub, _) if let Some(sum) = self.add_carry(op, size, left, right) => sum,
             (BinaryOp::Add, _) if !is_loaded => self.add(size, left, right),
             (BinaryOp::Sub, Some(number)) if i32::try_from(number.wrapping_neg()).is_ok() => {
                 let base = self.reg(left);

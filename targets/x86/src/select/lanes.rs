@@ -1,10 +1,11 @@
 //! Reading and replacing one lane of a vector.
 
 use irkit_codegen::machine::VReg;
-use irkit_ir::{Type, Value};
+use irkit_ir::{Inst, Op, Type, Value};
+use smallvec::{SmallVec, smallvec};
 
 use super::build::{Input, Lower};
-use super::vector::lane_size;
+use super::vector::{by_size, lane_size};
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, VECTOR};
 use crate::rows::Code;
@@ -39,26 +40,56 @@ impl Lower<'_, '_> {
         }
     }
 
+    /// A scalar as the first lane of a vector.
+    fn first_lane(&mut self, element: Value, size: u8) -> VReg {
+        let moved = match self.foldable_load(element).filter(|_| size >= 4) {
+            Some(pointer) => {
+                let source = self.memory_at(pointer);
+                self.op(Code::FloatLoad, size, &[source])
+            }
+            None => match self.reg(element) {
+                value if self.function.class(value) != GENERAL => return self.in_class(value, VECTOR),
+                value => self.op(Code::FloatFromBits, size.max(4), &[value.into()]),
+            },
+        };
+        self.as_class(moved, VECTOR)
+    }
+
+    /// The last of a chain of `insertelement`s that sets most lanes: a tree of weaves, which no step has to wait for.
+    pub fn build_vector(&mut self, last: Inst) -> Option<VReg> {
+        let (ty, mut operands) = (self.body[last].ty, self.body.operands(last));
+        let size = lane_size(ty);
+        (ty.scalar() != Type::I1 && size != 2 && self.is_optimizing).then_some(())?;
+        let mut lanes: SmallVec<[Option<Value>; 16]> = smallvec![None; 16 / usize::from(size)];
+        loop {
+            lanes[self.lane_number(operands[2]) as usize].get_or_insert(operands[1]);
+            let Some((Op::InsertElement, inner)) = self.sole_use(operands[0]) else { break };
+            operands = inner;
+        }
+        let is_whole = lanes.iter().all(Option::is_some) || self.body.constants().is_undef_or_poison(operands[0]);
+        (is_whole && lanes.iter().flatten().count() > 1).then_some(())?;
+        self.weave_lanes(&lanes, size)
+    }
+
+    fn weave_lanes(&mut self, lanes: &[Option<Value>], size: u8) -> Option<VReg> {
+        if let [only] = *lanes {
+            return Some(self.first_lane(only?, size));
+        }
+        let (low, high) = lanes.split_at(lanes.len() / 2);
+        let low = self.weave_lanes(low, size);
+        let Some(high) = self.weave_lanes(high, size) else { return low };
+        let codes = [Code::WeaveLow8, Code::WeaveLow16, Code::WeaveLow32, Code::WeaveLow64];
+        Some(self.combine(by_size(size * lanes.len() as u8 / 2, &codes), low.unwrap_or(high), high))
+    }
+
     pub fn insert_element(&mut self, vector: Value, element: Value, index: Value) -> VReg {
         let (ty, lane) = (self.type_of(vector), self.lane_number(index));
         let (size, is_mask) = (lane_size(ty), ty.scalar() == Type::I1);
-        if let Some(pointer) = self
-            .foldable_load(element)
-            .filter(|_| lane == 0 && size >= 4 && self.body.constants().is_undef_or_poison(vector))
-        {
-            let source = self.memory_at(pointer);
-            let loaded = self.op(Code::FloatLoad, size, &[source]);
-            return self.as_class(loaded, VECTOR);
+        if lane == 0 && !is_mask && self.body.constants().is_undef_or_poison(vector) {
+            return self.first_lane(element, size);
         }
         let mut element = if is_mask { self.extend(element, true, 8) } else { self.reg(element) };
         let is_general = self.function.class(element) == GENERAL;
-        if lane == 0 && !is_mask && self.body.constants().is_undef_or_poison(vector) {
-            if !is_general {
-                return self.in_class(element, VECTOR);
-            }
-            let moved = self.op(Code::FloatFromBits, size.max(4), &[element.into()]);
-            return self.as_class(moved, VECTOR);
-        }
         let vector = self.reg(vector);
         let insert = |lower: &mut Self, code, size, element: VReg, lane| {
             lower.op(code, size, &[vector.into(), element.into(), Input::Number(lane)])

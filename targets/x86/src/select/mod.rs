@@ -6,11 +6,13 @@ mod address;
 mod atomic;
 mod build;
 mod calls;
+mod carries;
 mod compare;
 mod float;
 mod integer;
 mod intrinsics;
 mod lanes;
+mod ranges;
 mod shuffle;
 mod vector;
 mod x87;
@@ -20,7 +22,7 @@ use irkit_codegen::Lowering;
 use irkit_codegen::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
 use irkit_codegen::select::{CallParts, Selector};
-use irkit_ir::{Access, Block, CastOp, Inst, Op, Type, Value};
+use irkit_ir::{Access, BinaryOp, Block, CastOp, Inst, Op, Type, Value};
 pub use shuffle::Shuffle;
 pub use vector::{lane_size, lanewise_intrinsic};
 
@@ -40,13 +42,25 @@ impl Lowering for X86Isa {
         let (lower, ty) = (&mut self.lower(selector), data.ty);
         Some(match data.op {
             Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
-            Op::InsertElement => lower.insert_element(operands[0], operands[1], operands[2]),
+            Op::InsertElement => {
+                lower.build_vector(inst).unwrap_or_else(|| lower.insert_element(operands[0], operands[1], operands[2]))
+            }
             Op::ShuffleVector => lower.shuffle_vector(operands[0], operands[1], operands[2]),
             Op::Cast(CastOp::BitCast) => lower.bitcast(operands[0], ty),
             Op::Select if !lower.type_of(operands[0]).is_vector() => {
                 lower.select(operands[0], operands[1], operands[2])
             }
             op if ty.is_vector() => lower.vector_operation(op, ty, operands),
+            Op::Binary(op) if let &[a, b, c, d] = operands => {
+                lower.pair_arithmetic(inst, op, [a, b], [c, d]);
+                return None;
+            }
+            Op::Binary(BinaryOp::Add)
+                if lower.is_optimizing
+                    && let Some(sum) = lower.tested_sum(inst) =>
+            {
+                sum
+            }
             Op::Binary(op) if op.is_float() => lower.float_arithmetic(op, ty, operands[0], operands[1]),
             Op::Binary(op) => lower.integer_arithmetic(op, ty, operands[0], operands[1]),
             Op::FNeg => lower.negate_float(operands[0]),

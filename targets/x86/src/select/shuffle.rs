@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::build::{Input, Lower};
 use super::float::in_literal;
+use super::ranges::Range;
 use super::vector::by_size;
 use crate::features::Features;
 use crate::rows::Code::{self, *};
@@ -15,10 +16,15 @@ use crate::rows::Code::{self, *};
 /// For each lane the one that it takes, counting on through the second source; `None` for any.
 type Lanes = SmallVec<[Option<u32>; 16]>;
 
+type Steps = SmallVec<[(Code, i64); 4]>;
+
+/// With more groups than this, moving each lane alone is as fast.
+const MAX_GROUPS: usize = 6;
+
 /// Sources are numbered 0 and 1.
 pub enum Shuffle {
     /// Instructions with a control each, one after another on one source.
-    Steps(usize, SmallVec<[(Code, i64); 3]>),
+    Steps(usize, Steps),
     Weave(Code, [usize; 2]),
     /// Any four lanes of 32 bits.
     Quarters(Lanes),
@@ -27,6 +33,8 @@ pub enum Shuffle {
     /// One byte in all.
     SplatByte(u32),
     Bytes(Lanes),
+    /// Simpler shuffles of some bytes each, masked and joined.
+    Merge(Vec<Lanes>),
 }
 
 /// The same shuffle on half as many lanes, if they move in pairs.
@@ -63,17 +71,38 @@ impl Shuffle {
         let size = 16 / lanes.len() as u32;
         let bytes: Lanes =
             lanes.iter().flat_map(|lane| (0..size).map(move |byte| lane.map(|lane| lane * size + byte))).collect();
-        let words = widened(&bytes);
-        let (source, quarters) = (group_of(&bytes, 16), words.as_deref().and_then(widened));
+        Shuffle::simple(&bytes)
+            .or_else(|| features.contains(Features::SSSE3).then(|| Shuffle::Bytes(bytes.clone())))
+            .or_else(|| group_of(&bytes, 1).map(Shuffle::SplatByte))
+            .or_else(|| Shuffle::merge(&bytes))
+    }
+
+    fn simple(bytes: &[Option<u32>]) -> Option<Shuffle> {
+        let (source, quarters) = (group_of(bytes, 16), widened(bytes).as_deref().and_then(widened));
         if let (Some(source), Some(quarters)) = (source, &quarters) {
             return Some(Shuffle::Steps(source as usize, [(Shuffle32, control(quarters))].into_iter().collect()));
         }
-        Shuffle::weave(&bytes)
+        Shuffle::weave(bytes)
             .or(quarters.map(Shuffle::Quarters))
-            .or_else(|| Some(Shuffle::Steps(source? as usize, Shuffle::steps(&bytes, words.as_deref(), source?)?)))
-            .or_else(|| Shuffle::pack(&bytes))
-            .or_else(|| features.contains(Features::SSSE3).then(|| Shuffle::Bytes(bytes.clone())))
-            .or_else(|| group_of(&bytes, 1).map(Shuffle::SplatByte))
+            .or_else(|| Some(Shuffle::Steps(source? as usize, Shuffle::steps(bytes, source?)?)))
+            .or_else(|| Shuffle::pack(bytes))
+    }
+
+    /// Each byte joins the first group that still has a simple plan with it.
+    fn merge(bytes: &[Option<u32>]) -> Option<Shuffle> {
+        let mut groups: Vec<Lanes> = Vec::new();
+        for (index, &byte) in bytes.iter().enumerate().filter(|byte| byte.1.is_some()) {
+            let takes = |group: &mut Lanes| {
+                group[index] = byte;
+                group[index] = byte.filter(|_| Shuffle::simple(group).is_some());
+                group[index].is_some()
+            };
+            if !groups.iter_mut().any(takes) {
+                (groups.len() < MAX_GROUPS).then_some(())?;
+                groups.push((0..16).map(|other| byte.filter(|_| other == index)).collect());
+            }
+        }
+        Some(Shuffle::Merge(groups))
     }
 
     fn weave(bytes: &[Option<u32>]) -> Option<Shuffle> {
@@ -99,7 +128,7 @@ impl Shuffle {
         Some(Shuffle::Pack(size, sources.map(|source| source as usize)))
     }
 
-    fn steps(bytes: &[Option<u32>], words: Option<&[Option<u32>]>, source: u32) -> Option<SmallVec<[(Code, i64); 3]>> {
+    fn steps(bytes: &[Option<u32>], source: u32) -> Option<Steps> {
         if let Some(distance) =
             (-15..16).find(|&distance| matches(bytes, |byte| (16 * source + byte).wrapping_add_signed(distance)))
         {
@@ -107,22 +136,40 @@ impl Shuffle {
                 [(if distance > 0 { RightBytes } else { LeftBytes }, distance.abs().into())].into_iter().collect(),
             );
         }
+        // Either byte of each word may first move to the other's place.
+        let moved = |from: u32| {
+            let crosses = bytes
+                .iter()
+                .zip(0..)
+                .all(|(byte, index)| byte.is_none_or(|byte| byte % 2 == from && index % 2 != from));
+            widened(&bytes.iter().map(|byte| byte.map(|byte| byte ^ 1)).collect::<Lanes>()).filter(|_| crosses)
+        };
+        let (first, words) = match widened(bytes) {
+            Some(words) => (None, words),
+            None => [(Left16, 0), (Right16, 1)]
+                .into_iter()
+                .find_map(|(code, from)| Some((Some((code, 8)), moved(from)?)))?,
+        };
         // Each half of the result may take its words from one half of the source.
-        let (low, high) = words?.split_at(4);
+        let (low, high) = words.split_at(4);
         let halves = [group_of(low, 4)? % 2, group_of(high, 4)? % 2];
         let steps = [
             (Shuffle32, control(&[0, 1, 2, 3].map(|lane| Some(2 * halves[lane / 2] + lane as u32 % 2)))),
             (ShuffleLow16, control(low)),
             (ShuffleHigh16, control(high)),
         ];
-        Some(steps.into_iter().filter(|step| step.1 != control(&[None; 4])).collect())
+        Some(first.into_iter().chain(steps.into_iter().filter(|step| step.1 != control(&[None; 4]))).collect())
     }
 }
 
 impl Lower<'_, '_> {
     pub fn shuffle_vector(&mut self, first: Value, second: Value, mask: Value) -> VReg {
-        let (lanes, sources) = (shuffle_lanes(self.body.constants(), mask), [first, second]);
-        match Shuffle::plan(&lanes, self.features).expect("the shuffle is legal") {
+        let plan = Shuffle::plan(&shuffle_lanes(self.body.constants(), mask), self.features);
+        self.follow(plan.expect("the shuffle is legal"), [first, second])
+    }
+
+    fn follow(&mut self, plan: Shuffle, sources: [Value; 2]) -> VReg {
+        match plan {
             Shuffle::Steps(source, steps) => {
                 let source = self.reg(sources[source]);
                 steps.into_iter().fold(source, |value, (code, control)| self.with_number(code, 0, value, control))
@@ -132,19 +179,18 @@ impl Lower<'_, '_> {
                 self.combine(code, even, odd)
             }
             Shuffle::Quarters(lanes) => self.shuffle_quarters(sources, &lanes),
-            Shuffle::Pack(size, [low, high]) => {
-                // The instructions saturate, so each lane is first made to fit.
-                let mut narrowed = |source: usize| {
-                    let value = self.reg(sources[source]);
-                    if size == 1 {
-                        return self.op(VectorAnd, 0, &[value.into(), self.splat_literal(2, 0xff)]);
-                    }
-                    let raised = self.with_number(Left32, 0, value, 16);
-                    self.with_number(RightSigned32, 0, raised, 16)
+            Shuffle::Pack(size, halves) => self.pack(size as u8, halves.map(|half| sources[half])),
+            Shuffle::Merge(groups) => {
+                let part = |bytes: Lanes| {
+                    let value = self.follow(Shuffle::simple(&bytes).expect("a group has a plan"), sources);
+                    let kept = self.byte_literal(bytes.iter().map(|byte| -i64::from(byte.is_some())));
+                    self.op(VectorAnd, 0, &[value.into(), kept])
                 };
-                let first = narrowed(low);
-                let second = if high == low { first } else { narrowed(high) };
-                self.combine(if size == 1 { PackUnsigned16 } else { PackSigned32 }, first, second)
+                let parts: SmallVec<[VReg; MAX_GROUPS]> = groups.into_iter().map(part).collect();
+                parts
+                    .into_iter()
+                    .reduce(|first, second| self.combine(VectorOr, first, second))
+                    .expect("there is a group")
             }
             Shuffle::SplatByte(byte) => {
                 let mut value = self.reg(sources[byte as usize / 16]);
@@ -167,6 +213,42 @@ impl Lower<'_, '_> {
         }
     }
 
+    /// Narrows lanes to `size` bytes. The instructions saturate, so a lane that may not fit is first made to.
+    fn pack(&mut self, size: u8, sources: [Value; 2]) -> VReg {
+        let (signed, usual) = if size == 1 { (PackSigned16, PackUnsigned16) } else { (PackSigned32, PackSigned32) };
+        let passed = if size == 1 { Range::unsigned(1) } else { Range::signed(2) };
+        if let [Some((first, limits)), Some((second, same))] = sources.map(|source| self.clamped(source, 2 * size))
+            && limits == same
+            && (limits == passed || size == 2 && limits.is_within(passed))
+        {
+            let (first, second) = (self.reg(first), self.reg(second));
+            let packed = self.combine(usual, first, second);
+            let steps = [(MaxSigned16, limits.0), (MinSigned16, limits.1)].into_iter().filter(|_| limits != passed);
+            return steps.fold(packed, |value, (code, bound)| self.with_splat(code, value, 2, bound));
+        }
+        let ranges = sources.map(|source| self.lane_range(source, 2 * size));
+        let is_signed = ranges.iter().all(|range| range.is_within(Range::signed(size)));
+        let mut narrowed = |half: usize| {
+            let value = self.reg(sources[half]);
+            match size {
+                _ if is_signed || ranges[half].is_within(passed) => value,
+                1 => self.with_splat(VectorAnd, value, 2, 0xff),
+                _ => {
+                    [Left32, RightSigned32].into_iter().fold(value, |value, code| self.with_number(code, 0, value, 16))
+                }
+            }
+        };
+        let first = narrowed(0);
+        let second = if sources[0] == sources[1] { first } else { narrowed(1) };
+        self.combine(if is_signed { signed } else { usual }, first, second)
+    }
+
+    fn byte_literal(&self, bytes: impl Iterator<Item = i64>) -> Input {
+        let constants = self.body.constants();
+        let bytes: SmallVec<[Value; 16]> = bytes.map(|byte| constants.int(Type::I8, byte)).collect();
+        in_literal(constants.aggregate(Type::vector(Type::I8, 16), &bytes))
+    }
+
     /// `shufps` takes its low half from one register and its high half from another.
     fn shuffle_quarters(&mut self, sources: [Value; 2], lanes: &[Option<u32>]) -> VReg {
         let join = |lower: &mut Self, low: VReg, high: VReg, lanes: &[Option<u32>]| {
@@ -184,12 +266,8 @@ impl Lower<'_, '_> {
 
     /// The bytes that come from one source, and zeros for the rest.
     fn gather_bytes(&mut self, value: Value, source: u32, bytes: &[Option<u32>]) -> VReg {
-        let constants = self.body.constants();
-        let index = |byte: &Option<u32>| {
-            constants.int(Type::I8, byte.filter(|byte| byte / 16 == source).map_or(-1, |byte| (byte % 16).into()))
-        };
-        let indices = constants.aggregate(Type::vector(Type::I8, 16), &bytes.iter().map(index).collect::<Vec<_>>());
-        let value = self.reg(value);
-        self.op(Shuffle8, 0, &[value.into(), in_literal(indices)])
+        let index = |byte: &Option<u32>| byte.filter(|byte| byte / 16 == source).map_or(-1, |byte| (byte % 16).into());
+        let inputs = [self.reg(value).into(), self.byte_literal(bytes.iter().map(index))];
+        self.op(Shuffle8, 0, &inputs)
     }
 }

@@ -1,10 +1,12 @@
 //! Operations on each lane of a vector. A vector of `i1` has lanes of all ones or all zeros that fill the register.
 
 use irkit_codegen::machine::VReg;
+use irkit_codegen::select::uniform_lane;
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::build::{Input, Lower};
 use super::float::{in_literal, mask_predicate};
+use super::ranges::Range;
 use crate::features::Features;
 use crate::rows::Code::{self, *};
 
@@ -50,7 +52,7 @@ impl Lower<'_, '_> {
         }
     }
 
-    fn with_splat(&mut self, code: Code, value: VReg, size: u8, number: i64) -> VReg {
+    pub fn with_splat(&mut self, code: Code, value: VReg, size: u8, number: i64) -> VReg {
         self.op(code, 0, &[value.into(), self.splat_literal(size, number)])
     }
 
@@ -63,11 +65,12 @@ impl Lower<'_, '_> {
         let size = lane_size(ty);
         match (op, operands) {
             (Op::Binary(op), &[left, right]) if op.is_float() => self.float_arithmetic(op, ty, left, right),
-            (Op::Binary(op), &[value, amount]) if op.is_shift() => {
-                let amount =
-                    self.body.constants().splat_element(amount).and_then(|amount| self.integer(amount)).unwrap_or(0);
-                let value = self.reg(value);
-                self.shift_lanes(op, size, value, amount & (8 * i64::from(size) - 1))
+            (Op::Binary(op), &[value, amounts]) if op.is_shift() => {
+                let (value, amount) = (self.reg(value), uniform_lane(self.body, amounts).expect("the shift is legal"));
+                match self.integer(amount).or(amounts.is_constant().then_some(0)) {
+                    Some(amount) => self.shift_lanes(op, size, value, amount & (8 * i64::from(size) - 1)),
+                    None => self.shift_lanes_by(op, size, value, amount),
+                }
             }
             (Op::Binary(op), &[left, right]) => self.integer_lanes(op, size, left, right),
             (Op::FNeg, &[value]) => self.negate_float(value),
@@ -77,16 +80,22 @@ impl Lower<'_, '_> {
                 let mask = self.reg(mask);
                 self.blend(mask, if_set, if_clear)
             }
+            (Op::Cast(CastOp::Trunc), &[value]) if self.lane_range(value, size).is_within(Range(-1, 0)) => {
+                self.reg(value)
+            }
             (Op::Cast(op), &[value]) => {
-                let value = self.reg(value);
+                let (is_from_longs, value) = (lane_size(self.type_of(value)) == 4, self.reg(value));
+                let mut convert = |code| self.op(code, 0, &[value.into()]);
                 match op {
                     CastOp::ZExt => self.with_splat(VectorAnd, value, size, 1),
                     CastOp::Trunc => {
                         let (bits, zeros) = (self.with_splat(VectorAnd, value, size, 1), self.op(VectorZeros, 0, &[]));
                         self.combine(by_size(size, &[Sub8, Sub16, Sub32, Sub64]), zeros, bits)
                     }
-                    CastOp::SIToFP => self.op(PackedFromIntegers, 0, &[value.into()]),
-                    CastOp::FPToSI => self.op(PackedToIntegers, 0, &[value.into()]),
+                    CastOp::SIToFP => convert(if size == 4 { PackedFromIntegers } else { IntegersToDoubles }),
+                    CastOp::FPToSI => convert(if is_from_longs { PackedToIntegers } else { DoublesToIntegers }),
+                    CastOp::FPExt => convert(FloatsToDoubles),
+                    CastOp::FPTrunc => convert(DoublesToFloats),
                     _ => value,
                 }
             }
@@ -104,15 +113,82 @@ impl Lower<'_, '_> {
         if size == 1 { self.with_splat(VectorAnd, shifted, 1, kept) } else { shifted }
     }
 
+    fn shift_lanes_by(&mut self, op: BinaryOp, size: u8, value: VReg, amount: Value) -> VReg {
+        let codes: &[Code] = match op {
+            BinaryOp::Shl => &[Left16Any, Left32Any, Left64Any],
+            BinaryOp::LShr => &[Right16Any, Right32Any, Right64Any],
+            _ => &[RightSigned16Any, RightSigned32Any],
+        };
+        let amount = self.extend(amount, false, 4);
+        let amount = self.op(FloatFromBits, 4, &[amount.into()]);
+        self.combine(by_size(size / 2, codes), value, amount)
+    }
+
+    /// `pmaddwd` adds the products of the two halves of each lane. With a zero in one, that is the other's product.
+    fn multiply_halves(&mut self, left: Value, right: Value) -> Option<VReg> {
+        let ranges = [left, right].map(|value| self.lane_range(value, 4));
+        ranges.iter().all(|range| range.is_within(Range::signed(2))).then_some(())?;
+        let mut first = self.reg(left);
+        if ranges.iter().all(|range| range.0 < 0) {
+            first = self.with_splat(VectorAnd, first, 4, 0xffff);
+        }
+        let second = self.vector_source(right);
+        Some(self.op(MultiplyPairs16, 0, &[first.into(), second]))
+    }
+
+    pub fn splat_number(&self, value: Value) -> Option<i64> {
+        self.body.constants().as_i64(self.body.constants().splat_element(value)?)
+    }
+
+    fn sides(&self, value: Value, op: BinaryOp) -> Option<[Value; 2]> {
+        self.body.definition(value).filter(|found| found.0 == Op::Binary(op))?.1.try_into().ok()
+    }
+
+    /// `a` and `b` of `(a | b) - ((a ^ b) >> 1)`.
+    fn averaged(&self, either: Value, half: Value) -> Option<[Value; 2]> {
+        let [different, amount] = self.sides(half, BinaryOp::LShr)?;
+        let terms = self.sides(either, BinaryOp::Or).filter(|_| self.splat_number(amount) == Some(1))?;
+        (self.sides(different, BinaryOp::Xor)? == terms).then_some(terms)
+    }
+
+    /// A vector with the top bit of each lane changed, which makes an unsigned compare a signed one.
+    fn flip_signs(&mut self, value: Value, size: u8) -> VReg {
+        let sign = i64::MIN >> (64 - 8 * size);
+        if let Some(number) = self.splat_number(value) {
+            return self.op(VectorMove, 0, &[self.splat_literal(size, number ^ sign)]);
+        }
+        let value = self.reg(value);
+        self.with_splat(VectorXor, value, size, sign)
+    }
+
     fn integer_lanes(&mut self, op: BinaryOp, size: u8, left: Value, right: Value) -> VReg {
         let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
+        let is_ones = |value| self.splat_number(value) == Some(-1);
+        let inverted = |value| self.sides(value, BinaryOp::Xor).filter(|sides| is_ones(sides[1])).map(|sides| sides[0]);
+        let (code, [left, right]) = match op {
+            BinaryOp::And if let Some(mask) = inverted(left) => (Some(VectorAndNot), [mask, right]),
+            BinaryOp::And if let Some(mask) = inverted(right) => (Some(VectorAndNot), [mask, left]),
+            BinaryOp::Sub
+                if size <= 2
+                    && let Some(terms) = self.averaged(left, right) =>
+            {
+                (Some(by_size(size, &[Average8, Average16])), terms)
+            }
+            _ => (None, [left, right]),
+        };
         let code = match op {
+            _ if let Some(code) = code => code,
             BinaryOp::And => VectorAnd,
             BinaryOp::Or => VectorOr,
             BinaryOp::Xor => VectorXor,
             BinaryOp::Add => by_size(size, &[Add8, Add16, Add32, Add64]),
             BinaryOp::Sub => by_size(size, &[Sub8, Sub16, Sub32, Sub64]),
             _ if size == 2 => Multiply16,
+            _ if size == 4
+                && let Some(product) = self.multiply_halves(left, right) =>
+            {
+                return product;
+            }
             _ if size == 4 && self.features.contains(Features::SSE4_1) => Multiply32,
             _ => {
                 let (left, right) = (self.reg(left), self.reg(right));
@@ -145,6 +221,22 @@ impl Lower<'_, '_> {
     fn compare_integer_lanes(&mut self, predicate: IntPredicate, size: u8, left: Value, right: Value) -> VReg {
         use IntPredicate::*;
         match predicate {
+            Ule | Uge
+                if let Some(code) = lanewise_intrinsic(
+                    if predicate == Ule { Intrinsic::Umin } else { Intrinsic::Umax },
+                    size,
+                    self.features,
+                ) =>
+            {
+                let (left, right) = (self.reg(left), self.vector_source(right));
+                let extreme = self.op(code, 0, &[left.into(), right]);
+                self.combine(by_size(size, &[Equal8, Equal16, Equal32]), extreme, left)
+            }
+            Ult if size == 1
+                && let Some(limit) = self.splat_number(right).filter(|&limit| limit != 0) =>
+            {
+                self.compare_integer_lanes(Ule, size, left, self.body.constants().int(self.type_of(left), limit - 1))
+            }
             Slt | Ult => self.compare_integer_lanes(predicate.swapped(), size, right, left),
             Ne | Sge | Sle | Uge | Ule => {
                 let opposite = self.compare_integer_lanes(predicate.inverse(), size, left, right);
@@ -164,11 +256,11 @@ impl Lower<'_, '_> {
                 let inputs = [self.reg(left).into(), self.vector_source(right)];
                 self.op(by_size(size, &codes), 0, &inputs)
             }
+            Ugt if [left, right].iter().all(|&side| self.lane_range(side, size).0 >= 0) => {
+                self.compare_integer_lanes(Sgt, size, left, right)
+            }
             Ugt => {
-                let [left, right] = [left, right].map(|value| {
-                    let value = self.reg(value);
-                    self.with_splat(VectorXor, value, size, i64::MIN >> (64 - 8 * size))
-                });
+                let [left, right] = [left, right].map(|value| self.flip_signs(value, size));
                 self.combine(by_size(size, &[Greater8, Greater16, Greater32, Greater64]), left, right)
             }
         }

@@ -3,6 +3,7 @@
 mod constrained;
 mod float;
 mod integer;
+mod masks;
 mod vector;
 
 use irkit_ir::Intrinsic::{self, *};
@@ -62,6 +63,7 @@ impl Legalizer<'_> {
         let expanded = self
             .general_intrinsic(intrinsic, site.ty, arguments)
             .or_else(|| self.constrained(intrinsic, site.ty, arguments))
+            .or_else(|| self.mask_intrinsic(intrinsic, site.ty, arguments))
             .or_else(|| self.vector_intrinsic(intrinsic, site, arguments))
             .or_else(|| self.integer_intrinsic(intrinsic, site.ty, arguments))
             .or_else(|| self.float_intrinsic(intrinsic, site.ty, arguments));
@@ -117,6 +119,20 @@ impl Legalizer<'_> {
             Memcpy | MemcpyInline | Memmove | Memset | MemsetInline => {
                 self.bulk_memory(intrinsic, arguments);
                 Value::NULL
+            }
+            ExperimentalMemsetPattern => self.fill_with_pattern(arguments),
+            MemcpyElementUnorderedAtomic | MemmoveElementUnorderedAtomic | MemsetElementUnorderedAtomic => {
+                let (name, unit) = (intrinsic.name().replace('.', "_"), self.constants.as_u64(arguments[3])?);
+                let source = if intrinsic == MemsetElementUnorderedAtomic {
+                    self.resize(arguments[1], Type::I32, false)
+                } else {
+                    arguments[1]
+                };
+                self.runtime(
+                    &format!("__{name}_{unit}"),
+                    ty,
+                    &[arguments[0], source, self.resize(arguments[2], self.word, false)],
+                )
             }
             VaCopy => self.intrinsic(
                 MemcpyInline,

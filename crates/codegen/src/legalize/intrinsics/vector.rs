@@ -1,7 +1,7 @@
 //! Intrinsics on vectors.
 
 use irkit_ir::Intrinsic::{self, *};
-use irkit_ir::{Align, BinaryOp, Flags, IntPredicate, Op, Type, Value};
+use irkit_ir::{BinaryOp, Flags, Type, Value};
 
 use crate::legalize::forms::{Form, lane_count};
 use crate::legalize::{Legalizer, Site, Values};
@@ -82,17 +82,15 @@ impl Legalizer<'_> {
                 )
             }
             Stepvector => self.steps(ty),
-            GetActiveLaneMask => {
-                let left = self.apply(UsubSat, &[arguments[1], arguments[0]]);
-                self.vector_of(
-                    ty,
-                    &(0..lane_count(ty))
-                        .map(|lane| self.icmp_int(IntPredicate::Ugt, left, lane.into()))
-                        .collect::<Values>(),
-                )
+            VectorPartialReduceAdd | VectorPartialReduceFadd => {
+                let (op, count) = (if ty.scalar().is_int() { BinaryOp::Add } else { BinaryOp::FAdd }, lane_count(ty));
+                let starts = (0..self.type_of(arguments[1]).lanes()?).step_by(count as usize);
+                starts.fold(arguments[0], |sum, start| self.binary(op, sum, self.slice(arguments[1], start, count)))
             }
-            MaskedLoad | MaskedGather | MaskedExpandload | MaskedStore | MaskedScatter | MaskedCompressstore => {
-                self.masked(intrinsic, ty, arguments)?
+            ExperimentalGetVectorLength if arguments[2] == Value::FALSE => {
+                let wide = Type::int(self.width_of(arguments[0]).max(32));
+                let counts = [0, 1].map(|index| self.resize(arguments[index], wide, false));
+                self.resize(self.apply(Umin, &counts), ty, false)
             }
             _ if !arguments.iter().any(|&argument| self.type_of(argument).is_vector()) || !is_lanewise(intrinsic) => {
                 return None;
@@ -101,6 +99,12 @@ impl Legalizer<'_> {
             // These expand into operations that whole vectors have.
             Smin | Smax | Umin | Umax | Abs | UaddSat | UsubSat | SaddSat | SsubSat if self.is_legal(ty) => {
                 return None;
+            }
+            Smin | Smax | Umin | Umax | Abs | UaddSat | UsubSat | SaddSat | SsubSat | Fabs | Copysign | Fmuladd
+                if let Form::Widened(wide) = self.form(ty) =>
+            {
+                let parts: Values = arguments.iter().map(|&argument| self.part(argument, 0)).collect();
+                self.assemble(ty, &[self.intrinsic(intrinsic, wide, &parts)])
             }
             Fmuladd if self.is_legal(ty) => {
                 self.binary(BinaryOp::FAdd, self.binary(BinaryOp::FMul, arguments[0], arguments[1]), arguments[2])
@@ -164,34 +168,6 @@ impl Legalizer<'_> {
                 )
             }),
         )
-    }
-
-    /// A lane that is switched off reads or writes a temporary, so no branch is needed.
-    fn masked(&self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Option<Value> {
-        let is_load = ty != Type::VOID;
-        let &[first, second, third] = arguments else { return None };
-        let (data, mut pointer, mask) = if is_load { (third, first, second) } else { (first, second, third) };
-        let element =
-            Some(self.type_of(data).scalar()).filter(|&element| self.layout.bits(element).is_multiple_of(8))?;
-        let (size, (spare, _)) = (self.layout.store_size(element), self.temporary(element));
-        let access = |lane: u32| {
-            let (is_on, value) = (self.lane(mask, lane), self.lane(data, lane));
-            let address = match intrinsic {
-                MaskedGather | MaskedScatter => self.lane(pointer, lane),
-                MaskedLoad | MaskedStore => self.offset(pointer, u64::from(lane) * size),
-                _ => {
-                    let next = self.select(is_on, self.offset(pointer, size), pointer);
-                    std::mem::replace(&mut pointer, next)
-                }
-            };
-            let address = self.select(is_on, address, spare);
-            match is_load {
-                true => self.select(is_on, self.load(element, address, Align::ONE), value),
-                false => self.emit(Op::Store(irkit_ir::Access::plain(Align::ONE)), Type::VOID, &[value, address]),
-            }
-        };
-        let lanes: Values = (0..lane_count(self.type_of(data))).map(access).collect();
-        Some(if is_load { self.vector_of(ty, &lanes) } else { Value::NULL })
     }
 }
 
