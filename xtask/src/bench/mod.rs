@@ -1,7 +1,9 @@
 //! `cargo xtask bench`: irkit and the installed LLVM do the same jobs in one run, and the figures are printed as
 //! Markdown tables. Each benchmark is one file and one row of [`BENCHMARKS`].
 
+mod code;
 mod filecheck;
+mod front_ends;
 mod llc;
 mod lsp;
 mod measure;
@@ -29,7 +31,10 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("read", read::run),
     ("llc-O0", |bench| llc::run(bench, "-O0")),
     ("llc-O2", |bench| llc::run(bench, "-O2")),
+    ("targets", llc::run_other_targets),
     ("opt-O2", opt::run),
+    ("pipeline", opt::run_pipeline),
+    ("front-ends", front_ends::run),
     ("filecheck", filecheck::run),
     ("xref", xref::run),
     ("lsp", lsp::run),

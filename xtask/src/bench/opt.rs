@@ -1,32 +1,45 @@
-//! Optimizing whole programs as clang hands them over. LLVM's back end compiles both results, to compare their sizes.
+//! Optimizing whole programs as clang hands them over, alone and followed by code generation.
 
 use anyhow::Result;
 
-use super::llc::code_bytes;
+use super::code::{self, Totals};
 use super::measure::{self, Job};
 use super::programs::{self, Format};
-use super::{Bench, llvm, table};
+use super::{Bench, llc, llvm, table};
 
+/// LLVM's back end compiles both results, so that only the optimizers are compared.
 pub fn run(bench: &Bench) -> Result<()> {
-    table::start("`opt -O2 -S`, beside LLVM", &["Code size"]);
+    table::start("`opt -O2 -S`, beside LLVM", &code::COLUMNS);
     let outputs = ["irkit.ll", "llvm.ll"].map(|name| bench.folder.join(name));
-    let size_cell = |[ours, theirs]: [f64; 2]| [table::pair(ours / 1e3, theirs / 1e3, "kB")];
-    let (mut rows, mut all_code) = (Vec::new(), [0.0; 2]);
+    let (mut rows, mut totals) = (Vec::new(), Totals::default());
     for program in programs::chosen(bench) {
         let module = program.module(bench, programs::UNOPTIMIZED, Format::Text)?;
         let [ours, theirs] = bench.both("opt", &["-O2".into(), "-S".into(), (&module).into(), "-o".into()]);
         let costs = measure::costs(bench, &[ours.with([&outputs[0]]), theirs.with([&outputs[1]])])?;
-        let mut code = [0.0; 2];
-        for (side, output) in outputs.iter().enumerate() {
-            let object = output.with_extension("o");
-            let llc = Job::new(llvm("llc")).with(["-O2", "-relocation-model=pic", "-filetype=obj", "-o"]);
-            llc.with([&object, output]).output()?;
-            code[side] = code_bytes(&object)?;
-            all_code[side] += code[side];
+        for (output, object) in outputs.iter().zip(&code::objects(bench)) {
+            llc::to_object(Job::new(llvm("llc")), "-O2").with(["-o"]).with([object, output]).output()?;
         }
-        table::row(&programs::label(program, &module, Format::Text)?, costs, &size_cell(code));
+        table::row(&programs::label(program, &module, Format::Text)?, costs, &totals.add(bench, program)?);
         rows.push(costs);
     }
-    table::total("all", &rows, &size_cell(all_code));
+    table::total("all", &rows, &totals.cells());
+    Ok(())
+}
+
+/// Each side's own `opt` and `llc`, with bitcode between them.
+pub fn run_pipeline(bench: &Bench) -> Result<()> {
+    table::start("`opt -O2` and then `llc -O2`, beside LLVM", &code::COLUMNS);
+    let outputs = ["irkit.bc", "llvm.bc"].map(|name| bench.folder.join(name));
+    let (mut rows, mut totals) = (Vec::new(), Totals::default());
+    for program in programs::chosen(bench) {
+        let module = program.module(bench, programs::UNOPTIMIZED, Format::Text)?;
+        let [ours, theirs] = bench.both("opt", &["-O2".into(), (&module).into(), "-o".into()]);
+        let optimizing = measure::costs(bench, &[ours.with([&outputs[0]]), theirs.with([&outputs[1]])])?;
+        let compiling = llc::compile(bench, "-O2", [&outputs[0], &outputs[1]])?;
+        let costs = [0, 1].map(|side| optimizing[side].then(compiling[side]));
+        table::row(&programs::label(program, &module, Format::Text)?, costs, &totals.add(bench, program)?);
+        rows.push(costs);
+    }
+    table::total("all", &rows, &totals.cells());
     Ok(())
 }

@@ -61,6 +61,11 @@ impl Format {
     }
 }
 
+/// A file of the few sources that the benchmarks bring themselves.
+pub fn own_source(name: &str) -> PathBuf {
+    process::workspace().join("xtask/programs").join(name)
+}
+
 pub fn names() -> impl Iterator<Item = &'static str> {
     PROGRAMS.iter().map(|program| program.name)
 }
@@ -79,11 +84,17 @@ pub fn label(program: &Program, module: &Path, format: Format) -> Result<String>
 impl Program {
     /// The whole program for x86-64, as clang emits it at a level such as `-O0`.
     pub fn module(&self, bench: &Bench, level: &str, format: Format) -> Result<PathBuf> {
-        let folder = bench.folder.join(format!("{}-{}{level}", self.package, self.version));
+        self.module_for(bench, &["--target=x86_64-linux-gnu"], level, format)
+    }
+
+    /// The same for the target that these flags of clang choose.
+    pub fn module_for(&self, bench: &Bench, target: &[&str], level: &str, format: Format) -> Result<PathBuf> {
+        let triple = target[0].trim_start_matches("--target=");
+        let folder = bench.folder.join(format!("{}-{}-{triple}{level}", self.package, self.version));
         let (text, bitcode) = (folder.join(format!("{}.ll", self.name)), folder.join(format!("{}.bc", self.name)));
         if !text.exists() {
             eprintln!("Compiling {} to IR with clang {level}", self.name);
-            let parts = self.compile(&folder, level)?;
+            let parts = self.compile(&folder, target, level)?;
             Job::new(llvm("llvm-link")).with(parts).with(["-o"]).with([&bitcode]).output()?;
             // The text is the sign that the work is done, so it appears whole or not at all.
             let unfinished = folder.join("unfinished.ll");
@@ -96,7 +107,7 @@ impl Program {
         })
     }
 
-    fn compile(&self, folder: &Path, level: &str) -> Result<Vec<PathBuf>> {
+    fn compile(&self, folder: &Path, target: &[&str], level: &str) -> Result<Vec<PathBuf>> {
         let parts = folder.join("parts");
         fs::create_dir_all(&parts)?;
         let sources = self.download(folder)?.join(self.folder);
@@ -111,7 +122,8 @@ impl Program {
         let level_flags: &[&str] =
             if level == UNOPTIMIZED { &["-O2", "-Xclang", "-disable-llvm-passes"] } else { &[level] };
         let clang = Job::new(llvm("clang"))
-            .with(["--target=x86_64-linux-gnu", "-w", "-fPIE", "-emit-llvm", "-c"])
+            .with(target)
+.with(["-w", "-fPIE", "-emit-llvm", "-c"])
             .with(level_flags);
         let compile_file = |file: &String| {
             let part = parts.join(file).with_extension("bc");
