@@ -18,7 +18,9 @@ enum Language {
 /// What the front end emits at a level, which is kept for later runs.
 fn module(bench: &Bench, language: Language, level: &str, debug: &str) -> Result<PathBuf> {
     let (source, compiler) = match language {
-        Language::Cxx => ("routes.cpp", Job::new(llvm("clang")).with(["-std=c++20", "-fPIE", "-c", "-emit-llvm", level])),
+        Language::Cxx => {
+            ("routes.cpp", Job::new(llvm("clang")).with(["-std=c++20", "-fPIE", "-c", "-emit-llvm", level]))
+        }
         Language::Rust => {
             let flags = ["--edition=2024", "-Clto=fat", "-Ccodegen-units=1", "--emit=llvm-bc"];
             ("ledger.rs", Job::new("rustc").with(flags).with([format!("-Copt-level={}", &level[2..])]))

@@ -37,7 +37,8 @@ pub fn run(bench: &Bench, level: &str) -> Result<()> {
         rows.push(costs);
     }
     table::total("all", &rows, &totals.cells());
-    let from_bitcode = |program: &programs::Program| compile(bench, level, [&program.module(bench, level, Format::Bitcode)?; 2]);
+    let from_bitcode =
+        |program: &programs::Program| compile(bench, level, [&program.module(bench, level, Format::Bitcode)?; 2]);
     let rows: Vec<_> = programs::chosen(bench).map(from_bitcode).collect::<Result<_>>()?;
     table::total("all, from bitcode", &rows, &totals.cells());
     Ok(())

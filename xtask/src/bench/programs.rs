@@ -121,10 +121,7 @@ impl Program {
         files.sort();
         let level_flags: &[&str] =
             if level == UNOPTIMIZED { &["-O2", "-Xclang", "-disable-llvm-passes"] } else { &[level] };
-        let clang = Job::new(llvm("clang"))
-            .with(target)
-.with(["-w", "-fPIE", "-emit-llvm", "-c"])
-            .with(level_flags);
+        let clang = Job::new(llvm("clang")).with(target).with(["-w", "-fPIE", "-emit-llvm", "-c"]).with(level_flags);
         let compile_file = |file: &String| {
             let part = parts.join(file).with_extension("bc");
             let job = clang.clone().with(self.flags).with([file, "-o"]).with([&part]);
