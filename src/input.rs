@@ -17,6 +17,9 @@ use crate::cli::files;
 /// From this size on, mapping a file is cheaper than copying it.
 const MAPPED_BYTES: u64 = 256 << 10;
 
+/// About how much larger a module is in memory than as bitcode.
+const BITCODE_GROWTH: usize = 14;
+
 /// The options that every tool that reads IR has.
 #[derive(clap::Args, Clone, Default)]
 pub struct InputOptions {
@@ -87,6 +90,12 @@ pub struct Input {
 impl Input {
     pub fn open(path: &Path, options: &InputOptions) -> Result<Input> {
         Ok(Input::new(files::display_name(path), Bytes::of(path)?, options))
+    }
+
+    /// For a tool that does nothing but work on this input.
+    pub fn with_heap_prepared(self) -> Input {
+        crate::heap::expect(self.bytes.len().saturating_mul(if self.is_bitcode { BITCODE_GROWTH } else { 1 }));
+        self
     }
 
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Input {

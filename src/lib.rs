@@ -21,6 +21,7 @@
 
 mod backend;
 mod cli;
+mod heap;
 mod in_memory;
 mod input;
 mod library;

@@ -124,10 +124,16 @@ fn survives_round_trips(module: &Module) {
         let again = Module::parse("", bytes).unwrap_or_else(|error| panic!("its {form} is refused: {error}"));
         let again = again.to_string();
         // As in LLVM, bitcode gets today's data layout and attributes, and has no splat of an address.
-        let upgraded = ["target datalayout", "\"no-frame-pointer-elim", "\"null-pointer-is-valid", "splat (ptr"];
+        let upgraded = [
+            "target datalayout",
+            "\"no-frame-pointer-elim",
+            "\"null-pointer-is-valid",
+            "null_pointer_is_valid",
+            "splat (ptr",
+        ];
         let is_upgraded = |line: &str| form == "bitcode" && upgraded.iter().any(|old| line.contains(old));
         match text.lines().zip(again.lines()).find(|(before, after)| before != after) {
-            Some((before, _)) if is_upgraded(before) => {}
+            Some((before, after)) if is_upgraded(before) || is_upgraded(after) => {}
             Some((before, after)) => panic!("its {form} reads back otherwise:\n{before}\n{after}"),
             None => assert_eq!(text.len(), again.len(), "its {form} reads back with another length"),
         }

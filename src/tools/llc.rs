@@ -65,7 +65,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: Options = options::parse(arguments);
     let file_type = if options.filetype == Output::Asm { FileType::Assembly } else { FileType::Object };
     let job = Job { level: options.level, optimizes: false, file_type, default_relocation: RelocationModel::Static };
-    let output = options.code.compile(Input::open(&options.input, &options.reading)?, job)?;
+    let output = options.code.compile(Input::open(&options.input, &options.reading)?.with_heap_prepared(), job)?;
     if options.filetype != Output::Null {
         files::write(&options.output.clone().unwrap_or_else(|| options.default_output()), &output)?;
     }

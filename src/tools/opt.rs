@@ -61,7 +61,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     if let Some(listing) = options.passes.listing(&pipeline) {
         return files::write("-".as_ref(), listing.as_bytes()).map(|()| ExitCode::SUCCESS);
     }
-    let mut input = Input::open(&options.input, &options.reading)?;
+    let mut input = Input::open(&options.input, &options.reading)?.with_heap_prepared();
     input.options.triple = options.mtriple.as_ref().map(Symbol::new);
     input.options.drop_names = options.discard_value_names;
     input.options.drop_debug_info = options.strip_debug;

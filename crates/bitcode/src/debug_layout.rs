@@ -6,10 +6,11 @@
 
 use std::sync::LazyLock;
 
+use irkit_ir::Field;
 use irkit_ir::NodeKind::{self, *};
+use irkit_ir::metadata::schema::{FieldKind, FieldSchema};
 
 pub struct Layout {
-    pub kind: NodeKind,
     pub code: u32,
     /// The version bits of a current record.
     pub version: u64,
@@ -17,6 +18,10 @@ pub struct Layout {
     pub computed_sizes: u64,
     /// For each column, the index of its field, if it has one.
     pub columns: Vec<Option<usize>>,
+    /// The fields of a node that has no columns.
+    pub defaults: Box<[Field]>,
+    /// The fields that hold numbers of a limited range, each with its greatest.
+    pub limits: Vec<(usize, u64)>,
 }
 
 #[rustfmt::skip]
@@ -63,12 +68,20 @@ const ROWS: &[(NodeKind, u32, u64, u64, &str)] = &[
     (FixedPointType, 49, 0, 2, "tag name size align encoding flags kind factor"),
 ];
 
-static LAYOUTS: LazyLock<Vec<Layout>> = LazyLock::new(|| {
+/// By the number of the kind.
+static LAYOUTS: LazyLock<Vec<Option<Layout>>> = LazyLock::new(|| {
     let layout = |&(kind, code, version, computed_sizes, columns): &(NodeKind, u32, u64, u64, &str)| {
         let columns = columns.split_whitespace().map(|name| kind.field_index(name)).collect();
-        Layout { kind, code, version, computed_sizes, columns }
+        let defaults = kind.fields().iter().map(|field| field.default.map_or(Field::Null, Field::Int)).collect();
+        let limit = |(index, field): (usize, &FieldSchema)| match field.kind {
+            FieldKind::Named(family) => Some((index, family.limit())),
+            FieldKind::Unsigned(bits @ ..64) => Some((index, (1 << bits) - 1)),
+            _ => None,
+        };
+        let limits = kind.fields().iter().enumerate().filter_map(limit).collect();
+        Layout { code, version, computed_sizes, columns, defaults, limits }
     };
-    ROWS.iter().map(layout).collect()
+    NodeKind::ALL.iter().map(|&kind| ROWS.iter().find(|row| row.0 == kind).map(layout)).collect()
 });
 
 pub fn kind_of(code: u32) -> Option<NodeKind> {
@@ -77,7 +90,7 @@ pub fn kind_of(code: u32) -> Option<NodeKind> {
 
 /// The layout of a kind other than a tuple or an argument list.
 pub fn layout_of(kind: NodeKind) -> &'static Layout {
-    LAYOUTS.iter().find(|layout| layout.kind == kind).expect("the kind is specialized")
+    LAYOUTS[kind as usize].as_ref().expect("the kind is specialized")
 }
 
 /// The field that is the version bit worth 2.
@@ -113,6 +126,7 @@ pub const POINTER_AUTHENTICATION: [(&str, u32, u32); 5] = [
 ];
 
 /// The index of a field that a kind is known to have.
+#[inline(always)]
 pub fn index_of(kind: NodeKind, name: &str) -> usize {
     kind.field_index(name).expect("the schema has this field")
 }

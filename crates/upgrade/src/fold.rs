@@ -55,7 +55,10 @@ impl<'m> Folder<'m> {
         }
         let result = match constant {
             Constant::Expr(expr) if crosses_address_spaces(expr.op, constants.type_of(expr.operands[0]), expr.ty) => {
-                let cast = |cast, ty, value| constants.expr(Op::Cast(cast), Flags::empty(), ty, &[value]);
+                let cast = |cast, ty, value| match constants.is_zero(value) {
+                    true => constants.zero(ty),
+                    false => constants.expr(Op::Cast(cast), Flags::empty(), ty, &[value]),
+                };
                 cast(
                     CastOp::IntToPtr,
                     expr.ty,

@@ -35,7 +35,7 @@ pub(super) fn read(
     findings: &mut Findings,
 ) -> Result<Node> {
     let version = record.next()?;
-    let fields = kind.fields().iter().map(|field| field.default.map_or(Field::Null, Field::Int)).collect();
+    let fields = layout_of(kind).defaults.to_vec();
     let mut decoder = Decoder { module, items, findings, id, kind, version, columns: record.0.into(), fields };
     decoder.rearrange()?;
     decoder.read_columns()?;
@@ -56,6 +56,7 @@ impl Decoder<'_, '_> {
         self.fields[index_of(self.kind, name)] = value;
     }
 
+    #[inline(always)]
     fn number(&self, name: &str) -> u64 {
         self.fields[index_of(self.kind, name)].as_int().unwrap_or(0)
     }
@@ -132,14 +133,11 @@ impl Decoder<'_, '_> {
     }
 
     fn read_columns(&mut self) -> Result<()> {
-        let layout = layout_of(self.kind);
-        for (position, index) in layout.columns.iter().enumerate().take(self.columns.len()) {
-            if let &Some(index) = index {
-                self.fields[index] = self.read_column(
-                    &self.kind.fields()[index],
-                    self.columns[position],
-                    self.version & layout.computed_sizes != 0,
-                )?;
+        let (layout, schemas) = (layout_of(self.kind), self.kind.fields());
+        let has_computed_sizes = self.version & layout.computed_sizes != 0;
+        for (&index, &column) in layout.columns.iter().zip(&self.columns) {
+            if let Some(index) = index {
+                self.fields[index] = self.read_column(&schemas[index], column, has_computed_sizes)?;
             }
         }
         if let Some(index) = field_in_version(self.kind) {
@@ -148,6 +146,7 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn read_column(&self, schema: &FieldSchema, column: u64, has_computed_sizes: bool) -> Result<Field> {
         let is_optional = schema.presence == Presence::Optional;
         Ok(match schema.kind {
@@ -175,12 +174,9 @@ impl Decoder<'_, '_> {
     }
 
     fn check_ranges(&self) -> Result<()> {
-        let fits = |(schema, field): (&FieldSchema, &Field)| match (schema.kind, *field) {
-            (FieldKind::Named(family), Field::Int(number)) => number <= family.limit(),
-            (FieldKind::Unsigned(bits), Field::Int(number)) => number <= u64::MAX >> (64 - bits),
-            _ => true,
-        };
-        require(self.kind.fields().iter().zip(&self.fields).all(fits), "a number in debug information is out of range")
+        let fits =
+            |&(index, limit): &(usize, u64)| self.fields.get(index).and_then(|field| field.as_int()) <= Some(limit);
+        require(layout_of(self.kind).limits.iter().all(fits), "a number in debug information is out of range")
     }
 
     fn read_irregular(&mut self) -> Result<()> {

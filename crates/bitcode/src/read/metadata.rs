@@ -1,5 +1,7 @@
 //! Blocks of metadata. Nodes may refer to later ones, so a first pass numbers everything and a second builds the nodes.
 
+use std::sync::OnceLock;
+
 use irkit_ir::{Attachment, Field, MetadataOperand, Module, Node, NodeId, NodeKind, Symbol, Type, Value};
 
 use super::old_debug_info::Findings;
@@ -13,7 +15,7 @@ use crate::stream::{Bits, Fields, Record, Unopened};
 #[derive(Clone)]
 pub enum Item<'a> {
     /// A string, which is interned only if it is used.
-    Text(&'a [u8]),
+    Text(&'a [u8], OnceLock<Symbol>),
     Operand(MetadataOperand),
 }
 
@@ -25,21 +27,28 @@ pub struct Items<'i, 'a> {
 }
 
 impl Items<'_, '_> {
-    pub fn operand(&self, number: u64) -> Result<MetadataOperand> {
+    #[inline]
+    fn item(&self, number: u64) -> Result<&Item<'_>> {
         let item = self.outer.get(number as usize).or_else(|| self.own.get(number as usize - self.outer.len()));
-        Ok(match item.or_invalid("metadata that does not exist is used")? {
-            Item::Text(text) => MetadataOperand::Field(Field::String(Symbol::new(text))),
-            Item::Operand(operand) => operand.clone(),
-        })
+        item.or_invalid("metadata that does not exist is used")
+    }
+
+    pub fn operand(&self, number: u64) -> Result<MetadataOperand> {
+        match self.item(number)? {
+            Item::Text(..) => self.field(number + 1).map(MetadataOperand::Field),
+            Item::Operand(operand) => Ok(operand.clone()),
+        }
     }
 
     /// Zero is null, and any other number is one too large.
+    #[inline]
     pub fn field(&self, number: u64) -> Result<Field> {
-        match number.checked_sub(1).map(|number| self.operand(number)).transpose()? {
-            None => Ok(Field::Null),
-            Some(MetadataOperand::Field(field)) => Ok(field),
-            Some(MetadataOperand::Value(value)) if value.is_constant() => Ok(Field::Constant(value)),
-            Some(_) => Err(invalid("a metadata node holds a value of a function")),
+        let Some(number) = number.checked_sub(1) else { return Ok(Field::Null) };
+        match *self.item(number)? {
+            Item::Operand(MetadataOperand::Field(field)) => Ok(field),
+            Item::Text(text, ref symbol) => Ok(Field::String(*symbol.get_or_init(|| Symbol::new(text)))),
+            Item::Operand(MetadataOperand::Value(value)) if value.is_constant() => Ok(Field::Constant(value)),
+            Item::Operand(_) => Err(invalid("a metadata node holds a value of a function")),
         }
     }
 
@@ -112,7 +121,7 @@ impl<'a> Loader<'_, 'a> {
         let mut lengths = Bits::new(lengths);
         for _ in 0..count {
             let string = bytes.split_off(..lengths.variable(6) as usize).filter(|_| !lengths.has_overrun());
-            self.own.push(Item::Text(string.or_invalid("a string reaches past its record")?));
+            self.own.push(Item::Text(string.or_invalid("a string reaches past its record")?, OnceLock::new()));
         }
         Ok(())
     }
@@ -184,7 +193,11 @@ pub(super) fn read_module_level<'a>(reader: &mut Reader<'a>, module: &mut Module
     let (items, mut name) = (Items { outer: &own, own: &[] }, Symbol::EMPTY);
     for (code, mut fields) in others.iter() {
         match code {
-            code::KIND => drop(reader.metadata_kinds.insert(fields.next()?, Symbol::new(fields.bytes()))),
+            code::KIND => {
+                let (number, name) = (fields.next()?, Symbol::new(fields.bytes()));
+                require(!name.is_empty(), "a kind of metadata has no name")?;
+                reader.metadata_kinds.insert(number, name);
+            }
             code::NAME => name = Symbol::new(fields.bytes()),
             code::NAMED => {
                 require(!name.is_empty(), "named metadata has no name")?;

@@ -186,8 +186,13 @@ impl Parser<'_, '_> {
         if ahead.peek() == b':' || place == Place::Call && ahead.eat(b'=') && ahead.peek() != b'"' {
             return Ok(false);
         }
+        let at = self.cursor.at;
         self.string()?;
         let value = if self.cursor.eat(b'=') { self.string_symbol()? } else { Symbol::EMPTY };
+        // Bitcode ends these strings with one.
+        if key.contains(&0) || value.as_bytes().contains(&0) {
+            return Err(Error::new(at, "an attribute cannot hold a NUL byte"));
+        }
         self.scratch.attributes.strings.push((Symbol::new(key), value));
         Ok(true)
     }
