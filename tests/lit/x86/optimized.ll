@@ -85,3 +85,21 @@ good:
 done:
   ret i64 %total
 }
+
+declare void @report(i32, i32, i32, i32)
+
+; CHECK-LABEL: shares_a_tail:
+; CHECK: callq report
+; CHECK-NOT: callq report
+; CHECK: .size shares_a_tail
+define i32 @shares_a_tail(i1 %which) {
+  br i1 %which, label %one, label %other
+one:
+  call void @fail()
+  call void @report(i32 1, i32 2, i32 3, i32 4)
+  ret i32 0
+other:
+  call i32 @work(i32 7)
+  call void @report(i32 1, i32 2, i32 3, i32 4)
+  ret i32 0
+}
