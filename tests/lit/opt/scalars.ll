@@ -51,3 +51,14 @@ yes:
 no:
   ret i32 7
 }
+
+; A division that may be inexact cannot stand for an exact one.
+; ORDER-LABEL: @accuracy(
+; ORDER-NEXT: %rough = fdiv float %x, %y{{$}}
+; ORDER: ret float %rough
+define float @accuracy(float %x, float %y, ptr %p) {
+  %rough = fdiv float %x, %y, !fpmath !{float 2.5}
+  store float %rough, ptr %p
+  %exact = fdiv float %x, %y
+  ret float %exact
+}

@@ -8,6 +8,12 @@ const PROTECTIONS: [AttrKind; 3] = [Ssp, SspStrong, SspReq];
 const SPREADING: [AttrKind; 2] = [NoImplicitFloat, SpeculativeLoadHardening];
 /// Strings that the caller takes on if it has none of its own.
 const SPREADING_STRINGS: [&str; 3] = ["probe-stack", "stack-probe-size", "no-jump-tables"];
+/// What code generation may assume of all floating-point code, which the caller keeps only if the callee allows it too.
+#[rustfmt::skip]
+const FLOAT_LICENCES: [&str; 6] = [
+    "approx-func-fp-math", "less-precise-fpmad", "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math",
+    "unsafe-fp-math",
+];
 const VECTOR_WIDTH: &str = "min-legal-vector-width";
 
 /// Whether code that was compiled for the callee's attributes means the same under the caller's.
@@ -50,6 +56,11 @@ pub fn inherit(mut caller: AttrSet, callee: AttrSet, may_spin: impl FnOnce() -> 
     }
     for kind in SPREADING.into_iter().filter(|&kind| callee.has(kind)) {
         caller = caller.with(kind, AttrValue::None);
+    }
+    for name in FLOAT_LICENCES {
+        if caller.string(name) == Some(b"true") && callee.string(name) != Some(b"true") {
+            caller = caller.with_string(Symbol::new(name), Symbol::new("false"));
+        }
     }
     let width = |set: AttrSet| std::str::from_utf8(set.string(VECTOR_WIDTH)?).ok()?.parse::<u32>().ok();
     let is_wider = width(caller).zip(width(callee)).is_some_and(|(own, needed)| own < needed);

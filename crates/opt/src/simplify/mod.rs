@@ -277,11 +277,14 @@ impl Walk<'_> {
     fn merge_promises(&mut self, kept: Inst, gone: Inst) {
         let flags = self.body[kept].flags & self.body[gone].flags;
         let mut lost = std::mem::replace(&mut self.body[kept].flags, flags) != flags;
-        let poisons = [KINDS.range, KINDS.nonnull, KINDS.align];
-        // With `!noundef`, a broken promise would have been undefined behavior already.
-        if !self.body.attachments(kept).is_empty() && self.body.attachment(kept, KINDS.noundef).is_none() {
+        if !self.body.attachments(kept).is_empty() {
+            // With `!noundef`, a broken promise would have been undefined behavior already.
+            let may_poison = self.body.attachment(kept, KINDS.noundef).is_none();
+            let must_agree = |kind| {
+                kind == KINDS.accuracy || may_poison && [KINDS.range, KINDS.nonnull, KINDS.align].contains(&kind)
+            };
             let others: SmallVec<[_; 4]> = self.body.attachments(gone).into();
-            lost |= retain_attachments(self.body, kept, |it| !poisons.contains(&it.kind) || others.contains(it));
+            lost |= retain_attachments(self.body, kept, |it| !must_agree(it.kind) || others.contains(it));
         }
         if lost {
             self.tables.knowledge.forget();
