@@ -12,7 +12,7 @@ use irkit_ir::verify::{BodyVerifier, VerifyError, verify_globals};
 use irkit_ir::{Body, GlobalId, Module, Symbol};
 use irkit_text::{Dialect, Options, Release, Spelling};
 
-use crate::cli::files;
+use crate::cli::{files, note};
 
 /// From this size on, mapping a file is cheaper than copying it.
 const MAPPED_BYTES: u64 = 256 << 10;
@@ -204,7 +204,7 @@ impl Input {
     }
 
     pub fn warn(&self, warning: &str) {
-        eprintln!("{}: warning: {warning}", self.name);
+        note!("{}: warning: {warning}", self.name);
     }
 
     fn show(&self, error: &irkit_text::Error) -> Error {

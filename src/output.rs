@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use irkit_ir::Module;
+use irkit_text::Spelling;
 
 use crate::cli::files;
 
@@ -16,7 +17,7 @@ pub struct OutputOptions {
     output: PathBuf,
     /// Write text instead of bitcode
     #[arg(short = 'S')]
-    text: bool,
+    pub text: bool,
     /// Write bitcode even to a terminal
     #[arg(short = 'f')]
     force: bool,
@@ -27,8 +28,15 @@ impl OutputOptions {
     pub fn write(&self, module: &Module) -> Result<()> {
         irkit_ir::verify::verify_module(module)
             .map_err(|error| anyhow!("the result would be invalid: {}", error.describe(module)))?;
-        let bytes =
-            if self.text { irkit_text::print_module(module) } else { bitcode(module, &self.output, self.force)? };
+        self.write_as(module, &Spelling::default())
+    }
+
+    pub fn write_as(&self, module: &Module, spelling: &Spelling) -> Result<()> {
+        let bytes = if self.text {
+            irkit_text::print_module_as(module, spelling)
+        } else {
+            bitcode(module, &self.output, self.force)?
+        };
         files::write(&self.output, &bytes)
     }
 }
@@ -43,11 +51,12 @@ pub fn bitcode(module: &Module, path: &Path, force: bool) -> Result<Vec<u8>> {
     Ok(irkit_bitcode::write(module))
 }
 
-/// The name of an output that is not given: that of the input with the suffix `to` in place of `from`, or else after it.
-pub fn default_name(input: &Path, from: &str, to: &str) -> PathBuf {
+/// The name of an output that is not given: that of the input with the suffix `to` in place of one of `from`, or
+/// else after it.
+pub fn default_name(input: &Path, from: &[&str], to: &str) -> PathBuf {
     match input.extension() {
         _ if files::is_standard_stream(input) => input.into(),
-        Some(suffix) if suffix == from => input.with_extension(to),
+        Some(suffix) if from.iter().any(|known| suffix == *known) => input.with_extension(to),
         _ => input.with_added_extension(to),
     }
 }

@@ -5,6 +5,15 @@ pub mod files;
 pub mod options;
 pub mod version;
 
+/// Prints a line on standard error. Unlike `eprintln!` it goes on if nobody reads it, so the exit status stays true.
+macro_rules! note {
+    ($($arguments:tt)*) => {{
+        use std::io::Write as _;
+        _ = writeln!(std::io::stderr(), $($arguments)*);
+    }};
+}
+pub(crate) use note;
+
 /// The triple of the machine that irkit runs on.
 pub fn host_triple() -> String {
     let system = if cfg!(target_vendor = "apple") { "apple-darwin" } else { "unknown-linux-gnu" };

@@ -2,8 +2,11 @@
 //! and a repeated option overrides its earlier use.
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 
 use clap::{Arg, ArgAction, Command, Parser};
+
+use super::{files, note};
 
 /// Parses a tool's arguments, the first of which is its name. Ends the process after `-help`, `-version` or a
 /// usage error.
@@ -17,15 +20,21 @@ pub fn parse_or_exit_with<T: Parser>(arguments: Vec<OsString>, status: u8) -> T 
     let mut command = T::command().args_override_self(true).version("").disable_version_flag(true).arg(version);
     command.build();
     let arguments = normalize(&command, arguments);
+    let name = command.get_name().to_owned();
     let parsed = command.try_get_matches_from(&arguments).and_then(|matches| T::from_arg_matches(&matches));
     parsed.unwrap_or_else(|error| {
-        if error.kind() == clap::error::ErrorKind::DisplayVersion {
-            print!("{}", super::version::text(&arguments));
-            std::process::exit(0);
+        if error.use_stderr() {
+            // There is nowhere left to report a failure to print.
+            _ = error.print();
+            std::process::exit(status.into());
         }
-        // There is nowhere left to report a failure to print.
-        let _ = error.print();
-        std::process::exit(if error.use_stderr() { status.into() } else { 0 })
+        let printed = match error.kind() {
+            clap::error::ErrorKind::DisplayVersion => files::print(super::version::text(&arguments)),
+            _ if std::io::stdout().is_terminal() => error.print().map_err(Into::into),
+            _ => files::print(error.to_string()),
+        };
+        let failure = printed.inspect_err(|error| note!("{name}: error: {error:#}"));
+        std::process::exit(if failure.is_ok() { 0 } else { status.into() })
     })
 }
 

@@ -5,6 +5,8 @@ use std::io::Write;
 use irkit_opt::{Observer, Unit, table};
 use irkit_text::Spelling;
 
+use crate::cli::note;
+
 #[derive(clap::Args)]
 pub struct DumpOptions {
     /// Print the IR before these passes
@@ -69,7 +71,7 @@ impl Dumper<'_> {
                 chosen.filter_map(|id| Some((id, module.body(id)?))).flat_map(function).collect()
             }
         };
-        eprintln!("; *** IR Dump {when} {pass} on {} ***", unit.name());
+        note!("; *** IR Dump {when} {pass} on {} ***", unit.name());
         // There is nowhere left to report a failure to print.
         _ = std::io::stderr().write_all(&text);
     }
@@ -91,7 +93,7 @@ impl Observer for Dumper<'_> {
         {
             self.dump("After", pass, unit);
         } else if options.print_changed == Some(ChangeStyle::Verbose) {
-            eprintln!("; *** IR Dump After {pass} on {} omitted because no change ***", unit.name());
+            note!("; *** IR Dump After {pass} on {} omitted because no change ***", unit.name());
         }
     }
 }

@@ -6,8 +6,10 @@ mod graphs;
 mod report;
 mod watcher;
 
+use std::io::Write;
+
 use anyhow::Result;
-use irkit_ir::Module;
+use irkit_ir::{Module, Symbol};
 use irkit_opt::{AliasAnalyses, Era, Instrumentation, Observer, Pipeline, Settings, table};
 use irkit_text::{Dialect, Spelling};
 
@@ -35,7 +37,7 @@ pub struct PassOptions {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     enable_tbaa: Option<bool>,
-    /// Chose between LLVM's two pass managers
+    /// Choose between LLVM's two pass managers
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
     enable_new_pm: Option<Option<String>>,
     /// Verify the module after each pass
@@ -100,12 +102,11 @@ impl PassOptions {
         };
         let report = irkit_opt::run(pipeline, module, settings, instrumentation)?;
         watcher.map(watcher::Watcher::finish).transpose()?;
-        eprint!("{}", report.printed);
-        if self.stats {
-            eprint!("{}", report.statistics());
-        }
-        if self.time_passes {
-            eprint!("{}", report.timings());
+        let (statistics, timings) =
+            (self.stats.then(|| report.statistics()), self.time_passes.then(|| report.timings()));
+        for text in [Some(report.printed), statistics, timings].into_iter().flatten() {
+            // There is nowhere left to report a failure to print.
+            _ = std::io::stderr().write_all(text.as_bytes());
         }
         Ok(())
     }
@@ -119,6 +120,22 @@ impl PassOptions {
         }
         Ok(())
     }
+}
+
+/// A name as text. Backslashes, control characters and bytes that are not UTF-8 get the escapes that they have in IR.
+fn legible(name: Symbol) -> String {
+    let escaped = |bytes: &[u8]| bytes.iter().map(|byte| format!("\\{byte:02X}")).collect::<String>();
+    let mut text = String::new();
+    for chunk in name.as_bytes().utf8_chunks() {
+        for letter in chunk.valid().chars() {
+            match letter {
+                _ if letter == '\\' || letter.is_ascii_control() => text += &escaped(&[letter as u8]),
+                _ => text.push(letter),
+            }
+        }
+        text += &escaped(chunk.invalid());
+    }
+    text
 }
 
 /// Runs the pipeline of a level from 0 to 3.

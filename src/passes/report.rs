@@ -1,10 +1,11 @@
 //! `--report`: one HTML page that shows what each pass changed in one function.
 
+use std::ffi::OsStr;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use irkit_ir::Module;
+use irkit_ir::{Module, Symbol};
 use irkit_opt::Unit;
 use similar::{ChangeTag, TextDiff};
 
@@ -22,7 +23,7 @@ del { background: #e334 }";
 const DIFF_TIME: Duration = Duration::from_secs(5);
 
 pub struct Report {
-    function: String,
+    function: Symbol,
     /// The function's text at the start, and after each pass that changed it.
     stages: Vec<Stage>,
     /// The passes since the last stage.
@@ -40,30 +41,29 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-fn text_of(module: &Module, name: &str) -> Option<String> {
+fn text_of(module: &Module, name: Symbol) -> Option<String> {
     let id = module.find(name.as_bytes())?;
     Some(String::from_utf8_lossy(&irkit_text::print_function(module, id, module.body(id)?)).into_owned())
 }
 
 impl Report {
-    /// Without a name, the function is `main`, or else the first.
-    pub fn new(module: &Module, name: Option<&str>) -> Result<Report> {
-        let usual =
-            || module.find(b"main").filter(|&id| module.body(id).is_some()).or(module.defined_functions().next());
-        let function = name.map(String::from).or_else(|| Some(module[usual()?].name().to_string()));
-        let function = function.context("the module has no function to report on")?;
-        let text =
-            text_of(module, &function).with_context(|| format!("the module defines no function '{function}'"))?;
+    /// Without a name, the function is `main`, or else the first that has a name.
+    pub fn new(module: &Module, name: Option<&OsStr>) -> Result<Report> {
+        let names = || module.defined_functions().map(|id| module[id].name()).filter(|name| !name.is_empty());
+        let usual = || names().find(|name| name.as_bytes() == b"main").or_else(|| names().next());
+        let function = name.map(|name| Symbol::new(name.as_encoded_bytes())).or_else(usual);
+        let function = function.context("the module has no named function to report on")?;
+        let text = text_of(module, function).with_context(|| format!("the module defines no function '{function}'"))?;
         Ok(Report { function, stages: vec![Stage { pass: "", idle: Vec::new(), text }], idle: Vec::new() })
     }
 
     pub fn note(&mut self, pass: &'static str, unit: Unit) {
         let text = match unit.function {
-            Some(_) if unit.name() != self.function => return,
+            Some((id, _)) if unit.module[id].name() != self.function => return,
             Some((id, body)) => {
                 String::from_utf8_lossy(&irkit_text::print_function(unit.module, id, body)).into_owned()
             }
-            None => text_of(unit.module, &self.function).unwrap_or_default(),
+            None => text_of(unit.module, self.function).unwrap_or_default(),
         };
         if self.stages.last().is_some_and(|stage| stage.text == text) {
             self.idle.push(pass);
@@ -73,7 +73,7 @@ impl Report {
     }
 
     pub fn page(&self) -> Result<String> {
-        let title = format!("What each pass did to @{}", escaped(&self.function));
+        let title = format!("What each pass did to @{}", escaped(&super::legible(self.function)));
         let mut page =
             format!("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{title}</title>\n");
         writeln!(page, "<style>\n{STYLE}\n</style>\n<h1>{title}</h1>")?;

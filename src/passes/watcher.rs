@@ -1,5 +1,6 @@
 //! The one observer of a run, which serves dumps, graphs and the report.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -18,7 +19,7 @@ pub struct PictureOptions {
     report: Option<PathBuf>,
     /// The function for --report [default: main, or else the first]
     #[arg(long, value_name = "NAME", requires = "report")]
-    report_function: Option<String>,
+    report_function: Option<OsString>,
     /// Let dot-cfg draw only the functions whose names contain this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     cfg_func_name: String,

@@ -8,9 +8,10 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use irkit_codegen::{FileType, RelocationModel};
+use irkit_process::Folder;
 
 use crate::backend::{CodeOptions, Job};
-use crate::cli::{files, options};
+use crate::cli::{files, note, options};
 use crate::in_memory::Program;
 use crate::input::{Input, InputOptions};
 
@@ -19,6 +20,9 @@ const LINKER_EXTENSIONS: [&str; 5] = ["o", "a", "so", "c", "s"];
 
 /// The names for `-l` that a process has without loading anything, or that the loader finds by itself.
 const RUNTIME_LIBRARIES: [&str; 9] = ["c", "m", "pthread", "dl", "rt", "util", "gcc_s", "stdc++", "atomic"];
+
+/// The signal of a closed pipe, which is no news.
+const SIGPIPE: i32 = 13;
 
 #[derive(clap::Args)]
 struct Recipe {
@@ -87,13 +91,14 @@ impl Recipe {
         self.libraries.iter().filter(|name| !RUNTIME_LIBRARIES.contains(&name.as_str())).map(locate).collect()
     }
 
-    /// `opened` is the first input, if that has been opened already.
-    fn build(&self, inputs: &[PathBuf], mut opened: Option<Input>, folder: &Path, program: &Path) -> Result<()> {
+    /// Makes the program in `folder`. `opened` is the first input, if that has been opened already.
+    fn build(&self, inputs: &[PathBuf], mut opened: Option<Input>, folder: &Path) -> Result<PathBuf> {
+        let program = folder.join("program");
         let words = shlex::split(&self.linker)
             .filter(|words| !words.is_empty())
             .context("the linker's command is malformed")?;
         let mut linker = Command::new(&words[0]);
-        linker.args(&words[1..]).arg("-o").arg(program);
+        linker.args(&words[1..]).arg("-o").arg(&program);
         for (number, path) in inputs.iter().enumerate() {
             if is_for_linker(path) {
                 linker.arg(path);
@@ -113,15 +118,18 @@ impl Recipe {
         }
         self.folders.iter().for_each(|folder| _ = linker.arg("-L").arg(folder));
         linker.args(self.libraries.iter().map(|name| format!("-l{name}"))).args(["-pthread", "-lm"]);
-        let status = linker.status().with_context(|| format!("cannot run the C compiler '{}'", words[0]))?;
+        let status =
+            irkit_process::run(&mut linker).with_context(|| format!("cannot run the C compiler '{}'", words[0]))?;
         ensure!(status.success(), "linking failed");
-        Ok(())
+        Ok(program)
     }
 }
 
 pub fn build(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: BuildOptions = options::parse(arguments);
-    options.recipe.build(&options.inputs, None, tempfile::tempdir()?.path(), &options.output)?;
+    // A linker that fails would remove the previous program.
+    let folder = Folder::new("irkit-build-")?;
+    files::copy(&options.recipe.build(&options.inputs, None, folder.path())?, &options.output)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -135,14 +143,15 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     {
         return program.run(&libraries, [options.input.into()].into_iter().chain(options.arguments).collect());
     }
-    let folder = tempfile::tempdir()?;
-    let program = folder.path().join("program");
-    recipe.build(std::slice::from_ref(&options.input), input, folder.path(), &program)?;
-    let status = Command::new(program).args(&options.arguments).status().context("cannot run the program")?;
+    let folder = Folder::new("irkit-run-")?;
+    let program = recipe.build(std::slice::from_ref(&options.input), input, folder.path())?;
+    let status =
+        irkit_process::run(Command::new(program).args(&options.arguments)).context("cannot run the program")?;
     // As in a shell, a signal's number is added to 128.
-    #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        eprintln!("run: the program was ended by signal {signal}");
+        if signal != SIGPIPE {
+            note!("run: the program was ended by signal {signal}");
+        }
         return Ok(ExitCode::from(128 + signal as u8));
     }
     Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::Parser;
 use irkit_filecheck::{Dump, DumpFilter, File, Verbosity, Verdict};
 
-use crate::cli::{files, options};
+use crate::cli::{files, note, options};
 
 /// Verify a text against the directives in a check file. Options are also read from FILECHECK_OPTS.
 #[derive(Parser)]
@@ -88,7 +88,7 @@ const DUMP_FILTERS: &[(&str, DumpFilter)] = &[
 pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     // Tests match these errors as LLVM prints them, without the word "error".
     Ok(check(arguments).unwrap_or_else(|error| {
-        eprintln!("FileCheck: {error:#}");
+        note!("FileCheck: {error:#}");
         ExitCode::FAILURE
     }))
 }
@@ -104,13 +104,13 @@ fn check(arguments: Vec<OsString>) -> Result<ExitCode> {
     };
     let contexts: Vec<usize> = given.dump_input_context.iter().map(parse_context).collect::<Result<_>>()?;
     if dump_modes.contains(&None) {
-        files::write(Path::new("-"), irkit_filecheck::dump_help().as_bytes())?;
+        files::print(irkit_filecheck::dump_help())?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut mistakes: Vec<String> = given.definitions.iter().filter_map(|text| definition_mistake(text)).collect();
     mistakes.extend(given.check_file.is_none().then(|| "<check-file> not specified".into()));
     let Some(check_file) = given.check_file.filter(|_| mistakes.is_empty()) else {
-        eprintln!("{}", mistakes.join("\n"));
+        note!("{}", mistakes.join("\n"));
         return Ok(ExitCode::from(Verdict::Invalid as u8));
     };
 

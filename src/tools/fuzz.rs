@@ -139,7 +139,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let routes = options.routes.iter().map(|&name| route(name, &options)).collect();
     let campaign = Campaign { toolchain: toolchain(&options, &triple)?, routes, triple, options: &options };
     let faults = crate::cli::with_threads(options.threads, || campaign.run())?;
-    println!("{faults} of {} programs show a fault.", options.count);
+    files::print(format!("{faults} of {} programs show a fault.\n", options.count))?;
     Ok(if faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -187,16 +187,16 @@ impl Campaign<'_> {
 
     fn report(&self, seed: u64, program: &Program, route: &Route, fault: &Fault) -> Result<()> {
         let folder = &self.options.output;
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
+        files::make_folder(folder)?;
         let path = folder.join(format!("seed-{seed}.ll"));
         files::write(&path, program.text())?;
-        println!("{}: {route}: {fault}", path.display());
+        files::print(format!("{}: {route}: {fault}\n", path.display()))?;
         if !self.options.no_reduce {
             let path = path.with_extension("reduced.ll");
             super::llvm_reduce::keep_best(&path, program.text(), |report| {
                 program.reduce(&self.toolchain, route, fault, report)
             })?;
-            println!("{}: the smallest such program", path.display());
+            files::print(format!("{}: the smallest such program\n", path.display()))?;
         }
         Ok(())
     }

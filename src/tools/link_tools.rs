@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
-use crate::cli::options;
+use crate::cli::{files, options};
 
 /// Make links to this binary under the names of LLVM's tools.
 #[derive(Parser)]
@@ -27,7 +27,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
 /// Links every tool's name in `folder` to the running binary. Earlier links are replaced, other files never.
 pub fn make_links(folder: &Path) -> Result<()> {
     let binary = std::env::current_exe().context("cannot find the irkit binary")?;
-    fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
+    files::make_folder(folder)?;
     for name in super::linked_names() {
         let link = folder.join(name);
         if let Ok(existing) = fs::symlink_metadata(&link) {

@@ -1,19 +1,19 @@
 //! `lit`.
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use irkit_lit::{Config, Discovery, Outcome, Runner, Test, Verdict};
 use regex_lite::Regex;
 
-use crate::cli::{files, options};
+use crate::cli::{files, note, options};
 
 /// Run the RUN lines of tests, with irkit's tools first on PATH. Options are also read from LIT_OPTS.
 #[derive(Parser)]
@@ -97,12 +97,11 @@ pub fn main(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: Options = options::parse(arguments);
     let (tests, discovered) = select(&options)?;
     if options.show_tests {
-        tests.iter().for_each(|test| print(&format!("{}\n", test.name())));
+        files::print(tests.iter().map(|test| test.name() + "\n").collect::<String>())?;
         return Ok(ExitCode::SUCCESS);
     }
 
-    let temporary =
-        tempfile::Builder::new().prefix("irkit-lit-").tempdir().context("cannot make a temporary folder")?;
+    let temporary = irkit_process::Folder::new("irkit-lit-")?;
     let runner = Runner {
         tools: temporary.path().join("bin"),
         scratch: std::path::absolute(options.keep_files.as_deref().unwrap_or(temporary.path()))?,
@@ -113,22 +112,18 @@ pub fn main(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     std::os::unix::fs::symlink(std::env::current_exe()?, runner.tools.join("irkit"))?;
 
     let start = Instant::now();
-    let mut results = run(&runner, &tests, &options);
+    let mut results = run(&runner, &tests, &options)?;
     results.sort_by_key(|(test, _)| (&test.config.name, &test.path));
-    print(&lists(&results, &options));
+    files::print(lists(&results, &options))?;
     if !options.quiet {
-        print(&format!("\nTesting Time: {:.2}s\n\n{}", start.elapsed().as_secs_f64(), totals(&results, discovered)));
+        let (seconds, totals) = (start.elapsed().as_secs_f64(), totals(&results, discovered));
+        files::print(format!("\nTesting Time: {seconds:.2}s\n\n{totals}"))?;
     }
     if let Some(path) = &options.xunit_xml_output {
         files::write(path, &irkit_lit::junit::document(&results)?)?;
     }
     let has_failed = results.iter().any(|(_, outcome)| outcome.verdict.is_failure());
     Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-/// The tests' verdict stands even if nobody reads the report.
-fn print(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
 }
 
 fn default_config(options: &Options) -> Result<Config> {
@@ -147,7 +142,7 @@ fn default_config(options: &Options) -> Result<Config> {
 fn select(options: &Options) -> Result<(Vec<Test>, usize)> {
     let mut discovery = Discovery::new(default_config(options)?);
     options.paths.iter().try_for_each(|path| discovery.add(path))?;
-    discovery.warnings.iter().for_each(|warning| eprintln!("lit: warning: {warning}"));
+    discovery.warnings.iter().for_each(|warning| note!("lit: warning: {warning}"));
     let mut tests = discovery.into_tests();
     let discovered = tests.len();
     let matches = |filter: &Option<Regex>, test: &Test| filter.as_ref().map(|filter| filter.is_match(&test.name()));
@@ -163,17 +158,17 @@ fn select(options: &Options) -> Result<(Vec<Test>, usize)> {
     Ok((tests, discovered))
 }
 
-fn run<'t>(runner: &Runner, tests: &'t [Test], options: &Options) -> Vec<(&'t Test, Outcome)> {
+fn run<'t>(runner: &Runner, tests: &'t [Test], options: &Options) -> Result<Vec<(&'t Test, Outcome)>> {
     let workers = options.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     if !options.quiet {
-        print(&format!("-- Testing: {} tests, {} workers --\n", tests.len(), workers.min(tests.len())));
+        files::print(format!("-- Testing: {} tests, {} workers --\n", tests.len(), workers.min(tests.len())))?;
     }
     let has_bar = std::io::stdout().is_terminal() && !options.quiet && !options.no_progress_bar;
     let bar = if has_bar { ProgressBar::new(tests.len() as u64) } else { ProgressBar::hidden() };
     bar.set_style(ProgressStyle::with_template("{bar:40} {pos}/{len} {wide_msg}").expect("the template is valid"));
     let lists_all = !(has_bar || options.succinct || options.quiet);
 
-    let (mut results, mut failures) = (Vec::new(), 0);
+    let (mut results, mut failures, mut printed) = (Vec::new(), 0, Ok(()));
     runner.run_all(tests, workers, |test, outcome| {
         let (name, verdict) = (test.name(), outcome.verdict);
         let mut text = String::new();
@@ -186,16 +181,16 @@ fn run<'t>(runner: &Runner, tests: &'t [Test], options: &Options) -> Vec<(&'t Te
             text += &format!("{stars} TEST '{name}'{failed} {stars}\n{}\n{stars}\n", log.trim_end());
         }
         if !text.is_empty() {
-            bar.suspend(|| print(&text));
+            printed = bar.suspend(|| files::print(&text));
         }
         bar.set_message(name);
         bar.inc(1);
         failures += usize::from(verdict.is_failure());
         results.push((test, outcome));
-        options.max_failures.is_none_or(|limit| failures < limit.get())
+        printed.is_ok() && options.max_failures.is_none_or(|limit| failures < limit.get())
     });
     bar.finish_and_clear();
-    results
+    printed.map(|()| results)
 }
 
 fn lists(results: &[(&Test, Outcome)], options: &Options) -> String {

@@ -11,6 +11,7 @@ use irkit_codegen::{FileType, RelocationModel};
 use crate::backend::{CodeOptions, Job};
 use crate::cli::{files, options};
 use crate::input::{Input, InputOptions};
+use crate::output::default_name;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Output {
@@ -50,24 +51,14 @@ pub struct Options {
     reading: InputOptions,
 }
 
-impl Options {
-    fn default_output(&self) -> PathBuf {
-        let extension = if self.filetype == Output::Obj { "o" } else { "s" };
-        match self.input.extension() {
-            _ if files::is_standard_stream(&self.input) => self.input.clone(),
-            Some(known) if known == "ll" || known == "bc" => self.input.with_extension(extension),
-            _ => self.input.with_added_extension(extension),
-        }
-    }
-}
-
 pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: Options = options::parse(arguments);
     let file_type = if options.filetype == Output::Asm { FileType::Assembly } else { FileType::Object };
     let job = Job { level: options.level, optimizes: false, file_type, default_relocation: RelocationModel::Static };
     let output = options.code.compile(Input::open(&options.input, &options.reading)?.with_heap_prepared(), job)?;
     if options.filetype != Output::Null {
-        files::write(&options.output.clone().unwrap_or_else(|| options.default_output()), &output)?;
+        let suffix = if options.filetype == Output::Obj { "o" } else { "s" };
+        files::write(&options.output.unwrap_or_else(|| default_name(&options.input, &["ll", "bc"], suffix)), &output)?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use irkit_interp::{Error, Machine, Site, Stop, Streams};
 use irkit_ir::Module;
 
 use crate::backend::CodeOptions;
-use crate::cli::options;
+use crate::cli::{note, options};
 use crate::in_memory::{Program, find_entry};
 use crate::input::{Input, InputOptions};
 
@@ -81,6 +81,7 @@ fn interpret(options: &Options, mut input: Input, command_line: &[OsString]) -> 
     let module = input.module()?;
     let entry = find_entry(&module, &options.entry_function)?;
     let command_line: Vec<&[u8]> = command_line.iter().map(|word| word.as_encoded_bytes()).collect();
+    irkit_process::end_at_closed_pipe();
     let ended = Machine::new(&module, Streams::inherited()).and_then(|mut machine| {
         machine.step_limit = options.max_steps.unwrap_or(u64::MAX);
         machine.run_main(entry, &command_line)
@@ -88,7 +89,7 @@ fn interpret(options: &Options, mut input: Input, command_line: &[OsString]) -> 
     match ended {
         Ok(status) => Ok(ExitCode::from(status as u8)),
         Err(error @ Error { stop: Stop::Abort(_), .. }) => {
-            eprintln!("lli: {}", describe(&module, &error));
+            note!("lli: {}", describe(&module, &error));
             Ok(ExitCode::from(ABORTED))
         }
         Err(error) => Err(anyhow!(describe(&module, &error))),

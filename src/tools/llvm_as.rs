@@ -36,7 +36,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     input.options.keep_missing_layout = true;
     let module = input.module()?;
     if !options.disable_output {
-        let path = options.output.unwrap_or_else(|| output::default_name(&options.input, "ll", "bc"));
+        let path = options.output.unwrap_or_else(|| output::default_name(&options.input, &["ll"], "bc"));
         files::write(&path, &output::bitcode(&module, &path, options.force)?)?;
     }
     Ok(ExitCode::SUCCESS)

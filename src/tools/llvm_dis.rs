@@ -38,7 +38,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         let mut input = Input::open(file, &options.reading)?;
         input.options.keep_missing_layout = true;
         let (all, path) =
-            (input.load_each()?, options.output.clone().unwrap_or_else(|| output::default_name(file, "bc", "ll")));
+            (input.load_each()?, options.output.clone().unwrap_or_else(|| output::default_name(file, &["bc"], "ll")));
         for (index, loaded) in all.iter().enumerate() {
             loaded.warning.iter().for_each(|warning| input.warn(warning));
             let path = match options.output {

@@ -9,7 +9,7 @@ use clap::Parser;
 use irkit_ir::Symbol;
 use irkit_link::{Keep, Source};
 
-use crate::cli::options;
+use crate::cli::{note, options};
 use crate::input::{Input, InputOptions};
 use crate::output::OutputOptions;
 
@@ -53,7 +53,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     let mut module = irkit_link::link(&sources, &mut |warning| {
         if !options.suppress_warnings {
-            eprintln!("llvm-link: warning: {warning}");
+            note!("llvm-link: warning: {warning}");
         }
     })?;
     module.identifier = Symbol::new("llvm-link");

@@ -1,7 +1,6 @@
 //! `llvm-reduce`.
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Duration;
@@ -11,7 +10,7 @@ use clap::Parser;
 use indicatif::ProgressBar;
 use irkit_stress::reduce::{PASSES, Pass, Progress, Reducer};
 
-use crate::cli::{files, options};
+use crate::cli::{files, note, options};
 use crate::input::{Input, InputOptions};
 
 /// Shrink a module for as long as a test finds it interesting.
@@ -65,10 +64,7 @@ fn pass(name: &str) -> Result<&'static Pass> {
 pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: Options = options::parse(arguments);
     let (Some(input), Some(test), false) = (&options.input, &options.test, options.print_delta_passes) else {
-        files::write(
-            Path::new("-"),
-            PASSES.iter().map(|pass| format!("{}\n", pass.name)).collect::<String>().as_bytes(),
-        )?;
+        files::print(PASSES.iter().map(|pass| format!("{}\n", pass.name)).collect::<String>())?;
         return Ok(ExitCode::SUCCESS);
     };
     let mut module = Input::open(input, &options.reading)?.module()?;
@@ -93,7 +89,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let best = crate::cli::with_threads(options.threads, || {
         keep_best(output, &text, |report| reducer.reduce(text.clone(), report))
     })?;
-    eprintln!("Reduced {} lines to {} in '{}'.", line_count(&text), line_count(&best), output.display());
+    note!("Reduced {} lines to {} in '{}'.", line_count(&text), line_count(&best), output.display());
     Ok(ExitCode::SUCCESS)
 }
 
@@ -113,7 +109,7 @@ pub fn keep_best(
     let best = reduce(&mut |Progress { pass, attempts, best, is_improved }| {
         let status = format!("{pass}: {} lines after {attempts} attempts", line_count(best));
         if spinner.is_hidden() && is_improved && std::mem::replace(&mut announced, pass) != pass {
-            eprintln!("{status}");
+            note!("{status}");
         }
         spinner.set_message(status);
         if is_improved { save(best) } else { Ok(()) }
@@ -123,13 +119,12 @@ pub fn keep_best(
 }
 
 fn run_test(test: &Path, text: &[u8], options: &Options, shows_output: bool) -> Result<bool> {
-    let folder =
-        tempfile::Builder::new().prefix("irkit-reduce-").tempdir().context("cannot make a temporary folder")?;
+    let folder = irkit_process::Folder::new("irkit-reduce-")?;
     let path = folder.path().join("candidate.ll");
-    std::fs::File::create(&path).and_then(|mut file| file.write_all(text)).context("cannot write a candidate")?;
+    std::fs::write(&path, text).with_context(|| format!("cannot write '{}'", path.display()))?;
     let output = || if shows_output { Stdio::from(std::io::stderr()) } else { Stdio::null() };
     let mut command = Command::new(test);
     command.args(&options.test_arg).arg(&path).stdin(Stdio::null()).stdout(output()).stderr(output());
-    let status = irkit_lit::process::run(&mut command, options.timeout.map(Duration::from_secs));
+    let status = irkit_process::run_within(&mut command, options.timeout.map(Duration::from_secs));
     Ok(status.with_context(|| format!("cannot run '{}'", test.display()))?.is_some_and(|status| status.success()))
 }

@@ -41,11 +41,18 @@ pub fn completions(arguments: Vec<OsString>) -> Result<ExitCode> {
     };
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, tool.as_deref().unwrap_or("irkit"), &mut script);
-    files::write("-".as_ref(), &script).map(|()| ExitCode::SUCCESS)
+    files::print(script).map(|()| ExitCode::SUCCESS)
 }
 
 pub fn pages(arguments: Vec<OsString>) -> Result<ExitCode> {
     let PageOptions { folder } = options::parse(arguments);
-    let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(whole(), &folder));
-    written.with_context(|| format!("cannot write to '{}'", folder.display())).map(|()| ExitCode::SUCCESS)
+    files::make_folder(&folder)?;
+    let mut whole = whole();
+    whole.build();
+    for command in whole.get_subcommands().chain([&whole]) {
+        let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+        page.render(&mut text)?;
+        files::write(&folder.join(page.get_filename()), &text)?;
+    }
+    Ok(ExitCode::SUCCESS)
 }

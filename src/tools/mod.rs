@@ -28,6 +28,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::cli::{files, note};
+
 /// How a tool can be called.
 #[derive(Clone, Copy, PartialEq)]
 enum Reach {
@@ -108,18 +110,18 @@ pub fn dispatch(mut arguments: Vec<OsString>) -> ExitCode {
         arguments.remove(0);
         return run(tool, arguments);
     }
-    match first.as_str() {
-        "-h" | "-help" | "--help" | "help" => print!("{}", usage()),
-        "-version" | "--version" => print!("{}", crate::cli::version::text(&arguments)),
+    let answer = match first.as_str() {
+        "-h" | "-help" | "--help" | "help" => usage(),
+        "-version" | "--version" => crate::cli::version::text(&arguments),
         _ => {
             if !first.is_empty() {
-                eprintln!("irkit: error: there is no tool '{first}'\n");
+                note!("irkit: error: there is no tool '{first}'\n");
             }
-            eprint!("{}", usage());
+            note!("{}", usage().trim_end());
             return ExitCode::FAILURE;
         }
-    }
-    ExitCode::SUCCESS
+    };
+    files::print(answer).inspect_err(|error| report("irkit", error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn run(tool: &Tool, mut arguments: Vec<OsString>) -> ExitCode {
@@ -133,5 +135,5 @@ fn run(tool: &Tool, mut arguments: Vec<OsString>) -> ExitCode {
 
 fn report(tool: &str, error: &anyhow::Error) {
     let label = if error.is::<crate::input::Located>() { "" } else { "error: " };
-    eprintln!("{tool}: {label}{error:#}");
+    note!("{tool}: {label}{error:#}");
 }

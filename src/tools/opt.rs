@@ -10,24 +10,18 @@ use irkit_ir::{Body, Symbol};
 
 use crate::cli::{files, options};
 use crate::input::{Input, InputOptions, Loaded};
+use crate::output::OutputOptions;
 use crate::passes::PassOptions;
 
-/// Read and verify a module, run passes on it, and write it again.
+/// Read and verify a module, run passes on it, and write it again. Text is in the dialect of the input.
 #[derive(Parser)]
 #[command(name = "opt")]
 pub struct Options {
     /// The module, as text of any release or as bitcode
     #[arg(default_value = "-")]
     input: PathBuf,
-    /// Where to write the module
-    #[arg(short = 'o', value_name = "FILE", default_value = "-")]
-    output: PathBuf,
-    /// Write text, in the dialect of the input, instead of bitcode
-    #[arg(short = 'S')]
-    text: bool,
-    /// Write bitcode even to a terminal
-    #[arg(short = 'f')]
-    force: bool,
+    #[command(flatten)]
+    writing: OutputOptions,
     /// Write no module
     #[arg(long)]
     disable_output: bool,
@@ -59,7 +53,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: Options = options::parse(arguments);
     let pipeline = options.passes.pipeline()?;
     if let Some(listing) = options.passes.listing(&pipeline) {
-        return files::write("-".as_ref(), listing.as_bytes()).map(|()| ExitCode::SUCCESS);
+        return files::print(listing).map(|()| ExitCode::SUCCESS);
     }
     let mut input = Input::open(&options.input, &options.reading)?.with_heap_prepared();
     input.options.triple = options.mtriple.as_ref().map(Symbol::new);
@@ -72,7 +66,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         return module.defined_functions().try_for_each(|id| reader.read(id, &mut body)).map(|()| ExitCode::SUCCESS);
     }
     let Loaded { mut module, dialect, warning } = input.load()?;
-    let answers_in_dialect = options.text && !dialect.is_current() && pipeline.keeps_dialect();
+    let answers_in_dialect = options.writing.text && !dialect.is_current() && pipeline.keeps_dialect();
     if let Some(warning) = warning.filter(|_| !answers_in_dialect) {
         input.warn(&warning);
     }
@@ -91,11 +85,5 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     if options.disable_output {
         return Ok(ExitCode::SUCCESS);
     }
-    let output = if options.text {
-        irkit_text::print_module_as(&module, &spelling.unwrap_or_default())
-    } else {
-        crate::output::bitcode(&module, &options.output, options.force)?
-    };
-    files::write(&options.output, &output)?;
-    Ok(ExitCode::SUCCESS)
+    options.writing.write_as(&module, &spelling.unwrap_or_default()).map(|()| ExitCode::SUCCESS)
 }

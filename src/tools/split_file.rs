@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use crate::cli::{files, options};
+use crate::cli::{files, note, options};
 
 /// Split a file at lines such as ";--- NAME" or "//--- NAME", and write each part under its name.
 #[derive(Parser)]
@@ -32,7 +32,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         Ok(parts) => parts,
         Err(mistakes) => {
             for (line, message) in mistakes {
-                eprintln!("{}:{line}: error: {message}", files::display_name(&input));
+                note!("{}:{line}: error: {message}", files::display_name(&input));
             }
             return Ok(ExitCode::FAILURE);
         }
@@ -43,8 +43,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     for part in parts {
         let path = folder.join(part.name);
-        let parent = path.parent().unwrap_or(&folder);
-        fs::create_dir_all(parent).with_context(|| format!("cannot make '{}'", parent.display()))?;
+        files::make_folder(path.parent().unwrap_or(&folder))?;
         let padding = part.line_end.repeat(if leading_lines { part.lines_before } else { 0 });
         files::write(&path, &[&padding, part.text].concat())?;
     }

@@ -11,7 +11,7 @@ use clap::{ColorChoice, Parser, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 use irkit_xref::{Format, Index, Progress, Query, Style};
 
-use crate::cli::options;
+use crate::cli::{note, options};
 
 /// As with grep, 1 only means that nothing was found.
 const TROUBLE: u8 = 2;
@@ -100,7 +100,7 @@ fn write_site(folder: &Path, paths: &[PathBuf], report: &mut dyn FnMut(Error)) -
     let files = find_files(paths, report);
     ensure!(!files.is_empty(), "there is no *.ll file to make a site of");
     with_progress("Writing", |progress| irkit_xref::write_site(folder, &files, progress, report))?;
-    eprintln!("Wrote {}", folder.join("index.html").display());
+    note!("Wrote {}", folder.join("index.html").display());
     Ok(())
 }
 
@@ -111,7 +111,7 @@ fn search(options: &Options, report: &mut dyn FnMut(Error)) -> Result<bool> {
     if let Some(index) = &mut index
         && let Err(error) = with_progress("Indexing", |progress| index.refresh(&files, progress))
     {
-        eprintln!("xref: warning: {error:#}");
+        note!("xref: warning: {error:#}");
     }
     let format = match options.format {
         FormatName::Lines => Format::Lines,
@@ -129,6 +129,6 @@ fn search(options: &Options, report: &mut dyn FnMut(Error)) -> Result<bool> {
     match irkit_xref::search(&query, &files, index.as_ref(), Style { format, color }, &mut out, report) {
         // Something was written, and the reader has seen enough of it.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(true),
-        other => other.context("cannot write the hits"),
+        other => other.context("cannot write '<stdout>'"),
     }
 }

@@ -3,7 +3,10 @@
 use std::io;
 
 use quick_xml::Writer;
+use quick_xml::escape::escape;
+use quick_xml::events::attributes::Attribute;
 use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_xml::name::QName;
 
 use crate::{Outcome, Test, Verdict};
 
@@ -32,34 +35,40 @@ fn printable(text: &str) -> String {
     )
 }
 
+/// A reader would turn line ends and tabs into spaces, if they stood in an attribute as they are.
+fn attribute<'a>(key: &'a str, value: &str) -> Attribute<'a> {
+    let value = escape(printable(value)).replace('\t', "&#9;").replace('\n', "&#10;").replace('\r', "&#13;");
+    Attribute { key: QName(key.as_bytes()), value: value.into_bytes().into() }
+}
+
 fn write_suite(writer: &mut Writer<Vec<u8>>, results: &Results) -> io::Result<()> {
-    let name = printable(&results[0].0.config.name).replace('.', "-");
+    let name = results[0].0.config.name.replace('.', "-");
     let count =
         |counts: fn(Verdict) -> bool| results.iter().filter(|result| counts(result.1.verdict)).count().to_string();
     let suite = writer.create_element("testsuite").with_attributes([
-        ("name", &*name),
-        ("tests", &*count(|_| true)),
-        ("failures", &*count(Verdict::is_failure)),
-        ("skipped", &*count(|verdict| verdict == Verdict::Unsupported)),
-        ("time", &*seconds(results)),
+        attribute("name", &name),
+        attribute("tests", &count(|_| true)),
+        attribute("failures", &count(Verdict::is_failure)),
+        attribute("skipped", &count(|verdict| verdict == Verdict::Unsupported)),
+        attribute("time", &seconds(results)),
     ]);
     suite.write_inner_content(|writer| results.chunks(1).try_for_each(|case| write_case(writer, &name, case))).map(drop)
 }
 
 fn write_case(writer: &mut Writer<Vec<u8>>, suite: &str, result: &Results) -> io::Result<()> {
     let (test, outcome) = &result[0];
-    let path = printable(&test.relative_path.to_string_lossy());
+    let path = test.relative_path.to_string_lossy();
     let (folder, file) = path.rsplit_once('/').unwrap_or((suite, &path));
     let class = format!("{suite}.{}", folder.replace('.', "_"));
     let case = writer.create_element("testcase").with_attributes([
-        ("classname", &*class),
-        ("name", file),
-        ("time", &*seconds(result)),
+        attribute("classname", &class),
+        attribute("name", file),
+        attribute("time", &seconds(result)),
     ]);
     let log = printable(&outcome.log);
     match outcome.verdict {
         Verdict::Unsupported => case.write_inner_content(|writer| {
-            writer.create_element("skipped").with_attribute(("message", log.trim())).write_empty().map(drop)
+            writer.create_element("skipped").with_attribute(attribute("message", log.trim())).write_empty().map(drop)
         }),
         verdict if verdict.is_failure() => case.write_inner_content(|writer| {
             let failure = writer.create_element("failure").with_attribute(("message", verdict.code()));

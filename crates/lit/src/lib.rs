@@ -10,7 +10,6 @@ mod config;
 mod discovery;
 pub mod junit;
 pub mod parts;
-pub mod process;
 mod python;
 mod run;
 mod script;

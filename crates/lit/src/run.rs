@@ -128,7 +128,8 @@ impl Runner {
         for folder in [&output, scratch] {
             fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
         }
-        fs::write(scratch.join("script"), shell_script(&commands, config))?;
+        let cannot_write = || format!("cannot write in '{}'", scratch.display());
+        fs::write(scratch.join("script"), shell_script(&commands, config)).with_context(cannot_write)?;
         let mut retries = 0;
         loop {
             let (status, log) = self.execute(config, folder, scratch)?;
@@ -160,7 +161,7 @@ impl Runner {
         shell.envs(&config.environment).env("PATH", config.search_path(Some(&self.tools)));
         shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let limit = self.timeout.or(config.timeout).filter(|&seconds| seconds > 0).map(Duration::from_secs);
-        let status = crate::process::run(&mut shell, limit).context("cannot run bash")?;
+        let status = irkit_process::run_within(&mut shell, limit).context("cannot run bash")?;
         Ok((status.map(|status| status.code().unwrap_or(-1)), discovery::read_text(&scratch.join("log"))?))
     }
 }
@@ -180,11 +181,11 @@ fn obstacle(script: &Script, commands: &[Command], config: &Config) -> Result<Op
     Ok(config.missing_tools.iter().find(is_used).map(|tool| format!("The test needs the missing tool '{tool}'.\n")))
 }
 
-fn shell_script(commands: &[Command], config: &Config) -> String {
+fn shell_script(commands: &[Command], config: &Config) -> Vec<u8> {
     let mut script = String::from(if config.ignores_pipe_failures { "" } else { "set -o pipefail\n" });
     for Command { line, text } in commands.iter().filter(|command| !command.text.trim().is_empty()) {
         script += &format!("printf '%s\\n' '{COMMAND_HEADING}{line}' {}\n", quote(text));
         script += &format!("{{ :; {text}\n}} || exit\n");
     }
-    script
+    substitute::to_bytes(&script)
 }

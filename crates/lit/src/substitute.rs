@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -15,6 +16,9 @@ use crate::{Config, condition};
 
 /// Stands for `%%` while substitutions are made. No shell command can hold it.
 const PERCENT: &str = "\0";
+
+/// A path's byte that is not UTF-8 is added to this, and travels as a character for private use.
+const RAW_BYTES: u32 = 0x10_fe00;
 
 #[derive(Clone, Debug)]
 pub struct Substitution {
@@ -130,9 +134,27 @@ fn split_branch(text: &str) -> Result<(&str, &str)> {
     bail!("a '%}}' is missing")
 }
 
+fn path_text(path: &OsStr) -> String {
+    let stand_in = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
+    let chunks = path.as_encoded_bytes().utf8_chunks();
+    chunks.flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().filter_map(stand_in))).collect()
+}
+
+/// Commands as the shell must get them, with the paths' own bytes.
+pub fn to_bytes(commands: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(commands.len());
+    for letter in commands.chars() {
+        match u8::try_from(u32::from(letter).wrapping_sub(RAW_BYTES)) {
+            Ok(byte) => bytes.push(byte),
+            Err(_) => bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    bytes
+}
+
 fn path_substitutions(source: &Path, temporary: &Path) -> Vec<(String, String)> {
     let folder = |path: &'_ Path| path.parent().unwrap_or(path).to_path_buf();
-    let base_name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let base_name = |path: &Path| path_text(path.file_name().unwrap_or_default());
     let stem = base_name(&temporary.with_extension(""));
     let fixed = [
         ("%{pathsep}", ":"),
@@ -147,11 +169,11 @@ fn path_substitutions(source: &Path, temporary: &Path) -> Vec<(String, String)> 
     let paths =
         [('s', source), ('S', &folder(source)), ('p', &folder(source)), ('t', temporary), ('T', &folder(temporary))];
     for (letter, path) in paths {
-        let text = path.to_string_lossy();
+        let text = path_text(path.as_os_str());
         for name in
             [format!("%{letter}"), format!("%/{letter}"), format!("%{{{letter}:real}}"), format!("%{{/{letter}:real}}")]
         {
-            all.push((name, text.to_string()));
+            all.push((name, text.clone()));
         }
         all.push((format!("%:{letter}"), text.trim_start_matches('/').into()));
         all.push((format!("%{{/{letter}:regex_replacement}}"), text.replace('&', "\\&").replace('@', "\\@")));

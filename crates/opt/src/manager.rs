@@ -4,6 +4,7 @@
 //! [`Report`] for each batch of functions, and the reports are merged in the order of the functions. So the result is
 //! the same at any number of threads.
 
+use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -197,7 +198,8 @@ impl Manager<'_, '_> {
             self.bisected += 1;
             let (number, pass) = (self.bisected, row.name());
             let verdict = if number <= limit { "running" } else { "NOT running" };
-            eprintln!("BISECT: {verdict} pass ({number}) {pass} on {}", unit.name());
+            // There is nowhere left to report a failure to print.
+            _ = writeln!(std::io::stderr(), "BISECT: {verdict} pass ({number}) {pass} on {}", unit.name());
             if number > limit {
                 return false;
             }

@@ -152,7 +152,7 @@ fn first_lines(path: &Path) -> Result<String> {
 impl Toolchain {
     /// An error that is a [`Fault`] is the compiler's. Any other is not.
     fn follow(&self, route: &Route, text: &[u8]) -> Result<Behavior> {
-        let scratch = tempfile::Builder::new().prefix("irkit-fuzz-").tempdir()?;
+        let scratch = irkit_process::Folder::new("irkit-fuzz-")?;
         let path = |name: &str| scratch.path().join(name);
         let step = |name: &str, tool: &CommandLine, options: &[&str], input: &str, output: &str| -> Result<()> {
             let mut command = Command::new(tool.first().with_context(|| format!("there is no command for {name}"))?);
@@ -162,7 +162,7 @@ impl Toolchain {
                 _ => fault(format!("{name} fails"), first_lines(&path("errors"))?),
             }
         };
-        fs::write(path("input.ll"), text)?;
+        fs::write(path("input.ll"), text).with_context(|| format!("cannot write in '{}'", scratch.path().display()))?;
         let mut module = "input.ll";
         if let Some(option) = &route.opt {
             step("opt", &self.opt, &[option, "-S"], module, "optimized.ll")?;
@@ -183,7 +183,7 @@ impl Toolchain {
     fn run(&self, name: &str, command: &mut Command, scratch: &Path) -> Result<Behavior> {
         let (output, errors) = (scratch.join("output"), scratch.join("errors"));
         command.stdin(Stdio::null()).stdout(File::create(&output)?).stderr(File::create(&errors)?);
-        let status = match irkit_lit::process::run(command, Some(self.time_limit)) {
+        let status = match irkit_process::run_within(command, Some(self.time_limit)) {
             Ok(Some(status)) => status,
             Ok(None) => return fault(format!("{name} hangs"), format!("no end after {:?}", self.time_limit)),
             Err(error) => bail!("cannot run '{}': {error}", command.get_program().display()),

@@ -127,13 +127,16 @@ impl Index {
         writer.finish(&entries)
     }
 
-    /// The lock lets all runs use one temporary name, so that an interrupted run leaves nothing behind for good.
+    /// The lock lets all runs use one temporary name, so that even a run that is killed leaves nothing behind for good.
     fn save(&self) -> std::io::Result<()> {
         let lock = fs::File::create(self.folder.join("xref.lock"))?;
         lock.lock()?;
         let unfinished = self.folder.join("xref.unfinished");
-        fs::write(&unfinished, &self.bytes)?;
-        fs::rename(unfinished, self.folder.join(FILE_NAME))
+        irkit_process::uninterrupted(|| {
+            let saved =
+                fs::write(&unfinished, &self.bytes).and_then(|()| fs::rename(&unfinished, self.folder.join(FILE_NAME)));
+            saved.inspect_err(|_| _ = fs::remove_file(&unfinished))
+        })
     }
 
     /// The files that the index cannot rule out.

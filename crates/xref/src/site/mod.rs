@@ -21,6 +21,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Error, Result, ensure};
+use irkit_process::{Folder, uninterrupted};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -33,6 +34,7 @@ const ASSETS: [(&str, &str); 3] = [
     ("page.js", include_str!("page.js")),
     ("search.js", include_str!("search.js")),
 ];
+const FOLDERS: [&str; 2] = ["source", "data"];
 /// Marks a folder as one whose `source` and `data` may be replaced.
 const MARKER: &str = ".irkit-xref";
 /// How many files' names are held before they are merged.
@@ -48,9 +50,36 @@ struct Page {
 type Names = FxHashMap<(Field, String), Vec<[usize; 2]>>;
 
 /// Writes the site into a folder that is new, empty, or an earlier site. A file that cannot be read is reported and left
-/// out.
+/// out. The earlier site stays until the new one is whole.
 pub fn write_site(folder: &Path, files: &[File], progress: Progress, report: &mut dyn FnMut(Error)) -> Result<()> {
-    prepare(folder)?;
+    let cannot = || format!("cannot write a site in '{}'", folder.display());
+    fs::create_dir_all(folder).with_context(cannot)?;
+    for path in parts().map(|name| folder.join(name)).filter(|_| !folder.join(MARKER).exists()) {
+        ensure!(!path.exists(), "'{}' would be replaced, and irkit did not write it", path.display());
+    }
+    let draft = Folder::inside(folder, ".irkit").with_context(cannot)?;
+    write_parts(draft.path(), files, progress, report)?;
+    uninterrupted(|| move_parts(draft.path(), folder)).with_context(cannot)
+}
+
+/// What a site has in its top folder.
+fn parts() -> impl Iterator<Item = &'static str> {
+    [MARKER, "index.html"].into_iter().chain(FOLDERS).chain(ASSETS.map(|asset| asset.0))
+}
+
+/// The folders of an earlier site end up in the draft, and go with it.
+fn move_parts(draft: &Path, folder: &Path) -> std::io::Result<()> {
+    for name in FOLDERS.into_iter().filter(|name| folder.join(name).exists()) {
+        fs::rename(folder.join(name), draft.join(format!("earlier-{name}")))?;
+    }
+    parts().try_for_each(|name| fs::rename(draft.join(name), folder.join(name)))
+}
+
+fn write_parts(folder: &Path, files: &[File], progress: Progress, report: &mut dyn FnMut(Error)) -> Result<()> {
+    write(folder, MARKER, "")?;
+    for inner in FOLDERS.map(|name| folder.join(name)) {
+        fs::create_dir(&inner).with_context(|| format!("cannot make '{}'", inner.display()))?;
+    }
     let (pages, done) = (pages(files), AtomicUsize::new(0));
     let (mut written, mut listed) = (Vec::new(), Vec::new());
     let mut shards: BTreeMap<String, BTreeMap<String, Vec<usize>>> = BTreeMap::new();
@@ -79,27 +108,6 @@ pub fn write_site(folder: &Path, files: &[File], progress: Progress, report: &mu
     let mut front = String::new();
     page::front(&mut front, &written)?;
     write(folder, "index.html", &front)
-}
-
-fn prepare(folder: &Path) -> Result<()> {
-    let cannot = || format!("cannot write a site in '{}'", folder.display());
-    fs::create_dir_all(folder).with_context(cannot)?;
-    let ours = ["index.html", "source", "data"].into_iter().chain(ASSETS.map(|asset| asset.0));
-    for name in ours.filter(|_| !folder.join(MARKER).exists()) {
-        ensure!(
-            !folder.join(name).exists(),
-            "'{}' would be replaced, and irkit did not write it",
-            folder.join(name).display()
-        );
-    }
-    write(folder, MARKER, "")?;
-    for inner in ["source", "data"].map(|name| folder.join(name)) {
-        if inner.exists() {
-            fs::remove_dir_all(&inner).with_context(cannot)?;
-        }
-        fs::create_dir(inner).with_context(cannot)?;
-    }
-    Ok(())
 }
 
 /// A stem depends only on the file's path, so that links into a site outlive a change of the other files.

@@ -1,0 +1,91 @@
+//! What happens between a signal and the end of the process.
+//!
+//! A thread waits for the signal, takes the lock of the list of leftovers, and ends the process without giving it back.
+//! So whoever holds that lock is not interrupted, and nothing is started after the clean-up.
+
+use std::ffi::c_int;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+/// A process that is just ending may still add a file to a folder that is being removed.
+const REMOVAL_ATTEMPTS: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Child {
+    Alone(Pid),
+    /// With all that it starts. A group of its own does not get the terminal's Ctrl-C.
+    Group(Pid),
+}
+
+pub(crate) struct Leftovers {
+    pub children: Vec<Child>,
+    pub folders: Vec<PathBuf>,
+}
+
+static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { children: Vec::new(), folders: Vec::new() });
+
+impl Leftovers {
+    /// Any of them may have gone just now.
+    fn remove(&self) {
+        for &child in &self.children {
+            _ = match child {
+                Child::Alone(id) => kill_process(id, Signal::TERM),
+                Child::Group(id) => kill_process_group(id, Signal::KILL),
+            };
+        }
+        for folder in &self.folders {
+            _ = (0..REMOVAL_ATTEMPTS).any(|_| std::fs::remove_dir_all(folder).is_ok());
+        }
+    }
+}
+
+/// The first call starts the watch for signals.
+pub(crate) fn leftovers() -> MutexGuard<'static, Leftovers> {
+    static WATCHING: Once = Once::new();
+    let leftovers = LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner);
+    WATCHING.call_once(watch);
+    leftovers
+}
+
+fn watch() {
+    let heeded = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
+    let Ok(mut signals) = Signals::new(heeded) else { return };
+    std::thread::spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        let leftovers = leftovers();
+        leftovers.remove();
+        _ = signal_hook::low_level::emulate_default_handler(signal);
+    });
+}
+
+/// As under `nohup`, or in the background of a script.
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and without a new action the call only fills in the present one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Lets a signal wait until a short piece of work is done, which must use nothing else of this crate.
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _held = leftovers();
+    work()
+}
+
+/// Ends the children and removes the folders, for a process that is about to end without unwinding.
+pub fn clean_up() {
+    if let Ok(leftovers) = LEFTOVERS.try_lock() {
+        leftovers.remove();
+    }
+}
+
+/// From now on, writing to a pipe that nobody reads ends the process, as it ends a C program.
+pub fn end_at_closed_pipe() {
+    // SAFETY: the default action runs no code of this process.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}
