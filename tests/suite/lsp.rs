@@ -1,6 +1,8 @@
 //! `irkit lsp`, as an editor sees it.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 
 use serde_json::{Value, json};
 
@@ -194,6 +196,17 @@ fn document_symbols_are_a_list_or_a_tree() {
     let tree = editor.ask("documentSymbol", json!({})).unwrap();
     assert_eq!(strings(&tree, "name"), names);
     assert_eq!(strings(&tree[3]["children"], "name"), ["4", "done"]);
+}
+
+#[test]
+fn odd_names_of_files_and_symbols_stay_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = format!("file://{}", folder.path().display());
+    fs::write(folder.path().join(OsStr::from_bytes(b"a\"\n\xff.ll")), b"@\"x\\22 \\0A\xff\" = global i8 0\n").unwrap();
+    let mut editor = Editor::initialized(json!({ "capabilities": {}, "rootUri": root }));
+    let found = editor.request("workspace/symbol", json!({ "query": "x" })).unwrap();
+    assert_eq!(strings(&found, "name"), ["@x\" \n\u{fffd}"]);
+    assert_eq!(found[0]["location"]["uri"], format!("{root}/a%22%0A%FF.ll"));
 }
 
 #[test]
