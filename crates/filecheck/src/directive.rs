@@ -197,16 +197,7 @@ pub fn parse<'a>(
         script.directives.push(directive);
     }
 
-    let needs_directives = implicit.is_empty() || !options.check_prefixes.is_empty();
-    let may_be_unused = if options.allow_unused_prefixes { prefixes.checks.len() - 1 } else { 0 };
-    if needs_directives && unused.len() > may_be_unused {
-        let names: Vec<String> = unused.iter().map(|prefix| format!("'{prefix}:'")).collect();
-        let plural = if names.len() > 1 { "es" } else { "" };
-        return Err(Error {
-            at: None,
-            message: format!("no check strings found with prefix{plural} {}", names.join(", ")),
-        });
-    }
+    check_use_of_prefixes(&unused, prefixes, options)?;
     if !implicit.is_empty() || script.directives.last().is_some_and(|last| last.kind.floats()) {
         let text = file.point(consumed);
         let (kind, origin, pattern) = (Kind::End, Origin::Line(line), Pattern::default());
@@ -220,6 +211,20 @@ pub fn parse<'a>(
         });
     }
     Ok(script)
+}
+
+fn check_use_of_prefixes<'a>(unused: &BTreeSet<&str>, prefixes: &Prefixes, options: &Options) -> Parsed<'a, ()> {
+    let needs_directives = options.implicit_check_not.is_empty() || !options.check_prefixes.is_empty();
+    let may_be_unused = if options.allow_unused_prefixes { prefixes.checks.len() - 1 } else { 0 };
+    if needs_directives && unused.len() > may_be_unused {
+        let names: Vec<String> = unused.iter().map(|prefix| format!("'{prefix}:'")).collect();
+        let plural = if names.len() > 1 { "es" } else { "" };
+        return Err(Error {
+            at: None,
+            message: format!("no check strings found with prefix{plural} {}", names.join(", ")),
+        });
+    }
+    Ok(())
 }
 
 fn keeps_blanks(options: &Options) -> bool {

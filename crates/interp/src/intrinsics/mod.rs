@@ -1,18 +1,22 @@
 //! Intrinsics. Those that are also functions of the math library are in `externals::math`.
 
 mod integer;
+mod memory;
 mod vector;
 
 use irkit_ir::{ApInt, Intrinsic};
 
 use crate::error::{Result, undefined};
-use crate::{Byte, Datum, ExternalCall, Machine, Pointer, Region, Scalar, Stop};
+use crate::{Datum, ExternalCall, Machine, Pointer, Scalar, Stop};
 
 impl Machine<'_> {
     /// `None` if the intrinsic is left to the table of external functions.
     pub(crate) fn intrinsic(&mut self, intrinsic: Intrinsic, call: &ExternalCall) -> Result<Option<Datum>> {
         use Intrinsic::*;
         let arguments = call.arguments;
+        if self.memory_intrinsic(intrinsic, call)? {
+            return Ok(Some(Datum::Void));
+        }
         let done = |result: Result<()>| result.map(|()| Datum::Void);
         let result = match intrinsic {
             Donothing
@@ -52,38 +56,6 @@ impl Machine<'_> {
             Assume => Ok(Datum::Void),
             Trap | Debugtrap | Ubsantrap => Err(Stop::Abort(intrinsic.name().into())),
 
-            Memcpy
-            | MemcpyInline
-            | MemcpyElementUnorderedAtomic
-            | Memmove
-            | MemmoveElementUnorderedAtomic
-            | Memset
-            | MemsetInline
-            | MemsetElementUnorderedAtomic
-                if call.unsigned(2)? == 0 =>
-            {
-                Ok(Datum::Void)
-            }
-            Memcpy | MemcpyInline | MemcpyElementUnorderedAtomic => {
-                done(self.memory.copy_disjoint(call.pointer(0)?, call.pointer(1)?, call.unsigned(2)?))
-            }
-            Memmove | MemmoveElementUnorderedAtomic => {
-                done(self.memory.copy(call.pointer(0)?, call.pointer(1)?, call.unsigned(2)?))
-            }
-            Memset | MemsetInline | MemsetElementUnorderedAtomic => {
-                let cells = self.memory.writable(call.pointer(0)?, call.unsigned(2)?)?;
-                crate::encoding::encode(call.layout, call.types[1], &arguments[1], cells);
-                cells.fill(cells[0]);
-                Ok(Datum::Void)
-            }
-            ExperimentalMemsetPattern => {
-                let stride = call.layout.alloc_size(call.types[1]);
-                done((0..call.unsigned(2)?).try_for_each(|index| {
-                    self.store(call.pointer(0)?.plus(index * stride), call.types[1], &arguments[1])
-                }))
-            }
-            LifetimeStart => done(self.set_lifetime(arguments.last(), Region::Stack, Byte::UNDEFINED)),
-            LifetimeEnd => done(self.set_lifetime(arguments.last(), Region::ExpiredStack, Byte::POISON)),
             // The saved state is the number of the frame's allocations, made non-null.
             Stacksave => call.int_result(self.frame().allocations.len() as i64 + 1),
             Stackrestore => {
@@ -117,17 +89,6 @@ impl Machine<'_> {
             },
         };
         result.map(Some)
-    }
-
-    fn set_lifetime(&mut self, object: Option<&Datum>, region: Region, content: Byte) -> Result<()> {
-        let pointer = object.and_then(|object| object.scalar().as_pointer("").ok());
-        let Some(extent) = pointer.and_then(|pointer| self.memory.extent(pointer)) else { return Ok(()) };
-        if matches!(extent.region, Region::Stack | Region::ExpiredStack) {
-            self.memory.set_region(extent.start, Region::Stack);
-            self.memory.writable(Pointer::at(extent.start), extent.size)?.fill(content);
-            self.memory.set_region(extent.start, region);
-        }
-        Ok(())
     }
 }
 

@@ -226,7 +226,7 @@ impl Aliases {
             },
             // No other thread knows a private object, so ordering says nothing about it.
             Op::Fence { .. } | Op::CmpXchg { .. } | Op::AtomicRmw(..) => {
-                !asked.is_empty() && !(self.chosen.basic && self.is_private(module, body, location.address.base))
+                !(asked.is_empty() || self.chosen.basic && self.is_private(module, body, location.address.base))
             }
             _ => effects::touches(module, body, inst).intersects(asked),
         }

@@ -30,41 +30,48 @@ fn usage(module: &Module, body: &Body, inst: Inst, index: usize) -> ModRef {
     }
 }
 
-impl ModulePass for OptimizeVariables {
-    fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        let constants = module.constants.clone();
-        let mut uses: Table<GlobalId, ModRef> = Table::filled(module.global_bound(), ModRef::empty());
-        let mut writes: Vec<(GlobalId, GlobalId, Inst)> = Vec::new();
-        for (id, global) in module.globals() {
-            global
-                .operands()
-                .for_each(|value| constants.visit_globals(value, &mut |named| uses[named] = ModRef::all()));
-            let Some(body) = module.body(id) else { continue };
-            let mut roots = Roots::default();
-            for inst in body.all_insts() {
-                let may_name = |value: &Value| {
-                    value.as_inst().map_or(value.is_constant(), |it| matches!(body[it].op, Op::GetElementPtr(_)))
-                };
-                for (index, &value) in body.operands(inst).iter().enumerate().filter(|it| may_name(it.1)) {
-                    let base = roots.of(body, value);
-                    let target = constants.as_global(base);
-                    if let Some(target) = target {
-                        let usage = usage(module, body, inst, index);
-                        uses[target] |= usage;
-                        writes.extend((usage == ModRef::WRITE).then_some((target, id, inst)));
-                    }
-                    // A global that is not the base of an address, but hides in a constant, may go anywhere.
-                    if value.as_pooled().is_some() {
-                        let mut spare = target;
-                        constants.visit_globals(value, &mut |named| {
-                            if spare.take_if(|it| *it == named).is_none() {
-                                uses[named] = ModRef::all();
-                            }
-                        });
-                    }
+/// An instruction that does nothing but write a global: the global, the function, and the instruction.
+type Write = (GlobalId, GlobalId, Inst);
+
+/// What is done with each global anywhere in the module.
+fn survey(module: &Module) -> (Table<GlobalId, ModRef>, Vec<Write>) {
+    let constants = &module.constants;
+    let mut uses: Table<GlobalId, ModRef> = Table::filled(module.global_bound(), ModRef::empty());
+    let mut writes: Vec<Write> = Vec::new();
+    for (id, global) in module.globals() {
+        global.operands().for_each(|value| constants.visit_globals(value, &mut |named| uses[named] = ModRef::all()));
+        let Some(body) = module.body(id) else { continue };
+        let mut roots = Roots::default();
+        for inst in body.all_insts() {
+            let may_name = |value: &Value| {
+                value.as_inst().map_or(value.is_constant(), |it| matches!(body[it].op, Op::GetElementPtr(_)))
+            };
+            for (index, &value) in body.operands(inst).iter().enumerate().filter(|it| may_name(it.1)) {
+                let base = roots.of(body, value);
+                let target = constants.as_global(base);
+                if let Some(target) = target {
+                    let usage = usage(module, body, inst, index);
+                    uses[target] |= usage;
+                    writes.extend((usage == ModRef::WRITE).then_some((target, id, inst)));
+                }
+                // A global that is not the base of an address, but hides in a constant, may go anywhere.
+                if value.as_pooled().is_some() {
+                    let mut spare = target;
+                    constants.visit_globals(value, &mut |named| {
+                        if spare.take_if(|it| *it == named).is_none() {
+                            uses[named] = ModRef::all();
+                        }
+                    });
                 }
             }
         }
+    }
+    (uses, writes)
+}
+
+impl ModulePass for OptimizeVariables {
+    fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
+        let (uses, mut writes) = survey(module);
         let is_own = |module: &Module, id: GlobalId| {
             let global = &module[id];
             global.linkage.is_local()
@@ -76,9 +83,9 @@ impl ModulePass for OptimizeVariables {
             is_own(module, target) && uses[target] == ModRef::WRITE && !module[target].value_type.is_pointer()
         });
         for &(_, function, inst) in &writes {
-            module.body_mut(function).into_iter().for_each(|body| {
+            if let Some(body) = module.body_mut(function) {
                 body.remove(inst);
-            });
+            }
         }
         let mut edited: Vec<GlobalId> = writes.iter().map(|write| write.1).collect();
         edited.dedup();
@@ -88,9 +95,11 @@ impl ModulePass for OptimizeVariables {
             .map(|it| it.0)
             .filter(|&id| is_own(module, id) && !uses[id].contains(ModRef::WRITE))
             .collect();
-        fixed
-            .iter()
-            .for_each(|&id| module[id].as_variable_mut().into_iter().for_each(|variable| variable.constant = true));
+        for &id in &fixed {
+            if let Some(variable) = module[id].as_variable_mut() {
+                variable.constant = true;
+            }
+        }
         manager.count("variables made constant", fixed.len());
         manager.count("stores removed", writes.len());
         Ok(!fixed.is_empty() || !writes.is_empty())

@@ -2,7 +2,7 @@
 //! to run, and the loop can only end by its exits, the stores move to those; otherwise they stay.
 
 use irkit_ir::analysis::Loop;
-use irkit_ir::{Align, Block, Body, Builder, Inst, ModRef, Op, Value};
+use irkit_ir::{Align, Block, Body, Builder, Inst, ModRef, Module, NodeId, Op, Type, Value};
 
 use super::Nest;
 use super::invariants::Member;
@@ -41,15 +41,7 @@ pub(super) fn promote(
     if pointers.is_empty() {
         return 0;
     }
-    let mut exits: Blocks = nest.exits(id).map(|exit| exit.1).collect();
-    exits.sort_unstable();
-    exits.dedup();
-    let is_own = |&exit: &Block| {
-        !is_pad(body, exit) && nest.flow.cfg.predecessors(exit).iter().all(|&from| nest.loops.contains(id, from))
-    };
-    let can_sink = !exits.is_empty()
-        && exits.iter().all(is_own)
-        && members.iter().all(|it| effects::continues(module, body, it.0));
+    let exits = exits_for_stores(module, body, nest, id, members);
     let mut count = 0;
     for pointer in pointers {
         let is_access = |inst: Inst| {
@@ -71,36 +63,71 @@ pub(super) fn promote(
         {
             continue;
         }
-        let sinks = can_sink && !any_other(ModRef::READ) && group.iter().any(|member| member.1 && is_store(member));
+        let sinks =
+            exits.is_some() && !any_other(ModRef::READ) && group.iter().any(|member| member.1 && is_store(member));
         if !sinks && group.iter().all(is_store) {
             continue;
         }
-        let slot = add_slot(module, body, ty, Align::ONE);
-        let copy = |body: &mut Body, before: Inst, from: Value, to: Value| {
-            let mut builder = Builder::before(body, before);
-            let value = builder.load(ty, from, align);
-            let store = builder.store(value, to, align);
-            [value.as_inst(), Some(store)]
-                .into_iter()
-                .flatten()
-                .for_each(|it| body.set_attachment(it, KINDS.tbaa, location.tag));
-        };
-        copy(body, body.end(preheader), pointer, slot.into());
-        for &exit in exits.iter().filter(|_| sinks) {
-            copy(body, body.first_non_phi(exit).expect("a block has a terminator"), slot.into(), pointer);
-        }
+        let exits = exits.as_deref().filter(|_| sinks);
+        let promoted = Promoted { pointer, ty, align, tag: location.tag, preheader, exits };
         touching = others;
-        for (inst, is_sure) in group {
-            if matches!(body[inst].op, Op::Store(_)) && !sinks {
-                let value = body.input(inst, 0);
-                Builder::before(body, inst).store(value, slot.into(), Align::ONE);
-                touching.push((inst, is_sure));
-            } else {
-                body.operands_mut(inst).last_mut().into_iter().for_each(|address| *address = slot.into());
-            }
-        }
-        nest.slots.push(slot);
+        touching.extend(group.iter().filter(|member| !sinks && is_store(member)));
+        nest.slots.push(promoted.rewrite(module, body, &group));
         count += 1;
     }
     count
+}
+
+/// The exits of a loop, if it can end in no other way and stores can be put there.
+fn exits_for_stores(module: &Module, body: &Body, nest: &Nest, id: Loop, members: &[Member]) -> Option<Blocks> {
+    let mut exits: Blocks = nest.exits(id).map(|exit| exit.1).collect();
+    exits.sort_unstable();
+    exits.dedup();
+    let is_own = |&exit: &Block| {
+        !is_pad(body, exit) && nest.flow.cfg.predecessors(exit).iter().all(|&from| nest.loops.contains(id, from))
+    };
+    let can_sink = !exits.is_empty()
+        && exits.iter().all(is_own)
+        && members.iter().all(|it| effects::continues(module, body, it.0));
+    can_sink.then_some(exits)
+}
+
+/// A location that is to live in a temporary slot while its loop runs.
+struct Promoted<'a> {
+    pointer: Value,
+    ty: Type,
+    align: Align,
+    tag: Option<NodeId>,
+    preheader: Block,
+    /// Where it is stored back. `None` if the loop's stores stay.
+    exits: Option<&'a [Block]>,
+}
+
+impl Promoted<'_> {
+    /// Returns the slot.
+    fn rewrite(&self, module: &Module, body: &mut Body, accesses: &[Member]) -> Inst {
+        let slot = add_slot(module, body, self.ty, Align::ONE);
+        self.copy(body, body.end(self.preheader), self.pointer, slot.into());
+        for &exit in self.exits.unwrap_or_default() {
+            self.copy(body, body.first_non_phi(exit).expect("a block has a terminator"), slot.into(), self.pointer);
+        }
+        for &(inst, _) in accesses {
+            if matches!(body[inst].op, Op::Store(_)) && self.exits.is_none() {
+                let value = body.input(inst, 0);
+                Builder::before(body, inst).store(value, slot.into(), Align::ONE);
+            } else if let Some(address) = body.operands_mut(inst).last_mut() {
+                *address = slot.into();
+            }
+        }
+        slot
+    }
+
+    fn copy(&self, body: &mut Body, before: Inst, from: Value, to: Value) {
+        let mut builder = Builder::before(body, before);
+        let value = builder.load(self.ty, from, self.align);
+        let store = builder.store(value, to, self.align);
+        for access in value.as_inst().into_iter().chain([store]) {
+            body.set_attachment(access, KINDS.tbaa, self.tag);
+        }
+    }
 }

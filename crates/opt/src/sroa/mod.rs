@@ -7,6 +7,7 @@
 mod choices;
 mod fragments;
 mod pieces;
+mod plan;
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
