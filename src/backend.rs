@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use irkit_codegen::{Bodies, BodyReader, Compiled, FileType, FramePointers, Options, RelocationModel, Target, Triple};
 use irkit_ir::{DataLayout, GlobalId, Module, Symbol};
 
+use crate::cli::note;
 use crate::input::{Input, Stream};
 
 type Lookup = fn(&Options) -> irkit_codegen::Result<Option<Box<dyn Target>>>;
@@ -256,8 +257,8 @@ fn target_for(options: &Options) -> Result<Box<dyn Target>> {
 
 fn report_times(compiled: &Compiled) {
     let total: f64 = compiled.times.rows().map(|row| row.1.as_secs_f64()).sum();
-    eprintln!("Time of each phase, summed over the threads:");
+    note!("Time of each phase, summed over the threads:");
     for (name, time) in compiled.times.rows().map(|(name, time)| (name, time.as_secs_f64())).chain([("Total", total)]) {
-        eprintln!("{time:9.4} s {:5.1}%  {name}", 100.0 * time / total);
+        note!("{time:9.4} s {:5.1}%  {name}", 100.0 * time / total);
     }
 }

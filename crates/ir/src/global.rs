@@ -253,4 +253,20 @@ impl Global {
         };
         operands.into_iter().flatten()
     }
+
+    /// A declaration that stands for this definition.
+    pub fn declaration(&self) -> Global {
+        let kind = match &self.kind {
+            GlobalKind::Variable(variable) => GlobalKind::Variable(Variable { initializer: None, ..variable.clone() }),
+            &GlobalKind::Function(Function { convention, attrs, gc, .. }) => {
+                GlobalKind::Function(Function { convention, attrs, gc, ..Function::default() })
+            }
+            _ if self.value_type.is_function() => GlobalKind::Function(Function::default()),
+            _ => GlobalKind::Variable(Variable::default()),
+        };
+        let mut declaration = self.clone();
+        (declaration.kind, declaration.linkage, declaration.comdat) = (kind, Linkage::External, None);
+        declaration.attachments.retain(|_| self.as_variable().is_some());
+        declaration
+    }
 }

@@ -167,6 +167,11 @@ impl Module {
         self.bodies[id].take().map(|body| *body)
     }
 
+    pub fn make_declaration(&mut self, id: GlobalId) {
+        self.bodies[id] = None;
+        self.replace_global(id, self[id].declaration());
+    }
+
     pub fn set_body(&mut self, id: GlobalId, body: Body) {
         self.function_mut(id).defined = true;
         self.bodies[id] = Some(Box::new(body));

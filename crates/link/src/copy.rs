@@ -4,7 +4,6 @@ use irkit_ir::{Attachment, Body, CastOp, Comdat, Constant, DebugRecord, Field, F
 use irkit_ir::{Inst, Linkage, MetadataOperand, Module, Node, NodeId, Op, Symbol, Type, Value, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::extract::declaration_of;
 use crate::resolve::{Origin, Resolution};
 use crate::types::TypeMap;
 use crate::{Error, Result, Source};
@@ -57,7 +56,7 @@ impl<'c> Copier<'c> {
         let (module, id) = (self.enter(origin.source), self.ids[&origin]);
         let (mut global, is_definition) = (module[origin.id].clone(), self.resolution.is_definition(origin));
         if !is_definition && !global.is_declaration() {
-            global = declaration_of(&global);
+            global = global.declaration();
         }
         self.resolution.reconcile(origin, &mut global);
         global.value_type = self.types.ty(global.value_type);

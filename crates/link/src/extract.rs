@@ -2,7 +2,7 @@
 //!
 //! Both parts make local globals external and hidden, and `linkonce` ones weak, since the other part may need them.
 
-use irkit_ir::{Constant, Function, Global, GlobalId, GlobalKind, Linkage, Module, Variable, Visibility};
+use irkit_ir::{Constant, GlobalId, Linkage, Module, Visibility};
 use rustc_hash::FxHashSet;
 
 use crate::references::References;
@@ -28,22 +28,6 @@ pub fn with_callees(module: &Module, chosen: &mut FxHashSet<GlobalId>) {
     }
 }
 
-/// A declaration that stands for a definition.
-pub(crate) fn declaration_of(global: &Global) -> Global {
-    let kind = match &global.kind {
-        GlobalKind::Variable(variable) => GlobalKind::Variable(Variable { initializer: None, ..variable.clone() }),
-        &GlobalKind::Function(Function { convention, attrs, gc, .. }) => {
-            GlobalKind::Function(Function { convention, attrs, gc, ..Function::default() })
-        }
-        _ if global.value_type.is_function() => GlobalKind::Function(Function::default()),
-        _ => GlobalKind::Variable(Variable::default()),
-    };
-    let mut declaration = global.clone();
-    (declaration.kind, declaration.linkage, declaration.comdat) = (kind, Linkage::External, None);
-    declaration.attachments.retain(|_| global.as_variable().is_some());
-    declaration
-}
-
 fn split(module: &mut Module, is_dropped: impl Fn(GlobalId) -> bool) {
     let ids: Vec<GlobalId> = module.globals().map(|(id, _)| id).collect();
     for &id in &ids {
@@ -57,9 +41,7 @@ fn split(module: &mut Module, is_dropped: impl Fn(GlobalId) -> bool) {
             other => other,
         };
         if is_dropped(id) && !global.is_declaration() {
-            let declaration = declaration_of(global);
-            module.take_body(id);
-            module.replace_global(id, declaration);
+            module.make_declaration(id);
         }
     }
     replace_addresses_of_lost_blocks(module);

@@ -325,7 +325,7 @@ rows! {
     CommitAt "strex?" "%0, %1, [%2, %i]" 0xe840_0000 [D T N] WORDS_8, Never;
     PrefetchAt "pld?" "[%0, %i]" 0xf890_f000 [N] BYTES_12, Never;
     PrefetchForWriting "pldw?" "[%0, %i]" 0xf8b0_f000 [N] BYTES_12, Never;
-    PrefetchCode "pli?" "[%0, %i]" 0xf990_f000 [N] BYTES_12, Never;
+    PrefetchInstructions "pli?" "[%0, %i]" 0xf990_f000 [N] BYTES_12, Never;
     LoadBefore "ldr?" "%0, [%1, %i]!" 0xf850_0d00 [TD N] Step, Never;
     LoadAfter "ldr?" "%0, [%1], %i" 0xf850_0900 [TD N] Step, Never;
     LoadByteBefore "ldrb?" "%0, [%1, %i]!" 0xf810_0d00 [TD N] Step, Never;

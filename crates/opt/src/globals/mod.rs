@@ -100,13 +100,7 @@ impl ModulePass for DropAvailable {
                 && module.body(id).is_some_and(|body| body.labels().is_empty())
         };
         let chosen: Vec<GlobalId> = module.defined_functions().filter(is_spare).collect();
-        for &id in &chosen {
-            module.take_body(id);
-            let function = module.function_mut(id);
-            (function.defined, function.personality, function.prefix, function.prologue) = (false, None, None, None);
-            let global = &mut module[id];
-            (global.linkage, global.comdat, global.attachments) = (Linkage::External, None, Vec::new());
-        }
+        chosen.iter().for_each(|&id| module.make_declaration(id));
         Ok(!chosen.is_empty())
     }
 }

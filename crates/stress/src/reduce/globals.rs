@@ -1,9 +1,6 @@
 //! The reductions of globals, and of what is attached to them and to instructions.
 
-use irkit_ir::{
-    AttrList, AttrSet, Body, Constant, Field, GlobalId, GlobalKind, Linkage, Module, Op, Symbol, Type, Value,
-    Visibility,
-};
+use irkit_ir::{AttrList, AttrSet, Body, Constant, Field, GlobalId, Module, Op, Symbol, Type, Value, Visibility};
 
 use super::{Chooser, edit_bodies};
 
@@ -11,19 +8,9 @@ fn ids(module: &Module) -> Vec<GlobalId> {
     module.globals().map(|(id, _)| id).collect()
 }
 
-/// Takes from a global what only a definition may have.
 fn make_declaration(module: &mut Module, id: GlobalId) {
-    module.take_body(id);
-    let global = &mut module[id];
-    (global.linkage, global.visibility, global.comdat) = (Linkage::External, Visibility::Default, None);
-    global.attachments.clear();
-    match &mut global.kind {
-        GlobalKind::Function(function) => {
-            (function.defined, function.personality, function.prefix, function.prologue) = (false, None, None, None);
-        }
-        GlobalKind::Variable(variable) => variable.initializer = None,
-        GlobalKind::Alias { .. } | GlobalKind::IFunc { .. } => {}
-    }
+    module.make_declaration(id);
+    module[id].visibility = Visibility::Default;
 }
 
 pub fn function_bodies(module: &mut Module, chooser: &mut Chooser) {

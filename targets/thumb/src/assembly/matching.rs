@@ -23,8 +23,10 @@ const ALIASES: [(&str, &str); 12] = [
     ("fmxr", "vmsr"),
 ];
 
+type Adjustment = fn(i32) -> i32;
+
 /// What does the same with another number: its negation, its inverse, or the same number in a wider field.
-const STAND_INS: [(&str, &str, fn(i32) -> i32); 17] = [
+const STAND_INS: [(&str, &str, Adjustment); 17] = [
     ("add", "sub", i32::wrapping_neg),
     ("sub", "add", i32::wrapping_neg),
     ("cmp", "cmn", i32::wrapping_neg),
