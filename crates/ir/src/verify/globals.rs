@@ -256,6 +256,7 @@ fn check_linkage(global: &Global) -> Check {
     let (linkage, visibility) = (global.linkage, global.visibility);
     let is_external = matches!(linkage, Linkage::External | Linkage::ExternWeak);
     ensure!(is_external || !global.is_declaration(), "a declaration cannot be {}", linkage.name());
+    ensure!(linkage != Linkage::ExternWeak || global.is_declaration(), "a definition cannot be extern_weak");
     let is_array = global.as_variable().is_some() && global.value_type.is_array();
     ensure!(linkage != Linkage::Appending || is_array, "only variables of array type can be appending");
     ensure!(global.comdat.is_none() || is_defined_here(global), "only a definition can be in a comdat");
