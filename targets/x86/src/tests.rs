@@ -63,7 +63,7 @@ fn has_preferred_twin(inst: &Instruction) -> bool {
     use Code::*;
     let is = |code: Code| std::ptr::eq(inst.row, code.row());
     matches!(inst.rm, Rm::Register(_))
-        && ([Load, Add, Or, And, Sub, Xor, Compare, SetStack, GrowStack].into_iter().any(is)
+        && ([Load, Add, Or, And, Sub, Xor, Compare, AddCarry, SubCarry, SetStack, GrowStack].into_iter().any(is)
             || is(StoreNumber) && inst.size < 8)
 }
 
