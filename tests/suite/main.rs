@@ -2,6 +2,7 @@
 
 mod browser;
 mod command_line;
+mod damaged_bitcode;
 mod failures;
 mod library;
 mod lit;

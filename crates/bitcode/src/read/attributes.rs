@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Records;
 use super::types::{Hint, Types};
 use crate::codes::{FUNCTION_PLACE, MEMORY_VERSION_SHIFT, attribute, attribute_names, payload};
-use crate::error::{Error, OrInvalid, Result, invalid, require};
+use crate::error::{Error, OrInvalid, Result, checked_name, invalid, require};
 use crate::stream::{Fields, decode_signed};
 
 /// Stands for the type of a `byval` or its like that was written without one.
@@ -164,7 +164,7 @@ fn read_group(types: &Types, names: &[&str], place: u64, mut fields: Fields) -> 
 
 fn terminated_string(fields: &mut Fields) -> Result<Symbol> {
     let length = fields.0.iter().position(|&field| field == 0).or_invalid("an attribute's string does not end")?;
-    let string = Symbol::new(fields.take(length)?.bytes());
+    let string = Symbol::new(checked_name(&fields.take(length)?.bytes())?);
     fields.next().map(|_| string)
 }
 
@@ -209,4 +209,15 @@ pub fn with_pointee(types: &Types, attrs: AttrList, index: usize, kind: AttrKind
         return Ok(attrs);
     }
     Ok(attrs.with_param(index, attrs.param(index).with(kind, AttrValue::Type(types.pointee(hint)?.0))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_character_that_is_zero_in_its_lowest_byte_is_refused() {
+        assert_eq!(terminated_string(&mut Fields(&[97, 98, 0])), Ok(Symbol::new("ab")));
+        assert_eq!(terminated_string(&mut Fields(&[97, 256, 0])), Err(invalid("a name holds a NUL byte")));
+    }
 }

@@ -253,6 +253,8 @@ impl Resolver<'_, '_> {
         };
         let in_range =
             if code == code::IN_RANGE_GEP { Some(read_offsets(fields.narrow()?, &mut fields)?) } else { None };
+        // It is only a promise, and text has no way to write an empty one.
+        let in_range = in_range.filter(|(start, end)| start < end);
         let numbers: Vec<u64> = fields.0.iter().skip(1).step_by(2).copied().collect();
         let base = self.slot(*numbers.first().or_invalid("getelementptr has no base")?)?;
         let op = Op::GetElementPtr(

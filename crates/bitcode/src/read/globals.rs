@@ -149,6 +149,7 @@ impl Globals<'_, '_> {
         let name = self.strings.map(|_| self.string(&mut fields)).transpose()?;
         let kind = one_based(ComdatKind::ALL, fields.next()?).unwrap_or(None).unwrap_or(ComdatKind::Any);
         let name = name.unwrap_or_else(|| Symbol::new(Fields(fields.0.get(1..).unwrap_or_default()).bytes()));
+        checked_name(name.as_bytes())?;
         self.module.comdats.push(Comdat { name, kind });
         Ok(())
     }

@@ -1,0 +1,34 @@
+//! Modules that text cannot spell but bitcode can hold.
+
+use irkit_ir::{Constant, Linkage, Module};
+
+fn read(text: &str) -> Module {
+    irkit_text::read(text.as_bytes(), &Default::default()).unwrap().0
+}
+
+fn through_bitcode(module: &Module) -> Result<irkit::Module, irkit::Error> {
+    irkit::Module::parse("it.bc", irkit_bitcode::write(module))
+}
+
+#[test]
+fn a_definition_that_is_extern_weak_is_refused() {
+    for text in ["@it = global i8 0", "define void @it() {\n  ret void\n}"] {
+        let mut module = read(text);
+        let id = module.find(b"it").unwrap();
+        module[id].linkage = Linkage::ExternWeak;
+        let error = through_bitcode(&module).unwrap_err();
+        assert!(error.to_string().contains("a definition cannot be extern_weak"), "{error}");
+    }
+}
+
+#[test]
+fn an_empty_inrange_is_dropped() {
+    let mut module = read("@it = global ptr getelementptr inrange(0, 8) (i8, ptr @it, i64 4)");
+    let (id, constants) = (module.find(b"it").unwrap(), module.constants.clone());
+    let initializer = module[id].as_variable_mut().unwrap().initializer.as_mut().unwrap();
+    let Some(Constant::Expr(mut address)) = constants.pooled(*initializer).cloned() else { panic!("no expression") };
+    address.in_range = Some((8, 8));
+    *initializer = constants.add(Constant::Expr(address));
+    let text = through_bitcode(&module).unwrap().to_string();
+    assert!(text.contains("global ptr getelementptr (i8, ptr @it, i64 4)"), "{text}");
+}
