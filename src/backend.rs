@@ -189,7 +189,7 @@ impl CodeOptions {
         // A tool ends soon, and freeing the nodes of debug information one by one would take a tenth of its time.
         let mut module = ManuallyDrop::new(module);
         let options = self.options_with_debug_info(&input, &module, job, input.verifies());
-        generate(&mut module, Some(&stream), &options)
+        write(&mut ManuallyDrop::new(compile(&mut module, Some(&stream), &options)?), &options)
     }
 
     fn options_with_debug_info(&self, input: &Input, module: &Module, job: Job, verifies: bool) -> Options {
@@ -228,15 +228,22 @@ pub fn can_describe(module: &Module, triple: &Triple, verifies: bool) -> Result<
 
 /// The object file or the assembly text. Without a stream, the module holds its bodies.
 pub fn generate(module: &mut Module, stream: Option<&Stream>, options: &Options) -> Result<Vec<u8>> {
+    write(&mut compile(module, stream, options)?, options)
+}
+
+fn compile(module: &mut Module, stream: Option<&Stream>, options: &Options) -> Result<Compiled> {
     let target = target_for(options)?;
     adopt_layout(module, &*target)?;
-    let mut compiled = match stream {
-        Some(stream) => irkit_codegen::compile(module, &Streamed { module, stream }, &*target, options)?,
-        None => irkit_codegen::compile::<anyhow::Error>(module, &*module, &*target, options)?,
-    };
+    match stream {
+        Some(stream) => irkit_codegen::compile(module, &Streamed { module, stream }, &*target, options),
+        None => irkit_codegen::compile(module, &*module, &*target, options),
+    }
+}
+
+fn write(compiled: &mut Compiled, options: &Options) -> Result<Vec<u8>> {
     let output = compiled.write()?;
     if options.time_phases {
-        report_times(&compiled);
+        report_times(compiled);
     }
     Ok(output)
 }

@@ -11,8 +11,10 @@ pub fn expect(bytes: usize) {
     if bytes < 2 * HUGE_PAGE {
         return;
     }
-    // SAFETY: these two only set thresholds. A freed block then stays in the heap, and its pages keep their advice.
+    // SAFETY: these only set thresholds. A freed block then stays in the heap, and its pages keep their advice. The heaps
+    // of other threads start with room, and so do not grow by a system call for each page.
     unsafe {
+        libc::mallopt(libc::M_TOP_PAD, bytes.min(MAX_BLOCK) as libc::c_int);
         libc::mallopt(libc::M_MMAP_THRESHOLD, (MAX_BLOCK + (1 << 20)) as libc::c_int);
         libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
     }

@@ -85,7 +85,15 @@ static LAYOUTS: LazyLock<Vec<Option<Layout>>> = LazyLock::new(|| {
 });
 
 pub fn kind_of(code: u32) -> Option<NodeKind> {
-    ROWS.iter().find(|row| row.1 == code).map(|row| row.0)
+    const KINDS: [Option<NodeKind>; 64] = {
+        let (mut kinds, mut row) = ([None; 64], 0);
+        while row < ROWS.len() {
+            kinds[ROWS[row].1 as usize] = Some(ROWS[row].0);
+            row += 1;
+        }
+        kinds
+    };
+    *KINDS.get(code as usize)?
 }
 
 /// The layout of a kind other than a tuple or an argument list.

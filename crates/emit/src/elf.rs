@@ -1,10 +1,9 @@
 //! Relocatable ELF objects.
 
-use std::collections::BTreeMap;
-
 use gimli::write::{Address, RelocationTarget};
 use object::write::{self, Object, SectionId, SymbolSection};
 use object::{Architecture, Endianness, RelocationFlags, SymbolFlags, SymbolScope, elf};
+use rustc_hash::FxHashMap;
 
 use crate::eh_frame::Frames;
 use crate::elf_arm::ArmTables;
@@ -45,10 +44,10 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
         || unit.sections.iter().any(|section| section.header.retained);
     let os_abi = if uses_gnu_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
     writer.object.flags = object::FileFlags::Elf { os_abi, abi_version: 0, e_flags: unit.platform.elf_flags };
-    if !unit.source_name.is_empty() && !unit.source_name.contains(&0) {
+    if !unit.source_name.is_empty() && !has_zero(&unit.source_name) {
         writer.object.add_file_symbol(unit.source_name.to_vec());
     }
-    if let Some(symbol) = unit.symbols.iter().find(|symbol| symbol.name.contains(&0)) {
+    if let Some(symbol) = unit.symbols.iter().find(|symbol| has_zero(&symbol.name)) {
         return Err(format!("the name '{}' has a zero byte", symbol.name.escape_ascii()));
     }
     let sizes: Vec<u64> = unit.sections.iter().map(|section| writer.lay_out(section)).collect::<Result<_, _>>()?;
@@ -65,6 +64,10 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
     Ok(file)
 }
 
+fn has_zero(name: &[u8]) -> bool {
+    memchr::memchr(0, name).is_some()
+}
+
 fn holds_zeros(section: &Section) -> bool {
     matches!(section.header.kind, SectionKind::Zeros | SectionKind::ThreadZeros)
 }
@@ -74,7 +77,7 @@ impl Writer<'_> {
     fn lay_out(&mut self, section: &Section) -> Result<u64, String> {
         let (index, header) = (self.sections.len(), &section.header);
         let name = header.name.escape_ascii();
-        if header.name.contains(&0) {
+        if has_zero(&header.name) {
             return Err(format!("the section name '{name}' has a zero byte"));
         }
         let (elf_type, flags, _) = elf_attributes(header);
@@ -299,20 +302,24 @@ impl Writer<'_> {
     }
 
     fn add_groups(&mut self) {
-        let mut groups: BTreeMap<&[u8], (Vec<SectionId>, Option<SymbolId>)> = BTreeMap::new();
+        let mut groups: Vec<(&[u8], Vec<SectionId>, Option<SymbolId>)> = Vec::new();
+        let mut numbers = FxHashMap::default();
         for (owner, &id) in (0..self.unit.sections.len()).chain(self.arm.owners()).zip(&self.sections) {
-            let section = &self.unit.sections[owner];
-            if let Some(group) = section.header.group {
-                groups.entry(group.signature).or_default().0.push(id);
+            let Some(group) = self.unit.sections[owner].header.group else { continue };
+            let number = *numbers.entry(group.signature).or_insert(groups.len());
+            if number == groups.len() {
+                groups.push((group.signature, Vec::new(), None));
             }
+            groups[number].1.push(id);
         }
         for (index, symbol) in self.unit.symbols.iter().enumerate() {
-            if let Some(group) = groups.get_mut(&symbol.name[..]).filter(|_| symbol.definition != Definition::Undefined)
+            if symbol.definition != Definition::Undefined
+                && let Some(&number) = numbers.get(&symbol.name[..])
             {
-                group.1 = Some(SymbolId(index as u32));
+                groups[number].2 = Some(SymbolId(index as u32));
             }
         }
-        for (signature, (sections, named)) in groups {
+        for (signature, sections, named) in groups {
             let symbol = match named {
                 Some(id) => self.table_entry(id),
                 None => self.object.add_symbol(write::Symbol {

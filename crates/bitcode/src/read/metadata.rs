@@ -1,4 +1,4 @@
-//! Blocks of metadata. Nodes may refer to later ones, so a first pass numbers everything and a second builds the nodes.
+//! Blocks of metadata. A node that refers to a later one waits until everything has its number.
 
 use std::sync::OnceLock;
 
@@ -87,7 +87,8 @@ impl<'a> Loader<'_, 'a> {
                 code::ARG_LIST => self.argument_list(record.fields())?,
                 code if is_tuple || kind_of(code).is_some() => {
                     let id = self.module.metadata.reserve();
-                    if is_tuple || !self.reader.options.skip_debug_info {
+                    let is_wanted = is_tuple || !self.reader.options.skip_debug_info;
+                    if is_wanted && !self.define_at_once(id, &record, is_tuple) {
                         nodes.push(&record);
                         ids.push(id);
                     }
@@ -106,6 +107,19 @@ impl<'a> Loader<'_, 'a> {
             self.module.metadata.define(id, node);
         }
         Ok(others)
+    }
+
+    /// Fails for a node that must wait, and for an old one, whose findings count once. Distinct nodes are written before
+    /// their operands, so they are not even tried.
+    fn define_at_once(&mut self, id: NodeId, record: &Record, is_tuple: bool) -> bool {
+        let is_distinct = !is_tuple && record.fields.first().is_some_and(|version| version & 1 == 1);
+        if is_distinct || record.code == code::OLD_TUPLE {
+            return false;
+        }
+        let mut findings = Findings::default();
+        let node =
+            self.node(id, record.code, record.fields(), &mut findings).ok().filter(|_| findings == Findings::default());
+        node.is_some_and(|node| self.module.metadata.define(id, node))
     }
 
     fn items(&self) -> Items<'_, 'a> {

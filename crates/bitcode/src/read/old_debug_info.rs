@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::debug_nodes::expression;
 
 /// What the records have shown.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Findings {
     /// Whether anything below has been found.
     pub is_old: bool,

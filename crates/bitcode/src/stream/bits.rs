@@ -56,6 +56,22 @@ impl<'a> Bits<'a> {
         value
     }
 
+    /// The same as `variable(6)`, without a branch on the number's length. Records without an abbreviation consist of
+    /// these, and those of metadata have numbers of every length.
+    #[inline(always)]
+    pub fn variable6(&mut self) -> u64 {
+        const CHUNKS: u32 = 4;
+        const MORE: u64 = 0o40_40_40_40;
+        let word = self.peek();
+        let ends = !word & MORE;
+        if ends == 0 {
+            return self.variable(6);
+        }
+        let used = word & (ends ^ (ends - 1));
+        self.position += ends.trailing_zeros() as usize + 1;
+        (0..CHUNKS).fold(0, |value, chunk| value | used >> chunk & 31 << (5 * chunk))
+    }
+
     pub fn align(&mut self) {
         self.position = self.position.next_multiple_of(32);
     }
@@ -75,4 +91,18 @@ fn last_word(bytes: &[u8], start: usize) -> u64 {
     let (mut word, rest) = ([0; 8], bytes.get(start..).unwrap_or_default());
     word[..rest.len()].copy_from_slice(rest);
     u64::from_le_bytes(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_to_read_a_variable_width_agree() {
+        let bytes: Vec<u8> = (0..4000u32).map(|index| (index.wrapping_mul(index * 40503 + 77) >> 7) as u8).collect();
+        let (mut general, mut special) = (Bits::new(&bytes), Bits::new(&bytes));
+        while !general.has_overrun() {
+            assert_eq!((special.variable6(), special.position), (general.variable(6), general.position));
+        }
+    }
 }

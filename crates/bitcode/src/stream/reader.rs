@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::*;
 use crate::error::{OrInvalid, Result, invalid, require};
 
@@ -11,7 +13,7 @@ const LONGEST_ABBREVIATION: u64 = 256;
 #[derive(Clone)]
 struct Abbreviation {
     code: Encoding,
-    scalars: Box<[Encoding]>,
+    scalars: SmallVec<[Encoding; 8]>,
     tail: Tail,
 }
 
@@ -203,7 +205,7 @@ impl<'a> Block<'a> {
     fn define(&mut self) -> Result<()> {
         let count = self.bits.variable(5);
         require(count <= LONGEST_ABBREVIATION, "an abbreviation is too long")?;
-        let encodings = (0..count).map(|_| self.encoding()).collect::<Result<Vec<_>>>()?;
+        let encodings = (0..count).map(|_| self.encoding()).collect::<Result<SmallVec<[_; 12]>>>()?;
         let (head, tail) = match *encodings {
             [
                 ref head @ ..,
@@ -247,7 +249,7 @@ impl<'a> Block<'a> {
         if id == UNABBREVIATED {
             code = bits.variable(6);
             let count = array_length(&mut bits)?;
-            fields.extend((0..count).map(|_| bits.variable(6)));
+            fill(fields, count, || bits.variable6());
         } else {
             let abbreviation = self.abbreviations.get((id - FIRST_ABBREVIATION) as usize);
             let abbreviation = abbreviation.or_invalid("a record uses an unknown abbreviation")?;
@@ -257,7 +259,7 @@ impl<'a> Block<'a> {
                 Tail::None => {}
                 Tail::Array(element) => {
                     let count = array_length(&mut bits)?;
-                    fields.extend((0..count).map(|_| scalar(&mut bits, element)));
+                    fill(fields, count, || scalar(&mut bits, element));
                 }
                 Tail::Blob => {
                     let length = bits.variable(6);
@@ -268,6 +270,15 @@ impl<'a> Block<'a> {
         record.code = u32::try_from(code).unwrap_or(u32::MAX);
         self.bits = bits;
         Ok(())
+    }
+}
+
+/// Unlike `extend`, this is always inlined, so the position stays in a register.
+#[inline(always)]
+fn fill(fields: &mut Vec<u64>, count: usize, mut next: impl FnMut() -> u64) {
+    fields.reserve(count);
+    for _ in 0..count {
+        fields.push(next());
     }
 }
 

@@ -49,7 +49,7 @@ impl Sections {
     /// A string up to its first zero, where DWARF ends it.
     pub fn text(&mut self, text: Symbol) -> Attribute {
         let (bytes, out) = (text.as_bytes(), &mut self.written.debug_str.0);
-        let until_zero = || std::ffi::CStr::from_bytes_until_nul(bytes).map_or(bytes, std::ffi::CStr::to_bytes);
+        let until_zero = || memchr::memchr(0, bytes).map_or(bytes, |end| &bytes[..end]);
         // No longer than an offset into the table, and it needs no relocation.
         if bytes.len() < 4 {
             return Attribute::ShortText(std::array::from_fn(|index| *until_zero().get(index).unwrap_or(&0)));

@@ -20,6 +20,7 @@ const NAMED_KINDS: [(&str, SectionKind); 6] = [
 
 pub(super) struct Sections<'a> {
     symbols: &'a Symbols<'a>,
+    is_darwin: bool,
     /// The members of `llvm.used`.
     retained: FxHashSet<GlobalId>,
 }
@@ -34,7 +35,7 @@ impl<'a> Sections<'a> {
         if let Some(list) = module.find(b"llvm.used").and_then(|id| module[id].as_variable()?.initializer) {
             module.constants.visit_globals(list, &mut |id| _ = retained.insert(id));
         }
-        Sections { symbols, retained }
+        Sections { symbols, is_darwin: symbols.options.triple.is_darwin(), retained }
     }
 
     pub fn group(&self, id: GlobalId) -> Result<Option<Group>> {
@@ -59,7 +60,7 @@ impl<'a> Sections<'a> {
     }
 
     fn holding(&self, id: GlobalId, stem: &'static str, kind: SectionKind) -> Result<SectionHeader> {
-        if self.symbols.options.triple.is_darwin() {
+        if self.is_darwin {
             return super::darwin::section_of(&self.symbols.module[id], stem, kind);
         }
         let name = self.symbols.module[id].section.as_bytes();
