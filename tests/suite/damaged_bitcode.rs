@@ -1,6 +1,6 @@
 //! Modules that text cannot spell but bitcode can hold.
 
-use irkit_ir::{Constant, Linkage, Module};
+use irkit_ir::{CallSiteData, Constant, Linkage, Module, Op, TailKind};
 
 fn read(text: &str) -> Module {
     irkit_text::read(text.as_bytes(), &Default::default()).unwrap().0
@@ -31,4 +31,16 @@ fn an_empty_inrange_is_dropped() {
     *initializer = constants.add(Constant::Expr(address));
     let text = through_bitcode(&module).unwrap().to_string();
     assert!(text.contains("global ptr getelementptr (i8, ptr @it, i64 4)"), "{text}");
+}
+
+#[test]
+fn a_callbr_is_never_a_tail_call() {
+    let mut module = read("define void @it() {\n  callbr void asm \"\", \"\"() to label %on []\non:\n  ret void\n}");
+    let id = module.find(b"it").unwrap();
+    let body = module.body_mut(id).unwrap();
+    let call = body.terminator(body.entry()).unwrap();
+    let site = CallSiteData { tail: TailKind::Tail, ..(*body[call].op.call_site().unwrap()).clone() };
+    body[call].op = Op::CallBr(site.intern());
+    let text = through_bitcode(&module).unwrap().to_string();
+    assert!(text.contains("\n  callbr void"), "{text}");
 }

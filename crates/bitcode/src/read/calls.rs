@@ -37,6 +37,7 @@ impl BodyReader<'_, '_> {
     pub fn call_br(&mut self, fields: &mut Fields) -> Result<Decoded> {
         let (attrs, word, default, count) = (fields.next()?, fields.next()?, fields.take(1)?, fields.index()?);
         let indirect = fields.take(count)?;
+        let word = word & !(1 << call_bit::TAIL | 1 << call_bit::MUST_TAIL | 1 << call_bit::NO_TAIL);
         let (site, ty, hint) = self.callee_and_arguments(attrs, word, fields)?;
         self.targets(default)?;
         self.targets(indirect).map(|()| (Op::CallBr(site), ty, hint))

@@ -191,7 +191,8 @@ impl Decoder<'_, '_> {
                 self.findings.has_old_declares |= self.version >> 1 < 2;
                 self.fields = upgrade_expression(self.version >> 1, &columns).into_iter().map(Field::Int).collect();
             }
-            (Enumerator, &[first, ..]) => {
+            (Enumerator, _) => {
+                let first = Fields(&columns).next()?;
                 let value = match self.version & 4 {
                     0 => ApInt::from_u64(64, unrotate(first)),
                     _ => read_wide_integer(first.try_into().unwrap_or(0), rest)?,
@@ -261,4 +262,21 @@ fn upgrade_expression(version: u64, elements: &[u64]) -> Vec<u64> {
         rest = &rest[length..];
     }
     upgraded
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_enumerator_needs_a_value() {
+        let module = irkit_ir::Module::default();
+        let (id, items) = (module.metadata.reserve(), Items { outer: &[], own: &[] });
+        let read = |record| read(&module, items, id, Enumerator, Fields(record), &mut Findings::default());
+        assert_eq!(
+            read(&[0, 14, 0]).unwrap().fields[1].as_constant(),
+            Some(module.constants.int(irkit_ir::Type::I64, 7))
+        );
+        assert_eq!(read(&[0]).unwrap_err().to_string(), "invalid bitcode: a record is too short");
+    }
 }
