@@ -18,7 +18,9 @@ impl FromStr for Entry {
 
     fn from_str(line: &str) -> Result<Entry, Self::Err> {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["deposit", account, cents] => Ok(Entry::Deposit { account: account.to_uppercase(), cents: cents.parse()? }),
+            ["deposit", account, cents] => {
+                Ok(Entry::Deposit { account: account.to_uppercase(), cents: cents.parse()? })
+            }
             ["interest", rate] => Ok(Entry::Interest(rate.parse()?)),
             _ => Err(format!("cannot read {line:?}").into()),
         }

@@ -6,16 +6,12 @@
 
 use std::fmt;
 
-cfg_select! {
-    all(target_arch = "x86_64", target_os = "linux", target_env = "gnu", target_pointer_width = "64") => {
-        #[path = "linux/mod.rs"]
-        mod host;
-    }
-    _ => {
-        #[path = "elsewhere.rs"]
-        mod host;
-    }
-}
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+#[path = "linux/mod.rs"]
+mod host;
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu", target_pointer_width = "64")))]
+#[path = "elsewhere.rs"]
+mod host;
 
 pub use host::{IS_SUPPORTED, Image, load_library};
 

@@ -229,7 +229,8 @@ impl Linker<'_, '_> {
 
     fn thread_storage(&mut self) -> Result<usize> {
         let Layout { ref threads, thread_size, thread_align, .. } = self.layout;
-        let (template, imports) = ((self.base + threads.start, threads.len()), std::mem::take(&mut self.thread_imports));
+        let (template, imports) =
+            ((self.base + threads.start, threads.len()), std::mem::take(&mut self.thread_imports));
         Ok(std::ptr::from_ref(Storage::new(template, thread_size, thread_align, imports)?) as usize)
     }
 

@@ -106,7 +106,9 @@ impl Image {
         // SAFETY: the default action is valid for any signal, and the caller vouches for the code.
         unsafe {
             // Rust's runtime has changed these, and a C program expects them as the system sets them.
-            for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] { libc::signal(signal, libc::SIG_DFL); }
+            for signal in [libc::SIGPIPE, libc::SIGSEGV, libc::SIGBUS] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
             *libc::__errno_location() = 0;
             image.construct_with(count, list);
             enter(count, list as usize, environ as usize, entry)

@@ -48,7 +48,8 @@ pub fn is_function(address: usize) -> bool {
         let (base, headers) = unsafe {
             ((*library).dlpi_addr, std::slice::from_raw_parts((*library).dlpi_phdr, (*library).dlpi_phnum.into()))
         };
-        let mut code = headers.iter().filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_X != 0);
+        let mut code =
+            headers.iter().filter(|header| header.p_type == libc::PT_LOAD && header.p_flags & libc::PF_X != 0);
         code.any(|header| (address as u64).wrapping_sub(base + header.p_vaddr) < header.p_memsz).into()
     }
     // SAFETY: `search` only compares the address.
