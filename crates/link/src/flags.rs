@@ -32,7 +32,7 @@ impl Flag {
 }
 
 fn elements(module: &Module, list: Field) -> &[Field] {
-    list.as_node().map_or(&[], |node| module.metadata.fields(node))
+    list.as_node().map_or(&[], |node| module.metadata.elements(node))
 }
 
 /// Reduces the flags of all sources, which the module lists one source after the other, to one for each key.

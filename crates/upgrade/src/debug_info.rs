@@ -68,8 +68,8 @@ fn without_locations(module: &Module, hints: NodeId) -> Option<NodeId> {
     let is_location = |field: &Field| {
         field.as_node().and_then(|node| metadata.get(node)).is_some_and(|node| node.kind == NodeKind::Location)
     };
-    let kept: Vec<Field> = metadata.fields(hints).iter().copied().filter(|field| !is_location(field)).collect();
-    if kept.len() == metadata.fields(hints).len() {
+    let kept: Vec<Field> = metadata.elements(hints).iter().copied().filter(|field| !is_location(field)).collect();
+    if kept.len() == metadata.elements(hints).len() {
         return Some(hints);
     }
     (kept.len() > 1).then(|| rebuild_loop(module, hints, kept))

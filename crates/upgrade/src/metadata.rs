@@ -27,7 +27,7 @@ pub(crate) fn upgrade_attachments(upgrader: &Upgrader, module: &Module, body: &m
 fn upgrade_tbaa(module: &Module, tag: NodeId) -> Option<NodeId> {
     let add = |fields: &[Field]| module.metadata.add(Node::tuple(fields));
     let offset = Field::Constant(module.constants.int(Type::I64, 0));
-    match *module.metadata.fields(tag) {
+    match *module.metadata.elements(tag) {
         [] | [Field::Node(_), _, _, ..] => None,
         [name, parent, is_constant] => {
             let scalar = Field::Node(add(&[name, parent]));
@@ -56,15 +56,15 @@ pub(crate) fn upgrade_tbaa_roots(module: &mut Module) {
 fn upgrade_loop(module: &Module, hints: NodeId) -> Option<NodeId> {
     let metadata = &module.metadata;
     let upgrade_hint = |hint: &Field| {
-        let (name, rest) = metadata.fields(hint.as_node()?).split_first()?;
+        let (name, rest) = metadata.elements(hint.as_node()?).split_first()?;
         let name = match name.as_string()?.as_bytes().strip_prefix(b"llvm.vectorizer.")? {
             b"unroll" => Symbol::new("llvm.loop.interleave.count"),
             other => Symbol::new([b"llvm.loop.vectorize.", other].concat()),
         };
         Some(Field::Node(metadata.add(Node::tuple([&[Field::String(name)], rest].concat()))))
     };
-    let fields: Vec<Field> = metadata.fields(hints).iter().map(|hint| upgrade_hint(hint).unwrap_or(*hint)).collect();
-    (fields != metadata.fields(hints)).then(|| rebuild_loop(module, hints, fields))
+    let fields: Vec<Field> = metadata.elements(hints).iter().map(|hint| upgrade_hint(hint).unwrap_or(*hint)).collect();
+    (fields != metadata.elements(hints)).then(|| rebuild_loop(module, hints, fields))
 }
 
 /// A loop's node with other fields. It starts with itself, if the old one did.

@@ -35,7 +35,7 @@ fn set(module: &mut Module, node: Field, name: &str, value: Field) -> Option<()>
 }
 
 fn elements(module: &Module, list: Option<Field>) -> Vec<Field> {
-    list.and_then(Field::as_node).map_or(Vec::new(), |list| module.metadata.fields(list).to_vec())
+    list.and_then(Field::as_node).map_or(Vec::new(), |list| module.metadata.elements(list).to_vec())
 }
 
 fn tuple(module: &Module, elements: Vec<Field>) -> Field {

@@ -107,6 +107,11 @@ impl Metadata {
         self.get(id).map_or(&[], |node| &node.fields)
     }
 
+    /// A tuple's fields, which may go into another tuple; none for any other node.
+    pub fn elements(&self, id: NodeId) -> &[Field] {
+        self.get(id).filter(|node| node.kind == NodeKind::Tuple).map_or(&[], |node| &node.fields)
+    }
+
     /// A bound on the indices of [`NodeId`]s, for side tables.
     pub fn node_bound(&self) -> usize {
         self.nodes.count()

@@ -41,14 +41,14 @@ impl Relocator<'_> {
         let as_location = |field: &Field| {
             field.as_node().filter(|&it| metadata.get(it).is_some_and(|it| it.kind == NodeKind::Location))
         };
-        if !metadata.fields(hints).iter().any(|field| as_location(field).is_some()) {
+        if !metadata.elements(hints).iter().any(|field| as_location(field).is_some()) {
             return hints;
         }
         if let Some(&known) = self.done.get(&hints) {
             return known;
         }
         let new = metadata.reserve();
-        let fields = metadata.fields(hints).iter().filter_map(|field| match as_location(field) {
+        let fields = metadata.elements(hints).iter().filter_map(|field| match as_location(field) {
             Some(location) => self.location(location).map(Field::Node),
             None => Some(if *field == Field::Node(hints) { Field::Node(new) } else { *field }),
         });
