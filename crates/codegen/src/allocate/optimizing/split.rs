@@ -262,16 +262,16 @@ impl Allocator<'_> {
                     clipped(start, end).fold(self.reserved, |all, range| all | masks.between(range.start, range.end)),
                 )
             };
-            let ((start, mut end), block_end) = (first.span(), live.spans[live.block_at(first.at)].1);
-            let (mut count, mut free) = (1, free_between(start, end));
-            while let Some(next) = rest.get(count).filter(|next| next.at < block_end) {
-                let (next_start, next_end) = next.span();
-                let still_free = free & free_between(end, next_end.max(end));
-                // Two reads by one instruction cannot be told apart.
-                if still_free == 0 && next_start >= end {
+            let (start, block_end) = (first.span().0, live.spans[live.block_at(first.at)].1);
+            let (mut count, mut end) = inseparable(rest);
+            let mut free = free_between(start, end);
+            while rest.get(count).is_some_and(|next| next.at < block_end) {
+                let (more, next_end) = inseparable(&rest[count..]);
+                let still_free = free & free_between(end, next_end);
+                if still_free == 0 {
                     break;
                 }
-                (count, free, end) = (count + 1, still_free, next_end.max(end));
+                (count, free, end) = (count + more, still_free, next_end);
             }
             let uses;
             (uses, rest) = rest.split_at(count);
@@ -292,4 +292,14 @@ impl Allocator<'_> {
             }
         }
     }
+}
+
+/// How many uses go with the first, and where they end. The reads by one instruction cannot be told apart, so a stretch
+/// takes all of them or none.
+fn inseparable(uses: &[Use]) -> (usize, Position) {
+    let (mut count, mut end) = (1, uses[0].span().1);
+    while let Some((_, next_end)) = uses.get(count).map(Use::span).filter(|next| next.0 < end) {
+        (count, end) = (count + 1, end.max(next_end));
+    }
+    (count, end)
 }
