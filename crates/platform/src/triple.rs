@@ -1,0 +1,207 @@
+//! Target triples.
+//!
+//! IR in the wild has triples such as `x86_64--`, `thumbv7-eabi` and `s390x-linux-gnu-unknown`. So the parts after the
+//! architecture are taken in any number and order, and unknown ones are passed over, which `target-lexicon` refuses.
+
+use std::fmt;
+
+use crate::support::Support::{self, *};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Architecture {
+    X86_64,
+    SystemZ,
+    /// The 32-bit one, in either instruction set.
+    Arm,
+    /// One that irkit has no facts about.
+    #[default]
+    Other,
+}
+
+impl Architecture {
+    /// Those that have a code generator.
+    pub const TARGETS: [Architecture; 3] = [Architecture::X86_64, Architecture::SystemZ, Architecture::Arm];
+
+    fn named(name: &str) -> Architecture {
+        let arm_version = name.strip_prefix("thumb").or(name.strip_prefix("arm"));
+        match name {
+            "x86_64" | "amd64" | "x86_64h" => Architecture::X86_64,
+            "s390x" | "systemz" => Architecture::SystemZ,
+            _ if arm_version.is_some_and(|version| !version.starts_with("64")) => Architecture::Arm,
+            _ => Architecture::Other,
+        }
+    }
+
+    /// As the documentation spells it.
+    pub fn title(self) -> &'static str {
+        ["x86-64", "SystemZ", "Thumb", "other architectures"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum System {
+    /// No system, or one whose name LLVM does not know either.
+    #[default]
+    Bare,
+    Linux,
+    /// The GNU C library on another kernel.
+    Gnu,
+    Fuchsia,
+    NetBsd,
+    OpenBsd,
+    /// One that uses ELF as the processor's ABI describes it.
+    OtherElf,
+    Darwin,
+    Windows,
+    /// One with conventions or an object format of its own.
+    Foreign,
+}
+
+/// How the names of systems start.
+pub(crate) const SYSTEMS: [(System, Support, &str); 10] = [
+    (System::Bare, Done, "none"),
+    (System::Linux, Done, "linux"),
+    (System::Gnu, Done, "hurd kfreebsd"),
+    (System::Fuchsia, Done, "fuchsia"),
+    (System::NetBsd, Done, "netbsd"),
+    (System::OpenBsd, Done, "openbsd"),
+    (System::OtherElf, Done, "dragonfly freebsd haiku hermit liteos managarm rtems serenity solaris"),
+    (System::Darwin, Done, "bridgeos darwin driverkit ios macos tvos visionos watchos xros"),
+    (System::Windows, Refused, "cygwin mingw uefi win32 windows"),
+    (
+        System::Foreign,
+        Refused,
+        "aix amdhsa amdpal cheriotrtos cuda elfiamcu emscripten lv2 mesa3d nacl nvcl ps4 ps5 shadermodel vulkan wasi zos",
+    ),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectFormat {
+    Elf,
+    MachO,
+    Coff,
+}
+
+/// Where a system keeps the word that stack protectors compare with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StackGuard {
+    /// At this offset from the thread pointer.
+    Thread(i32),
+    /// In the variable `__stack_chk_guard`.
+    Variable,
+    /// In OpenBSD's variable for each library, with a handler that takes the function's name.
+    PerLibrary,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Triple {
+    text: String,
+    pub architecture: Architecture,
+    pub system: System,
+}
+
+impl Triple {
+    pub fn new(text: impl Into<String>) -> Triple {
+        let mut triple = Triple { text: text.into(), ..Triple::default() };
+        triple.architecture = Architecture::named(triple.architecture_name());
+        let mut systems = SYSTEMS.iter().rev().filter(|row| row.2.split(' ').any(|name| triple.has(name)));
+        triple.system = systems.next().map_or(System::Bare, |row| row.0);
+        triple
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// The first part, as it is spelled.
+    pub fn architecture_name(&self) -> &str {
+        self.text.split('-').next().unwrap_or_default()
+    }
+
+    /// What follows `prefix` in the vendor, system or environment that starts with it.
+    fn after(&self, prefix: &str) -> Option<&str> {
+        self.text.split('-').skip(1).find_map(|part| part.strip_prefix(prefix))
+    }
+
+    pub(crate) fn has(&self, prefix: &str) -> bool {
+        self.after(prefix).is_some()
+    }
+
+    pub fn format(&self) -> ObjectFormat {
+        match self.system {
+            _ if self.has("macho") => ObjectFormat::MachO,
+            _ if self.has("coff") => ObjectFormat::Coff,
+            System::Darwin => ObjectFormat::MachO,
+            System::Windows => ObjectFormat::Coff,
+            _ => ObjectFormat::Elf,
+        }
+    }
+
+    pub fn is_darwin(&self) -> bool {
+        self.format() == ObjectFormat::MachO
+    }
+
+    /// On ARM: whether floats are passed in their own registers.
+    pub fn is_hard_float(&self) -> bool {
+        self.text.ends_with("hf") || self.has("gnueabihf") || self.has("eabihf")
+    }
+
+    /// Whether thread-local variables are found by calling `__emutls_get_address`.
+    pub fn emulates_thread_locals(&self) -> bool {
+        let level = |rest: &str| rest.trim_start_matches("eabi").parse().unwrap_or(0);
+        self.system == System::OpenBsd || self.has("ohos") || self.after("android").is_some_and(|rest| level(rest) < 29)
+    }
+
+    pub fn stack_guard(&self) -> StackGuard {
+        match (self.architecture, self.system) {
+            (_, System::OpenBsd) => StackGuard::PerLibrary,
+            (Architecture::X86_64, System::Linux | System::Gnu) | (Architecture::SystemZ, _) => StackGuard::Thread(40),
+            (Architecture::X86_64, System::Fuchsia) => StackGuard::Thread(16),
+            _ => StackGuard::Variable,
+        }
+    }
+
+    /// What the architecture's code generator has instead, if it has nothing for this system or environment.
+    pub fn refusal(&self) -> Option<&'static str> {
+        let is_elf = self.format() == ObjectFormat::Elf && self.system != System::Foreign;
+        let is_ios = self.is_darwin() && !self.has("watchos") && !self.has("eabi");
+        match self.architecture {
+            Architecture::X86_64 if !is_elf || self.has("gnux32") || self.has("muslx32") => {
+                Some("for x86-64 there is only ELF with 64-bit pointers")
+            }
+            Architecture::SystemZ if !is_elf => Some("for SystemZ there is only ELF"),
+            Architecture::Arm if !is_elf && !is_ios => {
+                Some("for ARM there is only ELF, and Mach-O with the convention of iOS")
+            }
+            Architecture::Arm if self.system == System::NetBsd => Some("for ARM on ELF, only ARM's own tables unwind"),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Triple {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_parts_may_come_in_any_number_and_order() {
+        let parse = |text| Some(Triple::new(text)).map(|triple| (triple.architecture, triple.system)).unwrap();
+        assert_eq!(parse("x86_64-linux-gnu"), (Architecture::X86_64, System::Linux));
+        assert_eq!(parse("amd64-pc-gnu-kfreebsd9"), (Architecture::X86_64, System::Gnu));
+        assert_eq!(parse("thumbv7--"), (Architecture::Arm, System::Bare));
+        assert_eq!(parse("armv7-none-linux-gnueabi"), (Architecture::Arm, System::Linux));
+        assert_eq!(parse("arm64-apple-macosx14.0.0"), (Architecture::Other, System::Darwin));
+    }
+
+    #[test]
+    fn android_has_native_thread_locals_from_level_29() {
+        let triples = ["x86_64-linux-android", "armv7-linux-androideabi28", "armv7-linux-androideabi29"];
+        assert_eq!(triples.map(|text| Triple::new(text).emulates_thread_locals()), [true, true, false]);
+    }
+}
