@@ -15,6 +15,8 @@ use crate::reduce::{PASSES, Progress, Reducer};
 const STEP_LIMIT: u64 = 20_000_000;
 const REDUCTION_ROUNDS: usize = 10;
 const SHOWN_LINES: usize = 5;
+/// A program that names this needs C++'s runtime.
+const THROW: &[u8] = b"@__cxa_";
 
 /// A program and its first arguments.
 pub type CommandLine = Vec<OsString>;
@@ -175,7 +177,8 @@ impl Toolchain {
                 .or_else(|error| fault("the interpreter stops", format!("{error:#}")));
         };
         step("llc", &self.llc, &[option, "-filetype=obj", "-relocation-model=pic"], module, "program.o")?;
-        step("the linker", &self.linker, &["-lm"], "program.o", "program")?;
+        let throws = text.windows(THROW.len()).any(|window| window == THROW);
+        step("the linker", &self.linker, &["-lstdc++", "-lm"][usize::from(!throws)..], "program.o", "program")?;
         let words: CommandLine = self.emulator.iter().cloned().chain([path("program").into()]).collect();
         self.run("the program", Command::new(&words[0]).args(&words[1..]), scratch.path())
     }

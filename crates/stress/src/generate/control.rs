@@ -1,13 +1,20 @@
 //! Random statements: branches, switches, loops and calls.
 
-use irkit_ir::{BinaryOp, Block, IntPredicate, Op, Type, Value};
+use irkit_ir::{BinaryOp, Block, Flags, IntPredicate, Op, Position, Type, Value};
 
 use super::Generator;
 
-const MAX_DEPTH: usize = 3;
+pub const MAX_DEPTH: usize = 3;
 const MAX_TRIPS: u32 = 8;
-/// A call is left out if it would make one call of its caller execute more statements than this.
-const MAX_COST: usize = 3000;
+/// The statements that a loop over arrays counts as.
+const KERNEL_COST: usize = 200;
+
+/// Where a loop decides whether to go on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Test {
+    Top,
+    Bottom,
+}
 
 impl Generator<'_, '_> {
     /// Adds at least `size` instructions, `depth` levels deep in branches and loops.
@@ -16,10 +23,20 @@ impl Generator<'_, '_> {
         while let Some(left) = end.checked_sub(self.builder.body.inst_bound()).filter(|&left| left > 0) {
             self.cost += self.weight;
             let inner_size = self.program.below(left.min(40));
-            match self.program.below(32) {
+            match self.program.below(38) {
                 0..2 if depth < MAX_DEPTH => self.branch(inner_size, depth + 1),
                 2 if depth < MAX_DEPTH => self.repeat(inner_size, depth + 1),
-                3 if self.is_safe() => self.random_call(),
+                3 if self.is_safe() => self.random_call(depth),
+                32 if self.is_safe() && depth < MAX_DEPTH => self.with_arena(inner_size, depth + 1),
+                33 if self.program.thrower.is_some() && depth < MAX_DEPTH => self.guarded(depth + 1, |generator| {
+                    generator.random_throw();
+                    generator.statements(inner_size, depth + 1);
+                }),
+                34 => self.random_throw(),
+                35..37 if self.is_safe() && self.weight == 1 => {
+                    self.cost += KERNEL_COST;
+                    self.kernel();
+                }
                 3..5 if !self.is_safe() => self.back_edge(),
                 5..11 => self.memory_access(),
                 _ => {
@@ -27,18 +44,6 @@ impl Generator<'_, '_> {
                     self.offer(value);
                 }
             }
-        }
-    }
-
-    fn random_call(&mut self) {
-        if self.program.functions.is_empty() {
-            return;
-        }
-        let index = self.program.below(self.program.functions.len());
-        let (function, cost) = self.program.functions[index];
-        if self.cost + cost * self.weight <= MAX_COST {
-            self.cost += cost * self.weight;
-            self.call(function);
         }
     }
 
@@ -67,7 +72,7 @@ impl Generator<'_, '_> {
     }
 
     /// Up to two values, for their types or as a start.
-    fn some_values(&mut self) -> (Vec<Value>, Vec<Type>) {
+    pub fn some_values(&mut self) -> (Vec<Value>, Vec<Type>) {
         let values: Vec<Value> = (0..self.program.below(3)).map(|_| self.pick_where(|_| true)).collect();
         let types = values.iter().map(|&value| self.builder.type_of(value)).collect();
         (values, types)
@@ -92,6 +97,23 @@ impl Generator<'_, '_> {
             self.builder.br(join);
         }
         self.enter(join);
+        self.merge(&types, &arrivals);
+    }
+
+    /// Offers a phi for each type. A block that is no pad may get one phi of them all instead.
+    pub fn merge(&mut self, types: &[Type], arrivals: &[(Vec<Value>, Block)]) {
+        let (join, body) = (self.builder.block(), &*self.builder.body);
+        let jumps = |from: Block| body.last(from).is_some_and(|end| matches!(body[end].op, Op::Br | Op::CondBr));
+        if !types.is_empty() && arrivals.iter().all(|arrival| jumps(arrival.1)) && self.program.one_in(4) {
+            let pack = |(values, from): &(Vec<Value>, Block)| {
+                self.builder.position = Position::Before(self.builder.body.last(*from).expect("the block jumps"));
+                (self.pack(values), *from)
+            };
+            let incoming: Vec<(Value, Block)> = arrivals.iter().map(pack).collect();
+            self.builder.switch_to(join);
+            let phi = self.builder.phi(Type::tuple(types), &incoming);
+            return self.unpack(phi.into()).into_iter().for_each(|member| self.offer(member));
+        }
         for (index, &ty) in types.iter().enumerate() {
             let phi =
                 self.builder.phi(ty, &arrivals.iter().map(|(values, from)| (values[index], *from)).collect::<Vec<_>>());
@@ -99,7 +121,7 @@ impl Generator<'_, '_> {
         }
     }
 
-    fn enter(&mut self, block: Block) {
+    pub fn enter(&mut self, block: Block) {
         self.builder.body.append_block(block);
         self.builder.switch_to(block);
     }
@@ -126,9 +148,14 @@ impl Generator<'_, '_> {
             (self.some_values(), self.program.choose(&[Type::I8, Type::I32, Type::I32, Type::I64]));
         let trips = self.bounded(counter_type, MAX_TRIPS);
         self.weight *= MAX_TRIPS as usize;
-        let ends = self.counted_loop(trips, &starts, |generator, counter, carried| {
-            generator.scoped(size, depth, &[&[counter], carried].concat(), &types)
-        });
+        let test = self.program.choose(&[Test::Top, Test::Bottom]);
+        let ends = if self.program.one_in(3) {
+            self.repeat_with_tuple(trips, starts, test, size, depth)
+        } else {
+            self.counted_loop(trips, &starts, test, |generator, counter, carried| {
+                generator.scoped(size, depth, &[&[counter], carried].concat(), &types)
+            })
+        };
         self.weight /= MAX_TRIPS as usize;
         for end in ends {
             let value = self.builder.value(Op::Freeze, self.builder.type_of(end), &[end]);
@@ -136,34 +163,72 @@ impl Generator<'_, '_> {
         }
     }
 
-    /// A loop that runs `trips` times, but at least once. `body` gets the counter and the values that are carried
-    /// around, which begin as `starts`, and returns their next values. So does this for the last round.
+    /// A loop that carries one tuple around, and changes only some of its members.
+    fn repeat_with_tuple(
+        &mut self,
+        trips: Value,
+        mut starts: Vec<Value>,
+        test: Test,
+        size: usize,
+        depth: usize,
+    ) -> Vec<Value> {
+        starts.extend((0..2).map(|_| self.pick_where(|_| true)));
+        let changed: Vec<u32> = (0..starts.len() as u32).filter(|_| self.program.one_in(3)).collect();
+        let types: Vec<Type> = changed.iter().map(|&index| self.builder.type_of(starts[index as usize])).collect();
+        let start = self.pack(&starts);
+        let ends = self.counted_loop(trips, &[start], test, |generator, counter, carried| {
+            let members = generator.unpack(carried[0]);
+            members.iter().for_each(|&member| generator.keep(member));
+            let values = generator.scoped(size, depth, &[&[counter], &members[..]].concat(), &types);
+            let insert = |whole, (value, &index)| generator.builder.insert_value(whole, value, index);
+            vec![values.into_iter().zip(&changed).fold(carried[0], insert)]
+        });
+        self.unpack(ends[0])
+    }
+
+    /// A loop that runs `trips` times, but at least once if it tests at its bottom. `body` gets the counter and the
+    /// values that are carried around, which begin as `starts`, and returns their next values. So does this for the last round.
     pub fn counted_loop(
         &mut self,
         trips: Value,
         starts: &[Value],
+        test: Test,
         body: impl FnOnce(&mut Self, Value, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
-        let (before, header) = (self.builder.block(), self.builder.body.add_block());
+        use IntPredicate::{Ne, Slt, Ult};
+        let (before, header, exit) =
+            (self.builder.block(), self.builder.body.add_block(), self.builder.body.create_block());
         self.builder.br(header);
         self.builder.switch_to(header);
-        let zero = self.builder.int(self.builder.type_of(trips), 0);
-        let phis: Vec<_> = [zero]
+        let ty = self.builder.type_of(trips);
+        let phis: Vec<_> = [self.builder.int(ty, 0)]
             .iter()
             .chain(starts)
             .map(|&start| self.builder.phi(self.builder.type_of(start), &[(start, before)]))
             .collect();
         let values: Vec<Value> = phis.iter().copied().map(Value::from).collect();
+        if test == Test::Top {
+            let (goes_on, first) = (
+                self.builder.icmp(self.program.choose(&[Ult, Slt, Ne]), values[0], trips),
+                self.builder.body.add_block(),
+            );
+            self.builder.cond_br(goes_on, first, exit);
+            self.builder.switch_to(first);
+        }
         let ends = body(self, values[0], &values[1..]);
-
-        let next = self.builder.binary_int(BinaryOp::Add, values[0], 1);
-        let goes_on = self.builder.icmp(self.program.choose(&[IntPredicate::Ult, IntPredicate::Slt]), next, trips);
-        let (latch, exit) = (self.builder.block(), self.builder.body.add_block());
-        self.builder.cond_br(goes_on, header, exit);
+        let flags = self.program.choose(&[Flags::empty(), Flags::NSW, Flags::NUW, Flags::NSW | Flags::NUW]);
+        let next = self.builder.flagged(Op::Binary(BinaryOp::Add), flags, ty, &[values[0], self.builder.int(ty, 1)]);
+        let latch = self.builder.block();
+        if test == Test::Top {
+            self.builder.br(header);
+        } else {
+            let goes_on = self.builder.icmp(self.program.choose(&[Ult, Slt]), next, trips);
+            self.builder.cond_br(goes_on, header, exit);
+        }
         phis.into_iter()
             .zip([next].iter().chain(&ends))
             .for_each(|(phi, &value)| self.builder.body.add_incoming(phi, value, latch));
-        self.builder.switch_to(exit);
-        ends
+        self.enter(exit);
+        if test == Test::Top { values[1..].to_vec() } else { ends }
     }
 }

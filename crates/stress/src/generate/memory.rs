@@ -1,11 +1,14 @@
 //! Random accesses to memory.
 
-use irkit_ir::{Access, Align, BinaryOp, Flags, Intrinsic, Op, Type, Value};
+use irkit_ir::{Access, Align, BinaryOp, Builder, Flags, Intrinsic, Op, Type, Value};
 
 use super::Generator;
+use super::control::Test;
 
-const ARENA_SIZE: u32 = 128;
+pub const ARENA_SIZE: u32 = 128;
 pub const ARENA_ALIGN: Align = Align::covering(16);
+/// What a function may assume of an arena that it is given, by address or by value.
+pub const PASSED_ALIGN: Align = Align::covering(8);
 
 pub fn arena_type() -> Type {
     Type::array(Type::I8, ARENA_SIZE.into())
@@ -21,15 +24,63 @@ fn fits_arena(ty: Type) -> bool {
 impl Generator<'_, '_> {
     pub fn add_stack_variables(&mut self) {
         let arena = self.builder.alloca(arena_type(), ARENA_ALIGN);
-        self.arenas.extend([self.program.arena, arena]);
+        self.arenas.extend([(self.program.arena, ARENA_ALIGN), (arena, ARENA_ALIGN)]);
         for _ in 0..self.program.below(5) {
             let ty = self.program.any_type();
             let slot = self.builder.alloca(ty, self.program.module.data_layout.abi_align(ty));
             self.slots.push((slot, ty));
         }
-        let (byte, size) = (self.pick_or_constant(Type::I8), self.builder.int(Type::I32, ARENA_SIZE.into()));
-        self.intrinsic(Intrinsic::Memset, &[Type::PTR, Type::I32], &[arena, byte, size, Value::FALSE]);
+        self.fill(arena);
         self.slots.clone().into_iter().for_each(|slot| self.store_to_slot(slot));
+    }
+
+    fn fill(&mut self, arena: Value) {
+        let size = self.builder.int(Type::I32, ARENA_SIZE.into());
+        if self.arenas[0].0 != arena && self.program.one_in(3) {
+            let source = self.arenas[0].0;
+            self.intrinsic(Intrinsic::Memcpy, &[Type::PTR, Type::PTR, Type::I32], &[arena, source, size, Value::FALSE]);
+        } else {
+            let byte = self.pick_or_constant(Type::I8);
+            self.intrinsic(Intrinsic::Memset, &[Type::PTR, Type::I32], &[arena, byte, size, Value::FALSE]);
+        }
+    }
+
+    /// Starts the life of a new arena on the stack.
+    pub fn begin_arena(&mut self) -> Value {
+        let position = self.builder.body.start_of(self.builder.body.entry());
+        let arena = Builder { body: self.builder.body, position, location: None }.alloca(arena_type(), ARENA_ALIGN);
+        self.intrinsic(Intrinsic::LifetimeStart, &[Type::PTR], &[arena]);
+        self.fill(arena);
+        arena
+    }
+
+    pub fn end_arena(&mut self, arena: Value) {
+        if self.program.random.bool() {
+            self.mix_bytes(arena, ARENA_SIZE);
+        }
+        self.intrinsic(Intrinsic::LifetimeEnd, &[Type::PTR], &[arena]);
+    }
+
+    /// Statements that have one more arena, on the stack or on the heap.
+    pub fn with_arena(&mut self, size: usize, depth: usize) {
+        let (is_on_heap, scope) = (self.program.one_in(3), self.scope.len());
+        let arena = if is_on_heap {
+            let length =
+                self.builder.int(Type::int(self.program.module.data_layout.pointer_bits(0)), ARENA_SIZE.into());
+            let arena = self.builder.call_named("malloc", Type::PTR, &[length]);
+            self.fill(arena);
+            arena
+        } else {
+            self.begin_arena()
+        };
+        self.arenas.extend([(arena, PASSED_ALIGN); 2]);
+        self.statements(size, depth);
+        self.close_scope(scope);
+        self.arenas.truncate(self.arenas.len() - 2);
+        match is_on_heap {
+            true => _ = self.builder.call_named("free", Type::VOID, &[arena]),
+            false => self.end_arena(arena),
+        }
     }
 
     pub fn load(&mut self, ty: Type, address: Value, align: Align, volatile: bool) -> Value {
@@ -43,10 +94,10 @@ impl Generator<'_, '_> {
 
     /// An address with half an arena after it, and its alignment.
     fn address(&mut self) -> (Value, Align) {
-        let mut base = self.program.choose(&self.arenas);
+        let (mut base, mut align) = self.program.choose(&self.arenas);
         if self.program.one_in(6) {
-            let condition = self.condition();
-            base = self.builder.select(condition, base, self.program.choose(&self.arenas));
+            let (condition, other) = (self.condition(), self.program.choose(&self.arenas));
+            (base, align) = (self.builder.select(condition, base, other.0), align.min(other.1));
         }
         let stride = self.program.choose(&[1, 2, 4, 8, 16]);
         let (element, index_type) =
@@ -55,7 +106,7 @@ impl Generator<'_, '_> {
         let flags = if self.program.random.bool() { Flags::INBOUNDS | Flags::NUSW } else { Flags::empty() };
         (
             self.builder.flagged(Op::GetElementPtr(element), flags, Type::PTR, &[base, index]),
-            Align::covering(stride.into()),
+            align.min(Align::covering(stride.into())),
         )
     }
 
@@ -94,14 +145,19 @@ impl Generator<'_, '_> {
         }
     }
 
-    /// Adds an arena's bytes to the checksum.
-    pub fn mix_arena(&mut self, arena: Value) {
-        self.counted_loop(self.builder.int(Type::I32, (ARENA_SIZE / 8).into()), &[], |generator, counter, _| {
-            let offset = generator.builder.binary_int(BinaryOp::Mul, counter, 8);
-            let address = generator.builder.gep(Type::I8, arena, &[offset]);
-            let word = generator.load(Type::I64, address, Align::covering(8), false);
-            generator.mix(word);
-            Vec::new()
-        });
+    /// Adds a multiple of eight bytes to the checksum.
+    pub fn mix_bytes(&mut self, arena: Value, size: u32) {
+        self.counted_loop(
+            self.builder.int(Type::I32, (size / 8).into()),
+            &[],
+            Test::Bottom,
+            |generator, counter, _| {
+                let offset = generator.builder.binary_int(BinaryOp::Mul, counter, 8);
+                let address = generator.builder.gep(Type::I8, arena, &[offset]);
+                let word = generator.load(Type::I64, address, Align::covering(8), false);
+                generator.mix(word);
+                Vec::new()
+            },
+        );
     }
 }

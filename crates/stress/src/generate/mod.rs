@@ -5,15 +5,18 @@
 //! NaNs, and adds every value that would go unused to a checksum.
 
 mod control;
+mod exceptions;
+mod functions;
 mod idioms;
+mod kernels;
 mod memory;
 mod operations;
 mod values;
 
 use anyhow::{Context, Result};
 use irkit_ir::{
-    Align, AttrKind, AttrSet, BinaryOp, Block, Builder, CallSiteData, CallingConv, CastOp, DataLayout, Function,
-    Global, GlobalId, GlobalKind, Linkage, Module, Symbol, Type, Value, Variable,
+    Align, BinaryOp, Block, Builder, CallSiteData, CastOp, DataLayout, Function, Global, GlobalId, GlobalKind, Linkage,
+    Module, Symbol, Type, Value, Variable,
 };
 
 /// About how many instructions each function of an executable module gets.
@@ -49,16 +52,20 @@ pub fn generate(options: &Options) -> Result<Module> {
 fn add_code(module: &mut Module, options: &Options) {
     let zeros = module.constants.zero(memory::arena_type());
     let arena = add_variable(module, "arena", zeros, memory::ARENA_ALIGN);
-    let mut program =
-        Program { module, options, random: fastrand::Rng::with_seed(options.seed), arena, functions: Vec::new() };
+    let (random, (functions, arrays, thrower)) = (fastrand::Rng::with_seed(options.seed), Default::default());
+    let mut program = Program { module, options, random, arena, functions, arrays, thrower };
     if options.executable {
         let checksum = program.add_mixer();
-        for number in 0..options.size.div_ceil(FUNCTION_SIZE).max(1) {
-            let size = (options.size - number * FUNCTION_SIZE).min(FUNCTION_SIZE);
-            let params: Vec<Type> = (0..1 + program.below(9)).map(|_| program.any_type()).collect();
-            let results: Vec<Type> = (0..1 + program.below(3)).map(|_| program.any_type()).collect();
-            let result = if program.random.bool() { results[0] } else { Type::tuple(&results) };
-            program.add_function(&format!("f{number}"), Type::function(result, &params, false), size);
+        program.add_arrays();
+        if program.random.bool() {
+            program.add_thrower();
+        }
+        let mut left = options.size.max(1);
+        while left > 0 {
+            // The small ones are for the inliner.
+            let size = program.choose(&[FUNCTION_SIZE, FUNCTION_SIZE, FUNCTION_SIZE / 10]).min(left);
+            program.add_random_function(&format!("f{}", program.functions.len()), size);
+            left -= size;
         }
         program.add_main(checksum);
     } else {
@@ -87,18 +94,35 @@ struct Program<'m> {
     random: fastrand::Rng,
     /// Bytes that all functions read and write.
     arena: Value,
-    /// Each with a bound on the instructions that a call of it executes.
-    functions: Vec<(GlobalId, usize)>,
+    /// Longer runs of bytes, for loops.
+    arrays: Vec<Value>,
+    functions: Vec<functions::Callee>,
+    /// `None` in a program without exceptions.
+    thrower: Option<GlobalId>,
 }
 
 impl<'m> Program<'m> {
+    fn declare(&mut self, name: &str, ty: Type) -> GlobalId {
+        self.module.add_global(Global::new(Symbol::new(name), ty, GlobalKind::Function(Function::default())))
+    }
+
+    fn declare_variable(&mut self, name: &str, ty: Type) -> Value {
+        let id = self.module.add_global(Global::new(Symbol::new(name), ty, GlobalKind::Variable(Variable::default())));
+        self.module.address_of(id)
+    }
+
     fn define(&mut self, name: &str, ty: Type, build: impl FnOnce(&mut Generator<'_, 'm>)) -> GlobalId {
-        let id = self.module.add_global(Global::new(Symbol::new(name), ty, GlobalKind::Function(Function::default())));
+        let id = self.declare(name, ty);
+        self.build(id, build);
+        id
+    }
+
+    fn build(&mut self, id: GlobalId, build: impl FnOnce(&mut Generator<'_, 'm>)) {
         let mut body = self.module.new_body(id);
         let entry = body.add_block();
-        let (scope, unused, arenas, slots, back_edge_targets) = Default::default();
+        let (scope, unused, arenas, slots, back_edge_targets, unwinding) = Default::default();
         let builder = Builder::at_end(&mut body, entry);
-        build(&mut Generator {
+        let mut generator = Generator {
             program: self,
             builder,
             scope,
@@ -106,11 +130,19 @@ impl<'m> Program<'m> {
             arenas,
             slots,
             back_edge_targets,
+            unwinding,
+            has_pads: false,
             weight: 1,
             cost: 0,
-        });
+        };
+        build(&mut generator);
+        if generator.has_pads {
+            let name = "__gxx_personality_v0";
+            let personality = self.module.find(name.as_bytes());
+            let personality = personality.unwrap_or_else(|| self.declare(name, Type::function(Type::I32, &[], true)));
+            self.module.function_mut(id).personality = Some(self.module.address_of(personality));
+        }
         self.module.set_body(id, body);
-        id
     }
 
     /// Adds `@mix`, which takes 64 bits into the checksum, and returns the checksum's address.
@@ -130,37 +162,22 @@ impl<'m> Program<'m> {
         checksum
     }
 
-    fn add_function(&mut self, name: &str, ty: Type, size: usize) {
-        let mut cost = 0;
-        let id = self.define(name, ty, |generator| {
-            generator.start();
-            generator.statements(size, 0);
-            let result = generator.result(ty.as_function().expect("the type is a function's").result);
-            generator.close_scope(0);
-            generator.builder.ret(result);
-            cost = generator.cost;
-        });
-        if self.options.executable && self.random.bool() {
-            self.module[id].linkage = Linkage::Internal;
-            self.module.function_mut(id).convention =
-                if self.random.bool() { CallingConv::FAST } else { CallingConv::C };
-        }
-        if self.options.executable && self.random.bool() {
-            let function = self.module.function_mut(id);
-            function.attrs = function.attrs.with_function(AttrSet::of(&[AttrKind::NoInline]));
-        }
-        self.functions.push((id, cost));
-    }
-
     fn add_main(&mut self, checksum: Value) {
         let format = self.module.constants.bytes(*b"checksum = %08x%08x\n\0");
         let format = add_variable(self.module, "format", format, Align::ONE);
         self.define("main", Type::function(Type::I32, &[], false), |generator| {
-            for (function, _) in generator.program.functions.clone().repeat(3) {
-                generator.call(function);
+            generator.add_stack_variables();
+            for callee in generator.program.functions.clone().repeat(3) {
+                generator.call(callee, control::MAX_DEPTH);
                 generator.close_scope(0);
             }
-            generator.mix_arena(generator.program.arena);
+            generator.arenas.clone().into_iter().for_each(|arena| generator.mix_bytes(arena.0, memory::ARENA_SIZE));
+            generator
+                .program
+                .arrays
+                .clone()
+                .into_iter()
+                .for_each(|array| generator.mix_bytes(array, kernels::ARRAY_SIZE));
             let builder = &mut generator.builder;
             let sum = builder.load(Type::I64, checksum, Align::covering(8));
             let high = builder.binary_int(BinaryOp::LShr, sum, 32);
@@ -195,11 +212,13 @@ struct Generator<'g, 'm> {
     /// Those of them that nothing has used yet.
     unused: Vec<Value>,
     /// Pointers to bytes that are all initialized.
-    arenas: Vec<Value>,
+    arenas: Vec<(Value, Align)>,
     /// Variables that are accessed only by their own types.
     slots: Vec<(Value, Type)>,
     /// Blocks without phis that dominate the current place.
     back_edge_targets: Vec<Block>,
+    unwinding: exceptions::Unwinding,
+    has_pads: bool,
     /// How often the current place runs in one call, at most.
     weight: usize,
     /// How many statements one call executes, at most.
@@ -209,37 +228,5 @@ struct Generator<'g, 'm> {
 impl Generator<'_, '_> {
     fn is_safe(&self) -> bool {
         self.program.options.executable
-    }
-
-    fn start(&mut self) {
-        for argument in self.builder.body.arguments().map(Value::from) {
-            if self.builder.type_of(argument).is_pointer() { self.arenas.push(argument) } else { self.offer(argument) }
-        }
-        self.add_stack_variables();
-    }
-
-    fn result(&mut self, ty: Type) -> Option<Value> {
-        let Some(tuple) = ty.as_struct() else { return (ty != Type::VOID).then(|| self.pick(ty)) };
-        let mut result = self.builder.body.constants().poison(ty);
-        for (index, &field) in (0..).zip(&tuple.fields) {
-            let member = self.pick(field);
-            result = self.builder.insert_value(result, member, index);
-        }
-        Some(result)
-    }
-
-    fn call(&mut self, function: GlobalId) {
-        let global = &self.program.module[function];
-        let (convention, signature) = (self.program.module.function(function).convention, global.signature());
-        let site = CallSiteData { convention, ..CallSiteData::new(global.value_type) }.intern();
-        let arguments: Vec<Value> = signature.params.iter().map(|&ty| self.pick(ty)).collect();
-        let result = self.builder.call(site, self.program.module.address_of(function), &arguments);
-        match signature.result.as_struct() {
-            None => self.offer(result),
-            Some(tuple) => (0..tuple.fields.len() as u32).for_each(|index| {
-                let member = self.builder.extract_value(result, index);
-                self.offer(member);
-            }),
-        }
     }
 }

@@ -81,6 +81,11 @@ impl Generator<'_, '_> {
         self.unused.push(value);
     }
 
+    /// Has a value summed up when its scope ends, unless something uses it first.
+    pub fn keep(&mut self, value: Value) {
+        self.unused.push(value);
+    }
+
     /// A value in scope whose type is `wanted`. Recent ones are likelier.
     fn find(&mut self, wanted: impl Fn(Type) -> bool) -> Option<Value> {
         const LOOKBACK: usize = 200;
@@ -135,7 +140,7 @@ impl Generator<'_, '_> {
                     (format!("input{}", self.program.module.global_bound()), self.program.constant(ty));
                 add_variable(self.program.module, &name, content, align)
             }
-            false => self.program.choose(&self.arenas),
+            false => self.program.choose(&self.arenas).0,
         };
         self.load(ty, address, align, self.is_safe())
     }
@@ -166,7 +171,7 @@ impl Generator<'_, '_> {
             if self.is_safe() {
                 self.mix(value);
             } else {
-                let address = self.program.choose(&self.arenas);
+                let address = self.program.choose(&self.arenas).0;
                 self.builder.store(value, address, irkit_ir::Align::ONE);
             }
         }
