@@ -118,6 +118,7 @@ impl Body {
 
     /// Removes an instruction. Any uses that are left become poison in [`resolve_all`](Self::resolve_all).
     pub fn remove(&mut self, inst: Inst) {
+        self.drop_index(inst);
         self.detach(inst);
         let data = &mut self.insts[inst];
         (data.op, data.operands, data.roomy, self.unresolved) = (Op::Vacant, Span::default(), false, true);
@@ -188,6 +189,7 @@ impl Body {
 
     /// Visits every operand of the instructions in blocks, and every value in debug information.
     pub fn for_each_value_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+        self.crowded.clear();
         for data in self.insts.values().iter().filter(|data| data.block.is_some()) {
             self.operands[data.operands.range()].iter_mut().for_each(&mut visit);
         }
@@ -203,11 +205,13 @@ impl Body {
 
     #[inline]
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Value] {
+        self.drop_index(inst);
         &mut self.operands[self.insts[inst].operands.range()]
     }
 
     #[inline]
     pub fn set_operands(&mut self, inst: Inst, operands: &[Value]) {
+        self.drop_index(inst);
         let data = &mut self.insts[inst];
         if operands.len() <= data.operands.len as usize {
             data.operands.len = operands.len() as u32;
@@ -218,6 +222,11 @@ impl Body {
     }
 
     pub fn push_operand(&mut self, inst: Inst, operand: Value) {
+        self.drop_index(inst);
+        self.append_operand(inst, operand);
+    }
+
+    pub(super) fn append_operand(&mut self, inst: Inst, operand: Value) {
         let data = &mut self.insts[inst];
         let len = data.operands.len as usize;
         if !data.roomy || len == 0 || len.is_power_of_two() {
@@ -228,45 +237,6 @@ impl Body {
         }
         self.operands[data.operands.range().end] = operand;
         data.operands.len += 1;
-    }
-
-    pub fn add_incoming(&mut self, phi: Inst, value: Value, predecessor: Block) {
-        self.push_operand(phi, value);
-        self.push_operand(phi, predecessor.into());
-    }
-
-    /// Keeps those pairs of a phi or a switch that `keep` accepts, in their order.
-    pub fn retain_incoming(&mut self, inst: Inst, mut keep: impl FnMut(Value, Block) -> bool) {
-        let operands = self.operands_mut(inst);
-        let mut kept = 0;
-        for index in (0..operands.len()).step_by(2) {
-            if operands[index + 1].as_block().is_some_and(|block| keep(operands[index], block)) {
-                operands.copy_within(index..index + 2, kept);
-                kept += 2;
-            }
-        }
-        self.insts[inst].operands.len = kept as u32;
-    }
-
-    fn for_each_phi(&mut self, block: Block, mut edit: impl FnMut(&mut Body, Inst)) {
-        let mut cursor = self.first(block);
-        while let Some(phi) = cursor.filter(|&inst| self.insts[inst].op == Op::Phi) {
-            edit(self, phi);
-            cursor = self.next(phi);
-        }
-    }
-
-    /// Tells the phis of `block` that one edge from `predecessor` is gone.
-    pub fn remove_phi_edge(&mut self, block: Block, predecessor: Block) {
-        self.for_each_phi(block, |body, phi| {
-            let mut found = false;
-            body.retain_incoming(phi, |_, from| from != predecessor || std::mem::replace(&mut found, true));
-        });
-    }
-
-    /// Tells the phis of `block` that the edges from `old` now come from `new`.
-    pub fn rename_phi_edges(&mut self, block: Block, old: Block, new: Block) {
-        self.for_each_phi(block, |body, phi| body.replace_operand(phi, old.into(), new.into()));
     }
 
     pub fn replace_operand(&mut self, inst: Inst, old: Value, new: Value) {

@@ -6,12 +6,14 @@
 
 mod annotations;
 mod edit;
+mod phis;
 
 use std::ops::Index;
 use std::sync::Arc;
 
 pub use annotations::{DebugRecord, DebugRecordKind, MetadataOperand};
 pub use edit::Position;
+pub use phis::Places;
 
 use crate::entity::Table;
 use crate::{Block, Call, Constants, Flags, Inst, NodeId, Op, Type, Value, ValueKind};
@@ -74,6 +76,8 @@ pub struct Body {
     last_block: Option<Block>,
     /// Some instruction was replaced or removed since the last `resolve_all`.
     unresolved: bool,
+    /// The indices of phis with many edges.
+    crowded: rustc_hash::FxHashMap<Inst, Places>,
     annotations: annotations::Annotations,
 }
 
@@ -88,6 +92,7 @@ impl Body {
             first_block: None,
             last_block: None,
             unresolved: false,
+            crowded: Default::default(),
             annotations: Default::default(),
         }
     }
@@ -97,6 +102,7 @@ impl Body {
         self.insts.clear();
         self.operands.clear();
         self.blocks.clear();
+        self.crowded.clear();
         (self.first_block, self.last_block, self.unresolved) = (None, None, false);
         self.annotations.clear();
         self.argument_count = arguments.len();
@@ -177,10 +183,6 @@ impl Body {
     #[inline]
     pub fn incoming(&self, phi: Inst) -> impl Iterator<Item = (Value, Block)> + Clone {
         self.operands(phi).chunks_exact(2).filter_map(|pair| Some((pair[0], pair[1].as_block()?)))
-    }
-
-    pub fn incoming_from(&self, phi: Inst, predecessor: Block) -> Option<Value> {
-        self.incoming(phi).find(|incoming| incoming.1 == predecessor).map(|incoming| incoming.0)
     }
 
     /// A switch's cases, without the default.
