@@ -2,10 +2,9 @@
 
 use irkit_ir::{Body, CastOp, Field, Inst, IntPredicate, Intrinsic, Module, Node, Op, Symbol, Type, Value};
 
-use crate::analysis::address::{Address, extent};
 use crate::analysis::shapes::{Shapes, taken_target};
-use crate::analysis::{KINDS, fold, is_interposable};
-use crate::{Context, FunctionPass};
+use crate::analysis::{KINDS, fold};
+use crate::{Context, FunctionPass, object_size};
 
 const LIKELY_WEIGHT: i64 = 2000;
 
@@ -70,18 +69,7 @@ impl FunctionPass for LowerConstantIntrinsics {
                 constants.visit_globals(subject, &mut |_| names_global = true);
                 Value::bool(subject.is_constant() && !names_global)
             } else {
-                let address = Address::of(module, body, subject);
-                let is_exact = match constants.as_global(address.base) {
-                    Some(id) => !module[id].is_declaration() && !is_interposable(module, &module[id]),
-                    None => matches!(body.op_of(address.base), Some((_, Op::Alloca(_)))),
-                };
-                let size = extent(module, context.attrs(), body, address.base)
-                    .filter(|_| is_exact && address.is_constant_offset());
-                let unknown = if body.operand(call, 2) == Value::TRUE { 0 } else { -1 };
-                constants.int(
-                    body[call].ty,
-                    size.map_or(unknown, |(size, _)| size.saturating_sub(address.offset as u64) as i64),
-                )
+                object_size::answer(context, body, call)
             };
             body.replace(call, answer);
         }

@@ -20,6 +20,7 @@ mod levels;
 mod loops;
 mod manager;
 pub mod objc_arc;
+mod object_size;
 mod pass;
 mod pipeline;
 mod reassociate;

@@ -38,7 +38,11 @@ pub fn run(
         bisected: 0,
         pass: "",
     };
-    manager.run(pipeline, module)?;
+    if manager.run(pipeline, module)? {
+        for id in module.defined_functions().collect::<Vec<_>>() {
+            module.body_mut(id).into_iter().for_each(crate::edit::remove_marks);
+        }
+    }
     Ok(manager.report)
 }
 

@@ -2,7 +2,7 @@
 //! into a loop. If it returns the result of that call joined with another value, as in `n * f(n - 1)`, the loop gathers
 //! those values as it goes.
 
-use irkit_ir::{AttrKind, BinaryOp, Block, Body, Builder, Inst, Op, Position, TailKind, Value};
+use irkit_ir::{AttrKind, BinaryOp, Block, Body, Builder, Inst, Intrinsic, Module, Op, Position, TailKind, Value};
 
 use crate::analysis::address::Roots;
 use crate::analysis::alias::Aliases;
@@ -23,13 +23,37 @@ fn is_in_frame(set: &irkit_ir::AttrSet) -> bool {
         .any(|kind| set.has(kind))
 }
 
+/// Whether a callee hands out an address in its caller's frame, or keeps one.
+fn shows_frame(module: &Module, callee: Value) -> bool {
+    use Intrinsic::*;
+    matches!(
+        module.intrinsic(callee),
+        Some(
+            Addressofreturnaddress
+                | EhDwarfCfa
+                | EhSjljSetjmp
+                | Frameaddress
+                | Localaddress
+                | Localescape
+                | ReadRegister
+                | ReadVolatileRegister
+                | Sponentry
+                | Stackaddress
+                | Stacksave
+                | SwiftAsyncContextAddr
+        )
+    )
+}
+
 impl FunctionPass for TailCalls {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
         let (module, attrs) = (context.module, context.attrs());
         self.0.reset(context);
         let keeps_frame = |inst: Inst| match body[inst].op {
             Op::Alloca(_) => !self.0.is_private(module, body, inst.into()),
-            _ => body.call(inst).is_some_and(|call| module.call_has(&call, AttrKind::ReturnsTwice)),
+            _ => body
+                .call(inst)
+                .is_some_and(|call| module.call_has(&call, AttrKind::ReturnsTwice) || shows_frame(module, call.callee)),
         };
         // A `va_list` points into the frame.
         if attrs.params().iter().any(is_in_frame)

@@ -49,7 +49,7 @@ impl FunctionPass for JumpThreading {
                 let target = body.target(body.end(copy), plan.operand);
                 edges.end_with(body, copy, Some(target));
             }
-            promoter.promote(body, flow, &slots);
+            promoter.restore(body, flow, &slots);
             context.count("edges threaded", plans.iter().map(|plan| plan.sources.len()).sum());
             changed = true;
         }

@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod alias;
+pub mod allocation;
 pub mod effects;
 pub mod fold;
 pub mod known;
@@ -126,6 +127,8 @@ pub struct Kinds {
     pub profile: Symbol,
     pub hints: Symbol,
     pub invariant: Symbol,
+    /// See [`crate::edit::reinterpret_as_pointer`].
+    pub reinterpreted: Symbol,
     /// Those that hold for one execution of their code, and so not for copies of it.
     pub uncopyable: [Symbol; 4],
 }
@@ -140,5 +143,6 @@ pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds {
     profile: Symbol::new("prof"),
     hints: Symbol::new("llvm.loop"),
     invariant: Symbol::new("invariant.load"),
+    reinterpreted: Symbol::new("irkit.reinterpreted"),
     uncopyable: ["alias.scope", "noalias", "DIAssignID", "llvm.access.group"].map(Symbol::new),
 });

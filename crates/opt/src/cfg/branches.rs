@@ -19,9 +19,6 @@ const TOO_COSTLY: u32 = 100;
 impl Shaper<'_> {
     pub(super) fn improve_branch(&mut self, block: Block, branch: Inst) -> Option<()> {
         let sides = [self.body.target(branch, 1), self.body.target(branch, 2)];
-        if sides.iter().any(|&side| self.belongs_to(side, block) && self.leads_to_crowd(side)) {
-            return None;
-        }
         self.hoist_shared(block, sides)
             .or_else(|| self.make_selects(block, branch, sides))
             .or_else(|| self.extend_switch(block, branch, sides))
@@ -100,8 +97,7 @@ impl Shaper<'_> {
         for phi in differing {
             let [if_true, if_false] = [first, second].map(|from| value_from(self.body, phi, from));
             let chosen = Builder::before(self.body, branch).select(condition, if_true, if_false);
-            let pairs = self.body.operands_mut(phi).chunks_exact_mut(2);
-            pairs.filter(|pair| pair[1] == first.into() || pair[1] == second.into()).for_each(|pair| pair[0] = chosen);
+            [first, second].into_iter().for_each(|from| self.body.set_incoming(phi, from, chosen));
         }
         self.edges.end_with(self.body, block, Some(sides[0]));
         if second != block {
@@ -185,7 +181,7 @@ impl Shaper<'_> {
             return None;
         }
         let is_taken = self.body.cases(switch).any(|case| case.0 == number);
-        let clashes = self.body.phis(matched).next().is_some() && self.edges.sources(matched).contains(&rest);
+        let clashes = self.body.phis(matched).next().is_some() && self.edges.has(rest, matched);
         if is_taken || clashes || !self.body.attachments(branch).is_empty() {
             return None;
         }

@@ -46,7 +46,8 @@ impl FunctionPass for SimplifyCfg {
             if round == 0 {
                 cfg.reverse_postorder().iter().for_each(|&block| shaper.end_at_dead_end(block));
                 shaper.body.count_uses(&mut self.uses);
-                cfg.reverse_postorder().iter().for_each(|&block| _ = shaper.dissolve_phis(block, &mut self.uses));
+                // From the end, so that each edge moves once.
+                cfg.reverse_postorder().iter().rev().for_each(|&block| _ = shaper.dissolve_phis(block, &mut self.uses));
             }
             shaper.join_chains();
             // From the end, so that an inner branch is a select by the time that the one around it is looked at.
@@ -90,14 +91,7 @@ impl Shaper<'_> {
         }
     }
 
-    fn leads_to_crowd(&self, block: Block) -> bool {
-        self.body.successors(block).any(|to| self.edges.sources(to).len() > MAX_EDGES)
-    }
-
     fn improve(&mut self, block: Block) -> Option<()> {
-        if self.leads_to_crowd(block) {
-            return None;
-        }
         if self.edges.sources(block).is_empty() && block != self.body.entry() {
             return (!self.labelled.has(block)).then(|| self.edges.remove(self.body, block));
         }
@@ -128,7 +122,7 @@ impl Shaper<'_> {
                 Op::Resume => return Some(body.input(cursor, 0) == exception),
                 Op::Br => {
                     let from = std::mem::replace(&mut block, body.target(cursor, 0));
-                    (self.edges.sources(block).len() <= MAX_EDGES).then_some(())?;
+
                     let carrier = body.phis(block).find(|&phi| value_from(body, phi, from) == exception);
                     exception = carrier.map_or(exception, Value::from);
                     body.first_non_phi(block)?
@@ -185,7 +179,7 @@ impl Shaper<'_> {
         let jump = Some(self.body.end(block)).filter(|&end| self.body[end].op == Op::Br)?;
         let next = self.body.target(jump, 0);
         let is_short = || limit == usize::MAX || self.body.insts(next).nth(limit).is_none();
-        (self.belongs_to(next, block) && !self.leads_to_crowd(next) && is_short()).then(|| {
+        (self.belongs_to(next, block) && is_short()).then(|| {
             self.drop_phis(next);
             self.edges.merge(self.body, block, next);
         })
@@ -201,7 +195,7 @@ impl Shaper<'_> {
             .body
             .first_non_phi(block)
             .filter(|&it| self.body[it].op == Op::Br && self.body.first(block) != Some(it))?;
-        let next = Some(self.body.target(jump, 0)).filter(|_| !self.leads_to_crowd(block))?;
+        let next = self.body.target(jump, 0);
         let mut passed: Vec<Inst> =
             self.body.phis(next).filter_map(|phi| value_from(self.body, phi, block).as_inst()).collect();
         passed.sort_unstable();
@@ -213,9 +207,11 @@ impl Shaper<'_> {
         {
             return None;
         }
-        let sources =
-            self.body.phis(block).flat_map(|phi| self.body.incoming(phi)).map(|pair| self.body.resolve(pair.0));
-        let spread: Vec<Inst> = sources.filter_map(Value::as_inst).chain(passed).collect();
+        // Where a phi of this block was passed on once, its values keep their numbers of uses.
+        let is_simple = |&phi: &Inst| count(phi) == 1;
+        let sources = self.body.phis(block).filter(|phi| !is_simple(phi)).flat_map(|phi| self.body.incoming(phi));
+        let spread: Vec<Inst> =
+            sources.filter_map(|pair| self.body.resolve(pair.0).as_inst()).chain(passed.iter().copied()).collect();
         self.bypass(block)?;
         spread.into_iter().for_each(|inst| uses[inst] = u32::MAX);
         self.changes += 1;
@@ -224,8 +220,10 @@ impl Shaper<'_> {
 
     /// Leads all the edges into a block, which does nothing, to its successor.
     fn bypass(&mut self, block: Block) -> Option<()> {
+        (self.edges.sources(block).len() <= MAX_EDGES).then_some(())?;
         let (jump, sources) = (self.body.end(block), self.edges.distinct(block));
         let next = self.body.target(jump, 0);
+        self.body.index_phis(next);
         let passed = |body: &Body, phi: Inst, from: Block| {
             let value = value_from(body, phi, block);
             value
@@ -238,12 +236,11 @@ impl Shaper<'_> {
             can_redirect(self.body, from)
                 && self.body.operands(self.body.end(from)).len() <= 2 * MAX_EDGES
                 && (!has_phis
-                    || !self.edges.sources(next).contains(&from)
+                    || !self.edges.has(from, next)
                     || self.body.phis(next).all(|phi| value_from(self.body, phi, from) == passed(self.body, phi, from)))
         };
-        let is_crowded = sources.len() + self.edges.sources(next).len() > MAX_EDGES;
-        if next == block || sources.is_empty() || self.labelled.has(block) || is_crowded || !sources.iter().all(agrees)
-        {
+
+        if next == block || sources.is_empty() || self.labelled.has(block) || !sources.iter().all(agrees) {
             return None;
         }
         if let Some(hints) = self.body.attachment(jump, KINDS.hints) {

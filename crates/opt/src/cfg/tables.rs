@@ -5,7 +5,6 @@ use irkit_ir::{
     BinaryOp, Block, Body, Builder, Global, GlobalKind, Inst, IntPredicate, Linkage, Module, Op, Symbol, Type,
     UnnamedAddr, Value, Variable,
 };
-use rustc_hash::FxHashMap;
 
 use crate::analysis::shapes::Shapes;
 use crate::edit::edges::{phis, remove_unreachable};
@@ -37,7 +36,7 @@ impl ModulePass for SwitchTables {
             let Some(mut body) = module.take_body(id) else { continue };
             let (name, before) = (Symbol::new([b"switch.table.", module[id].name().as_bytes()].concat()), count);
             for block in body.blocks().filter(|&block| body[body.end(block)].op == Op::Switch).collect::<Vec<_>>() {
-                if let Some(plan) = plan(module, &body, block) {
+                if let Some(plan) = plan(module, &mut body, block) {
                     rewrite(module, &mut body, block, &plan, name);
                     count += 1;
                 }
@@ -53,20 +52,22 @@ impl ModulePass for SwitchTables {
     }
 }
 
-fn plan(module: &Module, body: &Body, block: Block) -> Option<Plan> {
+fn plan(module: &Module, body: &mut Body, block: Block) -> Option<Plan> {
     let switch = body.end(block);
     // The block from which a target arrives at the phis, and the block of those.
-    let path = |target: Block| match body.first(target) {
+    let path = |body: &Body, target: Block| match body.first(target) {
         Some(jump) if body[jump].op == Op::Br => (target, body.target(jump, 0)),
         _ => (block, target),
     };
     let cases: Vec<(i64, Block)> =
         body.cases(switch).map(|case| Some((body.number(case.0)?, case.1))).collect::<Option<_>>()?;
-    let (least, join) = (cases.iter().map(|case| case.0).min()?, path(cases[0].1).1);
+    let (least, join) = (cases.iter().map(|case| case.0).min()?, path(body, cases[0].1).1);
     let len = usize::try_from(cases.iter().map(|case| case.0).max()?.checked_sub(least)?).ok()? + 1;
     if cases.len() < MIN_CASES || len > MAX_SPARSENESS * cases.len() || body.phis(join).next().is_none() {
         return None;
     }
+    body.index_phis(join);
+    let body = &*body;
     let is_storable = |&value: &Value| {
         let global = module.constants.as_global(value).map(|id| &module[id]);
         body.number(value).is_some() && !body.type_of(value).is_vector()
@@ -75,10 +76,9 @@ fn plan(module: &Module, body: &Body, block: Block) -> Option<Plan> {
             || global.is_some_and(|it| it.thread_local.is_none() && it.dll_storage.is_none())
     };
     let column = |phi: Inst| {
-        let values: FxHashMap<Block, Value> = body.incoming(phi).map(|(value, from)| (from, value)).collect();
         let entry = |target| {
-            let (from, _) = Some(path(target)).filter(|it| it.1 == join)?;
-            values.get(&from).copied().filter(is_storable)
+            let (from, _) = Some(path(body, target)).filter(|it| it.1 == join)?;
+            body.incoming_from(phi, from).filter(is_storable)
         };
         // Where the default cannot happen, any entry will do.
         let is_dead = |target| body.first(target).is_some_and(|inst| body[inst].op == Op::Unreachable);
@@ -118,16 +118,11 @@ fn rewrite(module: &mut Module, body: &mut Body, block: Block, plan: &Plan, name
         builder.body.add_incoming(phi, value, lookup);
     }
     builder.br(plan.join);
-    // All edges but one go at once, since a phi may have a value for each of them.
-    let mut targets: Vec<Block> = body.successors(block).collect();
-    targets.sort_unstable();
-    targets.dedup();
-    for target in targets {
-        for phi in phis(body, target) {
-            let mut keeps_one = target == default;
-            body.retain_incoming(phi, |_, from| from != block || std::mem::take(&mut keeps_one));
-        }
-    }
+    body.successors(block)
+        .skip(1)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(|target| body.remove_phi_edge(target, block));
     body.set_attachments(switch, &[]);
     body.redefine(switch, Op::CondBr, &[is_inside, lookup.into(), default.into()]);
 }

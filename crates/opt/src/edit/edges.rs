@@ -1,13 +1,14 @@
 //! Changing the graph of a body, with lists of predecessors that follow the changes.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, Body, Builder, Inst, Op, Type, Value};
+use irkit_ir::{Block, Body, Builder, Inst, Op, Places, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::analysis::shapes::Shapes;
 use crate::analysis::{Flow, KINDS, Labelled};
 
-/// Changing one edge costs as much as its two blocks have edges. So passes leave alone a block with more than these.
+/// Leading one edge elsewhere costs as much as its source has edges. So passes leave alone a block with more than these.
 pub const MAX_EDGES: usize = 1024;
 
 pub type Blocks = SmallVec<[Block; 4]>;
@@ -87,31 +88,47 @@ pub fn can_redirect(body: &Body, from: Block) -> bool {
     matches!(body[body.end(from)].op, Op::Br | Op::CondBr | Op::Switch | Op::Invoke(_))
 }
 
-/// The predecessors of each block, one for each edge.
+/// The predecessors of each block, one for each edge. Each change takes constant time.
 #[derive(Clone, Default)]
-pub struct Edges(Table<Block, Blocks>);
+pub struct Edges {
+    lists: Table<Block, Blocks>,
+    /// An index for each list that is long.
+    crowded: FxHashMap<Block, Places>,
+}
 
 impl Edges {
-    pub fn compute(&mut self, body: &Body) {
-        self.0.reset(body.block_bound(), Blocks::new());
+    pub fn compute(&mut self, body: &mut Body) {
+        self.lists.reset(body.block_bound(), Blocks::new());
+        self.crowded.clear();
         for block in body.blocks() {
             self.note(body, block);
         }
+        self.crowded.keys().for_each(|&block| body.index_phis(block));
     }
 
     /// Takes in the edges of a block that is new.
     pub fn note(&mut self, body: &Body, block: Block) {
-        self.0.entry(block);
-        body.successors(block).for_each(|successor| self.0.entry(successor).push(block));
+        self.lists.entry(block);
+        body.successors(block).for_each(|successor| self.add(block, successor));
     }
 
     pub fn sources(&self, block: Block) -> &[Block] {
-        &self.0[block]
+        &self.lists[block]
+    }
+
+    pub fn has(&self, from: Block, to: Block) -> bool {
+        self.crowded.get(&to).map_or_else(|| self.lists[to].contains(&from), |places| places.find(from).is_some())
+    }
+
+    fn set(&mut self, block: Block, sources: impl IntoIterator<Item = Block>) {
+        self.lists.entry(block).clear();
+        self.crowded.remove(&block);
+        sources.into_iter().for_each(|from| self.add(from, block));
     }
 
     /// Each predecessor once.
     pub fn distinct(&self, block: Block) -> Blocks {
-        let mut blocks = self.0[block].clone();
+        let mut blocks = self.lists[block].clone();
         blocks.sort_unstable();
         blocks.dedup();
         blocks
@@ -119,14 +136,23 @@ impl Edges {
 
     /// Takes in one edge. The terminator and the phis are the caller's to mend.
     pub fn add(&mut self, from: Block, to: Block) {
-        self.0.entry(to).push(from);
+        let list = self.lists.entry(to);
+        list.push(from);
+        match self.crowded.get_mut(&to) {
+            Some(places) => places.add(from, list.len() - 1),
+            None if list.len() > Places::CROWD => _ = self.crowded.insert(to, Places::new(list.iter().copied())),
+            None => {}
+        }
     }
 
     /// Forgets one edge. The terminator and the phis are the caller's to mend.
     pub fn forget(&mut self, from: Block, to: Block) {
-        if let Some(index) = self.0[to].iter().position(|&known| known == from) {
-            self.0[to].remove(index);
-        }
+        let list = &mut self.lists[to];
+        let place = match self.crowded.get_mut(&to) {
+            Some(places) => list.last().and_then(|&last| places.swap_remove(from, last, list.len() - 1)),
+            None => list.iter().position(|&known| known == from),
+        };
+        place.into_iter().for_each(|place| _ = list.swap_remove(place));
     }
 
     pub fn end_with(&mut self, body: &mut Body, block: Block, target: Option<Block>) {
@@ -155,23 +181,29 @@ impl Edges {
         }
     }
 
-    /// Puts a new block between some predecessors, sorted and each named once, and a block.
+    /// Puts a new block between some predecessors, each named once, and a block.
     pub fn split(&mut self, body: &mut Body, sources: &[Block], block: Block) -> Block {
         let middle = body.add_block_after(sources[sources.len() - 1]);
-        let is_moved = |from: &Block| sources.binary_search(from).is_ok();
+
+        let count = |from: Block| body.successors(from).filter(|&to| to == block).count();
+        let moved: Blocks = sources.iter().flat_map(|&from| std::iter::repeat_n(from, count(from))).collect();
+        body.index_phis(block);
         for phi in phis(body, block) {
-            let moved: SmallVec<[(Value, Block); 4]> = body.incoming(phi).filter(|pair| is_moved(&pair.1)).collect();
+            let moved: SmallVec<[(Value, Block); 4]> =
+                moved.iter().map(|&from| (value_from(body, phi, from), from)).collect();
             let (ty, is_uniform) = (body[phi].ty, moved.iter().all(|pair| pair.0 == moved[0].0));
             let merged = if is_uniform { moved[0].0 } else { Builder::at_end(body, middle).phi(ty, &moved).into() };
-            body.retain_incoming(phi, |_, from| !is_moved(&from));
             body.add_incoming(phi, merged, middle);
         }
         let jump = Builder::at_end(body, middle).br(block);
         body[jump].location = body[body.end(sources[0])].location;
         sources.iter().for_each(|&from| body.replace_operand(body.end(from), block.into(), middle.into()));
-        let (moved, kept) = self.0[block].iter().copied().partition(is_moved);
-        (*self.0.entry(middle), self.0[block]) = (moved, kept);
-        self.0[block].push(middle);
+        for &from in &moved {
+            body.remove_phi_edge(block, from);
+            self.forget(from, block);
+        }
+        self.set(middle, moved);
+        self.add(middle, block);
         middle
     }
 
@@ -182,9 +214,10 @@ impl Edges {
         body.remove(jump);
         body.move_tail(first, into);
         body.remove_block(block);
-        self.0[block].clear();
+        self.set(block, []);
         for successor in body.successors(into) {
-            self.0[successor].iter_mut().filter(|from| **from == block).for_each(|from| *from = into);
+            self.forget(block, successor);
+            self.add(into, successor);
         }
     }
 

@@ -5,8 +5,8 @@ pub mod edges;
 pub mod ssa;
 
 use irkit_ir::{
-    Align, Alloca, Attachment, AttrKind, AttrList, AttrSet, AttrValue, Body, Builder, CallSiteData, Inst, Intrinsic,
-    Module, Op, Position, Symbol, Type, Value,
+    Align, Alloca, Attachment, AttrKind, AttrList, AttrSet, AttrValue, Body, Builder, CallSiteData, CastOp, Inst,
+    Intrinsic, Module, Node, Op, Position, Symbol, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -89,4 +89,20 @@ pub fn transfer(
 /// The integer type that indexes from a pointer.
 pub fn index_type(module: &Module, pointer: Type) -> Type {
     Type::int(module.data_layout.index_bits(pointer.address_space().unwrap_or(0)))
+}
+
+/// An `inttoptr` that stands for a load of a pointer from bytes that were copied as an integer. Unlike one that the
+/// program wrote, it gives back the very pointer that those bytes were, and a mark says so while the passes run.
+pub fn reinterpret_as_pointer(module: &Module, builder: &mut Builder, bits: Value, ty: Type) -> Value {
+    let cast = builder.inst(Op::Cast(CastOp::IntToPtr), ty, &[bits]);
+    builder.body.set_attachment(cast, KINDS.reinterpreted, Some(module.metadata.add(Node::tuple([]))));
+    cast.into()
+}
+
+pub fn remove_marks(body: &mut Body) {
+    for inst in (0..body.inst_bound()).map(Inst::new) {
+        if matches!(body[inst].op, Op::Cast(CastOp::IntToPtr)) {
+            retain_attachments(body, inst, |attachment| attachment.kind != KINDS.reinterpreted);
+        }
+    }
 }

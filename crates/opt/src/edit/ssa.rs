@@ -24,6 +24,7 @@ struct State {
 
 #[derive(Clone, Default)]
 pub struct Promoter {
+    are_values: bool,
     frontiers: Lists<Block, Block>,
     is_chosen: Table<Inst, bool>,
     accesses: Lists<Inst, Inst>,
@@ -43,6 +44,17 @@ pub struct Promoter {
 impl Promoter {
     /// Promotes slots whose only uses are loads and stores of their own type, and lifetime markers.
     pub fn promote(&mut self, body: &mut Body, flow: &mut Flow, slots: &[Inst]) {
+        self.are_values = false;
+        self.promote_all(body, flow, slots);
+    }
+
+    /// Promotes slots that are written on every path before they are read, as those of [`demote`] are.
+    pub fn restore(&mut self, body: &mut Body, flow: &mut Flow, slots: &[Inst]) {
+        self.are_values = true;
+        self.promote_all(body, flow, slots);
+    }
+
+    fn promote_all(&mut self, body: &mut Body, flow: &mut Flow, slots: &[Inst]) {
         if slots.is_empty() {
             return;
         }
@@ -116,7 +128,7 @@ impl Promoter {
             }
         }
         if !exposed.is_empty() {
-            self.find_merges();
+            self.find_merges(flow, &exposed);
             self.find_spans(flow);
         }
         for (load, block) in exposed {
@@ -151,11 +163,21 @@ impl Promoter {
         self.states[block].stored.filter(|stored| stored.0 == self.stamp).map(|stored| stored.1)
     }
 
-    fn find_merges(&mut self) {
+    /// If no value comes into the block that dominates all accesses, none merges outside what that dominates.
+    fn find_merges(&mut self, Flow { dominators, .. }: &Flow, exposed: &[(Inst, Block)]) {
+        let blocks = || self.defining.iter().copied().chain(exposed.iter().map(|load| load.1));
+        let (first, last) = (blocks().min_by_key(|&it| self.numbers[it]), blocks().max_by_key(|&it| self.numbers[it]));
+        let top = first.zip(last).and_then(|(first, last)| match self.are_values {
+            true => Some(dominators.common_dominator(first, last)),
+            false => Some(first)
+                .filter(|&first| dominators.dominates(first, last) && exposed.iter().all(|load| load.1 != first)),
+        });
         let mut next = 0;
         while let Some(&block) = self.defining.get(next) {
             next += 1;
-            for &merge in &self.frontiers[block] {
+            for &merge in
+                self.frontiers[block].iter().filter(|&&merge| top.is_none_or(|top| dominators.dominates(top, merge)))
+            {
                 let is_new = std::mem::replace(&mut self.states[merge].merges, self.stamp) != self.stamp;
                 if is_new && self.stored(merge).is_none() {
                     self.defining.push(merge);

@@ -10,7 +10,7 @@ use irkit_ir::entity::Table;
 use irkit_ir::{GlobalId, Linkage, Module, Visibility};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::simplify::declared_attributes;
+use crate::simplify::{declared_attributes, is_builtin};
 use crate::{Error, Manager, ModulePass};
 
 pub use arguments::{ConstantArguments, DeadArguments};
@@ -52,7 +52,17 @@ pub struct LibraryAttributes;
 
 impl ModulePass for LibraryAttributes {
     fn run(&self, _: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        let functions = module.globals().filter(|(_, global)| global.as_function().is_some());
+        // A caller that does not take a function for the library's would believe its attributes all the same.
+        let callers: FxHashSet<_> = module.defined_functions().map(|id| module.function(id).attrs.function()).collect();
+        let declining: Vec<_> = callers
+            .into_iter()
+            .filter(|set| set.strings().iter().any(|it| it.0.as_bytes().starts_with(b"no-builtin")))
+            .collect();
+        let is_trusted =
+            |name: &[u8]| declining.iter().all(|&set| str::from_utf8(name).is_ok_and(|name| is_builtin(set, name)));
+        let functions = module
+            .globals()
+            .filter(|(_, global)| global.as_function().is_some() && is_trusted(global.name().as_bytes()));
         let found: Vec<_> = functions.filter_map(|(id, _)| Some((id, declared_attributes(module, id)?))).collect();
         Ok(found.into_iter().fold(false, |changed, (id, attrs)| {
             changed | (std::mem::replace(&mut module.function_mut(id).attrs, attrs) != attrs)

@@ -108,6 +108,7 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
     use AttrKind::*;
     let (Some(body), old) = (module.body(id), module.function(id).attrs) else { return false };
     if !is_exact(module, &module[id])
+        || super::inheritance::is_instrumented(old.function())
         || [OptNone, Naked, PresplitCoroutine].into_iter().any(|it| old.function().has(it))
     {
         return false;

@@ -4,7 +4,7 @@ use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, AttrSet, Block, Body, CastOp, GlobalId, Inst, Intrinsic, Module, Op, TailKind, Type, Value};
 use smallvec::SmallVec;
 
-use super::inheritance::{are_compatible, may_mix};
+use super::inheritance::{are_compatible, is_instrumented, may_mix};
 use crate::analysis::address::{Address, as_gep};
 use crate::analysis::shapes::{Shapes, taken_target};
 use crate::analysis::{fold, has_funclets, is_interposable, is_pad};
@@ -24,6 +24,11 @@ const COLD_THRESHOLD: i64 = 45;
 const MAX_ESTIMATED: i64 = 3_000;
 /// A callee with more bytes of stack slots than this would burden the paths that do not call it.
 const MAX_FRAME: u64 = 4096;
+/// The bytes of stack that a caller takes on with all its callees, and that one takes on which may call itself.
+const MAX_TAKEN: u64 = 8192;
+const MAX_TAKEN_IN_CYCLE: u64 = 1024;
+/// A callee's frame up to this size is about what the call itself would have taken.
+const SMALL_FRAME: u64 = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Appetite {
@@ -41,6 +46,25 @@ pub struct Summary {
     depth: u32,
     pub has_pads: bool,
     pub has_one_use: bool,
+}
+
+/// How many more bytes of stack slots a caller may take on. Slots of different calls can share memory, since they get
+/// lifetime markers, but later passes may have to drop those.
+pub struct FrameBudget(u64);
+
+impl FrameBudget {
+    pub fn new(context: &Context, body: &Body) -> FrameBudget {
+        let mut callees =
+            body.all_insts().filter_map(|inst| context.module.constants.as_global(body.call(inst)?.callee));
+        FrameBudget(if callees.any(|id| id == context.function) { MAX_TAKEN_IN_CYCLE } else { MAX_TAKEN })
+    }
+
+    fn take(&mut self, frame: u64) -> Option<()> {
+        if frame > SMALL_FRAME {
+            self.0 = self.0.checked_sub(frame)?;
+        }
+        Some(())
+    }
 }
 
 fn cost(module: &Module, body: &Body, inst: Inst) -> i64 {
@@ -100,6 +124,7 @@ pub fn summarize(module: &Module, id: GlobalId, references: u32, depth: u32) -> 
         || is_interposable(module, global)
         || function.attrs.params().iter().any(is_special)
         || function.prologue.is_some()
+        || is_instrumented(function.attrs.function())
         || !body.labels().is_empty()
         || has_funclets(body)
     {
@@ -131,7 +156,13 @@ pub fn callee(context: &Context, body: &Body, call: Inst) -> Option<(GlobalId, S
 }
 
 /// The function to inline at a call, if any.
-pub fn choose(context: &Context, body: &Body, inst: Inst, appetite: Appetite) -> Option<GlobalId> {
+pub fn choose(
+    context: &Context,
+    body: &Body,
+    inst: Inst,
+    appetite: Appetite,
+    frame: &mut FrameBudget,
+) -> Option<GlobalId> {
     let (module, (id, summary), call) = (context.module, callee(context, body, inst)?, body.call(inst)?);
     let (caller, function) = (module.function(context.function), module.function(id));
     let (own, attrs) = (caller.attrs.function(), function.attrs.function());
@@ -143,13 +174,15 @@ pub fn choose(context: &Context, body: &Body, inst: Inst, appetite: Appetite) ->
         && !call.site.attrs.function().has(AttrKind::NoInline)
         && (function.gc.is_empty() || function.gc == caller.gc)
         && (!summary.has_pads || function.personality == caller.personality)
+        && !own.has(AttrKind::Naked)
         && may_mix(own, attrs);
     if !fits || module.call_has(&call, AttrKind::AlwaysInline) {
         return fits.then_some(id);
     }
     let Appetite::UpTo(usual) = appetite else { return None };
     let usual = context.settings.knob(&THRESHOLD).map_or(usual, |set| set.min(1 << 32) as i64);
-    let ends_in_nothing = body[body.end(body.block_of(inst)?)].op == Op::Unreachable;
+    let block = body.block_of(inst)?;
+    let ends_in_nothing = body[body.end(block)].op == Op::Unreachable && block != body.entry();
     let threshold = match () {
         _ if own.has(AttrKind::OptNone) || summary.frame > MAX_FRAME || !are_compatible(own, attrs) => return None,
         _ if summary.has_one_use && summary.cost * i64::from(summary.depth) <= MAX_REWORK => ONLY_CALL_THRESHOLD,
@@ -161,7 +194,7 @@ pub fn choose(context: &Context, body: &Body, inst: Inst, appetite: Appetite) ->
     let limit = threshold + CALL + INSTRUCTION * (1 + call.arguments.len() as i64);
     let is_cheap = summary.cost <= limit
         || summary.cost <= MAX_ESTIMATED && stays_within(module, body, call.arguments, module.body(id)?, limit);
-    is_cheap.then_some(id)
+    is_cheap.then(|| frame.take(summary.frame))?.map(|()| id)
 }
 
 /// Whether what is left of a callee, once its arguments are known, costs no more than a limit.

@@ -7,14 +7,25 @@ const PROTECTIONS: [AttrKind; 3] = [Ssp, SspStrong, SspReq];
 /// Restrictions that the caller takes on with the callee's code.
 const SPREADING: [AttrKind; 2] = [NoImplicitFloat, SpeculativeLoadHardening];
 /// Strings that the caller takes on if it has none of its own.
-const SPREADING_STRINGS: [&str; 3] = ["probe-stack", "stack-probe-size", "no-jump-tables"];
+const SPREADING_STRINGS: [&str; 3] = ["probe-stack", PROBE_SIZE, "no-jump-tables"];
 /// What code generation may assume of all floating-point code, which the caller keeps only if the callee allows it too.
 #[rustfmt::skip]
 const FLOAT_LICENCES: [&str; 6] = [
     "approx-func-fp-math", "less-precise-fpmad", "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math",
     "unsafe-fp-math",
 ];
+/// Strings that change what all the code of a function does.
+#[rustfmt::skip]
+const MATCHING_STRINGS: [&str; 5] = [
+    "denormal-fp-math", "denormal-fp-math-f32", "sign-return-address", "use-sample-profile", "use-soft-float",
+];
+const PROBE_SIZE: &str = "stack-probe-size";
 const VECTOR_WIDTH: &str = "min-legal-vector-width";
+
+/// Whether code generation will add calls to a function's entry or exit, which must be made for each call of it.
+pub fn is_instrumented(attrs: AttrSet) -> bool {
+    ["instrument-function-entry", "instrument-function-exit"].into_iter().any(|key| attrs.string(key).is_some())
+}
 
 /// Whether code that was compiled for the callee's attributes means the same under the caller's.
 pub fn may_mix(caller: AttrSet, callee: AttrSet) -> bool {
@@ -31,14 +42,19 @@ pub fn may_mix(caller: AttrSet, callee: AttrSet) -> bool {
 
 /// Whether the callee's code would also be compiled as its author asked. `alwaysinline` overrides this.
 pub fn are_compatible(caller: AttrSet, callee: AttrSet) -> bool {
-    let must_match = [SanitizeAddress, SanitizeHWAddress, SanitizeMemory, SanitizeThread, SafeStack, ShadowCallStack];
+    #[rustfmt::skip]
+let must_match = [
+    SanitizeAddress, SanitizeHWAddress, SanitizeMemory, SanitizeMemTag, SanitizeNumericalStability, SanitizeRealtime,
+    SanitizeRealtimeBlocking, SanitizeThread, SanitizeType, SafeStack, ShadowCallStack, NoProfile,
+];
     let is_kept = |&(key, value): &(Symbol, Symbol)| {
-        let must_stay = [&b"no-builtin"[..], b"target-cpu", b"denormal-fp-math"];
+        let must_stay = [&b"no-builtin"[..], b"target-cpu"];
         !must_stay.iter().any(|start| key.as_bytes().starts_with(start)) || caller.strings().contains(&(key, value))
     };
     caller == callee
         || must_match.into_iter().all(|kind| caller.has(kind) == callee.has(kind))
             && callee.strings().iter().all(is_kept)
+            && MATCHING_STRINGS.iter().all(|key| caller.string(key) == callee.string(key))
 }
 
 /// The attributes of a caller that now holds the callee's code. `may_spin` says that this code may run for ever.
@@ -62,11 +78,12 @@ pub fn inherit(mut caller: AttrSet, callee: AttrSet, may_spin: impl FnOnce() -> 
             caller = caller.with_string(Symbol::new(name), Symbol::new("false"));
         }
     }
-    let width = |set: AttrSet| std::str::from_utf8(set.string(VECTOR_WIDTH)?).ok()?.parse::<u32>().ok();
-    let is_wider = width(caller).zip(width(callee)).is_some_and(|(own, needed)| own < needed);
+    let number = |set: AttrSet, key| std::str::from_utf8(set.string(key)?).ok()?.parse::<u32>().ok();
+    let is_less = |one, other, key| number(one, key).zip(number(other, key)).is_some_and(|(one, other)| one < other);
+    let (is_wider, probes_sooner) = (is_less(caller, callee, VECTOR_WIDTH), is_less(callee, caller, PROBE_SIZE));
     for &(key, value) in callee.strings() {
         let spreads = SPREADING_STRINGS.iter().any(|&name| key.is(name) && caller.string(name).is_none());
-        if spreads || is_wider && key.is(VECTOR_WIDTH) {
+        if spreads || is_wider && key.is(VECTOR_WIDTH) || probes_sooner && key.is(PROBE_SIZE) {
             caller = caller.with_string(key, value);
         }
     }

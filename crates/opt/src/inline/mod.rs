@@ -184,13 +184,20 @@ impl FunctionPass for InlineCalls {
         if calls.is_empty() || has_funclets(body) {
             return false;
         }
-        let mut count = 0;
+        let (mut count, mut handlers, mut frame) = (0, Default::default(), cost::FrameBudget::new(context, body));
         // From the end, so that splitting a block moves each instruction once.
         for &call in calls.iter().rev() {
             body.resolve_operands(call);
             let appetite = if body.inst_bound() < MAX_CALLER { self.appetite } else { Appetite::OnlyRequired };
-            if let Some(callee) = cost::choose(context, body, call, appetite) {
-                splice::splice(context.module, body, call, callee, &mut context.shared.borrow_mut().importer);
+            if let Some(callee) = cost::choose(context, body, call, appetite, &mut frame) {
+                splice::splice(
+                    context.module,
+                    body,
+                    call,
+                    callee,
+                    &mut context.shared.borrow_mut().importer,
+                    &mut handlers,
+                );
                 context.report.inlined.push((context.function, callee));
                 count += 1;
             }

@@ -12,10 +12,18 @@ use crate::analysis::shapes::Shapes;
 use crate::edit::copy::{Importer, drop_uncopyable};
 use crate::edit::{self, add_slot, index_type};
 
-pub fn splice(module: &Module, body: &mut Body, call: Inst, id: GlobalId, importer: &mut Importer) {
+pub fn splice(
+    module: &Module,
+    body: &mut Body,
+    call: Inst,
+    id: GlobalId,
+    importer: &mut Importer,
+    handlers: &mut unwinding::Handlers,
+) {
     let (Some(callee), Some(block)) = (module.body(id), body.block_of(call)) else { return };
+    let mut copies = Vec::new();
     let arguments: Vec<Value> =
-        (0..callee.arguments().len()).map(|index| argument(module, body, call, id, index)).collect();
+        (0..callee.arguments().len()).map(|index| argument(module, body, call, id, index, &mut copies)).collect();
     let pad = matches!(body[call].op, Op::Invoke(_)).then(|| body.target(call, body.operands(call).len() - 1));
     // The call is alone at the start of `rest`, where it becomes the phi of the results.
     let rest = body.split_block(call);
@@ -58,6 +66,10 @@ pub fn splice(module: &Module, body: &mut Body, call: Inst, id: GlobalId, import
             _ => {}
         }
     }
+    for slot in copies {
+        let ty = body.type_of(slot);
+        call_intrinsic(module, &mut Builder::before(body, call), Intrinsic::LifetimeEnd, ty, &[slot]);
+    }
     let ty = body[call].ty;
     let result = match results[..] {
         _ if ty == Type::VOID => None,
@@ -70,7 +82,7 @@ pub fn splice(module: &Module, body: &mut Body, call: Inst, id: GlobalId, import
         call_intrinsic(module, &mut Builder::before(body, call), Intrinsic::Stackrestore, ty, &[stack]);
     }
     if let Some(pad) = pad {
-        unwinding::unwind_to(module, body, &importer.made, rest, pad);
+        unwinding::unwind_to(module, body, &importer.made, rest, pad, handlers);
         let normal = body.target(call, body.operands(call).len() - 2);
         Builder { location, ..Builder::at_end(body, rest) }.br(normal);
     }
@@ -109,8 +121,15 @@ fn call_intrinsic(module: &Module, builder: &mut Builder, intrinsic: Intrinsic, 
     builder.value(op, result, &[&[callee], given].concat())
 }
 
-/// What the callee sees as an argument: for `byval`, a copy of its own.
-fn argument(module: &Module, body: &mut Body, call: Inst, id: GlobalId, index: usize) -> Value {
+/// What the callee sees as an argument: for `byval`, a copy of its own, which is added to `copies`.
+fn argument(
+    module: &Module,
+    body: &mut Body,
+    call: Inst,
+    id: GlobalId,
+    index: usize,
+    copies: &mut Vec<Value>,
+) -> Value {
     let value = body.operand(call, index + 1);
     let given = body[call].op.call_site().map(|site| site.attrs.param(index)).unwrap_or_default();
     let declared = module.function(id).attrs.param(index);
@@ -120,6 +139,9 @@ fn argument(module: &Module, body: &mut Body, call: Inst, id: GlobalId, index: u
     let length =
         module.constants.int(index_type(module, body.type_of(value)), module.data_layout.store_size(ty) as i64);
     let mut builder = Builder::before(body, call);
+    let slot_type = builder.type_of(slot);
+    call_intrinsic(module, &mut builder, Intrinsic::LifetimeStart, slot_type, &[slot]);
+    copies.push(slot);
     edit::transfer(module, &mut builder, Intrinsic::Memcpy, (slot, align), (value, Align::ONE), length);
     let pointer = builder.type_of(value);
     builder.cast(irkit_ir::CastOp::AddrSpaceCast, slot, pointer)

@@ -5,14 +5,18 @@ use irkit_ir::{Block, Body, Builder, Constant, Inst, Module, Op, TailKind, Value
 use crate::analysis::effects::never_unwinds;
 use crate::edit::edges::{phis, value_from};
 
+/// For each pad that inlined code resumes into, the block that now has its code.
+pub type Handlers = rustc_hash::FxHashMap<Block, Block>;
+
 /// `made` is the inlined code, and `from` the block whose edge to `pad` goes away.
-pub fn unwind_to(module: &Module, body: &mut Body, made: &[Inst], from: Block, pad: Block) {
+pub fn unwind_to(module: &Module, body: &mut Body, made: &[Inst], from: Block, pad: Block, handlers: &mut Handlers) {
+    body.index_phis(pad);
     let Some(landing) = body.first_non_phi(pad) else { return };
     let (outer_op, clauses) = (body[landing].op, body.operands(landing).to_vec());
     let arriving: Vec<Value> = body.phis(pad).map(|phi| value_from(body, phi, from)).collect();
     let resumes: Vec<Inst> = made.iter().copied().filter(|&inst| body[inst].op == Op::Resume).collect();
     if !resumes.is_empty() {
-        let handler = detach_landing(body, pad, landing);
+        let handler = *handlers.entry(pad).or_insert_with(|| detach_landing(body, pad, landing));
         for resume in resumes {
             let (Some(block), exception) = (body.block_of(resume), body.operand(resume, 0)) else { continue };
             let values = arriving.iter().copied().chain([exception]);

@@ -67,7 +67,7 @@ impl FunctionPass for LoopPass {
             changed |= nest.prepare(body);
             nest.aliases.reset(context);
             let count = (self.transform)(context, body, nest);
-            promoter.promote(body, &mut nest.flow, &std::mem::take(&mut nest.slots));
+            promoter.restore(body, &mut nest.flow, &std::mem::take(&mut nest.slots));
             context.count("changes", count);
             if count == 0 {
                 break;

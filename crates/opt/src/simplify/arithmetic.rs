@@ -4,7 +4,7 @@ use irkit_ir::BinaryOp::{self, *};
 use irkit_ir::{CastOp, Flags, Inst, IntPredicate, Op, Type, Value};
 
 use super::Walk;
-use crate::analysis::fold::{as_float, float};
+
 use crate::analysis::known::Known;
 use crate::analysis::shapes::{Shapes, mask, signed_min, wrap};
 
@@ -217,27 +217,6 @@ impl Walk<'_> {
                 let [left, right] = [left, right].map(|value| self.cast(CastOp::Trunc, value, Type::I32));
                 let narrow = self.flagged(op, flags, left, right);
                 Some(self.cast(CastOp::ZExt, narrow, ty))
-            }
-            _ => None,
-        }
-    }
-
-    fn float_rules(&mut self, op: BinaryOp, flags: Flags, left: Value, right: Value) -> Option<Value> {
-        let constants = &*self.module.constants;
-        let number = |value| as_float(constants, constants.splat_element(value)?);
-        // Adding -0 changes nothing, but adding +0 changes -0.
-        let is_neutral = |zero: f64| zero == 0.0 && (zero.is_sign_negative() || flags.contains(Flags::NSZ));
-        let ty = self.body.type_of(left);
-        if op == FSub && number(left).is_some_and(is_neutral) {
-            return Some(self.emit(Op::FNeg, flags, ty, &[right]));
-        }
-        match (op, number(right)?) {
-            (FAdd, addend) if is_neutral(addend) => Some(left),
-            (FSub, subtrahend) if is_neutral(-subtrahend) => Some(left),
-            (FMul | FDiv, 1.0) => Some(left),
-            (FDiv, divisor) if divisor.is_normal() && (divisor.to_bits() << 12 == 0 || flags.contains(Flags::ARCP)) => {
-                let reciprocal = float(constants, ty, 1.0 / divisor)?;
-                Some(self.flagged(FMul, flags, left, reciprocal))
             }
             _ => None,
         }

@@ -5,6 +5,7 @@ use irkit_ir::CastOp::{self, *};
 use irkit_ir::{Flags, Inst, Op, Type, Value};
 
 use super::Walk;
+use crate::analysis::KINDS;
 use crate::analysis::shapes::{Shapes, mask, narrow_width};
 
 /// How deep an expression is rebuilt in a narrower type.
@@ -61,6 +62,8 @@ impl Walk<'_> {
                 Some(self.cast(BitCast, inner, ty))
             }
             (FPExt, FPTrunc) if from == ty => Some(inner),
+            // An address that was an integer may point into any object that is there, so it is not the pointer it was.
+            (PtrToInt, IntToPtr) if self.body.attachment(self.at, KINDS.reinterpreted).is_none() => None,
             (PtrToInt, IntToPtr) | (IntToPtr, PtrToInt) if from == ty && layout.bits(middle) == layout.bits(ty) => {
                 Some(inner)
             }

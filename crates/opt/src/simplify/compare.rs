@@ -2,10 +2,10 @@
 
 use irkit_ir::BinaryOp::*;
 use irkit_ir::IntPredicate::{self, *};
-use irkit_ir::{CastOp, Flags, FloatPredicate, Inst, Op, Value};
+use irkit_ir::{CastOp, Flags, Inst, Op, Value};
 
 use super::Walk;
-use crate::analysis::fold::{as_float, float};
+
 use crate::analysis::known::Known;
 use crate::analysis::shapes::{Shapes, implied, mask, narrow_width, signed_max, signed_min, wrap};
 
@@ -144,19 +144,5 @@ impl Walk<'_> {
         }
         (addend == other_addend && addend != 0 && self.has_one_use(left) && self.has_one_use(right))
             .then(|| self.compare(predicate, first, second))
-    }
-
-    pub(super) fn float_compare_rules(&mut self, inst: Inst, predicate: FloatPredicate) -> Option<Value> {
-        let (left, right, constants) = (self.operand(0), self.operand(1), &*self.module.constants);
-        if matches!(predicate, FloatPredicate::True | FloatPredicate::False) {
-            return Some(self.int(self.body[inst].ty, (predicate == FloatPredicate::True).into()));
-        }
-        if self.should_swap(left, right) {
-            return self.edit(Op::FCmp(predicate.swapped()), &[right, left]);
-        }
-        let narrow = self.body.as_cast(left, CastOp::FPExt)?;
-        let (ty, number) = (self.body.type_of(narrow), as_float(constants, right)?);
-        let bound = float(constants, ty, number).filter(|&bound| as_float(constants, bound) == Some(number))?;
-        self.edit(Op::FCmp(predicate), &[narrow, bound])
     }
 }

@@ -1,7 +1,7 @@
 //! What the branches above an instruction say about values.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, Body, Inst, IntPredicate, Op, Type, Value};
+use irkit_ir::{Block, Body, FloatPredicate, Inst, IntPredicate, Op, Type, Value};
 
 use super::Walk;
 use crate::analysis::known::Known;
@@ -27,6 +27,8 @@ pub(super) struct Fact {
 pub(super) struct Facts {
     latest: Table<Inst, Option<u32>>,
     all: Vec<Fact>,
+    /// Comparisons of floats, each with its outcome and the block from which that holds. The nearest is the last.
+    floats: Vec<(Block, Value, bool)>,
     /// The number for which a finished switch goes to a block.
     cases: Table<Block, Option<Value>>,
 }
@@ -35,6 +37,7 @@ impl Facts {
     pub fn reset(&mut self, body: &Body) {
         self.latest.reset(body.inst_bound(), None);
         self.all.clear();
+        self.floats.clear();
         self.cases.reset(body.block_bound(), None);
     }
 
@@ -72,6 +75,8 @@ impl Walk<'_> {
     }
 
     pub(super) fn learn_from_edge(&mut self) {
+        while self.tables.facts.floats.pop_if(|it| !self.tables.flow.dominators.dominates(it.0, self.block)).is_some() {
+        }
         let &[from] = self.tables.flow.cfg.predecessors(self.block) else { return };
         let branch = self.body.end(from);
         match self.body[branch].op {
@@ -91,6 +96,8 @@ impl Walk<'_> {
             let predicate = if outcome { predicate } else { predicate.inverse() };
             self.record(left, predicate, right);
             self.record(right, predicate.swapped(), left);
+        } else if matches!(self.body.op_of(condition), Some((_, Op::FCmp(_)))) {
+            self.tables.facts.floats.push((self.block, condition, outcome));
         } else if let Some((first, second)) =
             self.body.as_junction(condition, outcome).filter(|_| nesting < MAX_NESTING)
         {
@@ -114,6 +121,15 @@ impl Walk<'_> {
                 self.changes += 1;
             }
         }
+    }
+
+    /// The outcomes that earlier comparisons of two floats leave possible, as the number of a predicate.
+    pub(super) fn tested_outcomes(&self, left: Value, right: Value) -> usize {
+        let tests = self.tables.facts.floats.iter().rev().take(MAX_FACTS);
+        let sets = tests.filter_map(|&(_, test, held)| {
+            self.outcomes_of(test, left, right).map(|set| if held { set } else { !set })
+        });
+        sets.fold(FloatPredicate::True as usize, |all, set| all & set)
     }
 
     fn is_slot(&self, value: Value) -> bool {

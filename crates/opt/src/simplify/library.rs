@@ -2,12 +2,13 @@
 
 use irkit_ir::{
     Access, Align, AttrKind, AttrList, AttrSet, AttrValue, BinaryOp, Builder, CallSite, CastOp, Flags, FunctionType,
-    GlobalId, Inst, IntPredicate, Intrinsic, MemoryEffects, ModRef, Module, Op, Type, Value,
+    GlobalId, Inst, IntPredicate, Intrinsic, MemoryEffects, ModRef, Module, Op, Symbol, Type, Value,
 };
 use smallvec::SmallVec;
 
 use super::Walk;
 use crate::analysis::address::{Address, constant_content};
+use crate::analysis::allocation::{self, ALLOCATES, NO_COUNT, REALLOCATES, UNINITIALIZED, ZEROED};
 use crate::analysis::effects;
 use crate::analysis::fold::{as_float, byte_at, float};
 use crate::analysis::shapes::Shapes;
@@ -27,6 +28,23 @@ const FUNCTIONS: &[(&str, &str, &str)] = &[
     ("strncmp", "ippi", "rr-"), ("strncpy", "pppi", "Wr-"), ("strnlen", "ipi", "r-"), ("strpbrk", "ppp", "Rr"),
     ("strrchr", "ppi", "R-"), ("strspn", "ipp", "rr"), ("strstr", "ppp", "Rr"),
 ];
+
+/// An allocator's name and type, its `allockind`, and the parameters whose product is the size.
+const ALLOCATORS: &[(&str, &str, u64, u64, u64)] = &[
+    ("aligned_alloc", "pii", ALLOCATES | UNINITIALIZED, 1, NO_COUNT),
+    ("calloc", "pii", ALLOCATES | ZEROED, 0, 1),
+    ("malloc", "pi", ALLOCATES | UNINITIALIZED, 0, NO_COUNT),
+    ("memalign", "pii", ALLOCATES | UNINITIALIZED, 1, NO_COUNT),
+    ("realloc", "ppi", REALLOCATES, 1, NO_COUNT),
+    ("reallocarray", "ppii", REALLOCATES, 1, 2),
+    ("valloc", "pi", ALLOCATES | UNINITIALIZED, 0, NO_COUNT),
+];
+
+fn allocator(attrs: AttrSet, kind: u64) -> AttrSet {
+    attrs
+        .with(AttrKind::AllocKind, AttrValue::Int(kind))
+        .with_string(Symbol::new("alloc-family"), Symbol::new("malloc"))
+}
 
 fn has_shape(signature: &FunctionType, shape: &str) -> bool {
     let letter = |ty: &Type| match *ty {
@@ -58,11 +76,19 @@ pub fn declared_attributes(module: &Module, id: GlobalId) -> Option<AttrList> {
     let (name, signature, mut attrs) = (library_name(module, id)?, module[id].signature(), module.function(id).attrs);
     let hidden = MemoryEffects::NONE.with(MemoryEffects::INACCESSIBLE, ModRef::all());
     let (memory, roles) = match name {
-        "malloc" | "calloc" if has_shape(signature, if name == "malloc" { "pi" } else { "pii" }) => {
-            attrs = attrs.with_result(attrs.result().with(AttrKind::NoAlias, AttrValue::None));
-            (hidden.with(MemoryEffects::ERRNO, ModRef::WRITE), "")
+        "free" if has_shape(signature, "vp") => {
+            attrs = attrs.with_function(allocator(attrs.function(), allocation::FREES));
+            (hidden.with(MemoryEffects::ARGUMENT, ModRef::all()), "w")
         }
-        "free" if has_shape(signature, "vp") => (hidden.with(MemoryEffects::ARGUMENT, ModRef::all()), "w"),
+        _ if let Some(&(_, _, kind, size, count)) =
+            ALLOCATORS.iter().find(|row| row.0 == name && has_shape(signature, row.1)) =>
+        {
+            let function =
+                allocator(attrs.function(), kind).with(AttrKind::AllocSize, AttrValue::Int(size << 32 | count));
+            attrs = attrs.with_function(function).with_result(attrs.result().with(AttrKind::NoAlias, AttrValue::None));
+            let old = if kind == REALLOCATES { ModRef::all() } else { ModRef::empty() };
+            (hidden.with(MemoryEffects::ERRNO, ModRef::WRITE).with(MemoryEffects::ARGUMENT, old), "")
+        }
         _ => {
             let &(_, _, roles) = FUNCTIONS.iter().find(|row| row.0 == name && has_shape(signature, row.1))?;
             let access = if roles.contains('W') { ModRef::all() } else { ModRef::READ };
@@ -123,6 +149,15 @@ impl Walk<'_> {
                 let byte = self.cast(CastOp::Trunc, self.operand(2), Type::I8);
                 self.become_transfer(Intrinsic::Memset, byte, self.operand(3))
             }
+            // A check against a size that is unknown, or known to be enough, is no check.
+            "__memcpy_chk" | "__memmove_chk" if is("pppii") && self.is_within_object() => {
+                let kind = if name == "__memcpy_chk" { Intrinsic::Memcpy } else { Intrinsic::Memmove };
+                self.become_transfer(kind, self.operand(2), self.operand(3))
+            }
+            "__memset_chk" if is("ppiii") && self.is_within_object() => {
+                let byte = self.cast(CastOp::Trunc, self.operand(2), Type::I8);
+                self.become_transfer(Intrinsic::Memset, byte, self.operand(3))
+            }
             "strchr" if is("ppi") => {
                 let (wanted, length) = (self.body.number(self.operand(2))? as u8, self.string_length(first)?);
                 let found = self.bytes(first).take(length as usize + 1).position(|byte| byte == wanted);
@@ -142,6 +177,12 @@ impl Walk<'_> {
             _ if ty == Type::FLOAT => self.math_rules(name.strip_suffix('f')?),
             _ => None,
         }
+    }
+
+    fn is_within_object(&mut self) -> bool {
+        let (length, room) = (self.operand(3), self.operand(4));
+        self.body.type_of(length) == self.body.type_of(room)
+            && self.decide(IntPredicate::Ule, length, room) == Some(true)
     }
 
     /// A function of `math.h`, named as for `double`, whose arguments all have the type of its result.

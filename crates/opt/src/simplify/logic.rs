@@ -171,6 +171,9 @@ impl Walk<'_> {
         second: Value,
         is_lazy: bool,
     ) -> Option<Value> {
+        if let Some(joined) = self.join_float_conditions(op, first, second) {
+            return Some(joined);
+        }
         let ((one, left, right), (other, other_left, other_right)) =
             (self.body.as_icmp(first)?, self.body.as_icmp(second)?);
         if (left, right) == (other_left, other_right)

@@ -7,7 +7,7 @@
 
 use irkit_ir::entity::Table;
 use irkit_ir::{
-    Access, BinaryOp, Block, Body, Builder, CastOp, Inst, Intrinsic, ModRef, Module, Op, Position, Type, Value,
+    Access, BinaryOp, Block, Body, Builder, CastOp, Inst, Intrinsic, ModRef, Module, NodeId, Op, Position, Type, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -41,6 +41,7 @@ struct Content {
     state: u32,
     is_loaded: bool,
     earlier: Option<u32>,
+    tag: Option<NodeId>,
 }
 
 #[derive(Clone, Default)]
@@ -115,8 +116,9 @@ impl Walk<'_> {
     fn remember(&mut self, address: Address, value: Value, is_loaded: bool) {
         let memory = &mut self.tables.memory;
         memory.pass(self.at);
+        let tag = self.body.attachment(self.at, KINDS.tbaa);
         let earlier = memory.latest.insert(address, memory.contents.len() as u32);
-        memory.contents.push(Content { value, block: self.block, state: memory.state, is_loaded, earlier });
+        memory.contents.push(Content { value, block: self.block, state: memory.state, is_loaded, earlier, tag });
     }
 
     /// What a location surely holds in a state within a block.
@@ -301,7 +303,10 @@ impl Walk<'_> {
 
     pub(super) fn store_rules(&mut self, inst: Inst) -> Option<Value> {
         let (value, (_, location)) = (self.operand(0), self.location(self.operand(1)));
-        let held = self.content(&location, self.block, self.tables.memory.state);
+        // A store gives allocated memory a new type. So it may follow one of another type to the same place, and it is
+        // not needless if it changes only the type.
+        let held = self.content(&Location { tag: None, ..location }, self.block, self.tables.memory.state);
+        let held = held.filter(|held| held.tag == location.tag);
         // A store of `undef` stays, since it may cover poison.
         if self.module.constants.is_poison(value) || held.is_some_and(|held| self.body.resolve(held.value) == value) {
             return self.erase(inst);

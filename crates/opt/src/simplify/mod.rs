@@ -4,6 +4,12 @@
 //! An instruction's operands are finished when it is visited, and whatever a rule makes is visited at once, so there is
 //! no work list. A branch on a constant loses its dead edges during the walk. That only adds to what dominates what, so
 //! the dominators from before stay safe to use. Dead code goes at the end.
+//!
+//! The walk ends, whatever the rules do. It visits only the instructions that were there before it began, each once;
+//! what a rule puts elsewhere waits for the next walk. A visit applies rules at most `MAX_EDITS` times, each of which
+//! makes a bounded number of instructions, and visits of those nest at most `MAX_DEPTH` deep. The limits alone would
+//! hide rules that undo each other, so a build with assertions, as the tests use, panics when a visit comes back to an
+//! operation that it is still working on.
 
 mod arithmetic;
 mod calls;
@@ -11,6 +17,7 @@ mod casts;
 mod compare;
 mod control;
 mod facts;
+mod floats;
 mod library;
 mod logic;
 mod memory;
@@ -28,7 +35,7 @@ use irkit_ir::{
     AttrList, BinaryOp, Block, Body, CastOp, Flags, Inst, IntPredicate, Intrinsic, ModRef, Module, Op, Position, Type,
     Value,
 };
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::analysis::alias::Aliases;
@@ -72,11 +79,14 @@ pub struct Tables {
     /// How many edges into each block are left that do not come from blocks that it dominates.
     live_edges: Table<Block, u32>,
     numbered: HashTable<Numbered>,
+    /// The phi that was made for each member of a phi of aggregates, if that was worth it.
+    members: FxHashMap<(Inst, Value), Option<Inst>>,
     knowledge: Knowledge,
     facts: facts::Facts,
     memory: memory::Memory,
     aliases: Aliases,
     dead_code: DeadCode,
+    trail: Trail,
 }
 
 impl FunctionPass for Simplify {
@@ -105,6 +115,7 @@ impl Tables {
                 sources.filter(|&&from| !self.flow.dominators.dominates(block, from)).count() as u32;
         }
         self.numbered.clear();
+        self.members.clear();
         self.numbered.shrink_to(body.inst_bound(), |entry| spread(entry.hash));
         self.knowledge.reset(attrs);
         self.facts.reset(body);
@@ -122,6 +133,18 @@ impl Tables {
         }
         context.count("instructions simplified", changes);
         self.dead_code.sweep(module, body) + changes > 0 || pruned
+    }
+}
+
+/// The operations that the visits under way have been through.
+#[derive(Default)]
+struct Trail(Vec<(Op, Type, Flags, Vec<Value>)>);
+
+impl Trail {
+    fn enter(&mut self, body: &Body, inst: Inst) {
+        let step = (body[inst].op, body[inst].ty, body[inst].flags, body.operands(inst).to_vec());
+        assert!(!self.0.contains(&step), "the rules go round in a cycle: {:?}", self.0);
+        self.0.push(step);
     }
 }
 
@@ -155,8 +178,10 @@ impl Walk<'_> {
         let mut cursor = self.body.first(block);
         while let Some(inst) = cursor {
             cursor = self.body.next(inst);
-            self.visit(inst);
-            self.tables.memory.pass(inst);
+            if inst.index() < self.tables.first_uses.len() {
+                self.visit(inst);
+                self.tables.memory.pass(inst);
+            }
         }
         self.tables.facts.leave(self.body, block);
     }
@@ -165,8 +190,11 @@ impl Walk<'_> {
         let outer = std::mem::replace(&mut self.at, inst);
         self.body.resolve_operands(inst);
         self.substitute_constants(inst);
-        let (first_new, mut result) = (self.body.inst_bound(), None);
+        let (first_new, mut result, trail) = (self.body.inst_bound(), None, self.tables.trail.0.len());
         for _ in 0..if self.depth < MAX_DEPTH { MAX_EDITS } else { 0 } {
+            if cfg!(debug_assertions) {
+                self.tables.trail.enter(self.body, inst);
+            }
             result = self.apply_rules(inst);
             if result.take_if(|value| *value == inst.into()).is_none() {
                 break;
@@ -176,6 +204,7 @@ impl Walk<'_> {
                 break;
             }
         }
+        self.tables.trail.0.truncate(trail);
         self.at = outer;
         let Some(value) = result.or_else(|| self.find_equal(inst)) else { return inst.into() };
         if value.as_inst().is_some_and(|new| new.index() >= first_new) && !self.body.name(inst).is_empty() {
@@ -281,7 +310,9 @@ impl Walk<'_> {
             // With `!noundef`, a broken promise would have been undefined behavior already.
             let may_poison = self.body.attachment(kept, KINDS.noundef).is_none();
             let must_agree = |kind| {
-                kind == KINDS.accuracy || may_poison && [KINDS.range, KINDS.nonnull, KINDS.align].contains(&kind)
+                kind == KINDS.accuracy
+                    || kind == KINDS.reinterpreted
+                    || may_poison && [KINDS.range, KINDS.nonnull, KINDS.align].contains(&kind)
             };
             let others: SmallVec<[_; 4]> = self.body.attachments(gone).into();
             lost |= retain_attachments(self.body, kept, |it| !must_agree(it.kind) || others.contains(it));
@@ -419,5 +450,20 @@ impl Walk<'_> {
         };
         let (if_true, if_false) = (arm(if_true)?, arm(if_false)?);
         Some(self.select(condition, if_true, if_false))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic(expected = "cycle")]
+    fn rules_that_undo_each_other_are_noticed() {
+        let (mut body, mut trail) = (Body::new(Default::default()), Trail::default());
+        for operands in [[Value::TRUE, Value::FALSE], [Value::FALSE, Value::TRUE], [Value::TRUE, Value::FALSE]] {
+            let inst = body.create(Op::Binary(BinaryOp::Add), Type::I1, &operands);
+            trail.enter(&body, inst);
+        }
     }
 }

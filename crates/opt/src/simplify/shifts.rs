@@ -16,6 +16,9 @@ impl Walk<'_> {
         if op == AShr && known_left.min >= 0 {
             return Some(self.flagged(LShr, flags, left, right));
         }
+        if op == AShr && known_left.constant() == Some(-1) {
+            return Some(left);
+        }
         let amount = it.number?;
         if let Some(joined) = self.join_shifts(it, amount) {
             return Some(joined);

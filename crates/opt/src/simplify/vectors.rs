@@ -46,39 +46,52 @@ impl Walk<'_> {
             .or_else(|| self.checked_arithmetic_rules(aggregate, self.body.number(index)? == 1))
     }
 
-    /// A member of an aggregate that is at hand without an instruction.
-    fn member(&self, mut aggregate: Value, index: Value) -> Option<Value> {
+    /// A member of an aggregate that is at hand without an instruction, or else the aggregate that it comes from.
+    fn find_member(&self, mut aggregate: Value, index: Value) -> Result<Value, Value> {
         for _ in 0..MAX_CHAIN {
             let Some((insertion, Op::InsertValue)) = self.body.op_of(aggregate) else { break };
             match self.body.operands(insertion)[2..] {
-                [place] if place == index => return Some(self.body.input(insertion, 1)),
+                [place] if place == index => return Ok(self.body.input(insertion, 1)),
                 [place, ..] if place != index => aggregate = self.body.input(insertion, 0),
-                _ => return None,
+                _ => break,
             }
         }
-        self.module.constants.element(aggregate, self.module.constants.as_u64(index)?)
+        let constants = &self.module.constants;
+        constants.as_u64(index).and_then(|index| constants.element(aggregate, index)).ok_or(aggregate)
     }
 
-    /// A member of a phi of aggregates, most of which were just put together, is a phi of their members.
+    fn member(&self, aggregate: Value, index: Value) -> Option<Value> {
+        self.find_member(aggregate, index).ok()
+    }
+
+    /// A member of a phi of aggregates, most of which were just put together, is a phi of their members. Where a loop
+    /// carries the member unchanged, so does the new phi.
     fn member_of_phi(&mut self, aggregate: Value, index: Value) -> Option<Value> {
         let ((phi, Op::Phi), block) = (self.body.op_of(aggregate)?, self.body.home(aggregate)?) else { return None };
-        let incoming: SmallVec<[(Value, Block); 4]> =
-            self.body.incoming(phi).map(|pair| (self.body.resolve(pair.0), pair.1)).collect();
-        let (ty, is_missing) = (self.body[self.at].ty, |pair: &&(Value, Block)| self.member(pair.0, index).is_none());
-        let missing: SmallVec<[_; 4]> = incoming.iter().filter(is_missing).collect();
-        let can_extract = |pair: &&(Value, Block)| self.body[self.body.end(pair.1)].op == Op::Br && pair.0 != aggregate;
-        if 2 * missing.len() > incoming.len() || !missing.iter().all(can_extract) {
+        if let Some(&made) = self.tables.members.get(&(phi, index)) {
+            return made.map(|made| self.body.resolve(made.into()));
+        }
+        self.tables.members.insert((phi, index), None);
+        let find = |(value, from)| (self.find_member(self.body.resolve(value), index), from);
+        let incoming: SmallVec<[(Result<Value, Value>, Block); 4]> = self.body.incoming(phi).map(find).collect();
+        let missing = || incoming.iter().filter(|pair| pair.0.is_err_and(|whole| whole != aggregate));
+        if 2 * missing().count() > incoming.len()
+            || !missing().all(|pair| self.body[self.body.end(pair.1)].op == Op::Br)
+        {
             return None;
         }
-        let mut members: SmallVec<[(Value, Block); 4]> = SmallVec::new();
-        for &(value, from) in &incoming {
-            let (member, end) = (self.member(value, index), self.body.end(from));
-            members.push((
-                member.unwrap_or_else(|| Builder::before(self.body, end).value(Op::ExtractValue, ty, &[value, index])),
-                from,
-            ));
+        let ty = self.body[self.at].ty;
+        let made = Builder { position: self.body.start_of(block), body: self.body, location: None }.phi(ty, &[]);
+        for (member, from) in incoming {
+            let end = self.body.end(from);
+            let member = member.unwrap_or_else(|whole| match whole == aggregate {
+                true => made.into(),
+                false => Builder::before(self.body, end).value(Op::ExtractValue, ty, &[whole, index]),
+            });
+            self.body.add_incoming(made, member, from);
         }
-        Some(Builder { position: self.body.start_of(block), body: self.body, location: None }.phi(ty, &members).into())
+        self.tables.members.insert((phi, index), Some(made));
+        Some(made.into())
     }
 
     /// An aggregate that is put together from all the members of another is that one.

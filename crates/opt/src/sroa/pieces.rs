@@ -9,7 +9,7 @@ use super::Touch;
 use super::plan::{Part, plan};
 use crate::analysis::alias::Transfer;
 use crate::analysis::shapes::Shapes;
-use crate::edit::{add_slot, index_type};
+use crate::edit::{add_slot, index_type, reinterpret_as_pointer};
 
 /// A new slot, and the bytes of the old one that it stands for.
 pub(super) struct Piece {
@@ -84,7 +84,7 @@ impl Rewriter<'_> {
             return self.builder.bitcast(value, ty);
         }
         let integer = self.builder.bitcast(value, self.integer_for(ty));
-        self.builder.cast(CastOp::IntToPtr, integer, ty)
+        reinterpret_as_pointer(self.module, &mut self.builder, integer, ty)
     }
 
     /// How far up a piece's bits are in an integer that lies at `start`.

@@ -1,0 +1,32 @@
+//! Calls that allocate or free memory on the heap. Attributes say so for Rust's functions and for C's, which get them
+//! from `inferattrs`. C++'s `new` and `delete` may be replaced by the program, so they go by their names, and only
+//! where the call is marked `builtin`.
+
+use irkit_ir::{AttrKind, AttrSet, Body, Call, Inst, Module, Value};
+
+/// The bits of `allockind`.
+pub const ALLOCATES: u64 = 1;
+pub const REALLOCATES: u64 = 2;
+pub const FREES: u64 = 4;
+pub const UNINITIALIZED: u64 = 8;
+pub const ZEROED: u64 = 16;
+/// The second number of an `allocsize` that has only one.
+pub const NO_COUNT: u64 = 0xffff_ffff;
+
+fn attribute(module: &Module, call: &Call, kind: AttrKind) -> Option<u64> {
+    let declared = || module.callee(call.callee).map_or(AttrSet::EMPTY, |callee| callee.attrs.function());
+    call.site.attrs.function().int(kind).or_else(|| declared().int(kind))
+}
+
+/// The number of bytes that a call allocates, or the two factors of that.
+pub fn size(module: &Module, body: &Body, inst: Inst) -> Option<(Value, Option<Value>)> {
+    let call = body.call(inst)?;
+    let packed = attribute(module, &call, AttrKind::AllocSize)?;
+    let argument = |index: u64| call.arguments.get(index as usize).map(|&value| body.resolve(value));
+    Some((argument(packed >> 32)?, argument(packed & NO_COUNT)))
+}
+
+pub fn constant_size(module: &Module, body: &Body, inst: Inst) -> Option<u64> {
+    let ((size, count), number) = (size(module, body, inst)?, |value| module.constants.as_u64(value));
+    number(size)?.checked_mul(count.map_or(Some(1), number)?)
+}
