@@ -10,7 +10,7 @@ use clap::Parser;
 
 use crate::cli::{files, options};
 
-/// Make links to this binary under the names of LLVM's tools.
+/// Make links to this binary under the names of LLVM's tools, and as irkit-cc, irkit-c++ and cargo-irkit.
 #[derive(Parser)]
 #[command(name = "link-tools")]
 pub struct Options {

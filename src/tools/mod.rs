@@ -2,6 +2,7 @@
 
 mod build;
 mod count;
+mod drivers;
 mod filecheck;
 mod fuzz;
 mod link_tools;
@@ -31,10 +32,12 @@ use anyhow::Result;
 use crate::cli::{files, note};
 
 /// How a tool can be called.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Reach {
     /// As `irkit NAME`, and through a link of that name.
     Linked,
+    /// As `irkit NAME`, and through a link of this other name, since its own is another program's.
+    LinkedAs(&'static str),
     /// Only as `irkit NAME`.
     Subcommand,
 }
@@ -48,6 +51,16 @@ struct Tool {
     command: fn() -> clap::Command,
 }
 
+impl Tool {
+    fn linked_name(&self) -> Option<&'static str> {
+        match self.reach {
+            Reach::Linked => Some(self.name),
+            Reach::LinkedAs(name) => Some(name),
+            Reach::Subcommand => None,
+        }
+    }
+}
+
 const fn tool<Options: clap::CommandFactory>(
     name: &'static str,
     reach: Reach,
@@ -59,6 +72,9 @@ const fn tool<Options: clap::CommandFactory>(
 
 #[rustfmt::skip]
 const TOOLS: &[Tool] = &[
+    tool::<drivers::CargoOptions>("cargo", Reach::LinkedAs("cargo-irkit"), drivers::cargo, "Run cargo, with irkit optimizing and generating the code"),
+    tool::<drivers::ClangOptions>("cc", Reach::LinkedAs("irkit-cc"), drivers::cc, "Compile and link C, with clang as the front end"),
+    tool::<drivers::ClangOptions>("c++", Reach::LinkedAs("irkit-c++"), drivers::cxx, "Compile and link C++, with clang as the front end"),
     tool::<opt::Options>("opt", Reach::Linked, opt::main, "Verify, transform and print a module"),
     tool::<llc::Options>("llc", Reach::Linked, llc::main, "Compile a module to assembly or an object file"),
     tool::<build::BuildOptions>("build", Reach::Subcommand, build::build, "Compile modules and link them into a program"),
@@ -86,14 +102,14 @@ const TOOLS: &[Tool] = &[
 
 /// The names under which a link to the binary runs a tool.
 fn linked_names() -> impl Iterator<Item = &'static str> {
-    TOOLS.iter().filter(|tool| tool.reach == Reach::Linked).map(|tool| tool.name)
+    TOOLS.iter().filter_map(Tool::linked_name)
 }
 
 /// The tool that a program name such as `/usr/bin/llc` or `llc-22` stands for.
 fn linked_tool(program: &OsString) -> Option<&'static Tool> {
     let name = Path::new(program).file_stem()?.to_str()?;
     let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit()).trim_end_matches('-');
-    TOOLS.iter().find(|tool| tool.reach == Reach::Linked && tool.name == name)
+    TOOLS.iter().find(|tool| tool.linked_name() == Some(name))
 }
 
 fn usage() -> String {
@@ -102,6 +118,9 @@ fn usage() -> String {
 }
 
 pub fn dispatch(mut arguments: Vec<OsString>) -> ExitCode {
+    if let Some(played) = drivers::play_role(&arguments) {
+        return played.inspect_err(|error| report("irkit", error)).unwrap_or(ExitCode::FAILURE);
+    }
     if let Some(tool) = arguments.first().and_then(linked_tool) {
         return run(tool, arguments);
     }

@@ -51,9 +51,20 @@ pub(crate) fn leftovers() -> MutexGuard<'static, Leftovers> {
     leftovers
 }
 
+fn heeded() -> impl Iterator<Item = c_int> {
+    [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal))
+}
+
+/// For a copy of the process, which has no thread that watches, and owns none of the leftovers.
+pub(crate) fn stop_watching(mut inherited: MutexGuard<'static, Leftovers>) {
+    inherited.children.clear();
+    inherited.folders.clear();
+    // SAFETY: the default action runs no code of this process.
+    heeded().for_each(|signal| _ = unsafe { libc::signal(signal, libc::SIG_DFL) });
+}
+
 fn watch() {
-    let heeded = [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
-    let Ok(mut signals) = Signals::new(heeded) else { return };
+    let Ok(mut signals) = Signals::new(heeded()) else { return };
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
         let leftovers = leftovers();

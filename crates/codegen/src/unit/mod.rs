@@ -6,6 +6,7 @@ mod data;
 mod exceptions;
 mod function;
 mod globals;
+mod identity;
 mod module_asm;
 mod sections;
 mod times;

@@ -81,6 +81,7 @@ impl<'a> Writer<'a> {
             self.global(id).map_err(|unsupported| Error::in_global(global, unsupported))?;
         }
         self.apply_declarations()?;
+        self.identify();
         if let Some(debug) = self.debug.take() {
             let symbol = |(id, node)| (node, self.symbol(SymbolRef::Global(id), id));
             let symbols = debug.described_variables().into_iter().map(symbol).collect();
