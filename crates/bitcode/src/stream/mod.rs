@@ -97,6 +97,25 @@ mod tests {
     }
 
     #[test]
+    fn a_malformed_abbreviation_matters_only_if_it_is_used() {
+        let stream = |is_used: bool| {
+            let mut writer = Writer::new();
+            writer.enter(9, 3);
+            let malformed =
+                writer.define(&[Encoding::Literal(7), Encoding::Array, Encoding::Fixed(8), Encoding::Fixed(8)]);
+            if is_used {
+                writer.blob(&malformed, 7, &[], b"")
+            } else {
+                writer.record(1, &[2])
+            }
+            writer.exit();
+            writer.finish()
+        };
+        assert_eq!(records(&stream(false)).unwrap(), [(1, vec![2], vec![])]);
+        assert!(records(&stream(true)).unwrap_err().to_string().contains("malformed abbreviation"));
+    }
+
+    #[test]
     fn a_truncated_stream_is_refused() {
         let bytes = sample();
         for length in 1..bytes.len() {

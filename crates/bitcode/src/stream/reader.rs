@@ -22,6 +22,8 @@ enum Tail {
     None,
     Array(Encoding),
     Blob,
+    /// It is an error only if a record uses it. Zig's writer defines one such.
+    Malformed,
 }
 
 type Abbreviations = Arc<Vec<Abbreviation>>;
@@ -216,8 +218,12 @@ impl<'a> Block<'a> {
             ref head => (head, Tail::None),
         };
         let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
-        require(!head.is_empty() && head.iter().all(is_scalar), "an abbreviation is malformed")?;
-        Arc::make_mut(&mut self.abbreviations).push(Abbreviation { code: head[0], scalars: head[1..].into(), tail });
+        Arc::make_mut(&mut self.abbreviations).push(match head {
+            [code, scalars @ ..] if head.iter().all(is_scalar) => {
+                Abbreviation { code: *code, scalars: scalars.into(), tail }
+            }
+            _ => Abbreviation { code: Encoding::Literal(0), scalars: SmallVec::new(), tail: Tail::Malformed },
+        });
         Ok(())
     }
 
@@ -257,6 +263,7 @@ impl<'a> Block<'a> {
             fields.extend(abbreviation.scalars.iter().map(|&encoding| scalar(&mut bits, encoding)));
             match abbreviation.tail {
                 Tail::None => {}
+                Tail::Malformed => return Err(invalid("a record uses a malformed abbreviation")),
                 Tail::Array(element) => {
                     let count = array_length(&mut bits)?;
                     fill(fields, count, || scalar(&mut bits, element));
