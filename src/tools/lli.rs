@@ -10,7 +10,7 @@ use irkit_interp::{Error, Machine, Site, Stop, Streams};
 use irkit_ir::Module;
 
 use crate::backend::CodeOptions;
-use crate::cli::{note, options};
+use crate::cli::{files, note, options};
 use crate::in_memory::{Program, find_entry};
 use crate::input::{Input, InputOptions};
 
@@ -37,6 +37,9 @@ pub struct Options {
     /// A shared library whose symbols the compiled module may use
     #[arg(long, visible_alias = "dlopen", value_name = "LIBRARY")]
     load: Vec<OsString>,
+    /// Another module, which is linked with the first
+    #[arg(long, value_name = "FILE")]
+    extra_module: Vec<PathBuf>,
     /// The optimization level of the code generator, from 0 to 3
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
@@ -61,6 +64,9 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut reading = options.reading.clone();
     reading.disable_verify = false;
     let mut input = Input::open(&options.input, &reading)?;
+    if !options.extra_module.is_empty() {
+        input = with_extra_modules(input, &options, &reading)?;
+    }
     let name = options.fake_argv0.clone().unwrap_or_else(|| options.input.clone().into());
     let command_line: Vec<OsString> = [name].into_iter().chain(options.arguments.iter().cloned()).collect();
     if !options.force_interpreter
@@ -71,6 +77,19 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         return program.run(&options.load, command_line);
     }
     interpret(&options, input, &command_line)
+}
+
+fn with_extra_modules(first: Input, options: &Options, reading: &InputOptions) -> Result<Input> {
+    let extras = options.extra_module.iter().map(|path| Input::open(path, reading));
+    let mut sources = Vec::new();
+    for input in [Ok(first)].into_iter().chain(extras) {
+        let mut input = input?;
+        options.code.configure(&mut input);
+        input.options.drop_names = false;
+        sources.push(irkit_link::Source::whole(input.module()?));
+    }
+    let linked = irkit_link::link(&sources, &mut |warning| note!("lli: warning: {warning}"))?;
+    Ok(Input::from_bytes(&files::display_name(&options.input), irkit_bitcode::write(&linked)))
 }
 
 fn interpret(options: &Options, mut input: Input, command_line: &[OsString]) -> Result<ExitCode> {
