@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: irkit and the installed LLVM do the same jobs in one run, and the figures are printed as
 //! Markdown tables. Each benchmark is one file and one row of [`BENCHMARKS`].
 
+mod builds;
 mod code;
 mod filecheck;
 mod front_ends;
@@ -35,6 +36,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("opt-O2", opt::run),
     ("pipeline", opt::run_pipeline),
     ("front-ends", front_ends::run),
+    ("builds", builds::run),
     ("filecheck", filecheck::run),
     ("xref", xref::run),
     ("lsp", lsp::run),

@@ -20,7 +20,7 @@ pub struct Program {
     /// Where the package has the sources. Every C file there is compiled, except those that `left_out` starts.
     folder: &'static str,
     left_out: &'static [&'static str],
-    flags: &'static [&'static str],
+    pub flags: &'static [&'static str],
 }
 
 const PROGRAMS: &[Program] = &[
@@ -107,9 +107,8 @@ impl Program {
         })
     }
 
-    fn compile(&self, folder: &Path, target: &[&str], level: &str) -> Result<Vec<PathBuf>> {
-        let parts = folder.join("parts");
-        fs::create_dir_all(&parts)?;
+    /// The folder of the C files, and their names. `folder` is where to work.
+    pub fn sources(&self, folder: &Path) -> Result<(PathBuf, Vec<String>)> {
         let sources = self.download(folder)?.join(self.folder);
         let mut files = Vec::new();
         for entry in fs::read_dir(&sources)? {
@@ -119,6 +118,13 @@ impl Program {
             }
         }
         files.sort();
+        Ok((sources, files))
+    }
+
+    fn compile(&self, folder: &Path, target: &[&str], level: &str) -> Result<Vec<PathBuf>> {
+        let parts = folder.join("parts");
+        fs::create_dir_all(&parts)?;
+        let (sources, files) = self.sources(folder)?;
         let level_flags: &[&str] =
             if level == UNOPTIMIZED { &["-O2", "-Xclang", "-disable-llvm-passes"] } else { &[level] };
         let clang = Job::new(llvm("clang")).with(target).with(["-w", "-fPIE", "-emit-llvm", "-c"]).with(level_flags);
