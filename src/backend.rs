@@ -4,15 +4,12 @@ use std::mem::ManuallyDrop;
 
 use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
+use irkit_codegen::platform::Architecture;
 use irkit_codegen::{Bodies, BodyReader, Compiled, FileType, FramePointers, Options, RelocationModel, Target, Triple};
-use irkit_ir::{DataLayout, GlobalId, Module, Symbol};
+use irkit_ir::{Attachment, DataLayout, GlobalId, Module, Symbol};
 
 use crate::cli::note;
 use crate::input::{Input, Stream};
-
-type Lookup = fn(&Options) -> irkit_codegen::Result<Option<Box<dyn Target>>>;
-
-const TARGETS: &[Lookup] = &[irkit_x86::target, irkit_systemz::target, irkit_thumb::target];
 
 /// The names that `-march` takes, with the architecture of a triple for each.
 const ARCHITECTURES: [(&str, &str); 4] =
@@ -34,8 +31,11 @@ enum FramePointer {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum CodeModel {
+    Tiny,
     Small,
+    Kernel,
     Medium,
+    Large,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -71,6 +71,9 @@ pub struct CodeOptions {
     /// Which functions keep a frame pointer, unless they say otherwise
     #[arg(long, value_name = "WHICH")]
     frame_pointer: Option<FramePointer>,
+    /// Make every tail call in fastcc a jump, by letting callees pop their arguments
+    #[arg(long)]
+    tailcallopt: bool,
     /// Give each function a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -108,8 +111,8 @@ impl Bodies<anyhow::Error> for Streamed<'_> {
         self.stream.body_size(id)
     }
 
-    fn subprogram(&self, id: GlobalId) -> Option<irkit_ir::NodeId> {
-        self.stream.subprogram(id)
+    fn attachments(&self, id: GlobalId) -> Vec<Attachment> {
+        self.stream.attachments(id)
     }
 
     fn reader(&self) -> BodyReader<'_, anyhow::Error> {
@@ -120,20 +123,20 @@ impl Bodies<anyhow::Error> for Streamed<'_> {
 
 /// A module's triple, or else the host's.
 pub fn triple_of(module: &Module) -> Triple {
-    Triple(if module.triple.is_empty() { crate::cli::host_triple() } else { module.triple.to_string() })
+    Triple::new(if module.triple.is_empty() { crate::cli::host_triple() } else { module.triple.to_string() })
 }
 
 impl CodeOptions {
     fn triple(&self, module: &Module) -> Triple {
-        let Triple(triple) = triple_of(module);
+        let triple = triple_of(module);
         let Some(&(name, architecture)) = ARCHITECTURES.iter().find(|names| Some(names.0) == self.march.as_deref())
         else {
-            return Triple(triple);
+            return triple;
         };
-        match triple.split_once('-') {
-            _ if triple.starts_with(name) => Triple(triple),
-            Some((_, rest)) => Triple(format!("{architecture}-{rest}")),
-            None => Triple(architecture.into()),
+        match triple.as_str().split_once('-') {
+            _ if triple.as_str().starts_with(name) => triple,
+            Some((_, rest)) => Triple::new(format!("{architecture}-{rest}")),
+            None => Triple::new(architecture),
         }
     }
 
@@ -156,7 +159,8 @@ impl CodeOptions {
             features: self.mattr.join(","),
             level: job.level,
             relocation_model,
-            has_far_data: matches!(self.code_model, Some(CodeModel::Medium)),
+            code_model: self.code_model.map(|model| irkit_ir::CodeModel::ALL[model as usize]),
+            guarantees_tail_calls: self.tailcallopt,
             forces_sjlj: matches!(self.exception_model, Some(ExceptionModel::Sjlj)),
             file_type: job.file_type,
             frame_pointers,
@@ -242,6 +246,7 @@ fn compile(module: &mut Module, stream: Option<&Stream>, options: &Options) -> R
 
 fn write(compiled: &mut Compiled, options: &Options) -> Result<Vec<u8>> {
     let output = compiled.write()?;
+    compiled.warnings.iter().for_each(|warning| note!("warning: {warning}"));
     if options.time_phases {
         report_times(compiled);
     }
@@ -249,13 +254,17 @@ fn write(compiled: &mut Compiled, options: &Options) -> Result<Vec<u8>> {
 }
 
 fn target_for(options: &Options) -> Result<Box<dyn Target>> {
-    let found = TARGETS.iter().find_map(|lookup| lookup(options).transpose());
-    let Some(target) = found.transpose().map_err(irkit_codegen::Error::from)? else {
-        bail!("there is no target for the triple '{}'", options.triple.0)
+    let triple = &options.triple;
+    let target = match triple.architecture {
+        _ if let Some(why) = triple.refusal() => {
+            Err(irkit_codegen::Unsupported(format!("the triple '{triple}': {why}")))
+        }
+        Architecture::X86_64 => irkit_x86::target(options),
+        Architecture::SystemZ => irkit_systemz::target(options),
+        Architecture::Arm => irkit_thumb::target(options),
+        Architecture::Other => bail!("there is no target for the triple '{triple}'"),
     };
-    if options.has_far_data && !target.reaches_far_data() {
-        bail!("the target '{}' has no medium code model", options.triple.0);
-    }
+    let target = target.map_err(irkit_codegen::Error::from)?;
     if options.forces_sjlj && target.unwinding() != irkit_codegen::Unwinding::Sjlj {
         bail!("exceptions by setjmp and longjmp are only for ARM");
     }

@@ -4,6 +4,7 @@ use std::ffi::{CString, OsString};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use irkit_codegen::platform::Architecture;
 use irkit_codegen::{FileType, Options, RelocationModel, Triple};
 use irkit_ir::{GlobalId, Module, Type};
 use irkit_jit::Image;
@@ -13,9 +14,11 @@ use crate::input::Input;
 
 /// Whether code for this triple and data layout can run in this process.
 pub fn is_native(triple: &Triple, module: &Module) -> bool {
-    let is_foreign = triple.is_darwin() || triple.is_windows() || triple.has("gnux32") || triple.has("muslx32");
     let has_our_layout = !module.data_layout.big_endian && module.data_layout.pointer_bits(0) == 64;
-    irkit_jit::IS_SUPPORTED && matches!(triple.architecture(), "x86_64" | "amd64") && !is_foreign && has_our_layout
+    irkit_jit::IS_SUPPORTED
+        && triple.architecture == Architecture::X86_64
+        && triple.refusal().is_none()
+        && has_our_layout
 }
 
 /// Changes the options to those of an object that [`Image::load`] takes.

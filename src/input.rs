@@ -265,9 +265,9 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// The `!dbg` of a function that has just been read, if the module could not have it.
-    pub fn subprogram(&self, id: GlobalId) -> Option<irkit_ir::NodeId> {
-        if let Format::Bitcode(reader) = &self.reader { reader.subprogram(id) } else { None }
+    /// The attachments of a function that has just been read, if the module could not have them.
+    pub fn attachments(&self, id: GlobalId) -> Vec<irkit_ir::Attachment> {
+        if let Format::Bitcode(reader) = &self.reader { reader.function_attachments(id) } else { Vec::new() }
     }
 
     pub fn body_reader<'m>(&'m self, module: &'m Module) -> BodyReader<'a, 'm> {

@@ -191,7 +191,7 @@ impl Module {
         let options =
             in_memory::loadable(Options { debug_info: false, ..self.options(options.into(), FileType::Object) });
         if !in_memory::is_native(&options.triple, &self.inner) {
-            return Err(Error(format!("code for '{}' cannot be run in memory on this host", options.triple.0)));
+            return Err(Error(format!("code for '{}' cannot be run in memory on this host", options.triple)));
         }
         let object = backend::generate(&mut self.inner, None, &options).map_err(Error::of)?;
         // SAFETY: the caller vouches for the code and the imports.

@@ -21,8 +21,8 @@ pub enum Passing {
     Vectors { ty: Type, count: u32 },
     /// As a vector of this type, which has as many lanes but wider ones.
     Widened(Type),
-    /// As the address of a copy. A result is then returned through memory.
-    Indirect,
+    /// As the address of a copy of this type, which may have wider integers. A result is then returned through memory.
+Indirect(Type),
 }
 
 impl Passing {
@@ -46,11 +46,10 @@ impl Passing {
         if lanes == 1 || bits > 64 {
             Passing::Lanes
         } else if bits >= 8 && bits.is_power_of_two() {
-            let fits = lanes.is_power_of_two() || lanes < 128 / bits;
+            let fits = lanes.is_power_of_two() || lanes.next_power_of_two() == 128 / bits;
             if fits { vectors(element, 128 / bits) } else { Passing::Lanes }
-        } else if lanes.is_power_of_two() {
-            let per_vector = lanes.min(128 / bits.next_power_of_two().max(8));
-            vectors(Type::int(128 / per_vector), per_vector)
+        } else if lanes.is_power_of_two() && lanes * bits.next_power_of_two().max(8) <= 128 {
+            vectors(Type::int(128 / lanes), lanes)
         } else {
             Passing::Lanes
         }
@@ -171,6 +170,15 @@ impl Signature {
     #[inline]
     pub fn holds_copy(&self, piece: &Piece) -> bool {
         !self.copies_by_address && piece.attrs.has(AttrKind::ByVal)
+    }
+
+    /// The first unit of each register in which something comes back.
+    pub fn result_registers(&self) -> Units {
+        let registers = self
+            .results
+            .iter()
+            .filter_map(|piece| if let Location::Register(register) = piece.location { Some(register) } else { None });
+        registers.chain(self.returned_pointer).fold(0, |all, register| all | register.bit())
     }
 
     /// The operands of a return, for a convention that has all its results in registers.

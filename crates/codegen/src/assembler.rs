@@ -8,11 +8,12 @@ use std::ops::RangeInclusive;
 use irkit_emit::assembly::{put, write_event, write_name};
 use irkit_emit::{DataInCode, Relocation, UnwindEvent};
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, GlobalId, NodeId};
+use irkit_ir::{AttrSet, Block, GlobalId, NodeId};
 
 use crate::debug::Marks;
 use crate::inline_asm::{Declaration, SectionText};
 use crate::machine::{MachineFunction, Reference, Slot, Source, SymbolRef};
+use crate::settings::number_attribute;
 use crate::{FileType, Result, Symbols, unsupported};
 
 /// One encoding of a branch. Distances count from its first byte.
@@ -21,6 +22,21 @@ pub struct BranchForm {
     pub reach: RangeInclusive<i64>,
     /// Appends the branch. `detail` is whatever the target passed along, such as a condition.
     pub encode: fn(out: &mut Vec<u8>, detail: u32, distance: i64),
+}
+
+/// Instructions without operands, as lines of text and as machine code.
+#[derive(Clone, Copy)]
+pub struct Verbatim {
+    pub text: &'static str,
+    pub bytes: &'static [u8],
+}
+
+/// The number of no-ops that an attribute asks for.
+pub(crate) fn patch_size(attrs: AttrSet, key: &str) -> Result<usize> {
+    match number_attribute(attrs, key).map(u16::try_from) {
+        Some(Err(_)) => unsupported!("more than {} no-ops for '{key}'", u16::MAX),
+        count => Ok(count.and_then(|count| count.ok()).unwrap_or(0).into()),
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -70,6 +86,9 @@ pub(crate) struct Buffers {
     declarations: Vec<(SymbolRef, Declaration)>,
     /// The relocations, by their numbers, that count from a label and not from their own place.
     origins: Vec<(usize, Block)>,
+    /// Symbols whose size is the distance between two labels, plus a number.
+    sizes: Vec<(SymbolRef, [Block; 2], i64)>,
+    patch_offset: Option<u32>,
     asides: Vec<SectionText>,
     align_log2: u8,
 }
@@ -88,6 +107,8 @@ pub(crate) struct Assembled {
     pub asides: Vec<SectionText>,
     /// The strictest alignment within the code, which its start must have.
     pub align_log2: u8,
+    /// Where the no-ops for patching start, if it has some.
+    pub patch_offset: Option<u32>,
 }
 
 pub struct Assembler<'a> {
@@ -117,6 +138,8 @@ impl<'a> Assembler<'a> {
         buffers.exports.clear();
         buffers.declarations.clear();
         buffers.origins.clear();
+        buffers.sizes.clear();
+        buffers.patch_offset = None;
         buffers.asides.clear();
         buffers.align_log2 = 0;
         Assembler {
@@ -158,6 +181,28 @@ impl<'a> Assembler<'a> {
 
     pub(crate) fn declare(&mut self, symbol: SymbolRef, declaration: Declaration) {
         self.buffers.declarations.push((symbol, declaration));
+    }
+
+    pub(crate) fn declare_size(&mut self, symbol: SymbolRef, ends: [Block; 2], more: i64) {
+        self.buffers.sizes.push((symbol, ends, more));
+    }
+
+    /// The attributes of the function.
+    pub fn attrs(&self) -> AttrSet {
+        self.symbols.module.function(self.function).attrs.function()
+    }
+
+    /// Appends instructions that are always the same.
+    pub fn verbatim(&mut self, Verbatim { text, bytes }: Verbatim) {
+        self.buffers.bytes.extend_from_slice(if self.is_text { text.as_bytes() } else { bytes });
+    }
+
+    /// Appends the no-ops that `"patchable-function-entry"` asks for, `offset` bytes into the function.
+    pub fn patchable_entry(&mut self, nop: Verbatim, offset: u32) -> Result<()> {
+        let count = patch_size(self.attrs(), "patchable-function-entry")?;
+        (0..count).for_each(|_| self.verbatim(nop));
+        self.buffers.patch_offset = (count > 0).then_some(offset);
+        Ok(())
     }
 
     pub(crate) fn set_aside(&mut self, text: SectionText) {
@@ -272,6 +317,7 @@ impl<'a> Assembler<'a> {
                 relocations,
                 events,
                 marks: self.buffers.marks(|place| place.at),
+                patch_offset: self.buffers.patch_offset,
                 ..Assembled::default()
             });
         }
@@ -295,11 +341,16 @@ impl<'a> Assembler<'a> {
             let relocation = &mut relocations[number];
             relocation.addend += i64::from(relocation.offset) - i64::from(offset(buffers.blocks[origin]));
         }
+        let size = |&(symbol, ends, more): &(SymbolRef, [Block; 2], i64)| {
+            let [start, end] = ends.map(|label| i64::from(offset(buffers.blocks[label])));
+            (symbol, Declaration::Size((end - start).wrapping_add(more) as u64))
+        };
         Ok(Assembled {
             bytes: buffers.fill_gaps(),
             asides: buffers.asides.clone(),
             marks: buffers.marks(offset),
-            declarations: buffers.declarations.clone(),
+            declarations: buffers.declarations.iter().copied().chain(buffers.sizes.iter().map(size)).collect(),
+            patch_offset: buffers.patch_offset,
             align_log2: buffers.align_log2,
             relocations,
             labels: labels.map(|(block, symbol)| (offset(buffers.blocks[block]), symbol)).collect(),

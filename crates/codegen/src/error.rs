@@ -19,6 +19,8 @@ macro_rules! unsupported {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fault {
     Unsupported(String),
+    /// What the module itself asks to be an error.
+    Forbidden(String),
     /// The machine verifier's finding, which means a bug in irkit.
     BadMachineCode(String),
 }
@@ -56,6 +58,7 @@ impl fmt::Display for Error {
         }
         match &self.fault {
             Fault::Unsupported(what) => write!(out, "not supported: {what}"),
+            Fault::Forbidden(why) => out.write_str(why),
             Fault::BadMachineCode(finding) => write!(out, "bad machine code, which is a bug in irkit: {finding}"),
         }
     }

@@ -19,7 +19,9 @@ pub mod machine;
 mod options;
 mod prepare;
 pub mod select;
+pub mod settings;
 mod shrink_wrap;
+mod support;
 mod symbols;
 mod target;
 #[cfg(feature = "testing")]
@@ -29,7 +31,8 @@ mod verify;
 
 pub use error::{Error, Fault, Result, Unsupported};
 pub use irkit_emit as emit;
+pub use irkit_platform::{self as platform, Triple};
 pub use options::*;
-pub use symbols::{Reach, Symbols};
+pub use symbols::{Marks, Reach, Symbols};
 pub use target::*;
 pub use unit::{Bodies, BodyReader, Compiled, Phase, PhaseTimes, compile, current_activity};

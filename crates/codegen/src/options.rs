@@ -1,27 +1,7 @@
 //! What the user asks of the back end.
 
-/// A target triple. Like LLVM, it takes the parts after the architecture in any order and ignores what it does not know.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Triple(pub String);
-
-impl Triple {
-    pub fn architecture(&self) -> &str {
-        self.0.split('-').next().unwrap_or_default()
-    }
-
-    /// Whether the vendor, system or environment starts with `prefix`.
-    pub fn has(&self, prefix: &str) -> bool {
-        self.0.split('-').skip(1).any(|part| part.starts_with(prefix))
-    }
-
-    pub fn is_darwin(&self) -> bool {
-        ["darwin", "macos", "ios", "tvos", "watchos", "macho"].iter().any(|system| self.has(system))
-    }
-
-    pub fn is_windows(&self) -> bool {
-        ["windows", "win32", "mingw", "cygwin", "uefi"].iter().any(|system| self.has(system))
-    }
-}
+use irkit_ir::{AttrSet, CodeModel};
+use irkit_platform::{Machine, Triple};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RelocationModel {
@@ -60,8 +40,10 @@ pub struct Options {
     /// 0 to 3.
     pub level: u8,
     pub relocation_model: RelocationModel,
-    /// The medium code model of x86-64, in which large variables may be far from the code.
-    pub has_far_data: bool,
+    /// `None` leaves it to the module.
+    pub code_model: Option<CodeModel>,
+    /// In `fastcc` the callee pops its arguments, so that every `tail call` before a `ret` is a jump.
+    pub guarantees_tail_calls: bool,
     /// Exceptions by `setjmp` and `longjmp`, even where the platform has tables for unwinding. Only for ARM.
     pub forces_sjlj: bool,
     pub file_type: FileType,
@@ -87,23 +69,11 @@ impl Options {
         self.forces_sjlj || self.triple.is_darwin()
     }
 
-    /// Whether a global is reached through the global offset table because it may be too far away.
-    pub(crate) fn is_far(&self, module: &irkit_ir::Module, global: &irkit_ir::Global) -> bool {
-        const MAX_NEAR_SIZE: u64 = 1 << 16;
-        let is_near = || {
-            global.value_type.is_sized()
-                && (1..=MAX_NEAR_SIZE).contains(&module.data_layout.alloc_size(global.value_type))
-        };
-        self.has_far_data && global.as_variable().is_some() && global.thread_local.is_none() && !is_near()
-    }
-
-    /// A function's processor, and its feature switches in the order in which they apply.
-    pub fn processor(&self, attrs: irkit_ir::AttrSet) -> (&str, impl Iterator<Item = (&str, bool)> + Clone) {
-        let text = |key| attrs.string(key).and_then(|bytes| std::str::from_utf8(bytes).ok());
-        let switches = text("target-features").unwrap_or_default().split(',').chain(self.features.split(','));
-        let switches = switches
-            .filter(|switch| !switch.is_empty())
-            .map(|switch| (switch.trim_start_matches(['+', '-']), !switch.starts_with('-')));
-        (text("target-cpu").unwrap_or(&self.cpu), switches)
+    /// The machine of a function with these attributes.
+    pub fn machine(&self, attrs: AttrSet) -> Machine {
+        let text = |key| attrs.string(key).map(String::from_utf8_lossy);
+        let (processor, switches) = (text("target-cpu"), text("target-features").unwrap_or_default());
+        let soft_float = if attrs.string("use-soft-float") == Some(b"true") { "+soft-float" } else { "" };
+        Machine::new(&self.triple, processor.as_deref().unwrap_or(&self.cpu), &[&switches, &self.features, soft_float])
     }
 }

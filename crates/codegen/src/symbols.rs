@@ -4,72 +4,151 @@ use std::borrow::Cow;
 
 use irkit_emit::Name;
 use irkit_ir::entity::Table;
-use irkit_ir::{CastOp, Constant, GlobalId, GlobalKind, Linkage, Module, Op, Symbol, TlsModel, Value};
+use irkit_ir::{
+    AttrKind, AttrSet, CastOp, ComdatKind, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Op, Symbol,
+    TlsModel, Value, Visibility,
+};
+use rustc_hash::FxHashMap;
 
 use crate::machine::SymbolRef;
-use crate::{Options, RelocationModel};
+use crate::settings::Settings;
+use crate::{Options, RelocationModel, Result, Target, support};
 
-/// What starts the names that stay out of the symbol table, and what starts the name of every global.
-fn prefixes(options: &Options) -> (&'static str, &'static str) {
-    if options.triple.is_darwin() { ("L", "_") } else { (".L", "") }
+/// How the labels that irkit makes start, after their prefix.
+const LABEL_STEMS: [&str; 12] =
+    ["BA", "BB", "CST", "JTI", "WORD", "asm", "debug", "exception", "func_", "local.", "patch", "pointer"];
+
+bitflags::bitflags! {
+    /// What the attributes of a function or a call ask of the call.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub struct Marks: u8 {
+        /// A call that stays is an error or gets a warning.
+        const IS_UNWANTED = 1;
+        const SAVES_ALL = 1 << 1;
+        const SAVES_NOTHING = 1 << 2;
+        /// It is called through the global offset table, and not through a stub.
+        const BINDS_EAGERLY = 1 << 3;
+    }
+}
+
+impl Marks {
+    pub(crate) fn of(attrs: AttrSet) -> Marks {
+        let by_string = attrs.strings().iter().map(|(key, _)| match key.as_bytes() {
+            b"dontcall-error" | b"dontcall-warn" => Marks::IS_UNWANTED,
+            b"no_caller_saved_registers" => Marks::SAVES_ALL,
+            b"no_callee_saved_registers" => Marks::SAVES_NOTHING,
+            _ => Marks::empty(),
+        });
+        by_string.chain(attrs.has(AttrKind::NonLazyBind).then_some(Marks::BINDS_EAGERLY)).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Reach {
     /// Its address is at a fixed distance from this module's code, so it needs neither the GOT nor the PLT.
     pub is_local: bool,
+    /// That holds only under a second, private name, since a linker lets another library replace the first.
+    pub(crate) has_local_name: bool,
+    /// It is a variable that may be anywhere, by the code model.
+    pub(crate) is_far: bool,
     /// The model to use for a thread-local variable.
     pub thread_local: Option<TlsModel>,
+    pub marks: Marks,
 }
 
 pub struct Symbols<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
+    pub settings: Settings,
+    pub(crate) refused_on_parameters: Vec<AttrKind>,
+    /// What starts the names that stay out of the symbol table, and what starts the name of every global.
     prefixes: (&'static str, &'static str),
+    pub(crate) label_prefix: String,
     names: Table<GlobalId, Name>,
     reach: Table<GlobalId, Reach>,
 }
 
+fn names_of(module: &Module, prefixes: (&str, &'static str)) -> Table<GlobalId, Name> {
+    let (mut names, private_prefix) =
+        (Table::filled(module.global_bound(), Name::default()), [prefixes.0, prefixes.1].concat());
+    let mut unnamed =
+        (1..).map(|number| format!("__unnamed_{number}")).filter(|name| module.find(name.as_bytes()).is_none());
+    for (id, global) in module.globals() {
+        let prefix = if global.linkage == Linkage::Private { private_prefix.as_str() } else { prefixes.1 };
+        names[id] = match global.name().as_bytes() {
+            [] => [prefix, &unnamed.next().expect("numbers do not end")].concat().into_bytes().into(),
+            [1, verbatim @ ..] => Cow::Borrowed(verbatim),
+            name if prefix.is_empty() => Cow::Borrowed(name),
+            name => [prefix.as_bytes(), name].concat().into(),
+        };
+    }
+    names
+}
+
+/// The private prefix, with as many dots after it as keep irkit's labels apart from all the names.
+fn label_prefix(private: &str, names: &[Name]) -> String {
+    let dots_of_clash = |name: &Name| {
+        let rest = name.strip_prefix(private.as_bytes())?;
+        let dots = rest.iter().take_while(|&&byte| byte == b'.').count();
+        LABEL_STEMS.iter().any(|stem| rest[dots..].starts_with(stem.as_bytes())).then_some(dots)
+    };
+    private.to_owned() + &".".repeat(names.iter().filter_map(dots_of_clash).max().map_or(0, |most| most + 1))
+}
+
+fn reach_of(module: &Module, options: &Options, settings: &Settings, global: &Global, is_far: bool) -> Reach {
+    let is_here = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
+    if options.in_memory {
+        return Reach {
+            is_local: is_here,
+            thread_local: global.thread_local.map(|_| TlsModel::GeneralDynamic),
+            ..Reach::default()
+        };
+    }
+    let implied = match (settings.is_library, global.is_dso_local()) {
+        (true, false) => TlsModel::GeneralDynamic,
+        (true, true) => TlsModel::LocalDynamic,
+        (false, false) => TlsModel::InitialExec,
+        (false, true) => TlsModel::LocalExec,
+    };
+    let is_number = global.linkage == Linkage::ExternWeak
+        || global.attachments.iter().any(|attached| attached.kind.is("absolute_symbol"));
+    let has_distance = global.is_dso_local()
+        && !(is_number && options.relocation_model == RelocationModel::Pic)
+        && !is_far
+        && !matches!(global.kind, GlobalKind::IFunc { .. });
+    let is_exported = settings.is_library
+        && !options.triple.is_darwin()
+        && global.thread_local.is_none()
+        && !global.linkage.is_local()
+        && global.visibility == Visibility::Default;
+    let is_only_definition = is_here
+        && global.linkage == Linkage::External
+        && global.comdat.is_none_or(|comdat| module.comdats[comdat].kind == ComdatKind::NoDeduplicate);
+    Reach {
+        is_local: has_distance && (!is_exported || is_only_definition),
+        has_local_name: has_distance && is_exported && is_only_definition,
+        is_far,
+        thread_local: global.thread_local.map(|model| model.max(implied)),
+        marks: Marks::empty(),
+    }
+}
+
 impl<'a> Symbols<'a> {
-    pub fn new(module: &'a Module, options: &'a Options) -> Symbols<'a> {
-        let is_pie = module.metadata.module_flag("PIE Level").and_then(|level| level.as_constant());
-        let is_library = options.relocation_model == RelocationModel::Pic
-            && is_pie.is_none_or(|level| module.constants.is_zero(level));
-        let mut names = Table::filled(module.global_bound(), Name::default());
-        let mut reach = Table::filled(module.global_bound(), Reach::default());
-        let (mut unnamed, prefixes) = (0, prefixes(options));
-        let private_prefix = [prefixes.0, prefixes.1].concat();
+    pub fn new(module: &'a Module, options: &'a Options, target: &dyn Target) -> Result<Symbols<'a>> {
+        let has_far_data = target.platform().elf.has_far_data;
+        let settings = Settings::new(module, options, has_far_data)?;
+        let prefixes = if options.triple.is_darwin() { ("L", "_") } else { (".L", "") };
+        let (names, mut reach) = (names_of(module, prefixes), Table::filled(module.global_bound(), Reach::default()));
+        let mut known_marks = FxHashMap::default();
         for (id, global) in module.globals() {
-            let prefix = if global.linkage == Linkage::Private { private_prefix.as_str() } else { prefixes.1 };
-            names[id] = match global.name().as_bytes() {
-                [] => {
-                    unnamed += 1;
-                    format!("{prefix}__unnamed_{unnamed}").into_bytes().into()
-                }
-                [1, verbatim @ ..] => Cow::Borrowed(verbatim),
-                name if prefix.is_empty() => Cow::Borrowed(name),
-                name => [prefix.as_bytes(), name].concat().into(),
-            };
-            let may_be_null = global.linkage == Linkage::ExternWeak && options.relocation_model == RelocationModel::Pic;
-            let is_local = global.is_dso_local()
-                && !may_be_null
-                && !options.is_far(module, global)
-                && !matches!(global.kind, GlobalKind::IFunc { .. });
-            if options.in_memory {
-                let is_here = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
-                reach[id] =
-                    Reach { is_local: is_here, thread_local: global.thread_local.map(|_| TlsModel::GeneralDynamic) };
-                continue;
+            reach[id] = reach_of(module, options, &settings, global, has_far_data && settings.is_far(module, global));
+            if let Some(attrs) = global.as_function().map(|function| function.attrs.function()) {
+                reach[id].marks = *known_marks.entry(attrs).or_insert_with(|| Marks::of(attrs));
             }
-            let implied = match (is_library, global.is_dso_local()) {
-                (true, false) => TlsModel::GeneralDynamic,
-                (true, true) => TlsModel::LocalDynamic,
-                (false, false) => TlsModel::InitialExec,
-                (false, true) => TlsModel::LocalExec,
-            };
-            reach[id] = Reach { is_local, thread_local: global.thread_local.map(|model| model.max(implied)) };
         }
-        Symbols { module, options, prefixes, names, reach }
+        let label_prefix = label_prefix(prefixes.0, names.values());
+        let refused_on_parameters = support::refused_on_parameters(options.triple.architecture);
+        Ok(Symbols { module, options, settings, refused_on_parameters, prefixes, label_prefix, names, reach })
     }
 
     #[inline]
@@ -81,8 +160,11 @@ impl<'a> Symbols<'a> {
     pub fn reach(&self, symbol: SymbolRef) -> Reach {
         match symbol {
             SymbolRef::Global(id) => self.reach[id],
+            SymbolRef::External(_) if self.settings.binds_runtime_eagerly => {
+                Reach { marks: Marks::BINDS_EAGERLY, ..Reach::default() }
+            }
             SymbolRef::External(_) => Reach::default(),
-            _ => Reach { is_local: true, thread_local: None },
+            _ => Reach { is_local: true, ..Reach::default() },
         }
     }
 
@@ -127,10 +209,13 @@ impl<'a> Symbols<'a> {
         &self.names[id]
     }
 
-    /// A symbol's name in the output. It never depends on the order in which functions are compiled.
+    /// The name by which code reaches a symbol. It never depends on the order in which functions are compiled.
     pub fn name(&self, symbol: SymbolRef, within: GlobalId) -> Cow<'_, [u8]> {
         let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
         let label = match symbol {
+            SymbolRef::Global(id) if self.reach[id].has_local_name => {
+                return [&self.label("local.")[..], &self.names[id]].concat().into();
+            }
             SymbolRef::Global(id) => return Cow::Borrowed(&self.names[id]),
             SymbolRef::External(name) if let [1, verbatim @ ..] = name.as_bytes() => return Cow::Borrowed(verbatim),
             SymbolRef::External(name) if self.prefixes.1.is_empty() => return Cow::Borrowed(name.as_bytes()),
@@ -147,10 +232,17 @@ impl<'a> Symbols<'a> {
             SymbolRef::Block(block) => format!("BB{}_{}", within.index(), block.index()),
             SymbolRef::Table(table) => format!("JTI{}_{table}", within.index()),
         };
-        self.private_name(&label)
+        self.label(&label)
     }
 
-    pub fn private_name(&self, label: &str) -> Name {
-        [self.prefixes.0, label].concat().into_bytes().into()
+    /// The name of a label that irkit makes.
+    pub fn label(&self, name: &str) -> Name {
+        debug_assert!(LABEL_STEMS.iter().any(|stem| name.starts_with(stem)), "'{name}' needs a stem");
+        [&self.label_prefix, name].concat().into_bytes().into()
+    }
+
+    /// What starts every name that stays out of the symbol table.
+    pub fn private_prefix(&self) -> &'static str {
+        self.prefixes.0
     }
 }

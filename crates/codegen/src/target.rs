@@ -1,13 +1,15 @@
 //! What the shared back end asks of a target.
 
 use irkit_emit::{Format, Platform};
-use irkit_ir::{Access, Align, AttrSet, Block, Builder, DataLayout, Inst, Intrinsic, Op, Type, Value};
+use irkit_ir::{Access, Align, AttrSet, Block, Builder, DataLayout, Inst, Intrinsic, Module, Op, Type, Value};
+use irkit_platform::Machine;
 
 use crate::abi::{Convention, Passing, Piece, Signature};
-use crate::assembler::Assembler;
+use crate::assembler::{Assembler, Verbatim};
 use crate::compare_elimination::FlagFacts;
-use crate::machine::{Address, MachineFunction, MachineInst, PReg, RegClass, RegisterFile, VReg};
+use crate::machine::{Address, MachineFunction, MachineInst, PReg, RegClass, RegisterFile, Units, VReg};
 use crate::select::{CallParts, Selector};
+use crate::settings::Settings;
 use crate::{Result, Unsupported};
 
 /// What holds for a whole module.
@@ -20,17 +22,12 @@ pub trait Target: Sync {
         Format::Elf
     }
 
-    /// Whether it has the medium code model, in which large variables may be anywhere.
-    fn reaches_far_data(&self) -> bool {
-        false
-    }
-
     fn unwinding(&self) -> Unwinding {
         Unwinding::Dwarf
     }
 
     /// The tags and values of ARM's build attributes.
-    fn build_attributes(&self) -> Vec<(u8, u8)> {
+    fn build_attributes(&self, _module: &Module) -> Vec<(u8, u8)> {
         Vec::new()
     }
 
@@ -38,7 +35,7 @@ pub trait Target: Sync {
     fn function_align(&self) -> (Align, Align);
 
     /// Directives that assembly text starts with.
-    fn preamble(&self) -> String {
+    fn preamble(&self, _module: &Module) -> String {
         String::new()
     }
 
@@ -47,8 +44,27 @@ pub trait Target: Sync {
         ""
     }
 
-    /// The instruction set of a function with these attributes, which may name a processor and features.
-    fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>>;
+    /// The shortest instruction that does nothing.
+    fn nop(&self) -> Verbatim;
+
+    /// For ELF's note of properties: each type with its bits.
+    fn properties(&self, _settings: &Settings) -> Vec<(u32, u32)> {
+        Vec::new()
+    }
+
+    /// The instruction set of a function with these attributes, none of which the table of support refuses.
+    fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Isa>>;
+}
+
+/// What is too rare to deserve selection, and becomes inline assembly.
+#[derive(Clone, Copy)]
+pub enum Snippet {
+    /// Takes the buffer of `__builtin_setjmp` and returns an `i32`. It destroys every register that is allocated.
+    SetJump,
+    /// Takes that buffer.
+    LongJump,
+    /// Returns the stack guard, where the target does not select `llvm.stackguard`.
+    Guard,
 }
 
 /// The tables by which exceptions find their handlers.
@@ -67,6 +83,8 @@ pub struct MachineFacts {
     /// The integer type of a general register. Every power of two from `i8` up to it is legal, and so is `i1`.
     pub word: Type,
     pub stack_align: Align,
+    /// The prologue aligns the stack to this by force, whatever the caller did.
+    pub forced_align: Option<Align>,
     pub registers: RegisterFile,
     /// The largest shift that an address can apply to its index.
     pub max_index_shift: u8,
@@ -75,6 +93,8 @@ pub struct MachineFacts {
     pub va_list_size: u64,
     /// Where a landing pad finds the exception and its selector.
     pub exception_registers: [PReg; 2],
+    /// What an indirect tail call needs for its target after the epilogue.
+    pub tail_call_scratch: Units,
 }
 
 /// The instruction set of one function.
@@ -131,8 +151,23 @@ pub trait Isa: Abi + Lowering + Encoding {
 
     /// Whether an operation on integers of two words is handled with each operand as its two words, the low one first.
     /// Such a result is a [tuple](Selector::tuple_results). This is asked for `add`, `sub`, `mul`, `icmp`, an atomic
-    /// `load`, and a `bitcast` from or to a legal float. For a shift it says that `fshl` and `fshr` are one instruction.
+    /// `load`, a volatile `load` or `store`, and a `bitcast` from or to a legal float. For a shift it says that `fshl` and `fshr` are one instruction.
     fn selects_pair(&self, _op: Op) -> bool {
+        false
+    }
+
+    /// Whether an atomic `load` of a vector of two words is handled.
+    fn loads_vectors_atomically(&self) -> bool {
+        false
+    }
+
+    /// The template and the constraints.
+    fn snippet(&self, _snippet: Snippet) -> Option<(String, String)> {
+        None
+    }
+
+    /// Whether a profiler's routine of this name has a convention of its own, so that [`Encoding::emit`] calls it.
+    fn calls_before_prologue(&self, _routine: &[u8]) -> bool {
         false
     }
 
@@ -176,7 +211,8 @@ pub trait Lowering {
     /// A call of an intrinsic.
     fn intrinsic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg>;
 
-    /// An atomic `load` or `store`, `cmpxchg`, `atomicrmw` or `fence`.
+    /// An atomic `load` or `store`, `cmpxchg`, `atomicrmw` or `fence`, or a volatile access of a pair. Such a `store`
+    /// has the high word after its pointer.
     fn atomic(&self, selector: &mut Selector, inst: Inst) -> Option<VReg>;
 
     /// A `store` that is not atomic.

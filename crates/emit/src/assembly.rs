@@ -4,12 +4,10 @@ use std::collections::HashSet;
 use std::fmt::Arguments;
 use std::io::Write;
 
-use object::elf;
-
 use crate::eh_frame::{RELATIVE, RELATIVE_INDIRECT};
-use crate::unit::elf_attributes;
 use crate::{
-    Binding, Code, Definition, Format, Item, SectionHeader, SymbolId, SymbolKind, Unit, UnwindEvent, Visibility,
+    Binding, Code, Definition, ElfAttributes, Expression, FLAG_LETTERS, Format, Item, Link, SectionHeader, SymbolId,
+    SymbolKind, TYPE_NAMES, Unit, UnwindEvent, Visibility,
 };
 
 /// Appends formatted text.
@@ -48,6 +46,7 @@ pub fn write_event(out: &mut Vec<u8>, event: UnwindEvent) {
         UnwindEvent::CfaOffset(offset) => put(out, format_args!("\t.cfi_def_cfa_offset {offset}\n")),
         UnwindEvent::CfaRegister(register) => put(out, format_args!("\t.cfi_def_cfa_register {register}\n")),
         UnwindEvent::Saved { register, offset } => put(out, format_args!("\t.cfi_offset {register}, {offset}\n")),
+        UnwindEvent::Derived { register, offset } => put(out, format_args!("\t.cfi_val_offset {register}, {offset}\n")),
         UnwindEvent::Restored(register) => put(out, format_args!("\t.cfi_restore {register}\n")),
         UnwindEvent::RememberState => out.extend_from_slice(b"\t.cfi_remember_state\n"),
         UnwindEvent::RestoreState => out.extend_from_slice(b"\t.cfi_restore_state\n"),
@@ -77,7 +76,7 @@ pub(crate) struct Writer<'a> {
 /// The error says what assembly text cannot express.
 pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
     let headers = || unit.sections.iter().map(|section| &section.header);
-    let groups = headers().filter_map(|header| Some(header.group?.signature));
+    let groups = headers().filter_map(|header| Some(&header.group.as_ref()?.signature[..]));
     let names = unit.symbols.iter().map(|symbol| &symbol.name).chain(headers().map(|header| &header.name));
     if let Some(name) = names.map(|name| &name[..]).chain(groups).find(|name| name.contains(&0)) {
         return Err(format!("the name '{}' cannot be written in assembly text", name.escape_ascii()));
@@ -94,13 +93,21 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
     for (index, section) in unit.sections.iter().enumerate() {
         let header = &section.header;
         // An assembler refuses two kinds under one name, unless they are told apart by a number.
-        let is_repeated = !seen.insert((&header.name, header.group));
+        let is_repeated = !seen.insert((&header.name, &header.group));
+        if header.kind.holds_zeros() {
+            section.require_zeros()?;
+        }
         writer.section(header, (is_repeated || header.retained).then_some(index));
         writer.is_in_debug_section = header.kind == crate::SectionKind::Debug;
         section.items.iter().for_each(|item| writer.item(item));
     }
     (0..unit.symbols.len()).for_each(|index| writer.unlabelled(SymbolId(index as u32)));
-    put(&mut writer.out, format_args!("\t.section\t\".note.GNU-stack\",\"\",{}progbits\n", unit.platform.type_sigil));
+    for producer in &unit.producers {
+        writer.out.extend_from_slice(b"\t.ident\t");
+        write_string(&mut writer.out, producer);
+    }
+    let (flags, sigil) = (if unit.has_executable_stack { "x" } else { "" }, unit.platform.type_sigil);
+    put(&mut writer.out, format_args!("\t.section\t\".note.GNU-stack\",\"{flags}\",{sigil}progbits\n"));
     Ok(writer.out)
 }
 
@@ -116,26 +123,13 @@ impl Writer<'_> {
     }
 
     fn section(&mut self, header: &SectionHeader, unique: Option<usize>) {
-        let (kind, flags, entry_size) = elf_attributes(header);
-        let letters = [
-            (elf::SHF_ALLOC, 'a'),
-            (elf::SHF_EXECINSTR, 'x'),
-            (elf::SHF_WRITE, 'w'),
-            (elf::SHF_MERGE, 'M'),
-            (elf::SHF_STRINGS, 'S'),
-            (elf::SHF_TLS, 'T'),
-            (elf::SHF_GROUP, 'G'),
-            (elf::SHF_GNU_RETAIN, 'R'),
-        ];
-        let letters: String = letters.iter().filter(|letter| flags & letter.0 != 0).map(|letter| letter.1).collect();
-        let kind = match kind {
-            elf::SHT_NOBITS => "nobits",
-            elf::SHT_INIT_ARRAY => "init_array",
-            elf::SHT_FINI_ARRAY => "fini_array",
-            elf::SHT_PREINIT_ARRAY => "preinit_array",
-            elf::SHT_NOTE => "note",
-            _ => "progbits",
-        };
+        let ElfAttributes { kind, flags, entry_size } = header.elf_attributes(&self.unit.platform);
+        let letters: String =
+            FLAG_LETTERS.iter().filter(|letter| flags & letter.0 != 0).map(|letter| letter.1).collect();
+        let kind = TYPE_NAMES
+            .iter()
+            .find(|named| named.0 == kind)
+            .map_or_else(|| format!("{kind:#x}"), |named| named.1.into());
         let out = &mut self.out;
         out.extend_from_slice(b"\t.section\t");
         write_name(out, &header.name);
@@ -143,10 +137,18 @@ impl Writer<'_> {
         if entry_size != 0 {
             put(out, format_args!(",{entry_size}"));
         }
-        if let Some(group) = header.group {
+        match header.link {
+            Link::None => {}
+            Link::To(symbol) => {
+                out.push(b',');
+                write_name(out, &self.unit.symbol(symbol).name);
+            }
+            Link::Dropped => out.extend_from_slice(b",0"),
+        }
+        if let Some(group) = &header.group {
             out.push(b',');
-            write_name(out, group.signature);
-            out.extend_from_slice(b",comdat");
+            write_name(out, &group.signature);
+            out.extend_from_slice(if group.is_comdat { b",comdat" } else { b"" });
         }
         if let Some(number) = unique {
             put(out, format_args!(",unique,{number}"));
@@ -203,21 +205,25 @@ impl Writer<'_> {
                 }
             }
             Item::Zeros(count) => put(&mut self.out, format_args!("\t.zero\t{count}\n")),
-            Item::Word { size, value } => {
-                let directive = [".byte", ".short", ".long", ".quad"][size.trailing_zeros() as usize];
-                self.directive(directive, value.plus, format_args!(""));
-                if let Some(minus) = value.minus {
-                    self.out.push(b'-');
-                    self.name(minus);
-                }
-                write_offset(&mut self.out, value.offset);
-                self.out.push(b'\n');
-            }
+            Item::Instructions(ref text) => self.out.extend_from_slice(text),
+            Item::Word { size, value } => self.word(size, value, ""),
+            Item::StubDistance(value) => self.word(4, value, self.unit.platform.elf.stub_distance.1),
             Item::TypeReference(id) => self.directive(".long", id, format_args!("(target2)\n")),
             Item::IndirectPointer(_) => unreachable!("only Mach-O has these"),
             Item::Code(ref code) if self.unit.is_arm() && !self.is_in_debug_section => self.arm_code(code),
             Item::Code(ref code) => self.code(code),
         }
+    }
+
+    fn word(&mut self, size: u8, value: Expression, suffix: &str) {
+        let directive = [".byte", ".short", ".long", ".quad"][size.trailing_zeros() as usize];
+        self.directive(directive, value.plus, format_args!("{suffix}"));
+        if let Some(minus) = value.minus {
+            self.out.push(b'-');
+            self.name(minus);
+        }
+        write_offset(&mut self.out, value.offset);
+        self.out.push(b'\n');
     }
 
     fn arm_code(&mut self, code: &Code) {

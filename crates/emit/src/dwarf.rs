@@ -3,13 +3,12 @@
 
 use gimli::SectionId;
 use gimli::write::{Address, RelocationTarget, Sections};
-use object::{Architecture, elf};
 
 use crate::assembly::{put, write_name};
 pub use crate::eh_frame::Recorder;
 use crate::{
     Binding, Code, Definition, Expression, Item, Relocation, Section, SectionHeader, SectionKind, Symbol, SymbolId,
-    SymbolKind, Unit, Visibility,
+    SymbolKind, Unit,
 };
 
 pub fn address(symbol: SymbolId, addend: i64) -> Address {
@@ -18,27 +17,14 @@ pub fn address(symbol: SymbolId, addend: i64) -> Address {
 
 /// Adds a label that stays out of the symbol table.
 pub fn add_label(unit: &mut Unit) -> SymbolId {
-    unit.add_symbol(Symbol {
-        name: format!(".Ldebug{}", unit.symbols.len()).into_bytes().into(),
-        binding: Binding::Temporary,
-        visibility: Visibility::Default,
-        kind: SymbolKind::Unknown,
-        definition: Definition::Labelled,
-    })
+    let name = format!("{}debug{}", unit.label_prefix, unit.symbols.len());
+    unit.add_symbol(Symbol::new(name.into_bytes(), Binding::Temporary, Definition::Labelled))
 }
 
-/// For the offset of a thread-local variable in its module's block: the relocation, and the directive and suffix.
-fn thread_relocation(unit: &Unit) -> Result<(u32, &'static str, &'static str), String> {
-    match unit.platform.architecture {
-        Architecture::X86_64 => Ok((elf::R_X86_64_DTPOFF64, ".quad", "@DTPOFF")),
-        Architecture::S390x => Ok((elf::R_390_TLS_LDO64, ".quad", "@DTPOFF")),
-        Architecture::Arm => Ok((elf::R_ARM_TLS_LDO32, ".long", "(tlsldo)")),
-        other => Err(format!("debug information for thread-local variables on {other:?}")),
-    }
-}
-
-fn thread_offset(unit: &Unit, symbol: SymbolId, is_text: bool) -> Result<Item, String> {
-    let (kind, directive, suffix) = thread_relocation(unit)?;
+/// The offset of a thread-local variable in its module's block.
+fn thread_offset(unit: &Unit, symbol: SymbolId, is_text: bool) -> Item {
+    let (kind, suffix) = unit.platform.elf.thread_offset;
+    let directive = if unit.platform.pointer_size == 8 { ".quad" } else { ".long" };
     let mut bytes = Vec::new();
     if is_text {
         put(&mut bytes, format_args!("\t{directive}\t"));
@@ -48,13 +34,13 @@ fn thread_offset(unit: &Unit, symbol: SymbolId, is_text: bool) -> Result<Item, S
         bytes.resize(unit.platform.pointer_size.into(), 0);
     }
     let relocations = vec![Relocation { offset: 0, kind, symbol, addend: 0 }];
-    Ok(Item::Code(Box::new(Code { bytes, relocations, ..Code::default() })))
+    Item::Code(Box::new(Code { bytes, relocations, ..Code::default() }))
 }
 
 /// In text the line table is left to the assembler, which makes it from `.file` and `.loc` directives.
 ///
 /// `DW_OP_addr` of a thread-local variable becomes the constant that `DW_OP_form_tls_address` takes.
-pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: bool) -> Result<(), String> {
+pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: bool) {
     let mut sections = Vec::new();
     let Ok(()) = written.for_each_mut(|id, recorder| {
         let (bytes, relocations) = (recorder.bytes.take(), std::mem::take(&mut recorder.relocations));
@@ -84,7 +70,7 @@ pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: b
             items.extend(string_items.extract_if(.., |_| id == SectionId::DebugStr));
         }
         // Where relocations hold their addends, the section stays one piece.
-        let mut whole = (!is_text && !unit.is_arm()).then(|| Vec::with_capacity(relocations.len()));
+        let mut whole = (!is_text && unit.platform.elf.has_addends).then(|| Vec::with_capacity(relocations.len()));
         for gimli::write::Relocation { offset: at, size, target, addend, .. } in relocations {
             let (plus, offset) = match target {
                 RelocationTarget::Symbol(symbol) => (SymbolId(symbol as u32), addend),
@@ -101,14 +87,14 @@ pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: b
             }
             if let Some(whole) = &mut whole {
                 let kind = match is_thread_local {
-                    true => thread_relocation(unit)?.0,
+                    true => unit.platform.elf.thread_offset.0,
                     false => (unit.platform.data_relocation)(size, false).expect("the word is an address or an offset"),
                 };
                 whole.push(Relocation { offset: at as u32, kind, symbol: plus, addend: offset });
                 continue;
             }
             let word = match is_thread_local {
-                true => thread_offset(unit, plus, is_text)?,
+                true => thread_offset(unit, plus, is_text),
                 false => Item::Word { size, value: Expression { plus, minus: None, offset } },
             };
             items.extend([Item::Bytes(bytes[copied..at].to_vec()), word]);
@@ -120,8 +106,7 @@ pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: b
             None => Item::Bytes(bytes),
         });
         let kind = if id == SectionId::DebugStr { SectionKind::DebugStrings } else { SectionKind::Debug };
-        let header = SectionHeader { name: id.name().as_bytes().into(), kind, group: None, retained: false };
+        let header = SectionHeader::new(id.name().as_bytes(), kind);
         unit.sections.push(Section { header, items });
     }
-    Ok(())
 }

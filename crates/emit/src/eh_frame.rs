@@ -15,6 +15,7 @@ fn instruction(event: UnwindEvent) -> CallFrameInstruction {
         UnwindEvent::CfaOffset(offset) => CallFrameInstruction::CfaOffset(offset),
         UnwindEvent::CfaRegister(register) => CallFrameInstruction::CfaRegister(Register(register)),
         UnwindEvent::Saved { register, offset } => CallFrameInstruction::Offset(Register(register), offset),
+        UnwindEvent::Derived { register, offset } => CallFrameInstruction::ValOffset(Register(register), offset),
         UnwindEvent::Restored(register) => CallFrameInstruction::Restore(Register(register)),
         UnwindEvent::RememberState => CallFrameInstruction::RememberState,
         UnwindEvent::RestoreState => CallFrameInstruction::RestoreState,

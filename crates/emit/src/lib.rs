@@ -6,15 +6,17 @@ pub mod dwarf;
 mod eh_frame;
 mod ehabi;
 pub mod elf;
-mod elf_arm;
+
 pub mod macho;
 mod macho_assembly;
 mod places;
+mod section;
 mod unit;
 mod unwind;
 
 pub use gimli::leb128::write as leb128;
 pub use object;
+pub use section::*;
 pub use unit::*;
 pub use unwind::{FrameConventions, Unwind, UnwindEvent};
 

@@ -1,6 +1,6 @@
 //! Assembly text for Darwin's assembler.
 
-use crate::assembly::{Writer, put, write_offset};
+use crate::assembly::{Writer, put, write_offset, write_string};
 use crate::macho::SectionName;
 use crate::{Binding, Definition, Item, Section, SymbolId, SymbolKind, Visibility, places};
 
@@ -15,6 +15,7 @@ impl Writer<'_> {
                 return Err(format!("the section '{}' cannot be written in assembly text", spelled.escape_ascii()));
             }
             if name.holds_zeros() {
+                section.require_zeros()?;
                 self.zero_fill(section, &name);
                 continue;
             }
@@ -22,6 +23,14 @@ impl Writer<'_> {
             section.items.iter().for_each(|item| self.darwin_item(item));
         }
         (0..self.unit.symbols.len()).for_each(|index| self.darwin_unlabelled(SymbolId(index as u32)));
+        for option in &self.unit.linker_options {
+            for (index, word) in option.iter().enumerate() {
+                self.out.extend_from_slice(if index == 0 { b"\t.linker_option\t" } else { b", " });
+                write_string(&mut self.out, word);
+                self.out.pop();
+            }
+            self.out.push(b'\n');
+        }
         self.out.extend_from_slice(b"\t.subsections_via_symbols\n");
         Ok(self.out)
     }
@@ -33,6 +42,8 @@ impl Writer<'_> {
             (".globl", is_external),
             (".weak_definition", symbol.binding == Binding::Weak),
             (".private_extern", is_external && symbol.visibility == Visibility::Hidden),
+            (".no_dead_strip", symbol.is_retained),
+            (".alt_entry", symbol.is_inner),
         ];
         for (directive, _) in directives.into_iter().filter(|directive| directive.1) {
             self.directive(directive, id, format_args!("\n"));
@@ -89,9 +100,7 @@ impl Writer<'_> {
             }
             Definition::Alias { target, offset, .. } => {
                 self.darwin_attributes(id);
-                if offset != 0 {
-                    self.directive(".alt_entry", id, format_args!("\n"));
-                }
+
                 self.name(id);
                 self.out.extend_from_slice(b" = ");
                 self.name(target);

@@ -1,6 +1,6 @@
 //! Where the labels of a unit are, for any format of object file.
 
-use crate::{Definition, Item, Section, SectionKind, SymbolId, SymbolKind, Unit};
+use crate::{Definition, Item, Section, SymbolId, SymbolKind, Unit};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
@@ -14,10 +14,10 @@ pub(crate) fn end_of(item: &Item, offset: u64) -> Option<u64> {
     match item {
         Item::Align(align) => offset.checked_next_multiple_of(*align),
         Item::Label(_) | Item::End(_) => Some(offset),
-        Item::Bytes(bytes) => offset.checked_add(bytes.len() as u64),
+        Item::Bytes(bytes) | Item::Instructions(bytes) => offset.checked_add(bytes.len() as u64),
         Item::Zeros(count) => offset.checked_add(*count),
         Item::Word { size, .. } => offset.checked_add((*size).into()),
-        Item::TypeReference(_) | Item::IndirectPointer(_) => offset.checked_add(4),
+        Item::StubDistance(_) | Item::TypeReference(_) | Item::IndirectPointer(_) => offset.checked_add(4),
         Item::Code(code) => offset.checked_add(code.bytes.len() as u64),
     }
 }
@@ -61,6 +61,11 @@ pub(crate) fn pad_thumb_code(bytes: &mut Vec<u8>, end: usize) {
 pub(crate) fn place_aliases(unit: &Unit, places: &mut [Option<Place>]) -> Result<(), String> {
     for (index, symbol) in unit.symbols.iter().enumerate() {
         if let Definition::Alias { target, offset, size } = symbol.definition {
+            // Only a second name stands for another alias.
+            let (target, offset) = match unit.symbol(target).definition {
+                Definition::Alias { target, offset: more, .. } => (target, offset.wrapping_add(more)),
+                _ => (target, offset),
+            };
             let place = places[target.0 as usize];
             let place = place.ok_or_else(|| format!("the alias '{}' has no address", symbol.name.escape_ascii()))?;
             let size = size.unwrap_or(if offset == 0 { place.size } else { 0 });
@@ -73,7 +78,7 @@ pub(crate) fn place_aliases(unit: &Unit, places: &mut [Option<Place>]) -> Result
 /// Whether a symbol is a function of this unit, or an alias of one.
 pub(crate) fn is_function(unit: &Unit, places: &[Option<Place>], id: SymbolId) -> bool {
     let is_code = |id| matches!(unit.symbol(id).kind, SymbolKind::Function | SymbolKind::IndirectFunction);
-    places[id.0 as usize].is_some_and(|place| unit.sections[place.section].header.kind == SectionKind::Code)
+    places[id.0 as usize].is_some_and(|place| unit.sections[place.section].header.kind.is_code())
         && (is_code(id)
             || matches!(unit.symbol(id).definition, Definition::Alias { target, offset: 0, .. } if is_code(target)))
 }

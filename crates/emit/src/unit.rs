@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{FrameConventions, Unwind, UnwindEvent};
+use crate::{FrameConventions, SectionHeader, Unwind, UnwindEvent};
 
 pub type Name = Cow<'static, [u8]>;
 
@@ -18,8 +18,7 @@ pub struct Platform {
     pub architecture: object::Architecture,
     pub big_endian: bool,
     pub pointer_size: u8,
-    /// The ELF header's `e_flags`.
-    pub elf_flags: u32,
+    pub elf: ElfFacts,
     /// The ELF relocation for a word of data of this many bytes, absolute or relative to its own place.
     pub data_relocation: fn(size: u8, relative: bool) -> Option<u32>,
     /// Fills the gaps between functions.
@@ -27,6 +26,26 @@ pub struct Platform {
     /// What marks a type in a directive, as in `@function`.
     pub type_sigil: char,
     pub frames: FrameConventions,
+}
+
+/// What a processor's supplement to the ELF standard says.
+#[derive(Clone, Copy)]
+pub struct ElfFacts {
+    /// The header's `e_machine` and `e_flags`.
+    pub machine: u16,
+    pub flags: u32,
+    /// Relocations hold their addends. Otherwise the place that is relocated does.
+    pub has_addends: bool,
+    /// The type of `.eh_frame`.
+    pub frames_type: u32,
+    /// Whether a relocation is about a symbol's entry in the global offset table, so that no other name will do.
+    pub names_table_entry: fn(kind: u32) -> bool,
+    /// For the 32-bit distance to a function or its stub: the relocation, and what follows the name in text.
+    pub stub_distance: (u32, &'static str),
+    /// The same for the offset of a thread-local variable in its module's block.
+    pub thread_offset: (u32, &'static str),
+    /// It has the medium code model, in which large variables may be anywhere.
+    pub has_far_data: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,42 +101,19 @@ pub struct Symbol {
     pub visibility: Visibility,
     pub kind: SymbolKind,
     pub definition: Definition,
+    /// The size that assembly text gave it.
+    pub size: Option<u64>,
+    /// For Mach-O: the linker must not drop it.
+    pub is_retained: bool,
+    /// For Mach-O: it is within the object of an earlier symbol, so the linker must not cut the section here.
+    pub is_inner: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum SectionKind {
-    Code,
-    ReadOnly,
-    /// Read-only entries of this many bytes, which the linker may merge.
-    Constants(u8),
-    /// Zero-terminated strings of bytes, which the linker may merge.
-    Strings,
-    Data,
-    Zeros,
-    ThreadData,
-    ThreadZeros,
-    Constructors,
-    Destructors,
-    EarlyConstructors,
-    Note,
-    /// For a debugger, and not loaded.
-    Debug,
-    DebugStrings,
-}
-
-/// Sections that the linker keeps or drops together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Group {
-    pub signature: &'static [u8],
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SectionHeader {
-    pub name: Name,
-    pub kind: SectionKind,
-    pub group: Option<Group>,
-    /// The linker must not collect it as garbage.
-    pub retained: bool,
+impl Symbol {
+    pub fn new(name: impl Into<Name>, binding: Binding, definition: Definition) -> Symbol {
+        let (name, visibility, kind) = (name.into(), Visibility::Default, SymbolKind::Unknown);
+        Symbol { name, binding, visibility, kind, definition, size: None, is_retained: false, is_inner: false }
+    }
 }
 
 pub struct Section {
@@ -140,11 +136,15 @@ pub enum Item {
     /// Gives a symbol its size: from its label to here.
     End(SymbolId),
     Bytes(Vec<u8>),
+    /// Instructions that belong to no function. For assembly output this is their text.
+    Instructions(Vec<u8>),
     Zeros(u64),
     Word {
         size: u8,
         value: Expression,
     },
+    /// A difference of 32 bits whose first symbol is a function, for which its stub will do.
+    StubDistance(Expression),
     /// A word through which ARM's exception tables name a type, in the way that the platform prefers.
     TypeReference(SymbolId),
     /// A word that Mach-O's loader fills with a symbol's address.
@@ -194,6 +194,13 @@ pub struct Unit {
     pub source_name: Name,
     /// Directives that assembly text starts with.
     pub preamble: String,
+    /// What starts the names of the labels that irkit makes. No symbol of the module is named like one.
+    pub label_prefix: String,
+    /// The programs that made it, for ELF's `.comment`.
+    pub producers: Vec<Name>,
+    pub has_executable_stack: bool,
+    /// For Mach-O: what the linker adds to its command line, each an option with its arguments.
+    pub linker_options: Vec<Vec<Name>>,
     pub symbols: Vec<Symbol>,
     pub sections: Vec<Section>,
 }
@@ -203,6 +210,18 @@ impl Section {
         let aligns =
             self.items.iter().filter_map(|item| if let Item::Align(align) = item { Some(*align) } else { None });
         aligns.max().unwrap_or(1)
+    }
+
+    /// For a section that takes no room in the file.
+    pub(crate) fn require_zeros(&self) -> Result<(), String> {
+        let is_zero = |item: &Item| match item {
+            Item::Align(_) | Item::Label(_) | Item::End(_) | Item::Zeros(_) => true,
+            Item::Bytes(bytes) => bytes.iter().all(|&byte| byte == 0),
+            Item::Code(code) => code.relocations.is_empty() && code.bytes.iter().all(|&byte| byte == 0),
+            _ => false,
+        };
+        let refusal = || format!("a value other than zero in the section '{}'", self.header.name.escape_ascii());
+        self.items.iter().all(is_zero).then_some(()).ok_or_else(refusal)
     }
 }
 
@@ -220,28 +239,4 @@ impl Unit {
         self.symbols.push(symbol);
         SymbolId(self.symbols.len() as u32 - 1)
     }
-}
-
-/// The ELF type, flags and entry size of a section.
-pub(crate) fn elf_attributes(header: &SectionHeader) -> (u32, u32, u8) {
-    use object::elf::*;
-    let (kind, flags, entry_size) = match header.kind {
-        SectionKind::Code => (SHT_PROGBITS, SHF_EXECINSTR, 0),
-        SectionKind::ReadOnly => (SHT_PROGBITS, 0, 0),
-        SectionKind::Constants(size) => (SHT_PROGBITS, SHF_MERGE, size),
-        SectionKind::Strings => (SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1),
-        SectionKind::Data => (SHT_PROGBITS, SHF_WRITE, 0),
-        SectionKind::Zeros => (SHT_NOBITS, SHF_WRITE, 0),
-        SectionKind::ThreadData => (SHT_PROGBITS, SHF_WRITE | SHF_TLS, 0),
-        SectionKind::ThreadZeros => (SHT_NOBITS, SHF_WRITE | SHF_TLS, 0),
-        SectionKind::Constructors => (SHT_INIT_ARRAY, SHF_WRITE, 0),
-        SectionKind::Destructors => (SHT_FINI_ARRAY, SHF_WRITE, 0),
-        SectionKind::EarlyConstructors => (SHT_PREINIT_ARRAY, SHF_WRITE, 0),
-        SectionKind::Note => (SHT_NOTE, 0, 0),
-        SectionKind::Debug => return (SHT_PROGBITS, 0, 0),
-        SectionKind::DebugStrings => return (SHT_PROGBITS, SHF_MERGE | SHF_STRINGS, 1),
-    };
-    let group = if header.group.is_some() { SHF_GROUP } else { 0 };
-    let retain = if header.retained { SHF_GNU_RETAIN } else { 0 };
-    (kind, SHF_ALLOC | flags | group | retain, entry_size)
 }

@@ -17,6 +17,11 @@ pub enum UnwindEvent {
         register: u16,
         offset: i32,
     },
+    /// The caller's value of a register is the CFA plus `offset`.
+    Derived {
+        register: u16,
+        offset: i32,
+    },
     /// A register holds the caller's value again.
     Restored(u16),
     /// Notes the state before an epilogue, for `RestoreState` to bring back after it.

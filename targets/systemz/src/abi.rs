@@ -38,29 +38,40 @@ impl Free<'_> {
 
 /// A vector of at most eight bytes takes one word on the stack.
 fn is_short_vector(piece: &Piece) -> bool {
-    piece.ty.is_vector() && piece.count == 1 && piece.leaf.primitive_bits().is_some_and(|bits| (8..=64).contains(&bits))
-        // Lanes that were widened fill the register.
-        && piece.leaf.scalar().primitive_bits() == piece.ty.scalar().primitive_bits()
+    let bits = |ty: Type| if ty.is_pointer() { Some(64) } else { ty.primitive_bits() };
+let lane_bits = bits(piece.leaf.scalar()).zip(piece.leaf.lanes());
+// Lanes that were widened fill the register.
+piece.ty.is_vector() && lane_bits.is_some_and(|(own, lanes)| own * u64::from(lanes) <= 64 && Some(own) == bits(piece.ty.scalar()))
 }
 
 impl Abi for SystemZIsa {
-    fn passing(&self, ty: Type, _: Convention, _: bool, layout: &DataLayout) -> Result<Passing> {
-        let (bits, element) = (layout.bits(ty), ty.scalar());
-        Ok(match ty {
-            _ if ty.is_pointer() => Passing::Direct,
-            _ if !ty.is_vector() && bits > 64 => Passing::Indirect,
-            _ if !ty.is_vector() && self.class_of(ty).is_some() => Passing::Direct,
-            _ if !ty.is_vector() => Passing::in_words(bits, Type::I64),
-            _ if !self.features.contains(Features::VECTOR) || matches!(element, Type::HALF | Type::BFLOAT) => {
-                Passing::Lanes
-            }
-            _ => match (ty.lanes(), bits) {
-                (Some(1), 128) => Passing::Bits { ty: Type::vector(Type::I64, 2), count: 1 },
-                (Some(1), 8 | 16 | 32 | 64) => {
-                    Passing::Vectors { ty: Type::vector(element, 128 / bits as u32), count: 1 }
-                }
-                _ => Passing::in_vector_registers(ty, layout),
-            },
+    fn passing(&self, ty: Type, _: Convention, is_result: bool, layout: &DataLayout) -> Result<Passing> {
+        let (element, has_vectors) = (ty.scalar(), self.features.contains(Features::VECTOR));
+        let (bits, lane_bits) = (layout.bits(ty), layout.bits(element));
+        // The copy has as many bits as the registers that LLVM would compute with.
+        let part_bits = if has_vectors && lane_bits > 64 { 128 } else { 64 };
+        let indirect = || Passing::Indirect(if element.is_int() { ty.with_scalar(Type::int(lane_bits.next_multiple_of(part_bits) as u32)) } else { ty });
+        let Some(lanes) = ty.lanes() else {
+            return Ok(match ty {
+                _ if bits > 64 => indirect(),
+                _ if ty.is_pointer() || self.class_of(ty).is_some() => Passing::Direct,
+                _ => Passing::in_words(bits, Type::I64),
+            });
+        };
+        let passing = match (element, lanes, bits) {
+            _ if !has_vectors || element == Type::BFLOAT => Passing::Lanes,
+            (Type::HALF, _, ..=128) => Passing::Vectors { ty: Type::vector(Type::I16, 8), count: 1 },
+            (Type::HALF, ..) => Passing::in_vector_registers(ty.with_scalar(Type::I16), layout),
+            (_, 1, 128) => Passing::Bits { ty: Type::vector(Type::I64, 2), count: 1 },
+            (_, 1, 8 | 16 | 32 | 64) => Passing::Vectors { ty: Type::vector(element, 128 / bits as u32), count: 1 },
+            _ => Passing::in_vector_registers(ty, layout),
+        };
+        // An argument that would be cut into several whole words is passed by its address, as an `i128` is.
+        let is_in_words = lane_bits > 32 && (element != Type::DOUBLE || self.class_of(element).is_none());
+        Ok(match passing {
+            Passing::Lanes if is_in_words && lanes > 1 && !is_result => indirect(),
+            Passing::Lanes if is_result && !has_vectors && element == Type::I128 => Passing::Bits { ty: Type::I64, count: 2 * lanes },
+            _ => passing,
         })
     }
 
@@ -80,10 +91,6 @@ impl Abi for SystemZIsa {
         let mut free = Free([&GENERAL_ARGUMENTS, &FLOAT_ARGUMENTS, &VECTOR_ARGUMENTS]);
         for index in 0..signature.params.len() {
             let piece = signature.params[index];
-            let refused = [AttrKind::SwiftError, AttrKind::InAlloca, AttrKind::Preallocated];
-            if let Some(kind) = refused.into_iter().find(|&kind| piece.attrs.has(kind)) {
-                unsupported!("the attribute '{}'", kind.name());
-            }
             if let Some((_, align)) = piece.by_value(layout).filter(|copy| copy.1 > STACK_ALIGN) {
                 unsupported!("a byval argument aligned to {} bytes", align.bytes());
             }
@@ -118,11 +125,12 @@ impl Abi for SystemZIsa {
             true => Passing::Lanes,
             false => self.passing(ty, Convention::default(), false, layout)?,
         };
-        if passing == Passing::Lanes || ty.is_vector() && !matches!(layout.bits(ty.scalar()), 8 | 16 | 32 | 64 | 128) {
+        let has_own_layout = matches!(layout.bits(ty.scalar()), 8 | 16 | 32 | 64 | 128) && !matches!(passing, Passing::Indirect(_));
+if passing == Passing::Lanes || ty.is_vector() && !has_own_layout {
             unsupported!("va_arg of the type {ty}");
         }
         let stored = match passing {
-            Passing::Indirect => Type::PTR,
+            Passing::Indirect(_) => Type::PTR,
             Passing::Bits { .. } if ty.is_int() => Type::I64,
             _ => ty,
         };
@@ -151,7 +159,10 @@ impl Abi for SystemZIsa {
         builder.store(new_stack, stack_field, STACK_ALIGN);
         let value = builder.load(stored, address, Align::ONE);
         Ok(match passing {
-            Passing::Indirect => builder.load(ty, value, Align::ONE),
+            Passing::Indirect(copy) => {
+let copy = builder.load(copy, value, Align::ONE);
+if ty.is_int() { builder.resize(copy, ty, false) } else { copy }
+}
             _ if stored != ty => builder.resize(value, ty, false),
             _ => value,
         })

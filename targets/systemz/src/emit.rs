@@ -32,7 +32,7 @@ pub struct Emitter<'a, 'b> {
 }
 
 pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, features: Features) -> Result<()> {
-    let (layout, is_measuring) = (Layout::new(function)?, assembler.is_text());
+    let (layout, is_measuring) = (Layout::new(function, assembler.attrs())?, assembler.is_text());
     let positions = Table::default();
     let mut emitter =
         Emitter { function, assembler, layout, features, is_measuring, position: 0, positions, next_label: 0 };
@@ -60,6 +60,7 @@ impl Emitter<'_, '_> {
     fn write(&mut self) -> Result<()> {
         let function = self.function;
         (self.position, self.next_label) = (0, function.blocks.len());
+        self.entry()?;
         for &block in &function.order {
             self.bind(block, function.blocks[block].align_log2);
             if block == function.frame.setup.unwrap_or(function.order[0]) {
@@ -86,6 +87,42 @@ impl Emitter<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// What patchers and profilers ask for before the prologue. No branch leads back here, so positions may start after it.
+    fn entry(&mut self) -> Result<()> {
+        if self.is_measuring {
+            return Ok(());
+        }
+        let attrs = self.assembler.attrs();
+        self.assembler.patchable_entry(crate::NOP, 0)?;
+        if attrs.string("fentry-call") == Some(b"true") {
+            self.call_hook(R0, "__fentry__");
+        }
+        // The routine finds the function's caller in the save area.
+        if ["instrument-function-entry", "instrument-function-entry-inlined"]
+            .iter()
+            .any(|key| attrs.string(key) == Some(b"mcount"))
+        {
+            let place = Memory::at(STACK_POINTER, BORROWED_REGISTER);
+            self.put(Instruction::new(Code::STG, &[RETURN_ADDRESS]).at(place));
+            self.call_hook(RETURN_ADDRESS, "mcount");
+            self.put(Instruction::new(Code::LG, &[RETURN_ADDRESS]).at(place));
+        }
+        self.position = 0;
+        Ok(())
+    }
+
+    /// A `brasl` that leaves its return address in `link`.
+    fn call_hook(&mut self, link: PReg, routine: &str) {
+        let symbol = self.assembler.symbols.external(Symbol::new(routine));
+        if self.assembler.is_text() {
+            self.assembler.out().extend(format!("\tbrasl\t%r{}, ", number(link)).bytes());
+            self.assembler.write_symbol(symbol);
+            return self.assembler.out().extend(b"@PLT\n");
+        }
+        self.assembler.out().extend([0xc0, number(link) << 4 | 5, 0, 0, 0, 0]);
+        self.assembler.relocate(4, Modifier::Procedure.relocation(), symbol, 2);
     }
 
     fn assembly(&mut self, inst: &MachineInst) -> Result<()> {

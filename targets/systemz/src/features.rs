@@ -1,6 +1,6 @@
 //! The facilities that a function may use, and what else its attributes ask of the target.
 
-use irkit_codegen::Options;
+use irkit_codegen::platform::Machine;
 use irkit_ir::AttrSet;
 
 bitflags::bitflags! {
@@ -12,49 +12,41 @@ bitflags::bitflags! {
         const INTERLOCKED_ACCESS = 1 << 3;
         const POPULATION_COUNT = 1 << 4;
         const FAST_SERIALIZATION = 1 << 5;
-        const Z196 = (1 << 6) - 1;
+
         const NUMBER_ON_CONDITION = 1 << 6;
         const VECTOR = 1 << 7;
-        const Z13 = (1 << 8) - 1;
+
         const SOFT_FLOAT = 1 << 8;
         /// Each frame starts with the address of its caller's.
         const BACK_CHAIN = 1 << 9;
         const PROBES_STACK = 1 << 10;
+/// What other modules define may have an odd address.
+const UNALIGNED_SYMBOLS = 1 << 11;
+/// LLVM has vectors of `float` with these.
+const VECTOR_ENHANCEMENTS = 1 << 12;
     }
 }
 
-/// Like LLVM, this takes a name that it does not know for the oldest processor.
-fn of_processor(name: &str) -> Features {
-    let number = |prefix| name.strip_prefix(prefix).and_then(|digits| digits.parse::<u32>().ok());
-    match (name, number("arch"), number("z")) {
-        ("z196" | "zEC12", ..) | (_, Some(9 | 10), _) => Features::Z196,
-        (_, Some(11..), _) | (_, _, Some(13..100)) => Features::Z13,
-        _ => Features::empty(),
-    }
-}
+const NAMES: [(&str, Features); 12] = [
+    ("distinct-ops", Features::DISTINCT_OPERANDS),
+    ("load-store-on-cond", Features::LOAD_ON_CONDITION),
+    ("fp-extension", Features::FLOAT_EXTENSION),
+    ("interlocked-access1", Features::INTERLOCKED_ACCESS),
+    ("population-count", Features::POPULATION_COUNT),
+    ("fast-serialization", Features::FAST_SERIALIZATION),
+    ("load-store-on-cond-2", Features::NUMBER_ON_CONDITION),
+    ("vector", Features::VECTOR),
+    ("soft-float", Features::SOFT_FLOAT),
+    ("backchain", Features::BACK_CHAIN),
+    ("unaligned-symbols", Features::UNALIGNED_SYMBOLS),
+    ("vector-enhancements-1", Features::VECTOR_ENHANCEMENTS),
+];
 
 impl Features {
-    pub fn of(options: &Options, attrs: AttrSet) -> Features {
-        let (processor, switches) = options.processor(attrs);
-        let mut features = of_processor(processor);
-        for (name, is_on) in switches {
-            let affected = match name {
-                "distinct-ops" => Features::DISTINCT_OPERANDS,
-                "load-store-on-cond" => Features::LOAD_ON_CONDITION,
-                "fp-extension" => Features::FLOAT_EXTENSION,
-                "interlocked-access1" => Features::INTERLOCKED_ACCESS,
-                "population-count" => Features::POPULATION_COUNT,
-                "fast-serialization" => Features::FAST_SERIALIZATION,
-                "load-store-on-cond-2" => Features::NUMBER_ON_CONDITION,
-                "vector" => Features::VECTOR,
-                "soft-float" => Features::SOFT_FLOAT,
-                "backchain" => Features::BACK_CHAIN,
-                _ => continue,
-            };
-            features.set(affected, is_on);
-        }
-        if features.contains(Features::SOFT_FLOAT) || attrs.string("use-soft-float") == Some(b"true") {
-            features = (features | Features::SOFT_FLOAT) - Features::VECTOR;
+    pub fn of(machine: &Machine, attrs: AttrSet) -> Features {
+        let mut features: Features = NAMES.iter().filter(|named| machine.has(named.0)).map(|named| named.1).collect();
+        if features.contains(Features::SOFT_FLOAT) {
+            features -= Features::VECTOR;
         }
         if attrs.string("backchain").is_some() {
             features |= Features::BACK_CHAIN;

@@ -6,7 +6,9 @@
 
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::machine::{Frame, MachineFunction, MachineInst, PReg, Reference, Slot, Units};
+use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Result, unsupported};
+use irkit_ir::AttrSet;
 
 use crate::abi::{FLOAT_ARGUMENTS, SAVE_AREA_SIZE, STACK_ALIGN, save_area_offset};
 use crate::emit::Emitter;
@@ -22,7 +24,7 @@ pub const BORROWED_REGISTER: i32 = 8;
 const LEAF_AREA_SIZE: u64 = 16;
 /// Leaves room in 32 bits for any displacement from a slot.
 const MAX_SIZE: u64 = Frame::MAX_SIZE - (1 << 20);
-const PAGE: i32 = 4096;
+const PAGE: u64 = 4096;
 
 pub struct Layout {
     /// It and all general registers after it are saved.
@@ -30,21 +32,22 @@ pub struct Layout {
     saved_floats: Vec<(PReg, Slot)>,
     size: i32,
     dynamic_area: i32,
+    /// The size of the guard below the stack.
+    probe_size: i32,
 }
 
 impl Layout {
-    pub fn new(function: &mut MachineFunction) -> Result<Layout> {
+    pub fn new(function: &mut MachineFunction, attrs: AttrSet) -> Result<Layout> {
         if function.frame.has_frame_pointer && function.assembly_names(FRAME_POINTER) {
             unsupported!("inline assembly that uses r11 in a function with a frame pointer");
         }
         // Assembly that changes `r14` may well call something.
-        function.frame.has_calls |= function.assembly_names(RETURN_ADDRESS);
+        function.frame.has_calls |= !function.frame.is_naked && function.assembly_names(RETURN_ADDRESS);
         let (mut saved, frame) = (function.saved_units(), &mut function.frame);
         let include = |register: PReg, is_saved: bool| if is_saved { register.bit() } else { 0 };
-        // The unwinder writes `r6` and `r7` whether or not a landing pad reads them.
+
         saved |= include(RETURN_ADDRESS, frame.has_calls || frame.written & RETURN_ADDRESS.bit() != 0)
-            | include(FRAME_POINTER, frame.has_frame_pointer)
-            | include(R6, !function.guarded_calls.is_empty());
+            | include(FRAME_POINTER, frame.has_frame_pointer);
         let saved_floats =
             PReg::each(saved & SAVED_FLOAT).map(|register| (register, frame.add_slot(8, STACK_ALIGN))).collect();
         let is_leaf = !frame.has_calls && !frame.is_dynamic;
@@ -59,6 +62,7 @@ impl Layout {
             saved_floats,
             size: if size == LEAF_AREA_SIZE { 0 } else { size as i32 },
             dynamic_area: below as i32,
+            probe_size: number_attribute(attrs, "stack-probe-size").unwrap_or(PAGE).clamp(8, 1 << 30) as i32 & -8,
         })
     }
 }
@@ -111,6 +115,10 @@ impl Emitter<'_, '_> {
             self.unwind(UnwindEvent::Saved { register: register.into(), offset });
         }
         if size > 0 {
+            // Without a rule, an unwinder would take the frame's address for the caller's stack pointer.
+            if self.layout.first_saved.is_none() {
+                self.unwind(UnwindEvent::Derived { register: dwarf_number(STACK_POINTER), offset: -SAVE_AREA_SIZE });
+            }
             self.allocate(size);
         }
         if frame.has_frame_pointer {
@@ -131,7 +139,7 @@ impl Emitter<'_, '_> {
             self.put(Instruction::new(Code::LGR, &[R0, STACK_POINTER]));
         }
         // A smaller frame ends within a page of the save area that its callees write.
-        if self.features.contains(Features::PROBES_STACK) && offset > PAGE {
+        if self.features.contains(Features::PROBES_STACK) && offset > self.layout.probe_size {
             self.put(Instruction::new(Code::LGR, &[R1, STACK_POINTER]));
             self.put(add(R1, -size));
             self.unwind(UnwindEvent::Cfa { register: dwarf_number(R1), offset });
@@ -151,7 +159,7 @@ impl Emitter<'_, '_> {
         let (again, touch) = (self.new_label(), Instruction::new(Code::CLI, &[]).at(Memory::at(STACK_POINTER, 0)));
         self.bind(again, 0);
         self.put(touch);
-        self.put(add(STACK_POINTER, -PAGE));
+        self.put(add(STACK_POINTER, -self.layout.probe_size));
         let compare = Instruction::new(Code::CLGRJ, &[STACK_POINTER, end]);
         self.branch(Instruction { condition: Condition::HIGH, ..compare }, again);
         self.put(Instruction::new(Code::LGR, &[STACK_POINTER, end]));

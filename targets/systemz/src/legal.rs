@@ -2,7 +2,8 @@
 
 use irkit_codegen::inline_asm::Syntax;
 use irkit_codegen::machine::RegClass;
-use irkit_codegen::{Isa, MachineFacts};
+use irkit_codegen::settings::Guard;
+use irkit_codegen::{Isa, MachineFacts, Snippet};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
 
@@ -116,13 +117,38 @@ impl Isa for SystemZIsa {
                 is_long(source)
             }
             SmulFix | UmulFix | Memcpy | Memset | Trap | Prefetch => true,
-            VaStart | Stacksave | Stackrestore | Frameaddress | Returnaddress | Stackguard | ThreadPointer => true,
+            VaStart | Stacksave | Stackrestore | Frameaddress | Returnaddress | ThreadPointer => true,
+            Stackguard => matches!(self.guard, Guard::Thread(_)),
             _ => false,
         }
     }
 
+    fn calls_before_prologue(&self, routine: &[u8]) -> bool {
+        routine == b"mcount"
+    }
+
+    /// The buffer of `__builtin_setjmp` has the frame pointer, the address to go on at, a spare word and the stack pointer.
+    fn snippet(&self, snippet: Snippet) -> Option<(String, String)> {
+        let floats = if self.features.contains(Features::VECTOR) { ('v', 32) } else { ('f', 16) };
+        let floats =
+            (0..floats.1).filter(|_| !self.features.contains(Features::SOFT_FLOAT)).map(|number| (floats.0, number));
+        let others = [0, 1, 3, 4, 5, 6, 7, 8, 9, 10, 12, 13, 14].map(|number| ('r', number)).into_iter().chain(floats);
+        let clobbers: String = others.map(|(kind, number)| format!(",~{{{kind}{number}}}")).collect();
+        Some(match snippet {
+            Snippet::SetJump => (
+                "stg %r11,0(%r2); stg %r15,24(%r2); larl %r1,1f; stg %r1,8(%r2); lghi %r2,0; j 2f; 1: lghi %r2,1; 2:"
+                    .into(),
+                format!("={{r2}},{{r2}}{clobbers},~{{memory}},~{{cc}}"),
+            ),
+            Snippet::LongJump => {
+                ("lg %r11,0(%r2); lg %r15,24(%r2); lg %r2,8(%r2); br %r2".into(), "{r2},~{memory}".into())
+            }
+            Snippet::Guard => return None,
+        })
+    }
+
     fn selects_pair(&self, op: Op) -> bool {
-        matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub) | Op::Load(_))
+        matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub)) || matches!(op, Op::Load(access) if access.is_atomic())
     }
 
     /// These two take a register in the prologue, which is free only at the entry.

@@ -20,36 +20,34 @@ mod table;
 mod tests;
 
 use features::Features;
-use irkit_codegen::assembler::Assembler;
+use irkit_codegen::assembler::{Assembler, Verbatim};
 use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
-use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
+use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
+use irkit_codegen::platform::Machine;
+use irkit_codegen::settings::{Guard, Settings};
 use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target, unsupported};
-use irkit_ir::{Align, AttrKind, AttrSet, Type};
-use registers::{R6, R7, RETURN_ADDRESS, STACK_POINTER, dwarf_number};
+use irkit_ir::{Align, AttrKind, AttrSet, Module, Type};
+use registers::{R1, R6, R7, RETURN_ADDRESS, STACK_POINTER, dwarf_number};
 use rows::{CODES, Code};
 use table::Condition;
 
-/// The target for the options' triple, or `None` if that is for another architecture.
-pub fn target(options: &Options) -> Result<Option<Box<dyn Target>>> {
-    let triple = &options.triple;
-    if !matches!(triple.architecture(), "s390x" | "systemz") {
-        return Ok(None);
+pub fn target(options: &Options) -> Result<Box<dyn Target>> {
+    if options.guarantees_tail_calls {
+        unsupported!("guaranteed tail calls on SystemZ");
     }
-    if triple.has("zos") || triple.is_darwin() || triple.is_windows() {
-        unsupported!("the triple '{}': for SystemZ there is only ELF", triple.0);
-    }
-    Ok(Some(Box::new(SystemZ { options: options.clone() })))
+    Ok(Box::new(SystemZ))
 }
 
-struct SystemZ {
-    options: Options,
-}
+struct SystemZ;
+
+const NOP: Verbatim = Verbatim { text: "\tnopr\t%r0\n", bytes: &[0x07, 0x00] };
 
 struct SystemZIsa {
     features: Features,
     facts: MachineFacts,
+    guard: Guard,
 }
 
 const AT_ENTRY: &[UnwindEvent] =
@@ -78,7 +76,16 @@ impl Target for SystemZ {
             architecture: Architecture::S390x,
             big_endian: true,
             pointer_size: 8,
-            elf_flags: 0,
+            elf: ElfFacts {
+                machine: elf::EM_S390,
+                flags: 0,
+                has_addends: true,
+                frames_type: elf::SHT_PROGBITS,
+                names_table_entry: |kind| kind == elf::R_390_GOTENT,
+                stub_distance: (elf::R_390_PLT32, "@PLT"),
+                thread_offset: (elf::R_390_TLS_LDO64, "@DTPOFF"),
+                has_far_data: false,
+            },
             data_relocation,
             code_padding: instruction::PADDING,
             type_sigil: '@',
@@ -96,7 +103,7 @@ impl Target for SystemZ {
     }
 
     /// Any function may name a later processor than the assembler's default.
-    fn preamble(&self) -> String {
+    fn preamble(&self, _: &Module) -> String {
         "\t.machine\tz13\n".into()
     }
 
@@ -104,17 +111,12 @@ impl Target for SystemZ {
         if kind == elf::R_390_TLS_GD64 { "@TLSGD" } else { "@NTPOFF" }
     }
 
-    fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>> {
-        let features = Features::of(&self.options, attrs);
-        if attrs.int(AttrKind::AlignStack).is_some_and(|bytes| bytes > abi::STACK_ALIGN.bytes()) {
-            unsupported!("realigning the stack");
-        }
-        if attrs.string("split-stack").is_some() {
-            unsupported!("split stacks");
-        }
-        if attrs.string("fentry-call") == Some(b"true") {
-            unsupported!("calls to __fentry__");
-        }
+    fn nop(&self) -> Verbatim {
+        NOP
+    }
+
+    fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Isa>> {
+        let features = Features::of(machine, attrs);
         if attrs.string("packed-stack").is_some() && features.contains(Features::BACK_CHAIN) {
             unsupported!("a packed stack with a back chain");
         }
@@ -122,13 +124,15 @@ impl Target for SystemZ {
         let facts = MachineFacts {
             word: Type::I64,
             stack_align: abi::STACK_ALIGN,
+            forced_align: None,
             registers: registers::file(features.contains(Features::VECTOR)),
             max_index_shift: 0,
             copy_unit: if copies_vectors { Type::vector(Type::I64, 2) } else { Type::I64 },
             va_list_size: 32,
             exception_registers: [R6, R7],
+            tail_call_scratch: R1.bit(),
         };
-        Ok(Box::new(SystemZIsa { features, facts }))
+        Ok(Box::new(SystemZIsa { features, facts, guard: settings.guard }))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use irkit_codegen::inline_asm::Syntax;
 use irkit_codegen::machine::RegClass;
-use irkit_codegen::{Isa, MachineFacts};
+use irkit_codegen::{Isa, MachineFacts, Snippet};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{BinaryOp, CallingConv, CastOp, FloatPredicate, Op, Type};
 
@@ -98,6 +98,34 @@ impl Isa for ThumbIsa {
 
     fn can_shrink_wrap(&self) -> bool {
         true
+    }
+
+    fn calls_before_prologue(&self, routine: &[u8]) -> bool {
+        routine == crate::emit::PROFILER
+    }
+
+    /// The buffer of `__builtin_setjmp` has the frame pointer, the address to go on at, and the stack pointer.
+    fn snippet(&self, snippet: Snippet) -> Option<(String, String)> {
+        let core = [1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 14]
+            .into_iter()
+            .filter(|&number| number != 9 || !self.features.contains(Features::RESERVE_R9));
+        let floats = (0..16).filter(|_| self.features.contains(Features::FLOAT)).map(|number| ('d', number));
+        let clobbers: String = core
+            .map(|number| ('r', number))
+            .chain(floats)
+            .map(|(kind, number)| format!(",~{{{kind}{number}}}"))
+            .collect();
+        Some(match snippet {
+            // The `pc` is two instructions ahead, and the address needs the bit that keeps the processor in Thumb state.
+            Snippet::SetJump => (
+                "mov r1, pc; adds r1, #7; str r1, [r0, #4]; movs r0, #0; b.n 1f; movs r0, #1; 1:".into(),
+                format!("={{r0}},{{r0}}{clobbers},~{{memory}},~{{cc}}"),
+            ),
+            Snippet::LongJump => {
+                ("ldr r7, [r0]; ldr r1, [r0, #4]; ldr r0, [r0, #8]; mov sp, r0; bx r1".into(), "{r0},~{memory}".into())
+            }
+            Snippet::Guard => return None,
+        })
     }
 
     fn selects_pair(&self, op: Op) -> bool {

@@ -22,22 +22,26 @@ use std::cell::RefCell;
 use std::fmt::Write;
 
 use features::Features;
-use irkit_codegen::assembler::Assembler;
+use irkit_codegen::assembler::{Assembler, Verbatim};
 use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
-use irkit_codegen::emit::{Format, FrameConventions, Platform};
+use irkit_codegen::emit::{ElfFacts, Format, FrameConventions, Platform};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
+use irkit_codegen::platform::Machine;
+use irkit_codegen::settings::Settings;
 use irkit_codegen::{Encoding, Isa, MachineFacts, Options, RelocationModel, Result, Target, Unwinding, unsupported};
-use irkit_ir::{Align, AttrKind, AttrSet, Type};
-use registers::{LR, R0, R1};
+use irkit_ir::{Align, AttrKind, AttrSet, Module, Type};
+use registers::{IP, LR, R0, R1};
 use rows::{CODES, Code};
 use system::System;
 
-/// The target for the options' triple, or `None` if that is for another architecture.
-pub fn target(options: &Options) -> Result<Option<Box<dyn Target>>> {
-    let Some(system) = System::of(&options.triple)? else { return Ok(None) };
-    let features = Features::of(system, options, AttrSet::EMPTY)?;
-    Ok(Some(Box::new(Thumb { options: options.clone(), system, features })))
+pub fn target(options: &Options) -> Result<Box<dyn Target>> {
+    if options.guarantees_tail_calls {
+        unsupported!("guaranteed tail calls on Thumb");
+    }
+    let machine = options.machine(AttrSet::EMPTY);
+    let system = System::of(&options.triple, &machine)?;
+    Ok(Box::new(Thumb { options: options.clone(), system, features: Features::of(system, &machine) }))
 }
 
 struct Thumb {
@@ -82,7 +86,17 @@ impl Target for Thumb {
             architecture: Architecture::Arm,
             big_endian: false,
             pointer_size: 4,
-            elf_flags: elf::EF_ARM_EABI_VER5,
+            elf: ElfFacts {
+                machine: elf::EM_ARM,
+                flags: elf::EF_ARM_EABI_VER5,
+                has_addends: false,
+                frames_type: elf::SHT_PROGBITS,
+                names_table_entry: |_| true,
+                // No relocation of a whole word leads to a stub, so the linker refuses a function of another library.
+                stub_distance: (elf::R_ARM_REL32, ""),
+                thread_offset: (elf::R_ARM_TLS_LDO32, "(tlsldo)"),
+                has_far_data: false,
+            },
             data_relocation,
             code_padding: 0,
             type_sigil: '%',
@@ -99,8 +113,8 @@ impl Target for Thumb {
         if self.system.is_darwin { Format::MachO } else { Format::Elf }
     }
 
-    fn build_attributes(&self) -> Vec<(u8, u8)> {
-        self.system.build_attributes(self.features, self.options.relocation_model == RelocationModel::Pic)
+    fn build_attributes(&self, module: &Module) -> Vec<(u8, u8)> {
+        self.system.build_attributes(module, self.features, self.options.relocation_model == RelocationModel::Pic)
     }
 
     /// Code reaches its constants relative to a multiple of four.
@@ -108,41 +122,44 @@ impl Target for Thumb {
         (Align::covering(4), Align::covering(4))
     }
 
-    fn preamble(&self) -> String {
+    fn preamble(&self, module: &Module) -> String {
         let mut text = String::from("\t.syntax\tunified\n\t.thumb\n");
         if !self.system.is_darwin {
             text += &self.features.directives(self.system);
-            for (tag, value) in self.build_attributes() {
+            for (tag, value) in self.build_attributes(module) {
                 writeln!(text, "\t.eabi_attribute\t{tag}, {value}").expect("writing to memory cannot fail");
             }
         }
         text
     }
 
-    fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>> {
-        let (system, stack_align) = (self.system, Align::covering(if self.system.is_darwin { 4 } else { 8 }));
-        if attrs.string("stackrealign").is_some() || attrs.int(AttrKind::AlignStack) > Some(8) {
+    fn nop(&self) -> Verbatim {
+        Verbatim { text: "\tnop\n", bytes: &[0x00, 0xbf] }
+    }
+
+    fn isa(&self, machine: &Machine, attrs: AttrSet, _: &Settings) -> Result<Box<dyn Isa>> {
+        let system = System::of(&self.options.triple, machine)?;
+        let stack_align = Align::covering(if system.is_darwin { 4 } else { 8 });
+        // A Cortex-M aligns the stack itself when it enters a handler.
+        if attrs.int(AttrKind::AlignStack) > Some(4) && attrs.string("interrupt").is_none() {
             unsupported!("realigning the stack");
         }
-        if attrs.string("split-stack").is_some() {
-            unsupported!("split stacks");
-        }
+
         // A Cortex-M enters a handler as a call would.
         if attrs.string("interrupt").is_some() && !system.is_microcontroller() {
             unsupported!("interrupt handlers on processors other than Cortex-M");
         }
-        if attrs.string("cmse_nonsecure_entry").is_some() {
-            unsupported!("entries from the non-secure state");
-        }
-        let features = Features::of(system, &self.options, attrs)?;
+        let features = Features::of(system, machine);
         let facts = MachineFacts {
             word: Type::I32,
             stack_align,
+            forced_align: None,
             registers: registers::file(system.is_darwin, features.contains(Features::RESERVE_R9)),
             max_index_shift: 31,
             copy_unit: Type::I32,
             va_list_size: 4,
             exception_registers: [R0, R1],
+            tail_call_scratch: IP.bit(),
         };
         Ok(Box::new(ThumbIsa { system, features, module_features: self.features, facts, scratch: RefCell::default() }))
     }

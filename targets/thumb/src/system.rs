@@ -1,6 +1,9 @@
-//! What a triple says: the architecture, the operating system and the way that floats are passed.
+//! What the triple and the processor say: the architecture, the operating system and the way that floats are passed.
 
+use irkit_codegen::platform::{self, Machine};
+use irkit_codegen::settings::number_flag;
 use irkit_codegen::{Result, Triple, unsupported};
+use irkit_ir::Module;
 
 use crate::features::Features;
 
@@ -16,8 +19,7 @@ pub struct System {
     pub profile: Profile,
     /// The value of the build attribute `Tag_CPU_arch`.
     architecture: u8,
-    /// What every processor of the triple has.
-    pub features: Features,
+    pub is_linux: bool,
     pub is_darwin: bool,
     /// Floats are passed in their own registers.
     pub is_hard_float: bool,
@@ -29,35 +31,22 @@ const V8: u8 = 14;
 const V8M_MAINLINE: u8 = 17;
 
 impl System {
-    /// `None` if the triple is not for 32-bit ARM.
-    pub fn of(triple: &Triple) -> Result<Option<System>> {
-        let name = triple.architecture();
-        let version = name.strip_prefix("thumb").or(name.strip_prefix("arm"));
-        let Some(version) = version.filter(|version| !version.starts_with("64")) else { return Ok(None) };
-        let (is_darwin, is_hard_float) =
-            (triple.is_darwin(), triple.0.ends_with("hf") || triple.has("gnueabihf") || triple.has("eabihf"));
-        let float_if_hard = |features| if is_hard_float { features } else { Features::empty() };
-        let (divide, double) = (Features::DIVIDE, Features::FLOAT | Features::DOUBLE);
-        let (profile, architecture, features) = match version {
-            "v7" | "v7a" | "v7l" | "v7hl" => (Profile::Application, V7, double),
-            "v7ve" | "v7s" => (Profile::Application, V7, double | Features::FUSED | divide),
-            "v7r" => (Profile::RealTime, V7, divide | float_if_hard(double)),
-            "v7m" => (Profile::Microcontroller, V7, divide),
-            "v7em" => (Profile::Microcontroller, V7EM, divide | float_if_hard(Features::FLOAT | Features::FUSED)),
-            "v8m.main" | "v8.1m.main" => {
-                (Profile::Microcontroller, V8M_MAINLINE, divide | float_if_hard(Features::FLOAT | Features::FUSED))
-            }
-            "v8" | "v8a" | "v8l" => (Profile::Application, V8, double | Features::FUSED | Features::NEON | divide),
-            _ => unsupported!("the triple '{}': for ARM there is only little-endian Thumb-2, as in thumbv7", triple.0),
-        };
-        if triple.is_windows()
-            || is_darwin && (profile != Profile::Application || triple.has("watchos") || triple.has("eabi"))
-        {
-            unsupported!("the triple '{}': for ARM there is only ELF, and Mach-O with the convention of iOS", triple.0);
+    pub fn of(triple: &Triple, machine: &Machine) -> Result<System> {
+        let name = triple.architecture_name();
+        if !machine.has("v7") || name.contains("eb") {
+            unsupported!("the triple '{triple}': for ARM there is only little-endian Thumb-2, as in thumbv7");
         }
-        let has_thread_register = profile == Profile::Application && triple.has("linux");
-        let features = features | if has_thread_register { Features::THREAD_REGISTER } else { Features::empty() };
-        Ok(Some(System { profile, architecture, features, is_darwin, is_hard_float }))
+        let (profile, architecture) = match (machine.has("mclass"), machine.has("rclass")) {
+            (true, _) if machine.has("v8m.main") => (Profile::Microcontroller, V8M_MAINLINE),
+            (true, _) => (Profile::Microcontroller, if machine.has("dsp") { V7EM } else { V7 }),
+            (_, true) => (Profile::RealTime, V7),
+            _ => (Profile::Application, if machine.has("v8") { V8 } else { V7 }),
+        };
+        let (is_darwin, is_linux) = (triple.is_darwin(), triple.system == platform::System::Linux);
+        if is_darwin && profile == Profile::Microcontroller && name.ends_with('m') {
+            unsupported!("the triple '{triple}': for ARM there is only ELF, and Mach-O with the convention of iOS");
+        }
+        Ok(System { profile, architecture, is_linux, is_darwin, is_hard_float: triple.is_hard_float() })
     }
 
     pub fn is_microcontroller(self) -> bool {
@@ -70,7 +59,7 @@ impl System {
     }
 
     /// The tags are those of the addenda to ARM's ABI.
-    pub fn build_attributes(self, features: Features, is_pic: bool) -> Vec<(u8, u8)> {
+    pub fn build_attributes(self, module: &Module, features: Features, is_pic: bool) -> Vec<(u8, u8)> {
         let (has_float, is_fused) = (features.contains(Features::FLOAT), features.contains(Features::FUSED));
         let profile = match self.profile {
             Profile::Application => b'A',
@@ -87,10 +76,16 @@ impl System {
             ("ABI_PCS_RW_data", 15, is_pic.into()),
             ("ABI_PCS_RO_data", 16, is_pic.into()),
             ("ABI_PCS_GOT_use", 17, 1 + u8::from(is_pic)),
+            ("ABI_PCS_wchar_t", 18, number_flag(module, "wchar_size").unwrap_or(0) as u8),
             ("ABI_FP_denormal", 20, 1),
             ("ABI_FP_number_model", 23, 3),
             ("ABI_align_needed", 24, 1),
             ("ABI_align_preserved", 25, 1),
+            (
+                "ABI_enum_size",
+                26,
+                number_flag(module, "min_enum_size").map_or(0, |bytes| if bytes == 1 { 1 } else { 2 }),
+            ),
             ("ABI_HardFP_use", 27, (has_float && !features.contains(Features::DOUBLE)).into()),
             ("ABI_VFP_args", 28, self.is_hard_float.into()),
             ("CPU_unaligned_access", 34, (!features.contains(Features::STRICT_ALIGN)).into()),

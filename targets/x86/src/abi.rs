@@ -40,27 +40,19 @@ fn is_swift(convention: Convention) -> bool {
 }
 
 /// The register that an attribute gives a parameter.
-fn dedicated_register(piece: &Piece, convention: Convention) -> Result<Option<PReg>> {
+fn dedicated_register(piece: &Piece, convention: Convention) -> Option<PReg> {
     let has = |kind| piece.attrs.has(kind);
-    if let Some(kind) =
-        [AttrKind::SwiftError, AttrKind::InAlloca, AttrKind::Preallocated].into_iter().find(|&kind| has(kind))
-    {
-        unsupported!("the attribute '{}'", kind.name());
-    }
     let choices = [
         (has(AttrKind::Nest), R10),
         (has(AttrKind::SwiftSelf), R13),
         (has(AttrKind::SwiftAsync), R14),
         (has(AttrKind::SRet) && is_swift(convention), RAX),
     ];
-    Ok(choices.into_iter().find(|choice| choice.0 && is_general(piece.ty)).map(|choice| choice.1))
+    choices.into_iter().find(|choice| choice.0 && is_general(piece.ty)).map(|choice| choice.1)
 }
 
 fn clobbers(signature: &Signature) -> Result<Units> {
-    let results = signature.results.iter().fold(0, |all, piece| {
-        if let Location::Register(register) = piece.location { all | register.bit() } else { all }
-    });
-    let results = results | signature.returned_pointer.map_or(0, PReg::bit);
+    let results = signature.result_registers();
     Ok(match signature.convention.id {
         CallingConv::C | CallingConv::FAST | CallingConv::SWIFT | CallingConv::X86_64_SYSV | CallingConv::TAIL => {
             CLOBBERS
@@ -89,18 +81,17 @@ impl Abi for X86Isa {
             _ if ty.is_float() && self.class_of(ty).is_some() => Passing::Direct,
             _ if ty.is_float() => unsupported!("passing {ty}"),
             _ => {
-                let element = if matches!(ty.scalar(), Type::HALF | Type::BFLOAT) && ty.lanes() > Some(1) {
-                    Type::I16
-                } else {
-                    ty.scalar()
-                };
+                let (lanes, is_short) = (ty.lanes().unwrap_or(1), matches!(ty.scalar(), Type::HALF | Type::BFLOAT));
+                let element = if is_short { Type::I16 } else { ty.scalar() };
+                let lane_bits = layout.bits(element).next_power_of_two().max(8);
+                let padded_bits = lane_bits * u64::from(lanes).next_power_of_two();
+                // `fastcc` promises no layout to code from another compiler.
+                let is_wide = lane_bits <= 64 && padded_bits > 128 && (lanes.is_power_of_two() || padded_bits <= 512);
+                if is_wide && self.features.contains(Features::AVX) && convention.id != CallingConv::FAST {
+                    unsupported!("passing {ty} with AVX")
+                }
                 match Passing::in_vector_registers(ty.with_scalar(element), layout) {
-                    // `fastcc` promises no layout to code from another compiler.
-                    Passing::Vectors { count: 2.., .. }
-                        if self.features.contains(Features::AVX) && convention.id != CallingConv::FAST =>
-                    {
-                        unsupported!("passing {ty} with AVX")
-                    }
+                    _ if is_short && lanes < 8 => Passing::Vectors { ty: Type::vector(element, 8), count: 1 },
                     Passing::Direct if element != ty.scalar() => {
                         Passing::Vectors { ty: ty.with_scalar(element), count: 1 }
                     }
@@ -115,8 +106,17 @@ impl Abi for X86Isa {
         let (mut next_xmm, mut x87) = (0, 0..2);
         for piece in results {
             let is_scalar = matches!(piece.leaf.scalar(), Type::FLOAT | Type::DOUBLE) && !piece.ty.is_vector();
-            let xmm_count =
-                if piece.ty.is_vector() && piece.leaf != Type::FP128 || is_swift(convention) { 4 } else { 2 };
+            let xmm_count = match piece.leaf {
+                _ if is_swift(convention) => 4,
+                Type::HALF | Type::BFLOAT => 3,
+                _ => {
+                    if piece.ty.is_vector() && piece.leaf != Type::FP128 {
+                        4
+                    } else {
+                        2
+                    }
+                }
+            };
             let location = if is_general(piece.ty) {
                 general.next().map(Location::Register)
             } else if piece.ty != Type::X86_FP80 && next_xmm < xmm_count {
@@ -144,7 +144,7 @@ impl Abi for X86Isa {
             };
             let (is_pair, dedicated) = (
                 piece.whole == Type::I128,
-                if piece.attrs.is_empty() { None } else { dedicated_register(&piece, convention)? },
+                if piece.attrs.is_empty() { None } else { dedicated_register(&piece, convention) },
             );
             is_pair_on_stack = is_pair && if piece.index == 0 { general.len() < 2 } else { is_pair_on_stack };
             let free = if is_general(piece.ty) { &mut general } else { &mut vector };
@@ -191,7 +191,8 @@ impl Abi for X86Isa {
     }
 
     fn callee_pops(&self, convention: Convention) -> bool {
-        matches!(convention.id, CallingConv::TAIL | CallingConv::SWIFT_TAIL) && !convention.variadic
+        let is_promised = convention.id == CallingConv::FAST && self.guarantees_tail_calls;
+        (is_promised || matches!(convention.id, CallingConv::TAIL | CallingConv::SWIFT_TAIL)) && !convention.variadic
     }
 
     fn va_arg(&self, builder: &mut Builder, list: Value, ty: Type, layout: &DataLayout) -> Result<Value> {

@@ -4,36 +4,47 @@
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
-use irkit_codegen::{Result, inline_asm};
+use irkit_codegen::{Marks, Result, inline_asm};
 use irkit_ir::{Block, Symbol};
 
+use crate::X86Isa;
 use crate::assembly::X86Syntax;
 use crate::encode::{self, JUMP, JUMP_IF};
 use crate::frame::Layout;
+use crate::hardening::UNTRACKED;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::print::Text;
 use crate::registers::{FLOAT, GENERAL, RDI, dwarf_number};
 use crate::rows::{CODES, Code};
 use crate::table::{Access, Condition, Field};
 
+/// The `condition` of an indirect call or jump whose target need not be marked.
+pub const IS_UNTRACKED: u8 = 1;
+
 /// How far ahead to look for the next use of the flags.
 const FLAGS_HORIZON: usize = 12;
 
 pub struct Emitter<'a, 'b> {
+    pub isa: &'a X86Isa,
     pub function: &'a MachineFunction,
     pub assembler: &'a mut Assembler<'b>,
     pub layout: Layout,
     next_label: usize,
 }
 
-pub fn function(function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
-    let layout = Layout::new(function, assembler)?;
-    let mut emitter = Emitter { next_label: function.blocks.len(), function, assembler, layout };
+pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
+    let layout = Layout::new(isa, function, assembler)?;
+    let mut emitter = Emitter { next_label: function.blocks.len(), isa, function, assembler, layout };
+    emitter.entry()?;
+    let marked = emitter.indirect_targets();
     for (number, &block) in function.order.iter().enumerate() {
         if function.blocks[block].align_log2 > 0 {
             emitter.assembler.align(function.blocks[block].align_log2, encode::pad);
         }
         emitter.assembler.bind(block);
+        if marked.binary_search(&block).is_ok() {
+            emitter.mark_branch_target();
+        }
         if block == function.frame.setup.unwrap_or(function.order[0]) {
             emitter.prologue();
         }
@@ -113,7 +124,18 @@ impl Emitter<'_, '_> {
     }
 
     /// A call or a jump to a symbol.
-    fn transfer(&mut self, code: Code, symbol: SymbolRef) {
+    pub fn transfer(&mut self, code: Code, symbol: SymbolRef) {
+        let reach = self.assembler.symbols.reach(symbol);
+        if reach.is_local || !reach.marks.contains(Marks::BINDS_EAGERLY) {
+            return self.transfer_by_distance(code, symbol);
+        }
+        let entry = Memory { symbol: Some(symbol), modifier: Modifier::Got, ..Memory::default() };
+        self.put(
+            Instruction::new(if code == Code::Call { Code::CallIndirect } else { Code::JumpIndirect }, 0).rm(entry),
+        );
+    }
+
+    fn transfer_by_distance(&mut self, code: Code, symbol: SymbolRef) {
         if !self.assembler.is_text() {
             self.assembler.out().extend([if code == Code::Call { 0xe8 } else { 0xe9 }, 0, 0, 0, 0]);
             return self.assembler.relocate(4, elf::R_X86_64_PLT32, symbol, -4);
@@ -147,11 +169,16 @@ impl Emitter<'_, '_> {
         match (inst.opcode, inst.reference) {
             (Opcode::Target(number), reference) => match (CODES[number as usize], reference) {
                 (code @ (Code::Call | Code::TailJump), Reference::Symbol(symbol)) => {
+                    self.before_call(inst);
                     self.transfer(code, symbol);
                     self.after_call(inst);
                 }
-                (Code::CallIndirect, _) => {
-                    self.put(self.resolve(Code::CallIndirect, inst));
+                (code @ (Code::CallIndirect | Code::JumpIndirect), _) => {
+                    self.before_call(inst);
+                    if inst.condition == IS_UNTRACKED {
+                        self.assembler.verbatim(UNTRACKED);
+                    }
+                    self.put(self.resolve(code, inst));
                     self.after_call(inst);
                 }
                 (Code::JumpIf, Reference::Block(target)) => self.jump(Some(Condition(inst.condition)), target),
@@ -271,6 +298,6 @@ impl Emitter<'_, '_> {
             ..Memory::default()
         }));
         pad(self.assembler, "\t.byte\t0x66, 0x66, 0x48\n", &[0x66, 0x66, 0x48]);
-        self.transfer(Code::Call, self.assembler.symbols.external(Symbol::new("__tls_get_addr")));
+        self.transfer_by_distance(Code::Call, self.assembler.symbols.external(Symbol::new("__tls_get_addr")));
     }
 }

@@ -160,6 +160,11 @@ fn hole_for(inst: &Instruction, memory: &Memory, symbol: SymbolRef, back: u32) -
         Modifier::Direct | Modifier::ThreadSegment => elf::R_X86_64_PC32,
         // The linker can turn this load into a `lea`.
         Modifier::Got if inst.row.opcode == Code::Load.row().opcode && inst.size == 8 => elf::R_X86_64_REX_GOTPCRELX,
+        Modifier::Got
+            if [Code::CallIndirect, Code::JumpIndirect].iter().any(|code| std::ptr::eq(inst.row, code.row())) =>
+        {
+            elf::R_X86_64_GOTPCRELX
+        }
         Modifier::Got => elf::R_X86_64_GOTPCREL,
         Modifier::GotThreadOffset => elf::R_X86_64_GOTTPOFF,
         Modifier::ThreadOffset => elf::R_X86_64_TPOFF32,

@@ -1,28 +1,35 @@
 //! The stack frame, with its prologue and epilogues.
 //!
 //! From the top: stack arguments, return address, frame pointer, saved registers, slots, dynamic `alloca`s, and the
-//! stack arguments of calls. Slots are reached from the frame pointer if there is one.
+//! stack arguments of calls. Slots are reached from the frame pointer if there is one. In a frame that is aligned by
+//! force, the frame pointer's distance from them varies, so they are reached from the stack pointer or a copy of it.
 //!
 //! In `tailcc`, whose callees pop their arguments, a tail call may pass more bytes than the function received. Its
 //! prologue then moves the return address down, as if the caller had passed that many more.
 
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
-use irkit_codegen::machine::{Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, Slot, Units};
-use irkit_codegen::{Result, unsupported};
-use irkit_ir::{Align, AttrKind, CallingConv};
+use irkit_codegen::machine::{
+    Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, Slot, SymbolRef, Units,
+};
+use irkit_codegen::settings::number_attribute;
+use irkit_codegen::{Marks, Result, unsupported};
+use irkit_ir::{Align, AttrKind, CallingConv, Symbol};
 
-use crate::RETURN_ADDRESS;
 use crate::abi::{STACK_ALIGN, save_area_offset};
 use crate::emit::Emitter;
+use crate::features::Features;
 use crate::instruction::{Instruction, Memory};
 use crate::registers::*;
 use crate::rows::Code;
 use crate::table::Condition;
+use crate::{RETURN_ADDRESS, X86Isa};
 
 /// A function that calls nothing may use this much below the stack pointer.
 const RED_ZONE: i32 = 128;
-const PAGE: i32 = 4096;
+const PAGE: u64 = 4096;
+/// In a dynamic frame that is aligned by force: the stack pointer as the prologue left it.
+pub const BASE: PReg = R12;
 
 pub struct Layout {
     pushed: Units,
@@ -35,20 +42,55 @@ pub struct Layout {
     /// How far the prologue moves the return address down.
     tail_call_room: i32,
     realigns: Option<Align>,
-    probes: bool,
+    /// The size of the guard below the stack, if no step may jump over it.
+    probe_size: Option<i32>,
+    /// What the slots are reached from, if not from the frame pointer although there is one.
+    base: Option<PReg>,
+}
+
+/// Refuses the frames that cannot keep what their function promises.
+fn check_conventions(isa: &X86Isa, function: &MachineFunction, assembler: &Assembler) -> Result<()> {
+    let (frame, convention) = (&function.frame, assembler.symbols.module.function(assembler.function).convention);
+    if frame.has_frame_pointer && convention == CallingConv::GHC {
+        unsupported!("a frame pointer in a function of GHC's convention");
+    }
+    let saves_all = assembler.symbols.reach(SymbolRef::Global(assembler.function)).marks.contains(Marks::SAVES_ALL);
+    let loses_vectors = function.clobber_sets.iter().any(|clobbers| clobbers & XMM_UNITS != 0);
+    if (saves_all || convention == CallingConv::PRESERVE_ALL)
+        && isa.features.contains(Features::AVX)
+        && (loses_vectors || !function.statements.is_empty())
+    {
+        unsupported!("a function that must keep the whole AVX registers over a call");
+    }
+    if frame.reserved != 0
+        && (function.assembly_names(BASE) || function.clobber_sets.iter().any(|clobbers| clobbers & BASE.bit() != 0))
+    {
+        unsupported!("a use of r12 beside a dynamic alloca in a frame that is realigned");
+    }
+    let loses_frame_pointer = |inst: &MachineInst| function.clobbers(inst) & RBP.bit() != 0;
+    if frame.has_frame_pointer
+        && function.clobber_sets.iter().any(|clobbers| clobbers & RBP.bit() != 0)
+        && function.insts.iter().any(|inst| {
+            loses_frame_pointer(inst) && (frame.outgoing_size > 0 || inst.effects.contains(Effects::INVOKE))
+        })
+    {
+        unsupported!("a call that destroys the frame pointer and may unwind or pass arguments on the stack");
+    }
+    Ok(())
 }
 
 impl Layout {
-    pub fn new(function: &mut MachineFunction, assembler: &Assembler) -> Result<Layout> {
-        let declared = assembler.symbols.module.function(assembler.function);
-        let (attrs, saved, frame) = (declared.attrs.function(), function.saved_units(), &mut function.frame);
-        if frame.has_frame_pointer && declared.convention == CallingConv::GHC {
-            unsupported!("a frame pointer in a function of GHC's convention");
-        }
+    pub fn new(isa: &X86Isa, function: &mut MachineFunction, assembler: &Assembler) -> Result<Layout> {
+        check_conventions(isa, function, assembler)?;
+        let (attrs, mut saved, frame) = (assembler.attrs(), function.saved_units(), &mut function.frame);
+        let probe_size = number_attribute(attrs, "stack-probe-size").unwrap_or(PAGE).clamp(16, 1 << 30) as i32 & -16;
+        // A probe needs `r11`, which some conventions preserve.
+        saved |= (frame.reserved | if isa.probes_stack { R11.bit() } else { 0 }) & frame.preserved;
         let realigns = Some(frame.outgoing_align).filter(|&align| align > STACK_ALIGN);
         if realigns.is_some() && frame.is_dynamic {
             unsupported!("an over-aligned argument beside a dynamic alloca");
         }
+        let realigns = realigns.max(isa.facts.forced_align);
         if frame.handlers_reset_stack && (realigns.is_some() || frame.is_dynamic) {
             unsupported!("an invoke in a convention with guaranteed tail calls, in a frame whose size varies");
         }
@@ -56,7 +98,9 @@ impl Layout {
         let saved_vectors =
             PReg::each(saved & XMM_UNITS).map(|register| (register, frame.add_slot(16, STACK_ALIGN))).collect();
         let (pushed_size, outgoing) = (8 * u64::from(pushed.count_ones()), STACK_ALIGN.round_up(frame.outgoing_size));
+        let base = isa.facts.forced_align.map(|_| if frame.is_dynamic { BASE } else { RSP });
         let size = match frame.has_frame_pointer {
+            true if base.is_some() => frame.lay_out(0, true).map(|end| STACK_ALIGN.round_up(end) + outgoing),
             true => frame.lay_out(pushed_size, true).map(|end| STACK_ALIGN.round_up(end) + outgoing - pushed_size),
             false => {
                 frame.lay_out(outgoing, false).map(|end| STACK_ALIGN.round_up(end + pushed_size + 8) - pushed_size - 8)
@@ -67,8 +111,9 @@ impl Layout {
             unsupported!("a frame of more than {} bytes", Frame::MAX_SIZE)
         };
         let is_leaf = !frame.has_calls && !frame.is_dynamic;
-        let needs_no_room = is_leaf && (frame.slot_count() == 0 || size <= RED_ZONE && !attrs.has(AttrKind::NoRedZone));
-        let probes = attrs.string("probe-stack").is_some();
+        let needs_no_room = is_leaf
+            && (frame.slot_count() == 0 || size <= RED_ZONE && base.is_none() && !attrs.has(AttrKind::NoRedZone));
+
         Ok(Layout {
             pushed,
             saved_vectors,
@@ -77,7 +122,8 @@ impl Layout {
             outgoing: outgoing as i32,
             tail_call_room: frame.tail_call_room as i32,
             realigns,
-            probes,
+            probe_size: isa.probes_stack.then_some(probe_size),
+            base,
         })
     }
 
@@ -95,6 +141,9 @@ impl Emitter<'_, '_> {
     pub fn in_frame(&self, reference: Reference) -> Memory {
         let (frame, layout) = (&self.function.frame, &self.layout);
         match (reference, frame.has_frame_pointer) {
+            (Reference::Slot(slot), _) if let Some(base) = layout.base => {
+                Memory::at(base, layout.size - frame.slot_distance(slot) as i32)
+            }
             (Reference::Slot(slot), true) => Memory::at(RBP, -(frame.slot_distance(slot) as i32)),
             (Reference::Slot(slot), false) => {
                 Memory::at(RSP, frame.slot_distance(slot) as i32 + layout.reserved - layout.size)
@@ -140,24 +189,12 @@ impl Emitter<'_, '_> {
             self.note_depth(depth);
             self.assembler.unwind(UnwindEvent::Saved { register: dwarf_number(register), offset: -depth });
         }
-        let mut rest = self.layout.reserved;
-        if self.layout.probes && rest >= PAGE {
-            self.put(Instruction::new(Code::Lea, 8).reg(R11).rm(Memory::at(RSP, -rest)));
-            let tracks = |register| {
-                (!frame.has_frame_pointer)
-                    .then(|| UnwindEvent::Cfa { register: dwarf_number(register), offset: depth + rest })
-            };
-            tracks(R11).inspect(|&event| self.assembler.unwind(event));
-            self.probe_down_to(R11);
-            tracks(RSP).inspect(|&event| self.assembler.unwind(event));
-            rest = 0;
-        }
-        if rest > 0 {
-            self.put(adjust_stack(Code::SubNumber, rest));
-            self.note_depth(depth + rest);
-        }
+        self.allocate(depth);
         if let Some(align) = self.layout.realigns {
             self.put(Instruction::new(Code::AndNumber, 8).rm(RSP).immediate(-(align.bytes() as i64)));
+        }
+        if self.layout.base == Some(BASE) {
+            self.put(Instruction::new(Code::Load, 8).reg(BASE).rm(RSP));
         }
         for (register, slot) in self.layout.saved_vectors.clone() {
             self.spill(VECTOR, register, self.in_frame(Reference::Slot(slot)));
@@ -171,12 +208,49 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Makes room below the pushed registers, which end `depth` bytes below the caller's stack pointer.
+    fn allocate(&mut self, depth: i32) {
+        let (size, has_frame_pointer) = (self.layout.reserved, self.function.frame.has_frame_pointer);
+        if size == 0 {
+            return;
+        }
+        let routine =
+            self.layout.probe_size.filter(|&step| size >= step).and(self.assembler.attrs().string("probe-stack"));
+        match routine {
+            None => {
+                self.put(adjust_stack(Code::SubNumber, size));
+                self.note_depth(depth + size);
+            }
+            // Rust's routine did the same, and its libraries no longer have it.
+            Some(b"inline-asm" | b"__rust_probestack") => {
+                self.put(Instruction::new(Code::Lea, 8).reg(R11).rm(Memory::at(RSP, -size)));
+                let tracks = |register| {
+                    (!has_frame_pointer)
+                        .then(|| UnwindEvent::Cfa { register: dwarf_number(register), offset: depth + size })
+                };
+                tracks(R11).inspect(|&event| self.assembler.unwind(event));
+                self.probe_down_to(R11);
+                tracks(RSP).inspect(|&event| self.assembler.unwind(event));
+            }
+            // It takes the size in `rax`, which may hold an argument.
+            Some(routine) => {
+                self.put(Instruction::new(Code::Push, 0).reg(RAX));
+                self.note_depth(depth + 8);
+                self.put(Instruction::new(Code::Number, 4).reg(RAX).immediate((size - 8).into()));
+                self.transfer(Code::Call, self.assembler.symbols.external(Symbol::new(routine)));
+                self.put(adjust_stack(Code::SubNumber, size - 8));
+                self.note_depth(depth + size);
+                self.reload(GENERAL, RAX, Memory::at(RSP, size - 8));
+            }
+        }
+    }
+
     /// Moves the stack pointer down to an address, touching each page so that none of a guard is skipped.
     pub fn probe_down_to(&mut self, end: PReg) {
         let again = self.new_label();
         self.assembler.bind(again);
         self.put(Instruction::new(Code::OrNumber, 8).rm(Memory::at(RSP, 0)).immediate(0));
-        self.put(adjust_stack(Code::SubNumber, PAGE));
+        self.put(adjust_stack(Code::SubNumber, self.layout.probe_size.expect("the function probes")));
         self.put(Instruction::new(Code::Compare, 8).reg(RSP).rm(end));
         self.jump(Some(Condition::ABOVE), again);
         self.put(Instruction::new(Code::SetStack, 8).rm(end));
@@ -221,11 +295,19 @@ impl Emitter<'_, '_> {
     /// above that place it belongs: past the arguments that are popped, or right below those of the next callee.
     pub fn depart(&mut self, inst: &MachineInst, room: i32) {
         let rise = inst.immediate as i32 + room;
-        if rise > 0 && inst.opcode == Opcode::Target(Code::Return as u16) && i16::try_from(rise).is_ok() {
+        let returns = inst.opcode == Opcode::Target(Code::Return as u16);
+        let has_thunk = returns && self.assembler.attrs().has(AttrKind::FnRetThunkExtern);
+        if returns {
+            self.clear_registers(inst);
+        }
+        if rise > 0 && returns && !has_thunk && i16::try_from(rise).is_ok() {
             return self.put(Instruction::new(Code::ReturnPopping, 0).immediate(rise.into()));
         }
         if rise > 0 {
             self.assembler.unwind(UnwindEvent::RememberState);
+            // The rules for the registers count from the frame's address, which is about to move.
+            let saved = self.layout.pushed | if self.function.frame.has_frame_pointer { RBP.bit() } else { 0 };
+            PReg::each(saved).for_each(|register| self.assembler.unwind(UnwindEvent::Restored(dwarf_number(register))));
             // The address is formed after the pop.
             self.put(Instruction::new(Code::PopTo, 0).rm(Memory::at(RSP, rise - 8)));
             self.assembler.unwind(UnwindEvent::CfaOffset(rise));
@@ -233,16 +315,40 @@ impl Emitter<'_, '_> {
             self.put(adjust_stack(Code::AddNumber, rise - 8));
             self.assembler.unwind(UnwindEvent::CfaOffset(8));
         }
-        self.machine_inst(inst, &[]);
+        match has_thunk {
+            true => self.transfer(Code::TailJump, self.assembler.symbols.external(Symbol::new("__x86_return_thunk"))),
+            false => self.machine_inst(inst, &[]),
+        }
         if rise > 0 {
             self.assembler.unwind(UnwindEvent::RestoreState);
         }
     }
 
-    /// Takes back the bytes that a callee has popped.
+    fn loses_frame_pointer(&self, call: &MachineInst) -> bool {
+        self.function.frame.has_frame_pointer && self.function.clobbers(call) & RBP.bit() != 0
+    }
+
+    /// Keeps the frame pointer over a call that saves nothing, in two words for the stack's alignment.
+    pub fn before_call(&mut self, inst: &MachineInst) {
+        if self.loses_frame_pointer(inst) {
+            (0..2).for_each(|_| self.put(Instruction::new(Code::Push, 0).reg(RBP)));
+        }
+    }
+
     pub fn after_call(&mut self, inst: &MachineInst) {
-        if inst.immediate != 0 && !inst.effects.contains(Effects::RETURNS) {
+        if inst.effects.contains(Effects::ENDS_BLOCK) {
+            return;
+        }
+        // A second return is an indirect jump.
+        if self.function.frame.returns_twice {
+            self.mark_branch_target();
+        }
+        // Takes back the bytes that the callee has popped.
+        if inst.immediate != 0 {
             self.put(adjust_stack(Code::SubNumber, inst.immediate as i32));
+        }
+        if self.loses_frame_pointer(inst) {
+            (0..2).for_each(|_| self.put(Instruction::new(Code::Pop, 0).reg(RBP)));
         }
     }
 

@@ -2,7 +2,8 @@
 
 use irkit_codegen::inline_asm::Syntax;
 use irkit_codegen::machine::RegClass;
-use irkit_codegen::{Isa, MachineFacts};
+use irkit_codegen::settings::Guard;
+use irkit_codegen::{Isa, MachineFacts, Snippet};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Align, BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
 
@@ -109,8 +110,8 @@ impl Isa for X86Isa {
             | Frameaddress
             | Returnaddress
             | Addressofreturnaddress
-            | Stackguard
             | ThreadPointer => true,
+            Stackguard => matches!(self.guard, Guard::Thread(_)),
             _ => false,
         }
     }
@@ -127,6 +128,14 @@ impl Isa for X86Isa {
         matches!(op, Op::Binary(_)) || matches!(op, Op::ICmp(predicate) if !predicate.is_equality())
     }
 
+    fn loads_vectors_atomically(&self) -> bool {
+        self.features.contains(Features::AVX) && !self.features.contains(Features::NO_IMPLICIT_FLOAT)
+    }
+
+    fn snippet(&self, snippet: Snippet) -> Option<(String, String)> {
+        self.snippet_text(snippet)
+    }
+
     fn syntax(&self) -> Option<&dyn Syntax> {
         Some(&X86Syntax)
     }
@@ -137,7 +146,7 @@ impl Isa for X86Isa {
 
     /// Probing the stack takes a register, which is free only at the entry.
     fn can_shrink_wrap(&self) -> bool {
-        !self.probes_stack
+        !self.probes_stack && self.facts.forced_align.is_none()
     }
 
     fn selects_shuffle(&self, _: Type, lanes: &[Option<u32>]) -> bool {

@@ -9,49 +9,50 @@ mod encode;
 mod features;
 mod flags;
 mod frame;
+mod hardening;
 mod instruction;
 mod legal;
 mod print;
 mod registers;
 mod rows;
 mod select;
+mod snippets;
 mod table;
 #[cfg(test)]
 mod tests;
 
 use features::Features;
-use irkit_codegen::assembler::Assembler;
+use irkit_codegen::assembler::{Assembler, Verbatim};
 use irkit_codegen::compare_elimination::FlagFacts;
-use irkit_codegen::emit::object::{Architecture, elf};
-use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
+use irkit_codegen::emit::object::elf;
+use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
-use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target, unsupported};
+use irkit_codegen::platform::Machine;
+use irkit_codegen::settings::{Guard, Settings};
+use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target};
 use irkit_ir::{Align, AttrKind, AttrSet, Type};
-use registers::{RAX, RDX, RSP, dwarf_number};
+use registers::{R11, RAX, RDX, RSP, dwarf_number};
 use rows::{CODES, Code};
 
-/// The target for the options' triple, or `None` if that is for another architecture.
-pub fn target(options: &Options) -> Result<Option<Box<dyn Target>>> {
-    let triple = &options.triple;
-    if !matches!(triple.architecture(), "x86_64" | "amd64" | "x86_64h") {
-        return Ok(None);
-    }
-    if triple.is_darwin() || triple.is_windows() || triple.has("gnux32") || triple.has("muslx32") {
-        unsupported!("the triple '{}': for x86-64 there is only ELF with 64-bit pointers", triple.0);
-    }
-    Ok(Some(Box::new(X86 { options: options.clone() })))
+pub fn target(options: &Options) -> Result<Box<dyn Target>> {
+    Ok(Box::new(X86 { guarantees_tail_calls: options.guarantees_tail_calls }))
 }
 
 struct X86 {
-    options: Options,
+    guarantees_tail_calls: bool,
 }
 
 struct X86Isa {
     features: Features,
     facts: MachineFacts,
     probes_stack: bool,
+    guarantees_tail_calls: bool,
+    guard: Guard,
+    marks_branch_targets: bool,
+    suits_shadow_stack: bool,
 }
 
+const NOP: Verbatim = Verbatim { text: "\tnop\n", bytes: &[0x90] };
 const RETURN_ADDRESS: u16 = 16;
 const AT_ENTRY: &[UnwindEvent] = &[
     UnwindEvent::Cfa { register: dwarf_number(RSP), offset: 8 },
@@ -69,20 +70,27 @@ fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
 }
 
 impl Target for X86 {
-    fn reaches_far_data(&self) -> bool {
-        true
-    }
-
     fn data_layout(&self) -> &'static str {
         "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
     }
 
     fn platform(&self) -> Platform {
         Platform {
-            architecture: Architecture::X86_64,
+            architecture: irkit_codegen::emit::object::Architecture::X86_64,
             big_endian: false,
             pointer_size: 8,
-            elf_flags: 0,
+            elf: ElfFacts {
+                machine: elf::EM_X86_64,
+                flags: 0,
+                has_addends: true,
+                frames_type: elf::SHT_X86_64_UNWIND,
+                names_table_entry: |kind| {
+                    matches!(kind, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX)
+                },
+                stub_distance: (elf::R_X86_64_PLT32, "@PLT"),
+                thread_offset: (elf::R_X86_64_DTPOFF64, "@DTPOFF"),
+                has_far_data: true,
+            },
             data_relocation,
             code_padding: 0xcc,
             type_sigil: '@',
@@ -99,25 +107,50 @@ impl Target for X86 {
         (Align::ONE, Align::covering(16))
     }
 
-    fn isa(&self, attrs: AttrSet) -> Result<Box<dyn Isa>> {
-        if attrs.string("stackrealign").is_some() || attrs.int(AttrKind::AlignStack).is_some_and(|bytes| bytes > 16) {
-            unsupported!("realigning the stack");
-        }
-        if attrs.string("split-stack").is_some() {
-            unsupported!("split stacks");
-        }
-        let features = Features::of(&self.options, attrs);
+    fn nop(&self) -> Verbatim {
+        NOP
+    }
+
+    fn properties(&self, settings: &Settings) -> Vec<(u32, u32)> {
+        let bits = u32::from(settings.marks_branch_targets) * elf::GNU_PROPERTY_X86_FEATURE_1_IBT
+            + u32::from(settings.suits_shadow_stack) * elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+        (bits != 0).then_some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, bits)).into_iter().collect()
+    }
+
+    fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Isa>> {
+        let wishes = [
+            attrs.int(AttrKind::AlignStack).and_then(Align::new),
+            attrs.string("stackrealign").map(|_| abi::STACK_ALIGN),
+            settings.stack_align.filter(|&align| align != abi::STACK_ALIGN),
+        ];
+        let forced_align = wishes
+            .into_iter()
+            .flatten()
+            .max()
+            .filter(|_| !attrs.has(AttrKind::Naked))
+            .map(|align| align.max(abi::STACK_ALIGN));
+        let features = Features::of(machine, attrs);
         let copies_vectors = features.contains(Features::SSE2) && !features.contains(Features::NO_IMPLICIT_FLOAT);
         let facts = MachineFacts {
             word: Type::I64,
             stack_align: abi::STACK_ALIGN,
+            forced_align,
             registers: registers::FILE,
             max_index_shift: 3,
             copy_unit: if copies_vectors { Type::vector(Type::I64, 2) } else { Type::I64 },
             va_list_size: 24,
             exception_registers: [RAX, RDX],
+            tail_call_scratch: R11.bit(),
         };
-        Ok(Box::new(X86Isa { features, facts, probes_stack: attrs.string("probe-stack").is_some() }))
+        Ok(Box::new(X86Isa {
+            features,
+            facts,
+            probes_stack: attrs.string("probe-stack").is_some(),
+            guarantees_tail_calls: self.guarantees_tail_calls,
+            guard: settings.guard,
+            marks_branch_targets: settings.marks_branch_targets,
+            suits_shadow_stack: settings.suits_shadow_stack,
+        }))
     }
 }
 
@@ -141,6 +174,6 @@ impl Encoding for X86Isa {
     }
 
     fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
-        emit::function(function, assembler)
+        emit::function(self, function, assembler)
     }
 }

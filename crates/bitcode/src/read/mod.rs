@@ -250,11 +250,10 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// The `!dbg` of a function whose body has been read alone. It is in that body, and cannot be added to a module
-    /// that threads share.
-    pub fn subprogram(&self, id: GlobalId) -> Option<irkit_ir::NodeId> {
-        let found = self.found.lock().expect("no reader has panicked").remove(&id)?;
-        found.attachments.iter().find(|attachment| attachment.kind.is("dbg")).map(|attachment| attachment.node)
+    /// The attachments of a function whose body has been read alone. They are in that body, and cannot be added to a
+    /// module that threads share.
+    pub fn function_attachments(&self, id: GlobalId) -> Vec<irkit_ir::Attachment> {
+        self.found.lock().expect("no reader has panicked").remove(&id).map_or(Vec::new(), |found| found.attachments)
     }
 
     fn decode_body(&self, module: &Module, id: GlobalId, scratch: &mut Scratch<'a>, body: &mut Body) -> Result<()> {

@@ -51,7 +51,7 @@ struct Allocator<'a> {
 }
 
 pub(crate) fn allocate(function: &mut MachineFunction, registers: &RegisterFile, scratch: &mut Scratch) {
-    let reserved = super::reserved_units(function, registers);
+    let reserved = function.frame.unallocatable(registers);
     function.spill_slots.reset(function.classes.len(), None);
     scratch.out.clear();
     scratch.free_slots.clear();

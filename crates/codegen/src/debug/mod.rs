@@ -105,6 +105,7 @@ impl<'a> DebugInfo<'a> {
             output.preamble += &entries.lines.directives;
             entries.sections.add_unit(entries.tree, &entries.lines.program).map_err(refuse)?;
         }
-        irkit_emit::dwarf::add_sections(output, sections.finish().map_err(refuse)?, self.is_text).map_err(Unsupported)
+        irkit_emit::dwarf::add_sections(output, sections.finish().map_err(refuse)?, self.is_text);
+        Ok(())
     }
 }

@@ -193,8 +193,8 @@ impl Expanded {
         let (statement, operands) = (&function.statements[inst.immediate as usize], function.operands(inst));
         let (symbols, within, mut named) = (assembler.symbols, assembler.function, Vec::new());
         let unique = format!("{}_{}", within.index(), inst.immediate);
-        let private = String::from_utf8_lossy(&symbols.private_name("")).into_owned();
-        let text = template::expand(statement, &unique, &private, syntax.comment(), |number, modifier| {
+        let private = symbols.private_prefix();
+        let text = template::expand(statement, &unique, private, syntax.comment(), |number, modifier| {
             let argument = match *statement.arguments.get(number)? {
                 Argument::Register(index, ty) => Argument::Register(operands[index].register(), ty),
                 Argument::Memory(index) => Argument::Memory(operands[index].register()),
@@ -209,7 +209,7 @@ impl Expanded {
             }
             syntax.spell(argument, modifier, statement.is_intel, &String::from_utf8_lossy(&name))
         })?;
-        Ok(Expanded { text, named, is_intel: statement.is_intel, stem: format!("{private}asm{unique}") })
+        Ok(Expanded { text, named, is_intel: statement.is_intel, stem: format!("{}asm{unique}", symbols.label_prefix) })
     }
 
     /// Its labels are numbered from `next_label`.

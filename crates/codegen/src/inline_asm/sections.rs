@@ -10,8 +10,8 @@ use crate::machine::SymbolRef;
 #[derive(Clone, Default)]
 pub(crate) struct SectionText {
     pub name: String,
-    /// The letters of its flags, if they are given.
-    pub flags: Option<String>,
+    /// What follows the name in the directive that first chose it: the letters of its flags, its type and so on.
+    pub details: Vec<String>,
     pub statements: Vec<String>,
     pub is_intel: bool,
     /// The symbols that were written into the text as operands.
@@ -42,11 +42,11 @@ fn is_switch(word: &str) -> bool {
 
 /// The first is the section that the statements start in. `stem` starts the names of the labels that are made.
 pub(crate) fn sections(mut statements: Vec<String>, is_intel: bool, stem: &str) -> Vec<SectionText> {
-    let section = |name: &str, flags| SectionText { name: name.into(), flags, is_intel, ..SectionText::default() };
+    let section = |name: &str, details| SectionText { name: name.into(), details, is_intel, ..SectionText::default() };
     if statements.iter().map(|statement| split_word(statement).0).any(|word| is_switch(word) && word != ".text") {
         name_numbered_labels(&mut statements, stem);
     }
-    let mut all = vec![section(".text", None)];
+    let mut all = vec![section(".text", Vec::new())];
     let (mut current, mut previous, mut stack, mut dialect) = (0, 0, Vec::new(), None);
     for statement in statements {
         let (word, rest) = split_word(&statement);
@@ -62,8 +62,16 @@ pub(crate) fn sections(mut statements: Vec<String>, is_intel: bool, stem: &str) 
                 let mut fields = rest.split(',').map(|field| field.trim().trim_matches('"'));
                 let name = if word.ends_with("section") { fields.next().unwrap_or_default() } else { word };
                 stack.extend((word == ".pushsection").then_some((current, previous)));
-                let known = all.iter().position(|section| section.name == name).unwrap_or_else(|| {
-                    all.push(section(name, fields.next().filter(|_| word != name).map(str::to_owned)));
+                let details: Vec<String> = fields.filter(|_| !rest.is_empty()).map(str::to_owned).collect();
+                // One name stands for several sections if they are in different groups or linked differently.
+                let is_it =
+                    |known: &SectionText| known.name == name && known.details.iter().skip(2).eq(details.iter().skip(2));
+                let known = all
+                    .iter()
+                    .position(is_it)
+                    .or_else(|| all.iter().position(|known| known.name == name && details.is_empty()));
+                let known = known.unwrap_or_else(|| {
+                    all.push(section(name, details));
                     all.len() - 1
                 });
                 (previous, current) = (current, known);

@@ -23,6 +23,7 @@ pub enum Declaration {
     Protected,
     Function,
     Object,
+    Size(u64),
 }
 
 fn is_numbered(name: &str) -> bool {
@@ -306,14 +307,30 @@ impl<'a, 'b> Source<'a, 'b> {
                 self.assembler.align(u8::try_from(log2).ok().filter(|&log2| log2 <= 16)?, self.syntax.padding());
             }
             ".intel_syntax" | ".att_syntax" => self.is_intel = word == ".intel_syntax",
+            ".size" => return self.size(rest),
             // These only inform other tools.
-            ".size" | ".file" | ".ident" | ".extern" | ".local" | ".cfi_sections" => {}
+            ".file" | ".ident" | ".extern" | ".local" | ".cfi_sections" => {}
             ".thumb_func" => {}
             _ if let Some(name) = word.strip_prefix(".cfi_") => {
                 let event = self.frame.event(name, rest, self.syntax)?;
                 self.assembler.unwind(event);
             }
             _ => return self.syntax.assemble(statement, self),
+        }
+        Some(())
+    }
+
+    /// Follows `.size NAME, VALUE`, where the value is a number or the distance between two labels.
+    fn size(&mut self, operands: &str) -> Option<()> {
+        let (name, value) = operands.split_once(',')?;
+        let (symbol, (sum, minus)) = (self.outer_symbol(name.trim()), Sum::parse_difference(value)?);
+        match (sum.symbol, minus) {
+            (None, None) => self.assembler.declare(symbol, Declaration::Size(sum.offset.try_into().ok()?)),
+            (Some(end), Some(start)) => {
+                let ends = [self.label(start)?, self.label(end)?];
+                self.assembler.declare_size(symbol, ends, sum.offset);
+            }
+            _ => return None,
         }
         Some(())
     }

@@ -5,7 +5,7 @@ use irkit_ir::{AttrList, CallSiteData, Constant, InlineAsm, Op, Type, Value};
 use super::forms::lane_count;
 use super::{Legalizer, Outcome, Site, Values};
 use crate::inline_asm::TargetIntrinsic;
-use crate::{Result, unsupported};
+use crate::{Result, Snippet, unsupported};
 
 impl Legalizer<'_> {
     pub(super) fn assembly(&self, site: &Site) -> Result<Outcome> {
@@ -26,6 +26,20 @@ impl Legalizer<'_> {
             self.keep_tuple(site.inst);
         }
         Ok(Outcome::Kept)
+    }
+
+    pub(super) fn snippet(&self, snippet: Snippet, result: Type, arguments: &[Value]) -> Option<Value> {
+        let (text, constraints) = self.isa.snippet(snippet)?;
+        let (text, constraints) = (text.into_bytes().into(), constraints.into_bytes().into());
+        let assembly = InlineAsm {
+            text,
+            constraints,
+            side_effects: true,
+            align_stack: false,
+            intel_dialect: false,
+            can_unwind: false,
+        };
+        Some(self.call_assembly(assembly, result, arguments))
     }
 
     pub(super) fn call_assembly(&self, assembly: InlineAsm, result: Type, arguments: &[Value]) -> Value {

@@ -55,6 +55,12 @@ impl Legalizer<'_> {
             _ if !has(exchange) => {
                 self.call_libatomic(site, address, ty, is_aligned && size <= u64::from(self.word_bits) / 4)
             }
+            // A `cmpxchg` would write, which read-only memory does not allow.
+            Op::Load(_) if self.isa.loads_vectors_atomically() => {
+                let vector = self.emit(site.op, Type::vector(self.word, 2), &[address]);
+                self.settle(vector.as_inst().expect("a load is an instruction"));
+                self.reinterpret(vector, ty)
+            }
             Op::Load(_) if self.isa.selects_pair(site.op) => self.assemble(ty, &self.pair_from(site.op, &[address])),
             Op::Load(_) => self.member(self.emit(exchange, pair, &[address, self.int(ty, 0), self.int(ty, 0)]), 0),
             Op::Store(_) => self.emit(Op::AtomicRmw(RmwOp::Xchg, access), ty, &[address, operands[0]]),

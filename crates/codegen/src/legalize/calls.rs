@@ -1,6 +1,6 @@
 //! Arguments, calls and returns: each value becomes the pieces that its convention passes.
 
-use irkit_ir::{AttrKind, AttrSet, CallSite, Constant, Op, Position, TailKind, Type, Value};
+use irkit_ir::{AttrKind, AttrSet, CallSite, CastOp, Constant, Op, Position, TailKind, Type, Value};
 
 use super::build::width;
 use super::forms::lane_count;
@@ -86,7 +86,7 @@ impl Legalizer<'_> {
             }
             Passing::Widened(wide) => return self.describe_member(wide, whole, first, pieces),
             Passing::Direct => (ty, 1),
-            Passing::Indirect => (Type::PTR, 1),
+            Passing::Indirect(_) => (Type::PTR, 1),
             Passing::Bits { ty, count } | Passing::Vectors { ty, count } => (ty, count),
         };
         for index in 0..count {
@@ -103,7 +103,7 @@ impl Legalizer<'_> {
                 location,
             });
         }
-        Ok(passing != Passing::Indirect)
+        Ok(!matches!(passing, Passing::Indirect(_)))
     }
 
     fn describe(&self, whole: &Whole, pieces: &mut Vec<Piece>) -> Result<bool> {
@@ -147,7 +147,8 @@ impl Legalizer<'_> {
         match self.passing(ty, whole)? {
             Passing::Direct => pieces.push(value),
             Passing::Widened(wide) => self.cut(self.convert_lanes(value, wide), whole, pieces)?,
-            Passing::Indirect => pieces.push(self.spill(value)),
+            Passing::Indirect(stored) if stored == ty => pieces.push(self.spill(value)),
+Passing::Indirect(stored) => pieces.push(self.spill(self.resize(value, stored, whole.is_signed()))),
             Passing::Lanes => self.lanes(value).into_iter().try_for_each(|lane| self.cut(lane, whole, pieces))?,
             Passing::Bits { ty: piece, count } => {
                 let (bits, piece_bits) = (
@@ -179,16 +180,17 @@ impl Legalizer<'_> {
         Ok(())
     }
 
-    /// Extends or truncates lanes of integers, and takes the bits of other lanes.
-    fn convert_lanes(&self, vector: Value, ty: Type) -> Value {
-        if ty.scalar().is_int() && self.type_of(vector).scalar().is_int() {
-            self.resize(vector, ty, true)
-        } else {
-            self.reinterpret(vector, ty)
-        }
+    /// Extends or truncates lanes of one kind, and takes the bits of other lanes.
+fn convert_lanes(&self, vector: Value, ty: Type) -> Value {
+    match (self.type_of(vector).scalar(), ty.scalar()) {
+        (from, to) if from.is_int() && to.is_int() => self.resize(vector, ty, true),
+        (Type::HALF, Type::FLOAT) => self.cast(CastOp::FPExt, vector, ty),
+        (Type::FLOAT, Type::HALF) => self.cast(CastOp::FPTrunc, vector, ty),
+        _ => self.reinterpret(vector, ty),
     }
+}
 
-    /// The reverse of [`cut`](Self::cut).
+/// The reverse of [`cut`](Self::cut).
     fn join(&self, ty: Type, whole: &Whole, pieces: &mut impl Iterator<Item = Value>) -> Result<Value> {
         let passing = if ty.is_aggregate() { Passing::Lanes } else { self.passing(ty, whole)? };
         if passing == Passing::Lanes {
@@ -202,7 +204,7 @@ impl Legalizer<'_> {
         let mut next = || pieces.next().expect("there is a value for each piece");
         Ok(match passing {
             Passing::Direct | Passing::Lanes | Passing::Widened(_) => next(),
-            Passing::Indirect => self.load(ty, next(), irkit_ir::Align::ONE),
+            Passing::Indirect(stored) => self.convert_lanes(self.load(stored, next(), irkit_ir::Align::ONE), ty),
             Passing::Bits { ty: piece, count } => {
                 let container = self.container(piece, count);
                 let mut fields: Values = (0..count).map(|_| self.bits_of(next())).collect();
@@ -354,6 +356,8 @@ impl Legalizer<'_> {
             _ => Type::tuple(&types),
         };
         let tail = if uses_frame && !must_leave { TailKind::None } else { call_site.tail };
+        let is_returned =
+            tail == TailKind::Tail && self.is_returned(site, result.attrs) && site.ty == self.own_result().ty;
         let new_site = call_site.edited(|data| (data.bundles, data.tail) = (Box::default(), tail));
         let call = match site.operands[..] {
             // What puts the result together needs a block of its own on the way to the normal successor.
@@ -370,6 +374,7 @@ impl Legalizer<'_> {
             _ => self.build(|builder| builder.inst(Op::Call(new_site), ty, &operands)),
         };
         self.out.borrow_mut().calls.insert(call, signature);
+        self.out.borrow_mut().returned_calls.extend(is_returned.then_some(call));
         self.settle(call);
         let pieces = if types.len() > 1 { self.keep_tuple(call) } else { Values::from_slice(&[call.into()]) };
         Ok(match result_address {

@@ -60,6 +60,12 @@ impl Legalizer<'_> {
         })
     }
 
+    /// Whether a volatile access of two words is one instruction, as a device's register may need.
+    fn is_one_access(&self, op: Op, ty: Type) -> bool {
+        let is_aligned = |access: Access| access.volatile && access.align.bytes() >= u64::from(self.word_bits / 8);
+        op.access().is_some_and(is_aligned) && width(ty) == 2 * self.word_bits && self.isa.selects_pair(op)
+    }
+
     pub(super) fn load_rule(&self, site: &Site, access: Access) -> Outcome {
         let ty = site.ty;
         let load = |ty, offset| {
@@ -74,6 +80,9 @@ impl Legalizer<'_> {
             _ if self.is_packed(ty) => self.reinterpret(load(self.bits_type(ty), 0), ty),
             Form::Legal => return Outcome::Kept,
             Form::Widened(_) => self.load_short(ty, site.operands[0], access),
+            Form::Words(_) if self.is_one_access(site.op, ty) => {
+                self.assemble(ty, &self.pair_from(site.op, &site.operands))
+            }
             Form::Words(word) => {
                 let mut words: Values = smallvec![self.int(word, 0); self.part_count(ty)];
                 for field in self.fields(ty, word) {
@@ -107,6 +116,10 @@ impl Legalizer<'_> {
             _ if self.is_packed(ty) => store(self.bits_of(value), 0),
             Form::Legal => return Outcome::Kept,
             Form::Widened(_) => store(self.bits_of_short(value), 0),
+            Form::Words(_) if self.is_one_access(site.op, ty) => {
+                let operands = [self.part(value, 0), site.operands[1], self.part(value, 1)];
+                self.settle(self.build(|builder| builder.inst(site.op, Type::VOID, &operands)));
+            }
             Form::Words(word) => self.fields(ty, word).for_each(|field| {
                 store(
                     self.resize(self.lshr_by(self.part(value, field.word), field.shift), field.ty, false),

@@ -19,8 +19,11 @@ mod conversions;
 mod division;
 mod floats;
 mod forms;
+mod guard;
+mod hooks;
 mod integers;
 mod intrinsics;
+mod lifetimes;
 mod masks;
 mod memory;
 mod sjlj;
@@ -60,12 +63,21 @@ pub(crate) struct Legalized {
     pub returns_twice: bool,
     /// The stack pointer moves, the frame's address is taken, or its slots must be in the order that a stack guard needs.
     pub needs_frame_pointer: bool,
-    /// The `alloca` of the stack guard, which must be the first slot.
-    pub guard_slot: Option<Inst>,
+    /// The `tail` calls whose pieces a `ret` returns, although other instructions stand between.
+    pub returned_calls: FxHashSet<Inst>,
+    /// For the static `alloca`s that do not simply get a slot.
+    pub slots: FxHashMap<Inst, SlotPlan>,
     /// The `alloca` of the context for exceptions by `longjmp`.
     pub exception_context: Option<Inst>,
     /// The types that landing pads and `eh.typeid.for` name. A type's selector is its position plus one.
     pub type_infos: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SlotPlan {
+    /// The `alloca`s of one group are never live together.
+    pub group: Option<u32>,
+    pub rank: crate::machine::Rank,
 }
 
 #[derive(Default)]
@@ -137,10 +149,16 @@ pub(crate) fn legalize(
     out.calls.clear();
     out.tuples.clear();
     out.type_infos.clear();
-    (out.guard_slot, out.exception_context) = (None, None);
+    out.returned_calls.clear();
+    out.slots.clear();
+    out.exception_context = None;
     (out.has_musttail, out.returns_twice, out.needs_frame_pointer) = (false, false, false);
     cfg.compute(body);
     let (module, facts, first_new_block) = (symbols.module, isa.facts(), body.block_bound());
+    let attrs = module.function(id).attrs.function();
+    if symbols.options.level > 0 && !attrs.has(AttrKind::OptNone) {
+        lifetimes::share_slots(module, body, cfg, &mut out.slots);
+    }
     let mut legalizer = Legalizer {
         symbols,
         module,
@@ -149,7 +167,7 @@ pub(crate) fn legalize(
         isa,
         facts,
         id,
-        attrs: module.function(id).attrs.function(),
+        attrs,
         word: facts.word,
         word_bits: facts.word.int_bits().expect("a word is an integer"),
         position: Cell::new(body.start_of(body.entry())),
@@ -161,8 +179,11 @@ pub(crate) fn legalize(
         has_plain_result: Cell::new(true),
     };
     legalizer.receive_arguments()?;
-    legalizer.register_context(cfg);
-    legalizer.protect_stack(cfg);
+    if !attrs.has(AttrKind::Naked) {
+        legalizer.call_hooks(cfg)?;
+        legalizer.register_context(cfg);
+        legalizer.protect_stack(cfg)?;
+    }
     legalizer.prepare_phis(cfg)?;
     for &original in cfg.reverse_postorder() {
         // The blocks that a rule adds follow the one that it split.

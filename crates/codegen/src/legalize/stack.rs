@@ -1,10 +1,6 @@
-//! `alloca`, temporaries, and the stack guard.
+//! `alloca`, temporaries, and the stack pointer.
 
-use irkit_ir::analysis::Cfg;
-use irkit_ir::{
-    Access, Align, Alloca, AttrKind, Block, Body, Inst, IntPredicate, Intrinsic, Op, Position, TailKind, Type,
-    TypeKind, Value,
-};
+use irkit_ir::{Align, Alloca, Block, Body, Inst, Intrinsic, Op, TailKind, Type, Value};
 
 use super::forms::VECTOR_BITS;
 use super::{Legalizer, Outcome, Site};
@@ -14,14 +10,6 @@ use crate::{Result, unsupported};
 #[inline]
 pub(crate) fn static_count(body: &Body, inst: Inst) -> Option<u64> {
     body.constants().as_u64(body.operand(inst, 0)).filter(|_| body.block_of(inst) == Some(body.entry()))
-}
-
-fn holds_array(ty: Type, only_large_strings: bool) -> bool {
-    match ty.kind() {
-        TypeKind::Array { element, len } => !only_large_strings || element == Type::I8 && len >= 8,
-        TypeKind::Struct(body) => body.fields.iter().any(|&field| holds_array(field, only_large_strings)),
-        _ => false,
-    }
 }
 
 impl Legalizer<'_> {
@@ -47,6 +35,8 @@ impl Legalizer<'_> {
             builder.inst(Op::Alloca(Alloca { ty: Type::I8, align: stack_align, ..alloca }), site.ty, &[size])
         });
         self.settle(bytes);
+        let plan = self.out.borrow().slots.get(&site.inst).copied();
+        self.out.borrow_mut().slots.extend(plan.map(|plan| (bytes, plan)));
         Ok(Outcome::Replaced(if slack == 0 { bytes.into() } else { self.align_pointer(bytes.into(), alloca.align) }))
     }
 
@@ -86,27 +76,12 @@ impl Legalizer<'_> {
         slot
     }
 
-    fn wants_guard(&self) -> bool {
-        let is_strong = self.attrs.has(AttrKind::SspStrong);
-        if !is_strong && !self.attrs.has(AttrKind::Ssp) {
-            return self.attrs.has(AttrKind::SspReq);
-        }
-        let body = self.body.borrow();
-        let is_alloca = |value: &Value| matches!(body.definition(*value), Some((Op::Alloca(_), _)));
-        body.all_insts().any(|inst| match (body[inst].op, body.operands(inst)) {
-            (Op::Alloca(alloca), _) => static_count(&body, inst) != Some(1) || holds_array(alloca.ty, !is_strong),
-            (Op::Load(_), _) => false,
-            (Op::Store(_), [value, _]) => is_strong && is_alloca(value),
-            (Op::Call(_), [callee, ..])
-                if matches!(
-                    self.module.intrinsic(*callee),
-                    Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)
-                ) =>
-            {
-                false
-            }
-            (_, operands) => is_strong && operands.iter().any(is_alloca),
-        })
+    /// The distance from the stack pointer to the last dynamic `alloca`.
+    pub(super) fn dynamic_area_offset(&self, ty: Type) -> Value {
+        let area = self.intrinsic(Intrinsic::GetDynamicAreaOffset, Type::PTR, &[]);
+        self.settle(area.as_inst().expect("a call is an instruction"));
+        let top = self.intrinsic(Intrinsic::Stacksave, Type::PTR, &[]);
+        self.resize(self.sub(self.bits_of(area), self.bits_of(top)), ty, false)
     }
 
     /// The `ret` or the `musttail` call with which a block leaves the function.
@@ -115,25 +90,5 @@ impl Legalizer<'_> {
         let ret = body.last(block).filter(|&last| body[last].op == Op::Ret)?;
         let must_jump = |&inst: &Inst| matches!(body[inst].op, Op::Call(site) if site.tail == TailKind::MustTail);
         body.insts_reversed(block).take(3).find(must_jump).or(Some(ret))
-    }
-
-    /// Keeps a copy of the guard word in the frame, and compares the two before each return.
-    pub(super) fn protect_stack(&self, cfg: &Cfg) {
-        if !self.wants_guard() {
-            return;
-        }
-        self.out.borrow_mut().needs_frame_pointer = true;
-        let access = Access { volatile: true, ..Access::plain(self.layout.abi_align(Type::PTR)) };
-        let guard = || self.intrinsic(Intrinsic::Stackguard, Type::PTR, &[]);
-        self.position.set(self.body.borrow().start_of(cfg.reverse_postorder()[0]));
-        let (slot, _) = self.temporary(Type::PTR);
-        self.out.borrow_mut().guard_slot = slot.as_inst();
-        self.emit(Op::Store(access), Type::VOID, &[guard(), slot]);
-        for &block in cfg.reverse_postorder() {
-            let Some(exit) = self.exit_of(block) else { continue };
-            self.position.set(Position::Before(exit));
-            let is_smashed = self.icmp(IntPredicate::Ne, self.emit(Op::Load(access), Type::PTR, &[slot]), guard());
-            self.only_if(is_smashed, None, || self.runtime("__stack_chk_fail", Type::VOID, &[]));
-        }
     }
 }

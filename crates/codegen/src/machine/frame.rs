@@ -6,7 +6,7 @@
 use irkit_ir::entity::Table;
 use irkit_ir::{Align, Block, entity};
 
-use super::{ClassInfo, Units};
+use super::{ClassInfo, RegisterFile, Units};
 
 entity! {
     pub struct Slot: PartialOrd, Ord;
@@ -19,6 +19,19 @@ struct SlotData {
     offset: u64,
     /// How many instructions name it, if that was counted.
     uses: u32,
+    rank: Rank,
+}
+
+/// The order of the slots in a frame with a stack guard, from the top. An array that is overrun then meets only other
+/// arrays on its way to the guard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Guard,
+    LargeArray,
+    SmallArray,
+    Variable,
+    #[default]
+    Other,
 }
 
 /// The positions of the words in the context that `_Unwind_SjLj_Register` takes.
@@ -55,13 +68,21 @@ pub struct Frame {
     /// The body moves the stack pointer.
     pub is_dynamic: bool,
     pub has_frame_pointer: bool,
+    /// The frame pointer's register keeps the caller's value, even if the function sets up none.
+    pub spares_frame_pointer: bool,
+    /// What the target takes from the allocator for this function.
+    pub reserved: Units,
+    /// The function has neither a prologue nor epilogues.
+    pub is_naked: bool,
+    /// After [`lay_out`](Self::lay_out): the bytes of all slots.
+    pub slots_size: u64,
     /// A call may return twice, so no two values may share a slot.
     pub returns_twice: bool,
     /// Where the prologue of a variadic function saves its spare argument registers, and which those are.
     pub variadic_area: Option<(Slot, Units)>,
     /// The argument registers that the prologue stores right below the stack arguments.
     pub homed: Units,
-    /// The first slot is a stack guard, which must lie above the others.
+    /// A slot is a stack guard, so the slots must be laid out downwards.
     pub has_guard: bool,
     /// For exceptions by `longjmp`: the words that [`ContextField`] names.
     pub exception_context: Option<Slot>,
@@ -91,7 +112,20 @@ impl Frame {
 
     #[inline]
     pub fn add_slot(&mut self, size: u64, align: Align) -> Slot {
-        self.slots.push(SlotData { size, align, offset: 0, uses: 0 })
+        self.slots.push(SlotData { size, align, offset: 0, uses: 0, rank: Rank::Other })
+    }
+
+    /// Makes a slot fit one more object, which is never live with its others.
+    pub(crate) fn fit_slot(&mut self, slot: Slot, size: u64, align: Align, rank: Rank) {
+        let slot = &mut self.slots[slot];
+        (slot.size, slot.align, slot.rank) = (slot.size.max(size), slot.align.max(align), slot.rank.min(rank));
+        self.has_guard |= rank == Rank::Guard;
+    }
+
+    /// The units that an allocator must leave alone.
+    pub fn unallocatable(&self, registers: &RegisterFile) -> Units {
+        self.reserved
+            | if self.has_frame_pointer || self.spares_frame_pointer { registers.frame_pointer.bit() } else { 0 }
     }
 
     pub fn add_spill_slot(&mut self, class: &ClassInfo) -> Slot {
@@ -145,16 +179,17 @@ impl Frame {
             slot.offset = slot.align.round_up(if downwards { end.saturating_add(slot.size) } else { end });
             end = if downwards { slot.offset } else { slot.offset.saturating_add(slot.size) };
         };
-        if self.has_counts {
+        if self.has_counts || self.has_guard {
             let mut slots: Vec<&mut SlotData> = self.slots.values_mut().iter_mut().collect();
-            let sparseness = |slot: &&mut SlotData| (slot.size.max(8) as f32 / slot.uses as f32).to_bits();
-            slots[usize::from(self.has_guard)..].sort_by_key(sparseness);
+            let sparseness = |slot: &SlotData| (slot.size.max(8) as f32 / slot.uses.max(1) as f32).to_bits();
+            slots.sort_by_key(|slot| (slot.rank, sparseness(slot)));
             slots.into_iter().for_each(place);
         } else {
             for small in [true, false] {
                 self.slots.values_mut().iter_mut().filter(|slot| (slot.size <= SMALL) == small).for_each(&mut place);
             }
         }
+        self.slots_size = end - skip;
         (end.saturating_add(self.outgoing_size) <= Frame::MAX_SIZE).then_some(end)
     }
 }

@@ -12,7 +12,7 @@ mod instruction;
 mod liveness;
 mod registers;
 
-pub use frame::{ContextField, Frame, Slot};
+pub use frame::{ContextField, Frame, Rank, Slot};
 pub use instruction::*;
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
@@ -68,6 +68,8 @@ pub struct MachineFunction {
     /// After layout: each call that has a handler, as the block that is only that call and the block after it.
     pub guarded_calls: Vec<(Block, Block, Handler)>,
     pub has_nomerge_call: bool,
+    /// The functions that it calls although they ask not to be.
+    pub unwanted_callees: Vec<irkit_ir::GlobalId>,
     pub frame: Frame,
 }
 
@@ -87,6 +89,7 @@ impl MachineFunction {
         self.labels.clear();
         self.guarded_calls.clear();
         self.has_nomerge_call = false;
+        self.unwanted_callees.clear();
         self.frame.clear();
     }
 

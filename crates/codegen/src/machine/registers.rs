@@ -93,6 +93,12 @@ impl RegisterFile {
         &self.classes[class.0 as usize]
     }
 
+    pub fn allocatable(&self) -> Units {
+        self.classes
+            .iter()
+            .fold(0, |all, class| all | PReg::each(class.allocatable).fold(0, |all, first| all | class.units(first)))
+    }
+
     /// The class of one unit whose spill saves all that the unit holds.
     pub fn widest_class_of(&self, unit: PReg) -> RegClass {
         let holders =

@@ -26,7 +26,16 @@ impl Selector<'_> {
         };
         // Even an empty object has an address of its own.
         let size = self.module.data_layout.alloc_size(alloca.ty).saturating_mul(count).max(1);
-        *self.scratch.facts[inst].slot.insert(self.function.frame.add_slot(size, alloca.align))
+        let (plan, frame) = (self.legalized.slots.get(&inst).copied().unwrap_or_default(), &mut self.function.frame);
+        // After a second return, what seemed dead may be needed again.
+        let slot = match plan.group.filter(|_| !self.legalized.returns_twice) {
+            Some(group) => {
+                *self.scratch.shared_slots.entry(group).or_insert_with(|| frame.add_slot(size, alloca.align))
+            }
+            None => frame.add_slot(size, alloca.align),
+        };
+        frame.fit_slot(slot, size, alloca.align, plan.rank);
+        *self.scratch.facts[inst].slot.insert(slot)
     }
 
     /// The address that a pointer stands for.

@@ -1,12 +1,12 @@
 //! Arguments, calls and returns: moving values to and from where the target's convention puts them.
 
-use irkit_ir::{Align, AttrKind, AttrSet, Constant, Inst, Op, Symbol, TailKind, Type, Value};
+use irkit_ir::{Align, AttrKind, AttrSet, Constant, Inst, Linkage, Op, Symbol, TailKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
 use crate::abi::{CallAttrs, Convention, Location, Piece, Signature};
 use crate::machine::*;
-use crate::{Result, unsupported};
+use crate::{Marks, Result, support, unsupported};
 
 /// A `byval` copy of more pieces than this calls `memcpy`.
 const MAX_INLINE_PIECES: u64 = 16;
@@ -29,6 +29,8 @@ pub struct CallParts<'a> {
     pub effects: Effects,
     /// The unnamed arguments of a variadic caller are among the operands.
     pub is_forwarding: bool,
+    /// Its target need not be marked as that of an indirect branch.
+    pub is_untracked: bool,
 }
 
 impl CallParts<'_> {
@@ -44,11 +46,21 @@ impl<'a> Selector<'a> {
         &self.scratch.own_signature
     }
 
-    fn assign(&self, signature: &mut Signature) -> Result<()> {
+    fn assign(&self, signature: &mut Signature, marks: Marks) -> Result<()> {
         let fits = self.isa.assign_results(signature.convention, &mut signature.results);
         assert!(fits, "legalizing returns through memory what does not fit in registers");
+        for piece in signature.params.iter().filter(|piece| !piece.attrs.is_empty()) {
+            if let Some(kind) = self.symbols.refused_on_parameters.iter().find(|&&kind| piece.attrs.has(kind)) {
+                unsupported!("the attribute '{}'", kind.name());
+            }
+        }
         signature.callee_pops = self.isa.callee_pops(signature.convention);
         self.isa.assign_params(signature, &self.module.data_layout)?;
+        if marks.contains(Marks::SAVES_NOTHING) {
+            signature.clobbers = self.facts.registers.allocatable();
+        } else if marks.contains(Marks::SAVES_ALL) {
+            signature.clobbers = signature.result_registers();
+        }
         if signature.stack_size > Frame::MAX_SIZE {
             unsupported!("{} bytes of arguments", signature.stack_size);
         }
@@ -58,7 +70,7 @@ impl<'a> Selector<'a> {
     pub(super) fn assign_own_signature(&mut self) -> Result<()> {
         let mut signature = std::mem::take(&mut self.scratch.own_signature);
         signature.copy_from(&self.legalized.signature);
-        self.assign(&mut signature)?;
+        self.assign(&mut signature, self.symbols.reach(SymbolRef::Global(self.id)).marks)?;
         let sret = signature.params.iter().position(|piece| piece.attrs.has(AttrKind::SRet));
         self.returned_pointer =
             sret.filter(|_| signature.returned_pointer.is_some()).map(|index| self.legalized.arguments[index].into());
@@ -132,12 +144,21 @@ impl<'a> Selector<'a> {
     }
 
     /// What keeps a call from being a jump, since the epilogue would undo it.
-    fn obstacle_to_jump(&self, signature: &Signature) -> Option<&'static str> {
-        signature.params.iter().find_map(|piece| match piece.location {
+    fn obstacle_to_jump(&self, inst: Inst, signature: &Signature) -> Option<&'static str> {
+        let (call, preserved) =
+            (self.body.call(inst).expect("the instruction is a call"), self.function.frame.preserved);
+        if self.symbols.address_of(call.callee).is_none() && preserved & self.facts.tail_call_scratch != 0 {
+            return Some("no register that is free for its target");
+        }
+        let received = self.legalized.arguments.iter().zip(&self.scratch.own_signature.params);
+        let came_there = |piece: &Piece, value: Value| {
+            received.clone().any(|(&own, ours)| {
+                value == own.into() && ours.location == piece.location && ours.extension() == piece.extension()
+            })
+        };
+        signature.params.iter().zip(call.arguments).find_map(|(piece, &value)| match piece.location {
             _ if signature.copies_by_address && piece.attrs.has(AttrKind::ByVal) => Some("a byval argument"),
-            Location::Register(register)
-                if self.function.frame.preserved & self.facts.registers.callee_saved & register.bit() != 0 =>
-            {
+            Location::Register(register) if preserved & register.bit() != 0 && !came_there(piece, value) => {
                 Some("an argument in a register that the caller must restore")
             }
             _ => None,
@@ -182,7 +203,16 @@ impl<'a> Selector<'a> {
                 .results
                 .extend((function.result != Type::VOID).then(|| Piece::whole(function.result, attrs.result(), false)));
         }
-        self.assign(&mut signature)?;
+        let (call, architecture) =
+            (self.body.call(inst).expect("the instruction is a call"), self.symbols.options.triple.architecture);
+        let declared =
+            self.module.constants.as_global(call.callee).map(|id| self.symbols.reach(SymbolRef::Global(id)).marks);
+        support::check_string_attributes(architecture, call.site.attrs.function())?;
+        // A callee that saves more than its convention says is called like any other.
+        self.assign(
+            &mut signature,
+            (declared.unwrap_or_default() | Marks::of(call.site.attrs.function())) - Marks::SAVES_ALL,
+        )?;
         Ok(signature)
     }
 
@@ -202,12 +232,19 @@ impl<'a> Selector<'a> {
         {
             return Ok(Some(call));
         }
-        let Some(call) = body.previous(terminator).filter(|inst| is_marked(inst, TailKind::Tail)) else {
-            return Ok(None);
-        };
+        // What stands between only takes the result apart and puts it together.
+        let last_effect = body.insts_reversed(self.block).skip(1).find(|&inst| !body[inst].op.is_pure());
+        let Some(call) = last_effect.filter(|inst| is_marked(inst, TailKind::Tail)) else { return Ok(None) };
         let attrs = self.module[self.id].as_function().map(|function| function.attrs.function()).unwrap_or_default();
-        let returns_it = body.operands(terminator).iter().all(|&value| value == call.into());
+        let members = self.legalized.tuples.get(&call).map_or(std::slice::from_ref(&call), Vec::as_slice);
+        let (values, is_it) = (body.operands(terminator), |(&value, &member): (&Value, &Inst)| value == member.into());
+        let returns_it = self.legalized.returned_calls.contains(&call)
+            || values.len() <= members.len() && values.iter().zip(members).all(is_it);
+        // A linker turns a jump to a weak symbol that is missing into nothing, or cannot make it reach.
+        let callee = self.module.constants.as_global(body.operand(call, 0));
+        let may_be_missing = callee.is_some_and(|id| self.module[id].linkage == Linkage::ExternWeak);
         if !returns_it
+            || may_be_missing
             || self.returned_pointer.is_some()
             || self.legalized.returns_twice
             || attrs.string("disable-tail-calls") == Some(b"true")
@@ -215,15 +252,15 @@ impl<'a> Selector<'a> {
             return Ok(None);
         }
         let (signature, own) = (self.call_signature(call)?, &self.scratch.own_signature);
-        let results_agree = match (&own.results[..], &signature.results[..]) {
-            ([], theirs) => theirs.iter().all(|piece| matches!(piece.location, Location::Register(_))),
-            ([ours], [theirs]) => {
-                ours.location == theirs.location && ours.extension().is_none_or(|kind| theirs.extension() == Some(kind))
-            }
-            _ => false,
+        let is_passed_on = |(ours, theirs): (&Piece, &Piece)| {
+            ours.location == theirs.location && ours.extension().is_none_or(|kind| theirs.extension() == Some(kind))
         };
+        let (kept, dropped) = signature.results.split_at(own.results.len().min(signature.results.len()));
+        let results_agree = kept.len() == own.results.len()
+            && own.results.iter().zip(kept).all(is_passed_on)
+            && dropped.iter().all(|piece| matches!(piece.location, Location::Register(_)));
         let is_possible = results_agree && signature.stack_size == 0 && signature.clobbers & !own.clobbers == 0;
-        let is_possible = is_possible && !own.callee_pops && self.obstacle_to_jump(&signature).is_none();
+        let is_possible = is_possible && !own.callee_pops && self.obstacle_to_jump(call, &signature).is_none();
         self.scratch.call_signature = signature;
         Ok(is_possible.then_some(call))
     }
@@ -233,11 +270,15 @@ impl<'a> Selector<'a> {
         if let Some(Constant::InlineAsm(assembly)) = self.module.constants.pooled(call.callee) {
             return self.assembly(inst, assembly, None);
         }
-        let signature = self.call_signature(inst)?;
+        let mut signature = self.call_signature(inst)?;
+        if matches!(self.body[inst].op, Op::Invoke(_)) {
+            // The unwinder writes these, even where a callee would preserve them.
+            signature.clobbers |= PReg::set_of(&self.facts.exception_registers);
+        }
         if is_tail && !signature.callee_pops && signature.stack_size > self.own_signature().stack_size {
             unsupported!("a musttail call with more stack arguments than its caller has");
         }
-        if is_tail && let Some(obstacle) = self.obstacle_to_jump(&signature) {
+        if is_tail && let Some(obstacle) = self.obstacle_to_jump(inst, &signature) {
             unsupported!("a musttail call with {obstacle}");
         }
         let mut operands = SmallVec::<[Operand; 12]>::new();
@@ -264,6 +305,13 @@ impl<'a> Selector<'a> {
             Some((symbol, 0)) if self.symbols.reach(symbol).thread_local.is_none() => CallTarget::Symbol(symbol),
             _ => CallTarget::Register(self.reg(call.callee)),
         };
+        if let CallTarget::Symbol(symbol @ SymbolRef::Global(id)) = target
+            && self.symbols.reach(symbol).marks.contains(Marks::IS_UNWANTED)
+        {
+            self.function.unwanted_callees.push(id);
+        }
+        let is_untracked =
+            self.symbols.settings.marks_branch_targets && call.site.attrs.function().has(AttrKind::NoCfCheck);
         let is_tuple = self.body[inst].ty.is_struct();
         let results = match (is_tail, is_tuple) {
             (true, _) => SmallVec::new(),
@@ -277,7 +325,15 @@ impl<'a> Selector<'a> {
         };
         push_results(&mut operands, &signature, &results);
         let (operands, results) = (&operands[..], &results[..]);
-        self.emit_call(CallParts { target, signature: &signature, operands, results, effects, is_forwarding });
+        self.emit_call(CallParts {
+            target,
+            signature: &signature,
+            operands,
+            results,
+            effects,
+            is_forwarding,
+            is_untracked,
+        });
         self.scratch.call_signature = signature;
         Ok(results.first().copied().filter(|_| !is_tuple))
     }
@@ -374,7 +430,7 @@ impl<'a> Selector<'a> {
         let piece = Piece::whole(self.facts.word, AttrSet::EMPTY, false);
         let mut signature =
             Signature { params: vec![piece; arguments.len()], results: vec![piece], ..Signature::default() };
-        self.assign(&mut signature).expect("every target has the C convention");
+        self.assign(&mut signature, Marks::empty()).expect("every target has the C convention");
         let operand = |(piece, &vreg): (&Piece, &VReg)| match piece.location {
             Location::Register(register) => Operand::read(vreg).fixed(register),
             _ => unreachable!("the arguments fit in registers"),
@@ -384,7 +440,15 @@ impl<'a> Selector<'a> {
         push_results(&mut operands, &signature, &results);
         let target = CallTarget::Symbol(self.symbols.external(Symbol::new(name)));
         let (signature, operands, effects) = (&signature, &operands[..], Effects::empty());
-        self.emit_call(CallParts { target, signature, operands, results: &results, effects, is_forwarding: false });
+        self.emit_call(CallParts {
+            target,
+            signature,
+            operands,
+            results: &results,
+            effects,
+            is_forwarding: false,
+            is_untracked: false,
+        });
         results[0]
     }
 }

@@ -13,7 +13,10 @@ mod calls;
 pub use calls::{CallParts, CallTarget};
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::{Lists, Table};
-use irkit_ir::{BinaryOp, Block, Body, CastOp, Constant, Constants, GlobalId, Inst, Module, Op, Type, Value};
+use irkit_ir::{
+    BinaryOp, Block, Body, CastOp, Constant, Constants, GlobalId, Inst, Intrinsic, Module, Op, Type, Value,
+};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::abi::Signature;
@@ -50,6 +53,8 @@ pub(crate) struct Scratch {
     edges: Table<Block, Option<(Block, Block)>>,
     /// For the target of an `indirectbr`: the block on that edge.
     indirect_edges: Table<Block, Option<Block>>,
+    /// The slot of each group of `alloca`s that share one.
+    shared_slots: FxHashMap<u32, Slot>,
     own_signature: Signature,
     call_signature: Signature,
 }
@@ -153,10 +158,6 @@ pub(crate) fn select(
     };
     selector.survey(order);
     selector.assign_own_signature()?;
-    if let Some(guard) = legalized.guard_slot {
-        selector.slot_of(guard);
-        selector.function.frame.has_guard = true;
-    }
     selector.function.frame.exception_context = legalized.exception_context.map(|context| selector.slot_of(context));
     for &block in order.iter().rev() {
         selector.select_block(block)?;
@@ -190,6 +191,7 @@ impl<'a> Selector<'a> {
         scratch.phi_pairs.clear();
         scratch.edges.reset(body.block_bound(), None);
         scratch.indirect_edges.clear();
+        scratch.shared_slots.clear();
         let (mut epoch, mut phi_blocks) = (0, SmallVec::<[Block; 32]>::new());
         for &block in order {
             epoch += 1;
@@ -299,11 +301,11 @@ impl<'a> Selector<'a> {
     fn instruction(&mut self, inst: Inst) -> Result<Option<VReg>> {
         let (isa, data, operands) = (self.isa, &self.body[inst], self.body.operands(inst));
         Ok(match data.op {
-            Op::Load(access) if !access.is_atomic() => {
+            Op::Load(access) if !access.is_atomic() && !data.ty.is_struct() => {
                 let (address, mark) = (self.address(operands[0]), self.function.insts.len());
                 let value = isa.aligned_load(self, data.ty, address, access.align);
                 if access.volatile {
-                    self.function.insts[mark..].iter_mut().for_each(|inst| inst.effects |= Effects::PINNED);
+                    self.pin_since(mark);
                 }
                 Some(value)
             }
@@ -315,18 +317,32 @@ impl<'a> Selector<'a> {
                 Some(isa.extend(self, operands[0], false, self.as_integer(data.ty)))
             }
             Op::Cast(CastOp::SExt) if !data.ty.is_vector() => Some(isa.extend(self, operands[0], true, data.ty)),
-            Op::Store(access) if !access.is_atomic() => {
+            Op::Store(access) if !access.is_atomic() && operands.len() == 2 => {
                 isa.store_value(self, operands[0], operands[1], access);
                 None
             }
             Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) | Op::Fence { .. } => {
                 isa.atomic(self, inst)
             }
-            Op::Call(_) if self.module.intrinsic(operands[0]).is_some() => isa.intrinsic(self, inst),
-            Op::Call(_) => self.call(inst, false)?,
+            Op::Call(_) => match self.module.intrinsic(operands[0]) {
+                // Legalizing has made it return the address that the offset leads to.
+                Some(Intrinsic::GetDynamicAreaOffset) => {
+                    let mark = self.function.insts.len();
+                    let area = isa.address(self, Address::of(Reference::DynamicArea));
+                    self.pin_since(mark);
+                    Some(area)
+                }
+                Some(_) => isa.intrinsic(self, inst),
+                None => self.call(inst, false)?,
+            },
             op if op.is_terminator() => self.terminator(inst)?,
             _ => isa.operation(self, inst),
         })
+    }
+
+    /// Makes the instructions from the one with this number on stay where they are.
+    pub fn pin_since(&mut self, mark: usize) {
+        self.function.insts[mark..].iter_mut().for_each(|inst| inst.effects |= Effects::PINNED);
     }
 
     /// Adds an instruction after those of the current IR instruction so far.

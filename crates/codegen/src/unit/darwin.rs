@@ -1,7 +1,7 @@
 //! What differs on Darwin: the sections, non-lazy pointers, tables of handlers, and the descriptors of thread-local variables.
 
 use irkit_emit::{
-    Binding, Expression, Item, Relocation, SectionHeader, SectionKind, Symbol, SymbolId, SymbolKind, macho,
+    Binding, Definition, Expression, Item, Relocation, SectionHeader, SectionKind, Symbol, SymbolId, SymbolKind, macho,
 };
 use irkit_ir::{Global, GlobalId};
 
@@ -15,14 +15,19 @@ pub(super) const TEXT: &str = "__TEXT,__text,regular,pure_instructions";
 pub(super) const DATA: &str = "__DATA,__data";
 
 /// The section for a global that would be in `stem` on ELF.
-pub(super) fn section_of(global: &Global, stem: &str, kind: SectionKind) -> Result<SectionHeader> {
+pub(super) fn section_of(
+    global: &Global,
+    chosen: Option<&'static [u8]>,
+    stem: &str,
+    kind: SectionKind,
+) -> Result<SectionHeader> {
     if global.comdat.is_some() {
         unsupported!("a comdat in Mach-O");
     }
     let (name, kind) = match kind {
-        _ if !global.section.is_empty() => {
+        _ if let Some(name) = chosen => {
             let kind = if kind == SectionKind::Code { kind } else { SectionKind::Data };
-            return Ok(SectionHeader { name: global.section.as_bytes().into(), ..shared("", kind) });
+            return Ok(SectionHeader::new(name, kind));
         }
         SectionKind::Code => (TEXT, kind),
         SectionKind::Strings => ("__TEXT,__cstring,cstring_literals", kind),
@@ -68,6 +73,17 @@ impl Writer<'_> {
         });
         self.non_lazy_pointers.insert(target, pointer);
         pointer
+    }
+
+    /// A symbol for what stands before a function, which the linker then keeps in one piece with it.
+    pub(super) fn darwin_outer_label(&mut self, id: GlobalId) -> SymbolId {
+        let function = self.symbol(SymbolRef::Global(id), id);
+        self.unit.symbols[function.0 as usize].is_inner = true;
+        self.unit.add_symbol(Symbol::new(
+            format!("ltmp{}", id.index()).into_bytes(),
+            Binding::Local,
+            Definition::Labelled,
+        ))
     }
 
     /// A table of handlers starts with a symbol that the linker sees, so that it is kept or dropped with its function.

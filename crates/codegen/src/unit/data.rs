@@ -15,21 +15,26 @@ struct Sum {
     plus: Option<SymbolRef>,
     minus: Option<SymbolRef>,
     offset: i64,
+    /// For `plus`, a stub that leads to it will do.
+    is_stub: bool,
 }
 
 struct Data<'a> {
     module: &'a Module,
     items: Vec<Item>,
-    resolve: &'a mut dyn FnMut(SymbolRef) -> SymbolId,
+    has_stubs: bool,
+    /// It is told whether the symbol is reached by its distance.
+    resolve: &'a mut dyn FnMut(SymbolRef, bool) -> SymbolId,
 }
 
 /// A constant, padded to its allocation size.
 pub(super) fn items(
     module: &Module,
     value: Value,
-    resolve: &mut dyn FnMut(SymbolRef) -> SymbolId,
+    has_stubs: bool,
+    resolve: &mut dyn FnMut(SymbolRef, bool) -> SymbolId,
 ) -> Result<Vec<Item>> {
-    let mut data = Data { module, items: Vec::new(), resolve };
+    let mut data = Data { module, items: Vec::new(), has_stubs, resolve };
     data.padded(value, module.data_layout.alloc_size(module.constants.type_of(value)))?;
     Ok(data.items)
 }
@@ -37,7 +42,9 @@ pub(super) fn items(
 /// The bytes of a constant that code loads. It has no addresses.
 pub(crate) fn literal_bytes(module: &Module, value: Value) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for item in items(module, value, &mut |_| unreachable!("a literal has no addresses")).expect("a literal is plain") {
+    for item in
+        items(module, value, false, &mut |_, _| unreachable!("a literal has no addresses")).expect("a literal is plain")
+    {
         match item {
             Item::Bytes(more) => bytes.extend(more),
             Item::Zeros(count) => bytes.resize(bytes.len() + count as usize, 0),
@@ -141,21 +148,29 @@ impl Data<'_> {
     fn word(&mut self, value: Value, ty: Type, size: u64) -> Result<()> {
         let layout = &self.module.data_layout;
         let sum = self.sum(value).filter(|_| !ty.is_vector());
-        if let Some(Sum { plus: None, minus: None, offset }) = sum.filter(|_| size <= 8) {
+        if let Some(Sum { plus: None, minus: None, offset, .. }) = sum.filter(|_| size <= 8) {
             self.number(ApInt::from_i64(layout.bits(ty) as u32, offset).le_bytes(), size);
             return Ok(());
         }
         let word_size = size.min(layout.store_size(Type::PTR));
         let fits = word_size.is_power_of_two() && layout.bits(ty) == 8 * size;
-        let Some(Sum { plus: Some(plus), minus, offset }) =
+        let Some(Sum { plus: Some(plus), minus, offset, is_stub }) =
             sum.filter(|sum| fits && (size == word_size || sum.minus.is_none()))
         else {
             unsupported!("a constant expression that the linker cannot compute");
         };
-        let value = Expression { plus: (self.resolve)(plus), minus: minus.map(&mut *self.resolve), offset };
+        let value = Expression {
+            plus: (self.resolve)(plus, minus.is_some()),
+            minus: minus.map(|minus| (self.resolve)(minus, false)),
+            offset,
+        };
         let (before, after) = if layout.big_endian { (size - word_size, 0) } else { (0, size - word_size) };
         self.zeros(before);
-        self.items.push(Item::Word { size: word_size as u8, value });
+        self.items.push(match (is_stub && minus.is_some(), word_size) {
+            (false, _) => Item::Word { size: word_size as u8, value },
+            (true, 4) => Item::StubDistance(value),
+            (true, _) => unsupported!("a distance of {word_size} bytes to a function of another library"),
+        });
         self.zeros(after);
         Ok(())
     }
@@ -167,6 +182,10 @@ impl Data<'_> {
             Constant::Int(number) => Sum { offset: number.to_i64()?, ..Sum::default() },
             Constant::Zero(_) | Constant::Undef(_) | Constant::Poison(_) => Sum::default(),
             Constant::BlockAddress { .. } => symbol(SymbolRef::BlockAddress(value)),
+            &Constant::DsoLocalEquivalent { global, .. } => Sum {
+                is_stub: self.has_stubs && !self.module[global].is_implicitly_dso_local(),
+                ..symbol(SymbolRef::Global(global))
+            },
             Constant::Expr(expr) => {
                 let first = self.sum(expr.operands[0])?;
                 let second = match expr.op {
@@ -175,6 +194,7 @@ impl Data<'_> {
                         plus: sum.minus,
                         minus: sum.plus,
                         offset: sum.offset.wrapping_neg(),
+                        is_stub: false,
                     })?,
                     Op::GetElementPtr(source) => {
                         Sum { offset: layout.gep_offset(constants, source, &expr.operands[1..])?, ..Sum::default() }
@@ -195,7 +215,11 @@ impl Data<'_> {
                 };
                 let (plus, minus) = (one_of(first.plus, second.plus)?, one_of(first.minus, second.minus)?);
                 let offset = first.offset.wrapping_add(second.offset);
-                if plus == minus { Sum { offset, ..Sum::default() } } else { Sum { plus, minus, offset } }
+                if plus == minus {
+                    Sum { offset, ..Sum::default() }
+                } else {
+                    Sum { plus, minus, offset, is_stub: first.is_stub || second.is_stub }
+                }
             }
             other => symbol(SymbolRef::Global(other.named_global()?)),
         })

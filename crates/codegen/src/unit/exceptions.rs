@@ -5,17 +5,33 @@
 //! `longjmp`, the numbers of the calls stand in the place of the ranges.
 
 use irkit_emit::{Expression, Format, Item, SectionKind, SymbolId, Unwind};
-use irkit_ir::{Block, Body, GlobalId, Inst, Op, Value};
+use irkit_ir::{AttrKind, Block, Body, GlobalId, Inst, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::writer::Writer;
 use crate::machine::{MachineFunction, SymbolRef};
-use crate::{Result, unsupported};
+use crate::{Result, Unwinding, unsupported};
 
 const OMITTED: u8 = 0xff;
 const ADDRESS: u8 = 0;
 const UNSIGNED_32: u8 = 0x03;
 const INDIRECT_RELATIVE_32: u8 = 0x9b;
+
+/// The routines that are known to do nothing for a frame without handlers. Any other must see each frame that names it.
+const IDLE_PERSONALITIES: [&str; 12] = [
+    "__gxx_personality_v0",
+    "__gxx_personality_sj0",
+    "__gxx_personality_seh0",
+    "__gcc_personality_v0",
+    "__gcc_personality_sj0",
+    "__gcc_personality_seh0",
+    "__gnat_eh_personality",
+    "__objc_personality_v0",
+    "__CxxFrameHandler3",
+    "__C_specific_handler",
+    "ProcessCLRException",
+    "rust_eh_personality",
+];
 
 struct Site {
     start: Block,
@@ -44,8 +60,27 @@ fn signed(out: &mut Vec<u8>, number: i64) {
 
 impl Handlers {
     /// `types` are in the order of their selectors.
-    pub fn of(function: &MachineFunction, body: &Body, types: &[Value], is_ehabi: bool) -> Option<Handlers> {
-        function.guarded_calls.first()?;
+    pub fn of(
+        module: &Module,
+        id: GlobalId,
+        function: &MachineFunction,
+        body: &Body,
+        types: &[Value],
+        unwinding: Unwinding,
+    ) -> Option<Handlers> {
+        let personality = module.function(id).personality?;
+        let is_idle = || {
+            let name = module.constants.as_global(personality).map(|routine| module[routine].name());
+            let may_unwind = module.function(id).attrs.function().has(AttrKind::UWTable)
+                || !module.function(id).attrs.function().has(AttrKind::NoUnwind);
+            unwinding == Unwinding::Sjlj
+                || !may_unwind
+                || name.is_none_or(|name| IDLE_PERSONALITIES.iter().any(|idle| name.is(idle)))
+        };
+        if function.guarded_calls.is_empty() && is_idle() {
+            return None;
+        }
+        let is_ehabi = unwinding == Unwinding::Ehabi;
         let mut handlers =
             Handlers { sites: Vec::new(), actions: Vec::new(), filters: Vec::new(), is_ehabi, types: types.to_vec() };
         let mut known = FxHashMap::default();

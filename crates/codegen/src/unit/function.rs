@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Inst, NodeId, Op};
+use irkit_ir::{Attachment, AttrKind, AttrSet, Block, Body, GlobalId, Inst, Op};
 use rustc_hash::FxHashMap;
 
 use super::exceptions::Handlers;
@@ -14,10 +14,11 @@ use crate::debug::{Home, Trace, Tracer};
 use crate::flow::Flow;
 use crate::legalize::{self, Legalized};
 use crate::machine::{Frame, MachineFunction, VReg};
+use crate::settings::number_attribute;
 use crate::verify::{self, Rules};
 use crate::{
     Fault, FramePointers, Isa, Symbols, Target, Unwinding, allocate, compare_elimination, hoist, layout, prepare,
-    select, shrink_wrap, unsupported,
+    select, shrink_wrap, support, unsupported,
 };
 
 pub(super) struct CompiledFunction {
@@ -28,6 +29,8 @@ pub(super) struct CompiledFunction {
     pub handlers: Option<Handlers>,
     pub has_unwind_table: bool,
     pub trace: Option<Box<Trace>>,
+    pub attachments: Vec<Attachment>,
+    pub warnings: Vec<String>,
 }
 
 /// The memory that one thread reuses from function to function.
@@ -51,7 +54,8 @@ struct Scratch {
 pub(super) struct Worker<'a> {
     symbols: &'a Symbols<'a>,
     target: &'a dyn Target,
-    isas: FxHashMap<AttrSet, Box<dyn Isa>>,
+    /// Each with the warnings about its processor and features.
+    isas: FxHashMap<AttrSet, (Box<dyn Isa>, Vec<String>)>,
     scratch: Scratch,
     pub times: PhaseTimes,
 }
@@ -65,7 +69,7 @@ impl<'a> Worker<'a> {
     pub fn compile(
         &mut self,
         id: GlobalId,
-        subprogram: Option<NodeId>,
+        mut attachments: Vec<Attachment>,
         body: &mut Body,
     ) -> Result<CompiledFunction, Fault> {
         let Worker { symbols, target, isas, scratch, times } = self;
@@ -74,20 +78,57 @@ impl<'a> Worker<'a> {
         if !function.gc.is_empty() {
             unsupported!("the garbage collector '{}'", function.gc);
         }
-        let isa: &dyn Isa = match isas.entry(attrs) {
-            Entry::Occupied(known) => &**known.into_mut(),
-            Entry::Vacant(vacant) => &**vacant.insert(target.isa(attrs)?),
+        let architecture = options.triple.architecture;
+        let (isa, warnings) = match isas.entry(attrs) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(vacant) => {
+                support::check_attributes(architecture, attrs)?;
+                let machine = options.machine(attrs);
+                let warnings = support::check_machine(&machine)?;
+                vacant.insert((target.isa(&machine, attrs, &symbols.settings)?, warnings))
+            }
         };
+        attachments.extend(&symbols.module[id].attachments);
+        support::check_attachments(architecture, &attachments)?;
+        support::check_attachments(architecture, body.all_attachments())?;
+        let subprogram = attachments.iter().find(|attached| attached.kind.is("dbg")).map(|attached| attached.node);
         let tracer = Tracer::new(symbols, id, subprogram, body);
         let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
-        let mut job = Job { symbols, isa, id, attrs, body, is_optimized, scratch, times };
+        let mut job = Job { symbols, isa: &**isa, id, attrs, body, is_optimized, scratch, times };
         job.legalize()?;
         let is_optimizing = job.suits_optimizing_allocator();
         job.select(is_optimizing)?;
         let allocator = job.allocate(is_optimizing)?;
         job.lay_out(is_optimizing);
-        job.encode(target.unwinding(), allocator, tracer)
+        let compiled = job.encode(target.unwinding(), allocator, tracer)?;
+        let warnings = [warnings.clone(), diagnose(symbols, id, &scratch.machine)?].concat();
+        Ok(CompiledFunction { attachments, warnings, ..compiled })
     }
+}
+
+/// The warnings and errors that attributes ask for.
+fn diagnose(symbols: &Symbols, id: GlobalId, machine: &MachineFunction) -> Result<Vec<String>, Fault> {
+    let (module, mut warnings) = (symbols.module, Vec::new());
+    for &callee in machine.unwanted_callees.iter().rev() {
+        let complaint = |key| {
+            let why = String::from_utf8_lossy(module.function(callee).attrs.function().string(key)?);
+            Some(format!(
+                "call to {} marked \"{key}\"{}{why}",
+                module[callee].name(),
+                if why.is_empty() { "" } else { ": " }
+            ))
+        };
+        complaint("dontcall-error").map_or(Ok(()), |why| Err(Fault::Forbidden(why)))?;
+        warnings.extend(complaint("dontcall-warn"));
+    }
+    let size = machine.frame.slots_size + machine.frame.outgoing_size;
+    let limit = number_attribute(module.function(id).attrs.function(), "warn-stack-size").filter(|&limit| size > limit);
+    warnings.extend(
+        limit.map(|limit| {
+            format!("stack frame size ({size}) exceeds limit ({limit}) in function '{}'", module[id].name())
+        }),
+    );
+    Ok(warnings)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,9 +180,8 @@ impl Job<'_, '_> {
         frame.returns_twice = legalized.returns_twice;
         frame.has_frame_pointer |= legalized.needs_frame_pointer
             || frame.outgoing_align > isa.facts().stack_align
-            || wants_frame_pointer(attrs, symbols.options.frame_pointers, frame);
-        frame.has_frame_pointer &= !attrs.has(AttrKind::Naked);
-        frame.has_calls &= !attrs.has(AttrKind::Naked);
+            || isa.facts().forced_align.is_some();
+        follow_frame_wishes(attrs, symbols.options.frame_pointers, frame);
         if let Some(flags) = isa.flag_facts().filter(|_| self.is_optimized) {
             compare_elimination::run(machine, flags);
         }
@@ -170,6 +210,13 @@ impl Job<'_, '_> {
         shrink_wrap::confirm(machine, registers);
         self.times.finish(Phase::Allocate);
         self.verify(verify::check_allocation)?;
+        let frame = &mut self.scratch.machine.frame;
+        if frame.is_naked {
+            if frame.slot_count() > 0 || frame.outgoing_size > 0 || frame.is_dynamic {
+                unsupported!("a naked function that needs a frame");
+            }
+            frame.written = 0;
+        }
         Ok(allocator)
     }
 
@@ -190,7 +237,7 @@ impl Job<'_, '_> {
     ) -> Result<CompiledFunction, Fault> {
         let Job { symbols, isa, id, attrs, body, times, .. } = self;
         let Scratch { legalized, select, fast, machine, buffers, .. } = self.scratch;
-        let handlers = Handlers::of(machine, body, &legalized.type_infos, unwinding == Unwinding::Ehabi);
+        let handlers = Handlers::of(symbols.module, id, machine, body, &legalized.type_infos, unwinding);
         // A debugger needs the table for backtraces. ARM's would bring the unwinder in, and debuggers do without it.
         let has_unwind_table = attrs.has(AttrKind::UWTable)
             || !attrs.has(AttrKind::NoUnwind)
@@ -214,7 +261,16 @@ impl Job<'_, '_> {
             .map(|(number, table)| (number, table.targets))
             .collect();
         times.finish(Phase::Encode);
-        Ok(CompiledFunction { id, code, tables, handlers, has_unwind_table, trace })
+        Ok(CompiledFunction {
+            id,
+            code,
+            tables,
+            handlers,
+            has_unwind_table,
+            trace,
+            attachments: Vec::new(),
+            warnings: Vec::new(),
+        })
     }
 
     fn saves_space(&self) -> bool {
@@ -250,12 +306,17 @@ fn order_blocks(body: &Body, cfg: &Cfg, order: &mut Vec<Block>, is_ordered: &mut
     }
 }
 
-fn wants_frame_pointer(attrs: AttrSet, default: FramePointers, frame: &Frame) -> bool {
-    let wish = match attrs.string("frame-pointer") {
-        Some(b"all") => FramePointers::All,
-        Some(b"non-leaf" | b"non-leaf-no-reserve") => FramePointers::NonLeaf,
-        Some(_) => FramePointers::None,
-        None => default,
+fn follow_frame_wishes(attrs: AttrSet, default: FramePointers, frame: &mut Frame) {
+    let (wish, is_spared) = match attrs.string("frame-pointer") {
+        Some(b"all") => (FramePointers::All, true),
+        Some(b"non-leaf") => (FramePointers::NonLeaf, true),
+        Some(b"non-leaf-no-reserve") => (FramePointers::NonLeaf, false),
+        Some(other) => (FramePointers::None, other == b"reserved"),
+        None => (default, default != FramePointers::None),
     };
-    wish == FramePointers::All || wish == FramePointers::NonLeaf && frame.has_calls
+    frame.spares_frame_pointer = is_spared;
+    frame.has_frame_pointer |= wish == FramePointers::All || wish == FramePointers::NonLeaf && frame.has_calls;
+    if attrs.has(AttrKind::Naked) {
+        (frame.is_naked, frame.has_frame_pointer, frame.has_calls, frame.preserved) = (true, false, false, 0);
+    }
 }

@@ -1,7 +1,7 @@
 //! The globals that are no code: variables, aliases, and the lists of constructors and destructors.
 
-use irkit_emit::{Binding, Definition, Format, Item, SectionHeader, SectionKind, Symbol, SymbolKind, Visibility};
-use irkit_ir::{Align, Global, GlobalId, GlobalKind, Linkage, Type, Value};
+use irkit_emit::{Binding, Definition, Format, Item, Link, SectionHeader, SectionKind, Symbol, SymbolKind, Visibility};
+use irkit_ir::{Align, Attachment, Global, GlobalId, GlobalKind, Linkage, Type, Value};
 
 use super::writer::Writer;
 use crate::machine::SymbolRef;
@@ -14,14 +14,19 @@ fn is_elsewhere(global: &Global) -> bool {
     global.is_declaration() || global.linkage == Linkage::AvailableExternally
 }
 
+/// The other common variables merge as weak definitions.
+fn is_common(global: &Global) -> bool {
+    global.linkage == Linkage::Common && global.thread_local.is_none() && global.section.is_empty()
+}
+
 impl Writer<'_> {
     /// A global's symbol. That of an alias or a common variable gets its definition later.
     pub(super) fn describe(&self, id: GlobalId) -> Symbol {
         let global = &self.module[id];
         let binding = match global.linkage {
-            Linkage::Private if !self.symbols.options.is_far(self.module, global) => Binding::Temporary,
+            Linkage::Private if !self.symbols.reach(SymbolRef::Global(id)).is_far => Binding::Temporary,
             Linkage::Private | Linkage::Internal => Binding::Local,
-            Linkage::Common => Binding::Global,
+            Linkage::Common if is_common(global) => Binding::Global,
             linkage if linkage.is_weak() => Binding::Weak,
             _ => Binding::Global,
         };
@@ -37,12 +42,20 @@ impl Writer<'_> {
             _ => SymbolKind::Object,
         };
         let definition = if is_elsewhere(global) { Definition::Undefined } else { Definition::Labelled };
-        Symbol { name: self.symbols.global_name(id).clone(), binding, visibility, kind, definition }
+        let is_retained = self.unit.format == Format::MachO && self.sections.retained.contains(&id);
+        Symbol {
+            visibility,
+            kind,
+            is_retained,
+            ..Symbol::new(self.symbols.global_name(id).clone(), binding, definition)
+        }
     }
 
     fn define(&mut self, id: GlobalId, definition: Definition) {
         let symbol = self.symbol(SymbolRef::Global(id), id);
-        self.unit.symbols[symbol.0 as usize].definition = definition;
+        let symbol = &mut self.unit.symbols[symbol.0 as usize];
+        (symbol.definition, symbol.is_inner) =
+            (definition, matches!(definition, Definition::Alias { offset, .. } if offset != 0));
     }
 
     pub(super) fn global(&mut self, id: GlobalId) -> Result<()> {
@@ -95,7 +108,7 @@ impl Writer<'_> {
     fn variable(&mut self, id: GlobalId, value: Value) -> Result<()> {
         let global = &self.module[id];
         let align = self.align_of(global).bytes();
-        if global.linkage == Linkage::Common && global.thread_local.is_none() && global.section.is_empty() {
+        if is_common(global) {
             self.define(
                 id,
                 Definition::Common { size: self.module.data_layout.alloc_size(global.value_type).max(1), align },
@@ -104,7 +117,10 @@ impl Writer<'_> {
         }
         let (label, items) = (self.symbol(SymbolRef::Global(id), id), self.data(value, id)?);
         let has_addresses = items.iter().any(|item| matches!(item, Item::Word { value, .. } if value.minus.is_none()));
-        let header = self.sections.of_variable(id, value, has_addresses)?;
+        let header = SectionHeader {
+            link: self.link(id, &global.attachments),
+            ..self.sections.of_variable(id, value, has_addresses)?
+        };
         if self.unit.format == Format::MachO {
             self.darwin_variable(id, header, align, items);
             return Ok(());
@@ -112,6 +128,28 @@ impl Writer<'_> {
         self.section(header)
             .extend([Item::Align(align), Item::Label(label)].into_iter().chain(items).chain([Item::End(label)]));
         Ok(())
+    }
+
+    /// The section with which that of a global lives and dies, by its `!associated`.
+    pub(super) fn link(&mut self, id: GlobalId, attachments: &[Attachment]) -> Link {
+        let Some(attached) = attachments.iter().find(|attached| attached.kind.is("associated")) else {
+            return Link::None;
+        };
+        let owner = self
+            .module
+            .metadata
+            .fields(attached.node)
+            .first()
+            .and_then(|owner| self.symbols.address_of(owner.as_constant()?));
+        match owner {
+            _ if self.unit.format != Format::Elf => Link::None,
+            Some((owner @ SymbolRef::Global(other), _))
+                if !is_elsewhere(&self.module[other]) && !is_common(&self.module[other]) =>
+            {
+                Link::To(self.symbol(owner, id))
+            }
+            _ => Link::Dropped,
+        }
     }
 
     /// Each entry has a priority, a function, and a global without which it is dropped.
@@ -137,7 +175,7 @@ impl Writer<'_> {
             };
             let group = key.map(|key| self.sections.group(key)).transpose()?.flatten();
             let (align, items) = (Item::Align(self.module.data_layout.store_size(Type::PTR)), self.data(function, id)?);
-            self.section(SectionHeader { name: name.into_bytes().into(), kind, group, retained: false })
+            self.section(SectionHeader { group, ..SectionHeader::new(name.into_bytes(), kind) })
                 .extend([align].into_iter().chain(items));
         }
         Ok(())

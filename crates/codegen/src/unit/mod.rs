@@ -8,6 +8,7 @@ mod function;
 mod globals;
 mod identity;
 mod module_asm;
+mod notes;
 mod sections;
 mod times;
 mod writer;
@@ -17,10 +18,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub(crate) use data::literal_bytes;
 use function::{CompiledFunction, Worker};
 use irkit_emit::{Format, Unit};
-use irkit_ir::{Body, GlobalId, Linkage, Module, NodeId};
+use irkit_ir::{Attachment, AttrSet, Body, GlobalId, Linkage, Module};
 pub use times::{Phase, PhaseTimes, current_activity};
 
-use crate::{Error, FileType, Options, Symbols, Target, Unsupported};
+use crate::{Error, FileType, Options, Symbols, Target, Unsupported, support};
 
 /// A thread is started for about this many bytes of IR text.
 const WORK_PER_THREAD: usize = 128 << 10;
@@ -35,9 +36,9 @@ pub trait Bodies<E>: Sync {
     /// About how many bytes a body has as text.
     fn size(&self, id: GlobalId) -> usize;
 
-    /// The `!dbg` of a function that has just been read, if it came with the body and not with the module.
-    fn subprogram(&self, _id: GlobalId) -> Option<NodeId> {
-        None
+    /// The attachments of a function that has just been read, if they came with the body and not with the module.
+    fn attachments(&self, _id: GlobalId) -> Vec<Attachment> {
+        Vec::new()
     }
 
     /// Each thread makes one.
@@ -61,6 +62,8 @@ impl<E> Bodies<E> for Module {
 pub struct Compiled {
     pub unit: Unit,
     file_type: FileType,
+    /// Each is there once.
+    pub warnings: Vec<String>,
     /// Summed over the threads. All zero unless the options ask for them.
     pub times: PhaseTimes,
 }
@@ -86,7 +89,9 @@ pub fn compile<E: From<Error> + Send>(
     target: &dyn Target,
     options: &Options,
 ) -> Result<Compiled, E> {
-    let symbols = Symbols::new(module, options);
+    support::check_module(module, options)?;
+    let mut warnings = support::check_machine(&options.machine(AttrSet::EMPTY)).map_err(Error::from)?;
+    let symbols = Symbols::new(module, options, target).map_err(Error::from)?;
     let mut work: Vec<(usize, GlobalId)> = module.defined_functions().map(|id| (bodies.size(id), id)).collect();
     let wanted_threads = work.iter().map(|job| job.0).sum::<usize>() / WORK_PER_THREAD;
     let threads = match options.threads {
@@ -110,7 +115,7 @@ pub fn compile<E: From<Error> + Send>(
             let result = read(id, &mut body).and_then(|()| {
                 worker.times.finish(Phase::Read);
                 let is_emitted = module[id].linkage != Linkage::AvailableExternally;
-                let compiled = is_emitted.then(|| worker.compile(id, bodies.subprogram(id), &mut body)).transpose();
+                let compiled = is_emitted.then(|| worker.compile(id, bodies.attachments(id), &mut body)).transpose();
                 compiled.map_err(|fault| Error::in_global(&module[id], fault).into())
             });
             if result.is_err() {
@@ -136,7 +141,10 @@ pub fn compile<E: From<Error> + Send>(
     results.sort_unstable_by_key(|result| result.0);
     let functions: Vec<CompiledFunction> =
         results.into_iter().filter_map(|result| result.1.transpose()).collect::<Result<_, E>>()?;
+    warnings.extend(functions.iter().flat_map(|function| &function.warnings).cloned());
+    let mut seen = rustc_hash::FxHashSet::default();
+    warnings.retain(|warning| seen.insert(warning.clone()));
     let unit = writer::Writer::new(&symbols, target).write(functions)?;
     times.finish(Phase::Join);
-    Ok(Compiled { unit, file_type: options.file_type, times })
+    Ok(Compiled { unit, file_type: options.file_type, warnings, times })
 }

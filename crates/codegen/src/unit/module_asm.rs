@@ -1,42 +1,68 @@
 //! A module's own assembly, and the names that assembly defines.
 
-use irkit_emit::{Binding, Definition, Format, Item, SectionHeader, SectionKind, SymbolKind, Unwind, Visibility};
+use irkit_emit::object::elf;
+use irkit_emit::{
+    Binding, Definition, ElfAttributes, FLAG_LETTERS, Format, Group, Item, Link, SectionHeader, SectionKind,
+    SymbolKind, TYPE_NAMES, Unwind, Visibility,
+};
 use irkit_ir::{AttrSet, GlobalId};
 
 use super::darwin;
+use super::sections::shared;
 use super::writer::Writer;
 use crate::assembler::{Assembler, Buffers};
-use crate::inline_asm::{Declaration, SectionText, Source, expand, sections};
+use crate::inline_asm::{Declaration, SectionText, Source, Sum, expand, sections};
 use crate::machine::{MachineFunction, SymbolRef};
-use crate::{FileType, Result, unsupported};
-
-fn kind_of(SectionText { name, flags, .. }: &SectionText) -> SectionKind {
-    let is = |stem: &str| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    let has = |letter| flags.as_ref().is_some_and(|flags| flags.contains(letter));
-    match () {
-        _ if is(".init_array") => SectionKind::Constructors,
-        _ if is(".fini_array") => SectionKind::Destructors,
-        _ if is(".note") => SectionKind::Note,
-        _ if is(".text") || has('x') => SectionKind::Code,
-        _ if is(".data") || is(".bss") || has('w') => SectionKind::Data,
-        _ => SectionKind::ReadOnly,
-    }
-}
-
-/// `None` for a section whose attributes we would get wrong.
-fn header_of(text: &SectionText, format: Format) -> Option<SectionHeader> {
-    let (name, flags) = (text.name.as_str(), text.flags.as_deref().unwrap_or_default());
-    let (name, kind) = match (format, name, flags) {
-        (Format::MachO, ".text", _) | (Format::MachO, "__TEXT", "__text") => (darwin::TEXT, SectionKind::Code),
-        (Format::MachO, ".data", _) | (Format::MachO, "__DATA", "__data") => (darwin::DATA, SectionKind::Data),
-        (Format::MachO, ..) => return None,
-        _ if flags.contains(['G', 'T', 'o']) || name.starts_with(".tdata") || name.starts_with(".tbss") => return None,
-        _ => (if name.starts_with(".bss") { ".data" } else { name }, kind_of(text)),
-    };
-    Some(SectionHeader { name: name.as_bytes().to_vec().into(), kind, group: None, retained: false })
-}
+use crate::{FileType, Isa, Result, unsupported};
 
 impl Writer<'_> {
+    fn assembler_isa(&self) -> Result<Box<dyn Isa>> {
+        self.target.isa(&self.symbols.options.machine(AttrSet::EMPTY), AttrSet::EMPTY, &self.symbols.settings)
+    }
+
+    /// `None` for a section whose attributes we would get wrong.
+    fn header_of(&mut self, text: &SectionText) -> Option<SectionHeader> {
+        let (name, mut details) = (text.name.as_str(), text.details.iter().map(String::as_str));
+        if self.unit.format == Format::MachO {
+            return match (name, details.next()) {
+                (".text", _) | ("__TEXT", Some("__text")) => Some(shared(darwin::TEXT, SectionKind::Code)),
+                (".data", _) | ("__DATA", Some("__data")) => Some(shared(darwin::DATA, SectionKind::Data)),
+                _ => None,
+            };
+        }
+        // The name gives the type unless the directive does, and flags that those of the directive add to.
+        let ElfAttributes { mut kind, mut flags, mut entry_size } = match SectionKind::implied_by(name.as_bytes()) {
+            Some(SectionKind::Note) => ElfAttributes { kind: elf::SHT_NOTE, flags: 0, entry_size: 0 },
+            implied => implied.unwrap_or(SectionKind::Debug).elf_attributes(),
+        };
+        for letter in details.next().unwrap_or_default().chars() {
+            flags |= FLAG_LETTERS.iter().find(|known| known.1 == letter)?.0;
+        }
+        if let Some(given) = details.next().map(|given| given.trim_start_matches(['@', '%'])) {
+            let named = TYPE_NAMES.iter().find(|known| known.1 == given).map(|known| known.0);
+            kind = named.or_else(|| Sum::parse(given)?.number()?.try_into().ok())?;
+        }
+        let mut header = SectionHeader::new(name.as_bytes().to_vec(), SectionKind::Data);
+        if flags & elf::SHF_MERGE != 0 {
+            entry_size = details.next()?.parse().ok()?;
+        }
+        if flags & elf::SHF_LINK_ORDER != 0 {
+            header.link = Link::To(self.symbol(self.symbols.spelled(details.next()?), GlobalId::new(0)));
+        }
+        if flags & elf::SHF_GROUP != 0 {
+            let signature = details.next()?.as_bytes().to_vec().into();
+            header.group = Some(Group {
+                signature,
+                is_comdat: details.next().map(|word| word == "comdat").map_or(Some(false), |is| is.then_some(true))?,
+            });
+        }
+        header.retained = flags & elf::SHF_GNU_RETAIN != 0;
+        flags &= !(elf::SHF_LINK_ORDER | elf::SHF_GROUP | elf::SHF_GNU_RETAIN);
+        header.kind = SectionKind::of_elf(ElfAttributes { kind, flags, entry_size });
+        // Thread-local labels would need symbols of their own kind.
+        (details.next().is_none() && flags & elf::SHF_TLS == 0).then_some(header)
+    }
+
     pub(super) fn module_assembly(&mut self) -> Result<()> {
         let text = String::from_utf8_lossy(&self.module.inline_asm);
         if text.trim().is_empty() {
@@ -46,13 +72,13 @@ impl Writer<'_> {
             self.unit.preamble.push_str(&text);
             return Ok(());
         }
-        let isa = self.target.isa(AttrSet::EMPTY)?;
+        let isa = self.assembler_isa()?;
         let Some(syntax) = isa.syntax() else {
             unsupported!(
                 "module-level assembly in an object file for this target (-filetype=asm leaves it to an assembler)"
             )
         };
-        let stem = String::from_utf8_lossy(&self.symbols.private_name("asm")).into_owned();
+        let stem = format!("{}asm", self.symbols.label_prefix);
         for (number, section) in sections(expand(&text, syntax.comment())?, false, &stem).into_iter().enumerate() {
             // Its labels are told from those of functions by an id that no global has.
             self.assemble_section(section, GlobalId::new(self.module.global_bound() + number))?;
@@ -62,26 +88,27 @@ impl Writer<'_> {
 
     /// Adds assembly that stands outside the code of any function.
     pub(super) fn assemble_section(&mut self, text: SectionText, id: GlobalId) -> Result<()> {
-        let Some(header) = header_of(&text, self.unit.format) else {
+        let Some(header) = self.header_of(&text) else {
             unsupported!(
                 "the section '{}' in assembly for an object file (-filetype=asm leaves it to an assembler)",
                 text.name
             );
         };
-        let (isa, mut buffers) = (self.target.isa(AttrSet::EMPTY)?, Buffers::default());
+        let (isa, mut buffers) = (self.assembler_isa()?, Buffers::default());
         let syntax = isa.syntax().expect("the target has an assembler");
         let mut assembler = Assembler::new(self.symbols, id, true, &mut buffers);
         Source::new(&mut assembler, syntax, &mut 0, text.named, text.is_intel).assemble(&text.statements)?;
         let mut code = assembler.finish(&MachineFunction::default())?;
         let mut align = 1 << code.align_log2;
-        match header.kind {
-            SectionKind::Code => align = self.target.function_align().0.bytes().max(align),
-            _ => code.data.clear(),
+        match header.kind.is_code() {
+            true => align = self.target.function_align().0.bytes().max(align),
+            false => code.data.clear(),
         }
         let unwind = (!code.events.is_empty()).then(Unwind::default);
         let items = [Item::Align(align), self.code(code, id, unwind, Vec::new())];
-        if text.name != ".note.GNU-stack" {
-            self.section(header).extend(items);
+        match text.name.as_str() {
+            ".note.GNU-stack" => self.unit.has_executable_stack |= header.kind.is_code(),
+            _ => self.section(header).extend(items),
         }
         Ok(())
     }
@@ -89,7 +116,7 @@ impl Writer<'_> {
     /// Applies what assembly said about names. A label is local unless it was declared otherwise.
     pub(super) fn apply_declarations(&mut self) -> Result<()> {
         let mut declarations = std::mem::take(&mut self.declarations);
-        let private = self.symbols.private_name("");
+        let private = self.symbols.private_prefix().as_bytes();
         declarations.sort_by_key(|declared| declared.1);
         for (symbol, declaration) in
             declarations.into_iter().filter(|declared| !matches!(declared.0, SymbolRef::Block(_)))
@@ -101,7 +128,7 @@ impl Writer<'_> {
                     unsupported!("a second definition of '{}' in assembly", symbol.name.escape_ascii())
                 }
                 Declaration::Defined => {
-                    let binding = if symbol.name.starts_with(&private) { Binding::Temporary } else { Binding::Local };
+                    let binding = if symbol.name.starts_with(private) { Binding::Temporary } else { Binding::Local };
                     (symbol.definition, symbol.binding) = (Definition::Labelled, binding);
                 }
                 Declaration::Global => symbol.binding = Binding::Global,
@@ -110,6 +137,7 @@ impl Writer<'_> {
                 Declaration::Protected => symbol.visibility = Visibility::Protected,
                 Declaration::Function => symbol.kind = SymbolKind::Function,
                 Declaration::Object => symbol.kind = SymbolKind::Object,
+                Declaration::Size(size) => symbol.size = Some(size),
             }
         }
         Ok(())

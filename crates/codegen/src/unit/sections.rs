@@ -1,32 +1,22 @@
 //! Which section each global goes to.
 
-use std::borrow::Cow;
-
-use irkit_emit::{Group, SectionHeader, SectionKind};
+use irkit_emit::object::elf;
+use irkit_emit::{ElfAttributes, Group, SectionHeader, SectionKind};
 use irkit_ir::{ComdatKind, Constant, GlobalId, UnnamedAddr, Value};
 use rustc_hash::FxHashSet;
 
+use crate::machine::SymbolRef;
 use crate::{Result, Symbols, unsupported};
-
-/// The sections whose name decides their kind, alone or before a dot.
-const NAMED_KINDS: [(&str, SectionKind); 6] = [
-    (".bss", SectionKind::Zeros),
-    (".tbss", SectionKind::ThreadZeros),
-    (".init_array", SectionKind::Constructors),
-    (".fini_array", SectionKind::Destructors),
-    (".preinit_array", SectionKind::EarlyConstructors),
-    (".note", SectionKind::Note),
-];
 
 pub(super) struct Sections<'a> {
     symbols: &'a Symbols<'a>,
     is_darwin: bool,
     /// The members of `llvm.used`.
-    retained: FxHashSet<GlobalId>,
+    pub retained: FxHashSet<GlobalId>,
 }
 
 pub(super) fn shared(name: &'static str, kind: SectionKind) -> SectionHeader {
-    SectionHeader { name: Cow::Borrowed(name.as_bytes()), kind, group: None, retained: false }
+    SectionHeader::new(name.as_bytes(), kind)
 }
 
 impl<'a> Sections<'a> {
@@ -42,8 +32,9 @@ impl<'a> Sections<'a> {
         let module = self.symbols.module;
         let Some(comdat) = module[id].comdat.map(|comdat| module.comdats[comdat]) else { return Ok(None) };
         match comdat.kind {
-            ComdatKind::Any => Ok(Some(Group { signature: comdat.name.as_bytes() })),
-            ComdatKind::NoDeduplicate => Ok(None),
+            ComdatKind::Any | ComdatKind::NoDeduplicate => {
+                Ok(Some(Group { signature: comdat.name.as_bytes().into(), is_comdat: comdat.kind == ComdatKind::Any }))
+            }
             kind => unsupported!("a comdat of the kind '{}' in ELF", kind.name()),
         }
     }
@@ -55,60 +46,75 @@ impl<'a> Sections<'a> {
         if !is_asked && global.comdat.is_none() && !self.retained.contains(&id) {
             return Ok(shared(stem, kind));
         }
-        let name = [stem.as_bytes(), b".", self.symbols.global_name(id)].concat().into();
-        Ok(SectionHeader { name, kind, group: self.group(id)?, retained: false })
+        let name = [stem.as_bytes(), b".", self.symbols.global_name(id)].concat();
+        Ok(SectionHeader { group: self.group(id)?, ..SectionHeader::new(name, kind) })
     }
 
-    fn holding(&self, id: GlobalId, stem: &'static str, kind: SectionKind) -> Result<SectionHeader> {
+    /// The section that a global names, or else one of its attributes does, as `#pragma clang section` leaves them.
+    fn chosen(&self, id: GlobalId, attribute: &str) -> Option<&'static [u8]> {
+        let global = &self.symbols.module[id];
+        let attrs = global
+            .as_function()
+            .map(|function| function.attrs.function())
+            .or(global.as_variable().map(|variable| variable.attrs));
+        [Some(global.section.as_bytes()), attrs.and_then(|attrs| attrs.string(attribute))]
+            .into_iter()
+            .flatten()
+            .find(|name| !name.is_empty())
+    }
+
+    fn holding(
+        &self,
+        id: GlobalId,
+        chosen: Option<&'static [u8]>,
+        stem: &'static str,
+        kind: SectionKind,
+    ) -> Result<SectionHeader> {
         if self.is_darwin {
-            return super::darwin::section_of(&self.symbols.module[id], stem, kind);
+            return super::darwin::section_of(&self.symbols.module[id], chosen, stem, kind);
         }
-        let name = self.symbols.module[id].section.as_bytes();
-        let header = match name {
-            [] => self.beside(id, stem, kind)?,
-            _ => SectionHeader { name: Cow::Borrowed(name), kind, group: self.group(id)?, retained: false },
+        let header = match chosen {
+            None => self.beside(id, stem, kind)?,
+            Some(name) => SectionHeader { group: self.group(id)?, ..SectionHeader::new(name, kind) },
         };
         Ok(SectionHeader { retained: self.retained.contains(&id), ..header })
     }
 
     pub fn of_function(&self, id: GlobalId) -> Result<SectionHeader> {
-        self.holding(id, ".text", SectionKind::Code)
+        self.holding(id, self.chosen(id, "implicit-section-name"), ".text", SectionKind::Code)
     }
 
     /// `has_addresses` says that the loader must fill the variable in if the program can be anywhere.
     pub fn of_variable(&self, id: GlobalId, value: Value, has_addresses: bool) -> Result<SectionHeader> {
+        use SectionKind::*;
         let (global, constants) = (&self.symbols.module[id], &self.symbols.module.constants);
         let is_constant = global.as_variable().is_some_and(|variable| variable.constant);
         let is_zero = constants.is_zero(value) || constants.is_undef_or_poison(value);
         let name = global.section.as_bytes();
-        let is_named =
-            |stem: &str| name.strip_prefix(stem.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'.', ..]));
-        if let Some(&(stem, kind)) = NAMED_KINDS.iter().find(|named| is_named(named.0)) {
-            if !is_zero && matches!(kind, SectionKind::Zeros | SectionKind::ThreadZeros) {
-                unsupported!("a value other than zero in the section '{}'", global.section);
-            }
-            return self.holding(id, stem, kind);
-        }
         let is_string = || matches!(constants.pooled(value), Some(Constant::Bytes(bytes)) if bytes.iter().position(|&byte| byte == 0) == Some(bytes.len() - 1));
-        let may_merge = name.is_empty()
+        let may_merge = global.linkage.is_local()
             && global.unnamed_addr == Some(UnnamedAddr::Global)
-            && global.align.is_none_or(|align| align.bytes() == 1);
-        let (stem, kind) = match (global.thread_local.is_some(), is_constant) {
-            (true, _) if is_zero && name.is_empty() => (".tbss", SectionKind::ThreadZeros),
-            (true, _) => (".tdata", SectionKind::ThreadData),
-            (_, false) if is_zero && name.is_empty() => (".bss", SectionKind::Zeros),
-            (_, false) => (".data", SectionKind::Data),
-            _ if has_addresses && self.symbols.is_pic() => (".data.rel.ro", SectionKind::Data),
-            _ if may_merge && global.align.is_some() && global.linkage.is_local() && is_string() => {
-                (".rodata.str1.1", SectionKind::Strings)
-            }
-            _ => (".rodata", SectionKind::ReadOnly),
+            && global.align.is_some_and(|align| align.bytes() == 1);
+        let (stem, kind, attribute) = match (global.thread_local.is_some(), is_constant) {
+            (true, _) if is_zero && name.is_empty() => (".tbss", ThreadZeros, ""),
+            (true, _) => (".tdata", ThreadData, ""),
+            (_, false) if is_zero && name.is_empty() => (".bss", Zeros, "bss-section"),
+            (_, false) => (".data", Data, "data-section"),
+            _ if has_addresses && self.symbols.is_pic() => (".data.rel.ro", Data, "relro-section"),
+            _ => (".rodata", ReadOnly, "rodata-section"),
         };
-        match kind {
-            _ if !self.symbols.options.is_far(self.symbols.module, global) => self.holding(id, stem, kind),
-            SectionKind::Zeros => self.holding(id, ".lbss", kind),
-            SectionKind::Data => self.holding(id, ".ldata", kind),
-            _ => self.holding(id, ".lrodata", SectionKind::ReadOnly),
-        }
+        let chosen = self.chosen(id, attribute);
+        let (stem, kind) = match (kind, chosen.and_then(SectionKind::implied_by)) {
+            (_, Some(named)) if !matches!(named, Code | ReadOnly | Data) && !self.is_darwin => (stem, named),
+            _ if chosen.is_some() && global.attachments.iter().any(|attached| attached.kind.is("exclude")) => {
+                (stem, Elf(ElfAttributes { kind: elf::SHT_PROGBITS, flags: elf::SHF_EXCLUDE, entry_size: 0 }))
+            }
+            (Zeros, _) if self.symbols.reach(SymbolRef::Global(id)).is_far => (".lbss", kind),
+            (Data, _) if self.symbols.reach(SymbolRef::Global(id)).is_far => (".ldata", kind),
+            (ReadOnly, _) if self.symbols.reach(SymbolRef::Global(id)).is_far => (".lrodata", kind),
+            (ReadOnly, _) if may_merge && chosen.is_none() && is_string() => (".rodata.str1.1", Strings),
+            _ => (stem, kind),
+        };
+        self.holding(id, chosen, stem, kind)
     }
 }

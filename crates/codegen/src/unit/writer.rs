@@ -1,17 +1,17 @@
 //! Builds the output's sections and symbols from compiled functions.
 
 use irkit_emit::{
-    Binding, Code, Definition, Expression, Format, Item, Name, Relocation, Section, SectionHeader, SectionKind, Symbol,
-    SymbolId, SymbolKind, Unit, Unwind, Visibility,
+    Binding, Code, Definition, Expression, Format, Item, Link, Name, Relocation, Section, SectionHeader, SectionKind,
+    Symbol, SymbolId, Unit, Unwind,
 };
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, GlobalId, Module, Type, Value};
+use irkit_ir::{Attachment, AttrKind, GlobalId, Module, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::data;
 use super::function::CompiledFunction;
 use super::sections::{Sections, shared};
-use crate::assembler::Assembled;
+use crate::assembler::{Assembled, patch_size};
 use crate::debug::DebugInfo;
 use crate::inline_asm::Declaration;
 use crate::machine::SymbolRef;
@@ -48,9 +48,13 @@ impl<'a> Writer<'a> {
             unit: Unit {
                 platform: target.platform(),
                 format: target.format(),
-                build_attributes: target.build_attributes(),
+                build_attributes: target.build_attributes(module),
                 source_name,
-                preamble: target.preamble(),
+                preamble: target.preamble(module),
+                label_prefix: symbols.label_prefix.clone(),
+                producers: Vec::new(),
+                has_executable_stack: false,
+                linker_options: Vec::new(),
                 symbols: Vec::new(),
                 sections: Vec::new(),
             },
@@ -80,6 +84,7 @@ impl<'a> Writer<'a> {
         for (id, global) in module.globals() {
             self.global(id).map_err(|unsupported| Error::in_global(global, unsupported))?;
         }
+        self.notes()?;
         self.apply_declarations()?;
         self.identify();
         if let Some(debug) = self.debug.take() {
@@ -100,18 +105,12 @@ impl<'a> Writer<'a> {
     }
 
     pub fn add_label(&mut self, name: Name) -> SymbolId {
-        self.unit.add_symbol(Symbol {
-            name,
-            binding: Binding::Temporary,
-            visibility: Visibility::Default,
-            kind: SymbolKind::Unknown,
-            definition: Definition::Labelled,
-        })
+        self.unit.add_symbol(Symbol::new(name, Binding::Temporary, Definition::Labelled))
     }
 
     /// A new label that stays out of the symbol table.
     pub fn temporary(&mut self, name: &str) -> SymbolId {
-        self.add_label(self.symbols.private_name(name))
+        self.add_label(self.symbols.label(name))
     }
 
     /// The output's symbol for something that the global `within` refers to.
@@ -126,19 +125,26 @@ impl<'a> Writer<'a> {
         }
         let name: Name = self.symbols.name(symbol, within).into_owned().into();
         let added = match symbol {
-            SymbolRef::External(_) => self.unit.add_symbol(Symbol {
-                name,
-                binding: Binding::Global,
-                visibility: Visibility::Default,
-                kind: SymbolKind::Unknown,
-                definition: Definition::Undefined,
-            }),
+            SymbolRef::External(_) => self.unit.add_symbol(Symbol::new(name, Binding::Global, Definition::Undefined)),
             SymbolRef::Literal(value) => self.literal(value, name),
             SymbolRef::Word(id, kind) => self.relocated_word(id, kind.into(), name),
             _ => self.add_label(name),
         };
         self.others.insert(key, added);
         added
+    }
+
+    /// The same for a reference by its distance, which a shared library can make only to a name that is its own.
+    fn near_symbol(&mut self, symbol: SymbolRef, within: GlobalId) -> SymbolId {
+        let target = self.symbol(symbol, within);
+        if !self.symbols.reach(symbol).has_local_name {
+            return target;
+        }
+        *self.others.entry((symbol, None)).or_insert_with(|| {
+            let (name, kind) = (self.symbols.name(symbol, within).into_owned(), self.unit.symbol(target).kind);
+            let definition = Definition::Alias { target, offset: 0, size: None };
+            self.unit.add_symbol(Symbol { kind, ..Symbol::new(name, Binding::Temporary, definition) })
+        })
     }
 
     fn literal(&mut self, value: Value, name: Name) -> SymbolId {
@@ -157,7 +163,10 @@ impl<'a> Writer<'a> {
     }
 
     pub fn data(&mut self, value: Value, within: GlobalId) -> Result<Vec<Item>> {
-        data::items(self.module, value, &mut |symbol| self.symbol(symbol, within))
+        let (module, is_elf) = (self.module, self.unit.format == Format::Elf);
+        let mut resolve =
+            |symbol, is_near| if is_near { self.near_symbol(symbol, within) } else { self.symbol(symbol, within) };
+        data::items(module, value, is_elf, &mut resolve)
     }
 
     /// It is written as code is, since only the target knows its relocation.
@@ -199,7 +208,7 @@ impl<'a> Writer<'a> {
 
     pub fn code(&mut self, code: Assembled, id: GlobalId, unwind: Option<Unwind>, handler_data: Vec<Item>) -> Item {
         let resolve = |Relocation { offset, kind, symbol, addend }| {
-            let relocation = Relocation { offset, kind, symbol: self.symbol(symbol, id), addend };
+            let relocation = Relocation { offset, kind, symbol: self.near_symbol(symbol, id), addend };
             if self.unit.format == Format::MachO { self.through_pointer(relocation) } else { relocation }
         };
         let relocations = code.relocations.into_iter().map(resolve).collect();
@@ -216,16 +225,69 @@ impl<'a> Writer<'a> {
         }))
     }
 
+    /// What stands right before a function: its prefix data, no-ops for patching, and the signature that
+    /// `-fsanitize=function` looks for.
+    fn before_entry(
+        &mut self,
+        id: GlobalId,
+        attachments: &[Attachment],
+        patch_offset: Option<u32>,
+        items: &mut Vec<Item>,
+    ) -> Result<()> {
+        let (function, first) = (self.module.function(id), items.len());
+        items.extend(function.prefix.map(|prefix| self.data(prefix, id)).transpose()?.into_iter().flatten());
+        let (nop, count) = (self.target.nop(), patch_size(function.attrs.function(), "patchable-function-prefix")?);
+        if count > 0 {
+            let is_text = self.symbols.options.file_type == crate::FileType::Assembly;
+            let nops = if is_text { nop.text.as_bytes() } else { nop.bytes }.repeat(count);
+            items.extend([Item::Label(self.list_patch(id, 0)?), Item::Instructions(nops)]);
+        }
+        let signature = attachments.iter().find(|attached| attached.kind.is("func_sanitize"));
+        for word in signature.map_or(&[][..], |attached| self.module.metadata.fields(attached.node)) {
+            items.extend(word.as_constant().map(|word| self.data(word, id)).transpose()?.into_iter().flatten());
+        }
+        if self.unit.format == Format::MachO && items.len() > first {
+            items.insert(first, Item::Label(self.darwin_outer_label(id)));
+        }
+        if let Some(offset) = patch_offset.filter(|_| count == 0) {
+            let prologue = function
+                .prologue
+                .map_or(0, |data| self.module.data_layout.alloc_size(self.module.constants.type_of(data)));
+            items.push(Item::Label(self.list_patch(id, i64::from(offset) + prologue as i64)?));
+        }
+        Ok(())
+    }
+
+    /// Lists the place to patch in a function, which is `offset` bytes after the label that is returned.
+    fn list_patch(&mut self, id: GlobalId, offset: i64) -> Result<SymbolId> {
+        let (label, size) = (self.temporary(&format!("patch{}", id.index())), self.unit.platform.pointer_size);
+        let name = self.module.function(id).attrs.function().string("patchable-function-entry-section");
+        let header = SectionHeader {
+            group: self.sections.group(id)?,
+            link: Link::To(self.symbol(SymbolRef::Global(id), id)),
+            ..SectionHeader::new(name.unwrap_or(b"__patchable_function_entries"), SectionKind::Data)
+        };
+        self.section(header).extend([
+            Item::Align(size.into()),
+            Item::Word { size, value: Expression { plus: label, minus: None, offset } },
+        ]);
+        Ok(label)
+    }
+
     fn function(&mut self, compiled: CompiledFunction) -> Result<()> {
-        let CompiledFunction { id, mut code, tables, handlers, has_unwind_table, trace } = compiled;
+        let CompiledFunction { id, mut code, tables, handlers, has_unwind_table, trace, attachments, .. } = compiled;
         std::mem::take(&mut code.asides).into_iter().try_for_each(|text| self.assemble_section(text, id))?;
         let (function, label) = (self.module.function(id), self.symbol(SymbolRef::Global(id), id));
         let (attrs, (least, best)) = (function.attrs.function(), self.target.function_align());
         let is_small = attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize);
         let align = self.module[id].align.unwrap_or(least).max(if is_small { least } else { best });
-        let header = self.sections.of_function(id)?;
+        let header = SectionHeader { link: self.link(id, &attachments), ..self.sections.of_function(id)? };
+        if code.patch_offset.is_some() {
+            // The list of patches follows the code that it is linked to.
+            self.section(header.clone());
+        }
         let mut items = vec![Item::Align(align.bytes().max(1 << code.align_log2))];
-        items.extend(function.prefix.map(|prefix| self.data(prefix, id)).transpose()?.into_iter().flatten());
+        self.before_entry(id, &attachments, code.patch_offset, &mut items)?;
         items.push(Item::Label(label));
         items.extend(function.prologue.map(|prologue| self.data(prologue, id)).transpose()?.into_iter().flatten());
         let (mut unwind, mut end, mut handler_data) = (Unwind::default(), None, Vec::new());

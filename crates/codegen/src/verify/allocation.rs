@@ -75,7 +75,15 @@ pub(crate) fn check_allocation(function: &MachineFunction, rules: Rules) -> Resu
                 checker.read(inst).map_err(locate)?;
                 if let Some(handler) = function.blocks[block].handler.filter(|_| inst.effects.contains(Effects::INVOKE))
                 {
-                    meet(handler.block, checker.facts(liveness.live_in(handler.block)));
+                    let (mut facts, entry) =
+                        (checker.facts(liveness.live_in(handler.block)), function.block_insts(handler.block));
+                    // The unwinder writes these before the handler's first instruction, be that a move.
+                    let entry = entry.iter().find(|inst| inst.opcode == Opcode::Entry);
+                    let caught = entry.map_or(0, |entry| {
+                        function.operands(entry).iter().fold(0, |all, result| all | checker.units_of(result))
+                    });
+                    facts.retain(|fact| fact.0 >= 64 || caught >> fact.0 & 1 == 0);
+                    meet(handler.block, facts);
                 }
                 checker.write(inst);
                 for &target in function.targets(inst) {
@@ -153,7 +161,7 @@ impl Checker<'_> {
         }
         let is_move = matches!(inst.opcode, Opcode::Move | Opcode::Spill | Opcode::Reload);
         let frame = &self.function.frame;
-        let reserved = if frame.has_frame_pointer { self.registers.frame_pointer.bit() } else { 0 };
+        let reserved = frame.unallocatable(self.registers);
         let mut written = 0;
         for operand in operands {
             let (vreg, units) = (operand.vreg, self.units_of(operand));

@@ -12,7 +12,7 @@ use object::macho::*;
 pub(crate) use section_name::SectionName;
 
 use crate::places::{self, Place};
-use crate::{Binding, Definition, Item, SectionKind, SymbolId, Unit, Visibility};
+use crate::{Binding, Definition, Item, Name, SectionKind, SymbolId, Unit, Visibility};
 
 /// Added to the kind of a relocation in code that means the symbol's non-lazy pointer.
 pub const THROUGH_POINTER: u32 = 1 << 8;
@@ -56,6 +56,14 @@ fn words(out: &mut Vec<u8>, words: &[u32]) {
 
 fn padded_name(out: &mut Vec<u8>, name: &[u8]) {
     out.extend(name.iter().copied().chain(std::iter::repeat(0)).take(16));
+}
+
+fn option_command(option: &[Name]) -> Vec<u8> {
+    let mut text: Vec<u8> = option.iter().flat_map(|word| word.iter().copied().chain([0])).collect();
+    text.resize(text.len().next_multiple_of(4), 0);
+    let mut command = Vec::new();
+    words(&mut command, &[LC_LINKER_OPTION, 12 + text.len() as u32, option.len() as u32]);
+    [command, text].concat()
 }
 
 /// The error says what Mach-O cannot express.
@@ -130,7 +138,7 @@ impl Writer<'_> {
     fn fill(&mut self, index: usize) -> Result<(), String> {
         let section = &self.unit.sections[index];
         if self.sections[index].name.holds_zeros() {
-            return Ok(());
+            return section.require_zeros();
         }
         let start = self.sections[index].address;
         self.contents.resize(start as usize, 0);
@@ -145,7 +153,7 @@ impl Writer<'_> {
                     }
                 }
                 Item::Label(_) | Item::End(_) => {}
-                Item::Bytes(bytes) => self.contents.extend_from_slice(bytes),
+                Item::Bytes(bytes) | Item::Instructions(bytes) => self.contents.extend_from_slice(bytes),
                 Item::Zeros(count) => self.contents.resize(address as usize + *count as usize, 0),
                 &Item::Word { size, value } => {
                     let word = self.data_word(index, offset, size, value)?;
@@ -158,7 +166,7 @@ impl Writer<'_> {
                     self.indirect.push(self.numbers[id.0 as usize]);
                     self.contents.extend([0; 4]);
                 }
-                Item::TypeReference(_) => unreachable!("only ELF has these"),
+                Item::StubDistance(_) | Item::TypeReference(_) => unreachable!("only ELF has these"),
                 Item::Code(code) => {
                     self.contents.extend_from_slice(&code.bytes);
                     code.relocations.iter().try_for_each(|relocation| self.relocate_code(index, offset, relocation))?;
@@ -189,11 +197,11 @@ impl Writer<'_> {
             is_external && symbol.visibility == Visibility::Hidden && symbol.definition != Definition::Undefined;
         let scope = flag(is_external, N_EXT.into()) | flag(is_hidden, N_PEXT.into());
         match (self.places[id.0 as usize], symbol.definition) {
-            (Some(place), definition) => {
-                let is_inside = matches!(definition, Definition::Alias { offset, .. } if offset != 0);
+            (Some(place), _) => {
                 let description = flag(is_weak, N_WEAK_DEF)
                     | flag(places::is_function(self.unit, &self.places, id), N_ARM_THUMB_DEF)
-                    | flag(is_inside, N_ALT_ENTRY);
+                    | flag(symbol.is_inner, N_ALT_ENTRY)
+                    | flag(symbol.is_retained, N_NO_DEAD_STRIP);
                 let section = place.section as u32 + 1;
                 [name, u32::from(N_SECT) | scope | section << 8 | description << 16, self.address(id).unwrap_or(0)]
             }
@@ -206,7 +214,9 @@ impl Writer<'_> {
 
     fn file(&self, groups: &[Vec<SymbolId>; 3]) -> Vec<u8> {
         let segment_size = SEGMENT_SIZE + SECTION_SIZE * self.sections.len() as u32;
-        let commands_size = segment_size + TABLE_COMMAND_SIZES.iter().sum::<u32>();
+        let options: Vec<u8> = self.unit.linker_options.iter().flat_map(|option| option_command(option)).collect();
+        let command_count = 4 + self.unit.linker_options.len() as u32;
+        let commands_size = segment_size + TABLE_COMMAND_SIZES.iter().sum::<u32>() + options.len() as u32;
         let (contents_at, contents_size) = (HEADER_SIZE + commands_size, self.contents.len() as u32);
         let tables_at = (contents_at + contents_size).next_multiple_of(4);
         let (mut out, mut tables) = (Vec::new(), Vec::new());
@@ -218,7 +228,15 @@ impl Writer<'_> {
 
         words(
             &mut out,
-            &[MH_MAGIC, CPU_TYPE_ARM, CPU_SUBTYPE_ARM_V7, MH_OBJECT, 4, commands_size, MH_SUBSECTIONS_VIA_SYMBOLS],
+            &[
+                MH_MAGIC,
+                CPU_TYPE_ARM,
+                CPU_SUBTYPE_ARM_V7,
+                MH_OBJECT,
+                command_count,
+                commands_size,
+                MH_SUBSECTIONS_VIA_SYMBOLS,
+            ],
         );
         words(&mut out, &[LC_SEGMENT, segment_size]);
         padded_name(&mut out, b"");
@@ -251,6 +269,7 @@ impl Writer<'_> {
         words(&mut out, &[LC_DYSYMTAB, groups_command, 0, local, local, exported, local + exported, undefined]);
         words(&mut out, &[0, 0, 0, 0, 0, 0, indirect_at, self.indirect.len() as u32, 0, 0, 0, 0]);
 
+        out.extend(options);
         out.extend_from_slice(&self.contents);
         out.resize(tables_at as usize, 0);
         out.extend(tables.into_iter().chain(names));

@@ -125,6 +125,11 @@ impl Body {
     }
 
     #[inline]
+    /// Those of all instructions, among them some that are gone.
+    pub fn all_attachments(&self) -> &[Attachment] {
+        &self.annotations.attachment_pool
+    }
+
     pub fn attachment(&self, inst: Inst, kind: Symbol) -> Option<NodeId> {
         self.attachments(inst).iter().find(|attachment| attachment.kind == kind).map(|attachment| attachment.node)
     }

@@ -47,8 +47,8 @@ pub(super) const STRING_ATTRIBUTES: &[Row] = &[
     done(
         "bss-section, data-section, disable-tail-calls, dontcall-error, dontcall-warn, frame-pointer,
         implicit-section-name, instrument-function-entry, instrument-function-entry-inlined, instrument-function-exit,
-        instrument-function-exit-inlined, no-jump-tables, patchable-function-entry, patchable-function-entry-section,
-        patchable-function-prefix, probe-stack, relro-section, rodata-section, stack-probe-size,
+        instrument-function-exit-inlined, no-jump-tables, patchable-function-entry-section,
+        probe-stack, relro-section, rodata-section, stack-probe-size,
         stack-protector-buffer-size, target-cpu, target-features, thunk, trap-func-name, use-soft-float,
         warn-stack-size",
     ),
@@ -67,6 +67,7 @@ pub(super) const STRING_ATTRIBUTES: &[Row] = &[
     refused("stackrealign").but(Done, X86_64).but(Hint, SystemZ),
     refused("no_callee_saved_registers, no_caller_saved_registers, patchable-function").but(Done, X86_64),
     refused("zero-call-used-regs").but(Done, X86_64).unless(&["skip"]),
+    done("patchable-function-entry, patchable-function-prefix").but(Refused, Arm).unless(&["0"]),
     done("fentry-call").but(Refused, Arm).unless(&["false"]),
     hint("backchain, packed-stack").but(Done, SystemZ),
     hint("mnop-mcount, mrecord-mcount").but(Refused, SystemZ),

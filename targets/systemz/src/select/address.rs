@@ -6,6 +6,7 @@ use irkit_codegen::machine::{Address, MachineInst, Operand, Reference, SymbolRef
 use irkit_ir::{GlobalKind, Linkage, Symbol, TlsModel};
 
 use super::build::{Lower, amount, inst};
+use crate::features::Features;
 use crate::instruction::Modifier;
 use crate::registers::{CLOBBERS, GENERAL, R2, R12};
 use crate::rows::Code;
@@ -35,7 +36,12 @@ impl Lower<'_, '_> {
                 global if global.as_function().is_some() => 2,
                 global if !matches!(global.kind, GlobalKind::Variable(_)) => 1,
                 global if let Some(align) = global.align => align.bytes(),
-                global if !global.value_type.is_sized() => 1,
+                global
+                    if !global.value_type.is_sized()
+                        || global.is_declaration() && self.has(Features::UNALIGNED_SYMBOLS) =>
+                {
+                    1
+                }
                 global
                     if global.is_declaration()
                         || global.linkage.is_weak()

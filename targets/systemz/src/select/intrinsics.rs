@@ -1,6 +1,7 @@
 //! The intrinsics that have instructions of their own.
 
 use irkit_codegen::machine::{Address, VReg};
+use irkit_codegen::settings::Guard;
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Inst, Type, Value};
 
@@ -8,9 +9,6 @@ use super::build::{Input, Lower, amount, bits_of, by_width};
 use super::float::TOWARD_ZERO;
 use crate::rows::Code::*;
 use crate::table::Condition;
-
-/// Where glibc keeps the stack guard, from the thread pointer.
-const GUARD_OFFSET: i64 = 40;
 
 impl Lower<'_, '_> {
     pub fn intrinsic(&mut self, at: Inst) -> Option<VReg> {
@@ -76,9 +74,9 @@ impl Lower<'_, '_> {
             (Stacksave, _) => self.stack_pointer(),
             (Frameaddress | Returnaddress, &[depth]) => self.frame_address(depth, intrinsic == Returnaddress),
             (ThreadPointer, _) => self.thread_pointer(),
-            (Stackguard, _) => {
+            (Stackguard, _) if let Guard::Thread(offset) = self.symbols.settings.guard => {
                 let thread = self.thread_pointer();
-                self.load(Type::PTR, Address::at(thread).plus(GUARD_OFFSET))
+                self.load(Type::PTR, Address::at(thread).plus(offset.into()))
             }
             _ => unreachable!("legalizing leaves no {}", intrinsic.name()),
         }

@@ -14,7 +14,9 @@
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::machine::{MachineFunction, Opcode, PReg, Reference, Units};
+use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Result, unsupported};
+use irkit_ir::AttrSet;
 
 use super::Emitter;
 use crate::ThumbIsa;
@@ -63,7 +65,7 @@ fn give_up_frame_pointer(function: &mut MachineFunction) -> Result<()> {
 }
 
 impl Layout {
-    pub fn new(isa: &ThumbIsa, function: &mut MachineFunction) -> Result<Layout> {
+    pub fn new(isa: &ThumbIsa, function: &mut MachineFunction, attrs: AttrSet) -> Result<Layout> {
         if function.frame.has_frame_pointer && function.assembly_names(R7) {
             give_up_frame_pointer(function)?;
         }
@@ -76,6 +78,11 @@ impl Layout {
             unsupported!("a frame of more than 2 GiB");
         };
         let end = if frame.has_guard { align.round_up(end) + outgoing } else { end.next_multiple_of(4) } as i32;
+        let may_skip_guard =
+            || frame.is_dynamic || end as u64 >= number_attribute(attrs, "stack-probe-size").unwrap_or(4096);
+        if attrs.string("probe-stack").is_some() && may_skip_guard() {
+            unsupported!("stack probes on Thumb");
+        }
         // `ip` may be taken for any offset that `vldr` or a negative one does not reach.
         if names_ip && (end > 512 || frame.is_dynamic) {
             unsupported!("inline assembly with an operand in r12 in a function with a large frame");

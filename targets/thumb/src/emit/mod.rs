@@ -16,7 +16,7 @@ use frame::Layout;
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, Operand, PReg, Reference};
 use irkit_codegen::{Result, unsupported};
-use irkit_ir::{Block, GlobalId};
+use irkit_ir::{Block, GlobalId, Symbol};
 pub use relax::PC_AHEAD;
 pub use sequences::addition;
 use stream::Stream;
@@ -26,12 +26,15 @@ use crate::ThumbIsa;
 use crate::features::Features;
 use crate::flags::is_compare_with_zero;
 use crate::instruction::Instruction;
-use crate::registers::{DOUBLE, GENERAL, IP, R7, SP, is_low};
+use crate::registers::{DOUBLE, GENERAL, IP, LR, R7, SP, is_low};
 use crate::rows::{CODES, Code};
 use crate::table::{Condition, Setting};
 
 /// The `modifier` of a load or store of a word that is aligned and not volatile.
 pub const PAIRABLE: u8 = 1;
+
+/// The routine of `-pg` that finds its caller's return address on the stack, and pops it.
+pub const PROFILER: &[u8] = b"llvm.arm.gnu.eabi.mcount";
 
 /// Memory that is reused from function to function.
 #[derive(Default)]
@@ -64,7 +67,7 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
         unsupported!("prefix or prologue data whose size is no multiple of four");
     }
     function.tables.iter_mut().for_each(|table| table.in_memory = false);
-    let layout = Layout::new(isa, function)?;
+    let layout = Layout::new(isa, function, assembler.attrs())?;
     if !is_darwin {
         layout.describe(assembler);
     }
@@ -74,6 +77,16 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
     stream.is_estimated = assembler.is_text() && statements.iter().any(Option::is_some);
     let (id, is_pic) = (assembler.function, assembler.symbols.is_pic());
     let mut emitter = Emitter { isa, function, stream, layout, is_pic, has_frame: true, statements, id, call_sites: 0 };
+    if ["instrument-function-entry", "instrument-function-entry-inlined"]
+        .iter()
+        .any(|key| assembler.attrs().string(key) == Some(PROFILER))
+    {
+        emitter.put(Code::Push, &[], LR.bit() as i32);
+        emitter.stream.put_linked(
+            Instruction::new(Code::Call, &[], 0),
+            assembler.symbols.external(Symbol::new("__gnu_mcount_nc")),
+        );
+    }
     function.order.iter().for_each(|&block| emitter.block(block, dead_flags));
     // Even a function that does nothing has an address of its own.
     if emitter.stream.most_bytes == 0 {

@@ -46,6 +46,18 @@ impl Lower<'_, '_> {
         self.barrier_if(releases(access.ordering) && !matches!(op, Op::Load(_)));
         let (mut result, mut is_acquiring) = (None, acquires(access.ordering));
         match op {
+            Op::Load(_) if !access.is_atomic() => {
+                let (results, address, mark) =
+                    (self.tuple_results(at), self.reg(operands[0]), self.function.insts.len());
+                self.emit_all(inst(Code::LoadPair, 0), &results, &[address]);
+                self.pin_since(mark);
+            }
+            Op::Store(_) if !access.is_atomic() => {
+                let inputs = [operands[0], operands[2], operands[1]].map(|operand| self.reg(operand));
+                self.emit_all(inst(Code::StorePair, 0), &[], &inputs);
+                let mark = self.function.insts.len() - 1;
+                self.pin_since(mark);
+            }
             Op::Load(_) if ty.is_struct() => {
                 let (results, address) = (self.tuple_results(at), self.reg(operands[0]));
                 self.emit_all(inst(Code::ReservePair, 0), &results, &[address]);

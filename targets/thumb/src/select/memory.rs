@@ -59,6 +59,7 @@ impl Lower<'_, '_> {
             results: &[result],
             effects: Effects::empty(),
             is_forwarding: false,
+            is_untracked: false,
         });
         result
     }

@@ -19,7 +19,14 @@ impl Lower<'_, '_> {
             Op::Fence { .. } => {}
             Op::Load(_) => {
                 let address = self.selector.address(operands[0]);
-                let value = self.load(ty, address);
+                // Of the moves of 16 bytes, only the aligned ones are promised to be atomic.
+                let value = match ty.is_vector() {
+                    true => {
+                        let place = self.memory(address);
+                        self.op(Code::VectorMove, 0, &[place])
+                    }
+                    false => self.load(ty, address),
+                };
                 self.function.insts.last_mut().expect("there is a load").effects |= Effects::PINNED;
                 return Some(value);
             }

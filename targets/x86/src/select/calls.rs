@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 use super::build::{Input, Lower, inst};
 use crate::abi::{GENERAL_ARGUMENTS, XMM_ARGUMENTS};
 use crate::abi::{SAVE_AREA_ENDS, STACK_ALIGN, VA_LIST_MEMBERS, save_area_offset};
-use crate::registers::{R11, RAX, XMM_UNITS};
+use crate::emit::IS_UNTRACKED;
+use crate::frame::BASE;
+use crate::registers::{R11, RAX, RBP, XMM_UNITS};
 use crate::rows::Code;
 
 impl Lower<'_, '_> {
@@ -24,7 +26,11 @@ impl Lower<'_, '_> {
                 operands.push(if is_tail {
                     Operand::read(target).fixed(R11)
                 } else {
-                    Operand::read(target).anywhere()
+                    if signature.clobbers & RBP.bit() != 0 {
+                        Operand::read(target)
+                    } else {
+                        Operand::read(target).anywhere()
+                    }
                 });
                 inst(if is_tail { Code::JumpIndirect } else { Code::CallIndirect }, 0)
             }
@@ -37,6 +43,7 @@ impl Lower<'_, '_> {
             operands.push(Operand::read(self.number(Type::I32, in_xmm.count() as i64)).fixed(RAX));
         }
         machine.effects |= call.effects;
+        machine.condition = if call.is_untracked { IS_UNTRACKED } else { 0 };
         if signature.callee_pops {
             machine.immediate = self.plan_popping_call(call);
         }
@@ -116,8 +123,13 @@ impl Lower<'_, '_> {
         self.build(lea, &[Input::at(Address::of(reference))], &[]).expect("the row has a result")
     }
 
-    pub fn dynamic_alloca(&mut self, size: Value) -> VReg {
+    pub fn make_frame_dynamic(&mut self) {
         self.function.frame.is_dynamic = true;
+        self.function.frame.reserved |= self.facts.forced_align.map_or(0, |_| BASE.bit());
+    }
+
+    pub fn dynamic_alloca(&mut self, size: Value) -> VReg {
+        self.make_frame_dynamic();
         let size = self.reg(size);
         if self.probes_stack {
             let top = self.stack_address(Reference::Outgoing);
@@ -134,7 +146,7 @@ impl Lower<'_, '_> {
         let mut own = Address::of(Reference::Incoming).plus(-16);
         // Room for tail calls may lie between the two. A dynamic frame is set up at the entry.
         if self.own_signature().callee_pops {
-            self.function.frame.is_dynamic = true;
+            self.make_frame_dynamic();
             own = Address::at(self.op(Code::FramePointer, 8, &[]));
         }
         (0..self.integer(depth).unwrap_or(0)).fold(own, |frame, _| Address::at(self.load(Type::PTR, frame)))

@@ -1,6 +1,7 @@
 //! The intrinsics that have instructions of their own.
 
 use irkit_codegen::machine::{Operand, Reference, VReg};
+use irkit_codegen::settings::Guard;
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Inst, Type, Value};
 
@@ -10,9 +11,6 @@ use crate::features::Features;
 use crate::registers::{GENERAL, RAX, RDX};
 use crate::rows::Code;
 use crate::table::Condition;
-
-/// Where glibc keeps the stack guard, from the thread pointer.
-const GUARD_OFFSET: i64 = 40;
 
 impl Lower<'_, '_> {
     pub fn intrinsic(&mut self, at: Inst) -> Option<VReg> {
@@ -24,7 +22,7 @@ impl Lower<'_, '_> {
             Debugtrap => self.act(Code::Breakpoint, 0, &[]),
             VaStart => self.va_start(arguments[0]),
             Stackrestore => {
-                self.function.frame.is_dynamic = true;
+                self.make_frame_dynamic();
                 let top = self.reg(arguments[0]);
                 self.act(Code::SetStack, 8, &[top.into()]);
             }
@@ -125,7 +123,9 @@ impl Lower<'_, '_> {
                 let frame = self.frame_address(Value::FALSE);
                 self.address_value(frame.plus(8))
             }
-            (Stackguard, _) => self.thread_pointer(GUARD_OFFSET),
+            (Stackguard, _) if let Guard::Thread(offset) = self.symbols.settings.guard => {
+                self.thread_pointer(offset.into())
+            }
             (ThreadPointer, _) => self.thread_pointer(0),
             _ => unreachable!("legalizing leaves no {}", intrinsic.name()),
         }

@@ -129,6 +129,9 @@ impl Lowering for X86Isa {
         );
         let target = lower.sum(8, start, distance);
         lower.jump_to(target, table);
+        if lower.symbols.settings.marks_branch_targets {
+            lower.function.insts.last_mut().expect("there is a jump").condition = crate::emit::IS_UNTRACKED;
+        }
     }
 
     fn jump_indirectly(&self, selector: &mut Selector, address: Value, table: u32) {

@@ -138,7 +138,7 @@ pub(crate) fn allocate(
     if !scratch.live.compute(function, registers, flow, &mut scratch.occupancy) {
         return false;
     }
-    let reserved = super::reserved_units(function, registers);
+    let reserved = function.frame.unallocatable(registers);
     let mut allocator = Allocator { function, registers, flow, reserved, scratch };
     allocator.build_webs();
     allocator.assign_all();

@@ -101,10 +101,9 @@ impl Legalizer<'_> {
     fn is_in_class(&self, value: Value, classes: u64) -> Value {
         let (format, bits) = (Format::of(self.type_of(value)), self.bits_of(value));
         let (magnitude, is_negative) = (self.low_bits(bits, format.bits - 1), self.is_negative(bits));
-        let within = |low: u128, high: u128| {
-            let number = |number| self.constants.apint(ApInt::from_u128(format.bits, number));
-            self.icmp(IntPredicate::Ule, self.sub(magnitude, number(low)), number(high - low))
-        };
+        let number = |number| self.constants.apint(ApInt::from_u128(format.bits, number));
+        let within =
+            |low: u128, high: u128| self.icmp(IntPredicate::Ule, self.sub(magnitude, number(low)), number(high - low));
         let (infinity, least_normal) = (format.power_of_two(format.bias() + 1), 1 << format.fraction_bits);
         let least_quiet = infinity | 1 << (format.precision - 2);
         // Each range of magnitudes, with the bits that ask for its negative and its positive values.
@@ -116,7 +115,7 @@ impl Legalizer<'_> {
             (1, least_normal - 1, 4, 7),
             (0, 0, 5, 6),
         ];
-        ranges.into_iter().fold(Value::FALSE, |any, (low, high, negative, positive)| {
+        let is_in_class = ranges.into_iter().fold(Value::FALSE, |any, (low, high, negative, positive)| {
             match [negative, positive].map(|bit| classes >> bit & 1 == 1) {
                 [false, false] => any,
                 [negative, positive] => self.or(
@@ -124,6 +123,14 @@ impl Legalizer<'_> {
                     self.and(within(low, high), self.select(is_negative, Value::bool(negative), Value::bool(positive))),
                 ),
             }
-        })
+        });
+        if format.precision > format.fraction_bits {
+            return is_in_class;
+        }
+        // x87 stores the leading bit. If that is missing above the subnormals, or there among them, the value is a NaN to
+        // the processor and the C library, but neither a quiet nor a signalling one.
+        let has_leading_bit = self.icmp(IntPredicate::Ne, self.and(bits, number(least_normal >> 1)), number(0));
+        let is_invalid = self.xor(has_leading_bit, self.icmp(IntPredicate::Uge, magnitude, number(least_normal)));
+        self.select(is_invalid, Value::bool(classes & 3 == 3), is_in_class)
     }
 }

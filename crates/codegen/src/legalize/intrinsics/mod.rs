@@ -10,7 +10,7 @@ use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Access, Align, CallSite, Callee, CastOp, Op, Type, Value};
 
 use super::{Legalizer, Outcome, Site};
-use crate::{Result, unsupported};
+use crate::{Result, Snippet, unsupported};
 
 impl Legalizer<'_> {
     pub(super) fn intrinsic_call(
@@ -39,6 +39,13 @@ impl Legalizer<'_> {
         }
         if let Some(outcome) = self.hint(intrinsic, site.ty, arguments) {
             return Ok(outcome);
+        }
+        if let (Trap | Debugtrap | Ubsantrap, Some(routine)) =
+            (intrinsic, call_site.attrs.function().string("trap-func-name"))
+        {
+            let arguments: Vec<_> = arguments.iter().map(|&kind| self.resize(kind, Type::I32, false)).collect();
+            self.runtime(&String::from_utf8_lossy(routine), Type::VOID, &arguments);
+            return Ok(Outcome::Removed);
         }
         self.check_types(site)?;
         let source = arguments.first().map_or(Type::VOID, |&first| self.type_of(first));
@@ -104,7 +111,7 @@ impl Legalizer<'_> {
             | SsaCopy
             | ThreadlocalAddress
             | PreserveStaticOffset => arguments[0],
-            InvariantStart | GetDynamicAreaOffset => self.constants.zero(ty),
+            InvariantStart => self.constants.zero(ty),
             AllowRuntimeCheck | AllowUbsanCheck | ExperimentalWidenableCondition => Value::TRUE,
             IsConstant => Value::bool(arguments[0].is_constant() && !self.type_of(arguments[0]).is_pointer()),
             Objectsize => self.int(ty, if arguments[1] == Value::TRUE { 0 } else { -1 }),
@@ -144,10 +151,15 @@ impl Legalizer<'_> {
             ClearCache => self.runtime("__clear_cache", ty, arguments),
             Readcyclecounter | Readsteadycounter => self.int(ty, 0),
             EhTypeidFor => self.int(ty, self.selector_of(arguments[0]) as i64),
-            Stackguard => {
-                let guard = self.constants.external("__stack_chk_guard", Type::function(Type::VOID, &[], false));
-                self.emit(Op::Load(Access { volatile: true, ..Access::plain(self.layout.abi_align(ty)) }), ty, &[guard])
+            Stackguard => self.load_guard()?,
+            GetDynamicAreaOffset => self.dynamic_area_offset(ty),
+            EhSjljSetjmp => {
+                let result = self.snippet(Snippet::SetJump, ty, arguments)?;
+                let mut out = self.out.borrow_mut();
+                (out.returns_twice, out.needs_frame_pointer) = (true, true);
+                result
             }
+            EhSjljLongjmp => self.snippet(Snippet::LongJump, ty, arguments)?,
             Stackprotector => self.emit(Op::Store(Access::plain(Align::ONE)), ty, arguments),
             LoadRelative => {
                 let entry =
