@@ -22,7 +22,7 @@ pub enum Passing {
     /// As a vector of this type, which has as many lanes but wider ones.
     Widened(Type),
     /// As the address of a copy of this type, which may have wider integers. A result is then returned through memory.
-Indirect(Type),
+    Indirect(Type),
 }
 
 impl Passing {

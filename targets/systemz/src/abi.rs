@@ -39,9 +39,10 @@ impl Free<'_> {
 /// A vector of at most eight bytes takes one word on the stack.
 fn is_short_vector(piece: &Piece) -> bool {
     let bits = |ty: Type| if ty.is_pointer() { Some(64) } else { ty.primitive_bits() };
-let lane_bits = bits(piece.leaf.scalar()).zip(piece.leaf.lanes());
-// Lanes that were widened fill the register.
-piece.ty.is_vector() && lane_bits.is_some_and(|(own, lanes)| own * u64::from(lanes) <= 64 && Some(own) == bits(piece.ty.scalar()))
+    let lane_bits = bits(piece.leaf.scalar()).zip(piece.leaf.lanes());
+    // Lanes that were widened fill the register.
+    piece.ty.is_vector()
+        && lane_bits.is_some_and(|(own, lanes)| own * u64::from(lanes) <= 64 && Some(own) == bits(piece.ty.scalar()))
 }
 
 impl Abi for SystemZIsa {
@@ -50,7 +51,13 @@ impl Abi for SystemZIsa {
         let (bits, lane_bits) = (layout.bits(ty), layout.bits(element));
         // The copy has as many bits as the registers that LLVM would compute with.
         let part_bits = if has_vectors && lane_bits > 64 { 128 } else { 64 };
-        let indirect = || Passing::Indirect(if element.is_int() { ty.with_scalar(Type::int(lane_bits.next_multiple_of(part_bits) as u32)) } else { ty });
+        let indirect = || {
+            Passing::Indirect(if element.is_int() {
+                ty.with_scalar(Type::int(lane_bits.next_multiple_of(part_bits) as u32))
+            } else {
+                ty
+            })
+        };
         let Some(lanes) = ty.lanes() else {
             return Ok(match ty {
                 _ if bits > 64 => indirect(),
@@ -70,7 +77,9 @@ impl Abi for SystemZIsa {
         let is_in_words = lane_bits > 32 && (element != Type::DOUBLE || self.class_of(element).is_none());
         Ok(match passing {
             Passing::Lanes if is_in_words && lanes > 1 && !is_result => indirect(),
-            Passing::Lanes if is_result && !has_vectors && element == Type::I128 => Passing::Bits { ty: Type::I64, count: 2 * lanes },
+            Passing::Lanes if is_result && !has_vectors && element == Type::I128 => {
+                Passing::Bits { ty: Type::I64, count: 2 * lanes }
+            }
             _ => passing,
         })
     }
@@ -125,8 +134,9 @@ impl Abi for SystemZIsa {
             true => Passing::Lanes,
             false => self.passing(ty, Convention::default(), false, layout)?,
         };
-        let has_own_layout = matches!(layout.bits(ty.scalar()), 8 | 16 | 32 | 64 | 128) && !matches!(passing, Passing::Indirect(_));
-if passing == Passing::Lanes || ty.is_vector() && !has_own_layout {
+        let has_own_layout =
+            matches!(layout.bits(ty.scalar()), 8 | 16 | 32 | 64 | 128) && !matches!(passing, Passing::Indirect(_));
+        if passing == Passing::Lanes || ty.is_vector() && !has_own_layout {
             unsupported!("va_arg of the type {ty}");
         }
         let stored = match passing {
@@ -160,9 +170,9 @@ if passing == Passing::Lanes || ty.is_vector() && !has_own_layout {
         let value = builder.load(stored, address, Align::ONE);
         Ok(match passing {
             Passing::Indirect(copy) => {
-let copy = builder.load(copy, value, Align::ONE);
-if ty.is_int() { builder.resize(copy, ty, false) } else { copy }
-}
+                let copy = builder.load(copy, value, Align::ONE);
+                if ty.is_int() { builder.resize(copy, ty, false) } else { copy }
+            }
             _ if stored != ty => builder.resize(value, ty, false),
             _ => value,
         })

@@ -194,7 +194,12 @@ impl ThumbIsa {
         let lane_bits = layout.bits(element) as u32;
         let bits = lane_bits * lanes.next_power_of_two();
         let is_natural = matches!(lane_bits, 8 | 16 | 32 | 64) && !matches!(element, Type::HALF | Type::BFLOAT);
-        if element.is_int() && lanes > 1 && lanes.is_power_of_two() && lanes * lane_bits.next_power_of_two().max(8) <= 128 && (!is_natural || bits < 64) {
+        if element.is_int()
+            && lanes > 1
+            && lanes.is_power_of_two()
+            && lanes * lane_bits.next_power_of_two().max(8) <= 128
+            && (!is_natural || bits < 64)
+        {
             return Passing::Widened(ty.with_scalar(Type::int(lane_bits.next_power_of_two().max(8).max(64 / lanes))));
         }
         if !is_natural || bits < 64 || !lanes.is_power_of_two() && bits > 128 || lanes == 1 && element == Type::DOUBLE {
@@ -217,12 +222,17 @@ impl Abi for ThumbIsa {
                 Passing::Bits { ty: if rules.uses_vfp { Type::FLOAT } else { Type::I32 }, count: 1 }
             }
             _ if ty.lanes() == Some(1) && ty.scalar() == Type::HALF => Passing::Widened(ty.with_scalar(Type::FLOAT)),
-_ if ty.is_pointer() => Passing::Direct,
+            _ if ty.is_pointer() => Passing::Direct,
             _ if ty.is_vector() && self.features.contains(Features::MVE) && convention.id != CallingConv::FAST => {
                 unsupported!("passing {ty} with MVE")
             }
-            _ if self.features.contains(Features::NEON) && ty.scalar() == Type::I64 && ty.lanes().is_some_and(|lanes| !lanes.is_power_of_two()) => unsupported!("passing {ty} with NEON"),
-_ if ty.is_vector() && self.features.contains(Features::NEON) => self.neon_passing(ty, rules, layout),
+            _ if self.features.contains(Features::NEON)
+                && ty.scalar() == Type::I64
+                && ty.lanes().is_some_and(|lanes| !lanes.is_power_of_two()) =>
+            {
+                unsupported!("passing {ty} with NEON")
+            }
+            _ if ty.is_vector() && self.features.contains(Features::NEON) => self.neon_passing(ty, rules, layout),
             _ if ty.is_vector() => Passing::Lanes,
             _ => Passing::in_words(layout.bits(ty), Type::I32),
         })

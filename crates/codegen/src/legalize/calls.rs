@@ -148,7 +148,7 @@ impl Legalizer<'_> {
             Passing::Direct => pieces.push(value),
             Passing::Widened(wide) => self.cut(self.convert_lanes(value, wide), whole, pieces)?,
             Passing::Indirect(stored) if stored == ty => pieces.push(self.spill(value)),
-Passing::Indirect(stored) => pieces.push(self.spill(self.resize(value, stored, whole.is_signed()))),
+            Passing::Indirect(stored) => pieces.push(self.spill(self.resize(value, stored, whole.is_signed()))),
             Passing::Lanes => self.lanes(value).into_iter().try_for_each(|lane| self.cut(lane, whole, pieces))?,
             Passing::Bits { ty: piece, count } => {
                 let (bits, piece_bits) = (
@@ -181,16 +181,16 @@ Passing::Indirect(stored) => pieces.push(self.spill(self.resize(value, stored, w
     }
 
     /// Extends or truncates lanes of one kind, and takes the bits of other lanes.
-fn convert_lanes(&self, vector: Value, ty: Type) -> Value {
-    match (self.type_of(vector).scalar(), ty.scalar()) {
-        (from, to) if from.is_int() && to.is_int() => self.resize(vector, ty, true),
-        (Type::HALF, Type::FLOAT) => self.cast(CastOp::FPExt, vector, ty),
-        (Type::FLOAT, Type::HALF) => self.cast(CastOp::FPTrunc, vector, ty),
-        _ => self.reinterpret(vector, ty),
+    fn convert_lanes(&self, vector: Value, ty: Type) -> Value {
+        match (self.type_of(vector).scalar(), ty.scalar()) {
+            (from, to) if from.is_int() && to.is_int() => self.resize(vector, ty, true),
+            (Type::HALF, Type::FLOAT) => self.cast(CastOp::FPExt, vector, ty),
+            (Type::FLOAT, Type::HALF) => self.cast(CastOp::FPTrunc, vector, ty),
+            _ => self.reinterpret(vector, ty),
+        }
     }
-}
 
-/// The reverse of [`cut`](Self::cut).
+    /// The reverse of [`cut`](Self::cut).
     fn join(&self, ty: Type, whole: &Whole, pieces: &mut impl Iterator<Item = Value>) -> Result<Value> {
         let passing = if ty.is_aggregate() { Passing::Lanes } else { self.passing(ty, whole)? };
         if passing == Passing::Lanes {

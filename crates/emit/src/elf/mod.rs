@@ -137,7 +137,7 @@ impl<'a> Writer<'a> {
                 if symbol.binding == Binding::Temporary
                     && !matches!(symbol.kind, SymbolKind::ThreadLocal | SymbolKind::IndirectFunction)
                     && !self.is_thumb_function(id)
-                    && self.file.sections[section].flags & elf::SHF_MERGE == 0 =>
+                    && !self.file.sections[section].flags & (elf::SHF_MERGE | elf::SHF_ALLOC) != 0 =>
             {
                 (self.file.section_symbol(section), addend.wrapping_add_unsigned(offset))
             }

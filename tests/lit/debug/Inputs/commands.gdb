@@ -19,6 +19,6 @@ print square.negative
 print square.color
 print shapes::Square::corners
 print row
-print base->sides()
+info vtbl base
 print total
 print per_thread
