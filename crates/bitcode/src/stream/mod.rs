@@ -116,6 +116,26 @@ mod tests {
     }
 
     #[test]
+    fn shared_abbreviations_are_only_for_later_blocks() {
+        let mut writer = Writer::new();
+        writer.enter(9, 3);
+        let own = writer.define(&[Encoding::Literal(7), Encoding::Fixed(8)]);
+        writer.abbreviated(&own, 7, &[200]);
+        writer.exit();
+        writer.enter(BLOCK_INFO, 2);
+        writer.record(SET_BLOCK, &[9]);
+        writer.define(&[Encoding::Literal(8), Encoding::Fixed(2)]);
+        writer.exit();
+        let (bytes, mut record) = (writer.finish(), Record::default());
+        let mut file = Block::top_level(&bytes);
+        let [Entry::Block(early), Entry::Block(info)] = [(); 2].map(|()| file.next(&mut record).unwrap()) else {
+            panic!()
+        };
+        assert!(early.open(&BlockInfo::read(info).unwrap()).next_record(&mut record).unwrap());
+        assert_eq!((record.code, record.fields), (7, vec![200]));
+    }
+
+    #[test]
     fn a_truncated_stream_is_refused() {
         let bytes = sample();
         for length in 1..bytes.len() {

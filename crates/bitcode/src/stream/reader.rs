@@ -33,6 +33,8 @@ type Abbreviations = Arc<Vec<Abbreviation>>;
 pub struct BlockInfo {
     by_block: Vec<Abbreviations>,
     none: Abbreviations,
+    /// Its own address in the file. It says nothing of the blocks before it, which Zig's writer has.
+    start: usize,
 }
 
 impl BlockInfo {
@@ -40,7 +42,7 @@ impl BlockInfo {
     const KINDS: usize = 32;
 
     pub fn read(block: Unopened<'_>) -> Result<Self> {
-        let mut by_block = vec![Vec::new(); Self::KINDS];
+        let (mut by_block, start) = (vec![Vec::new(); Self::KINDS], block.bytes.as_ptr().addr());
         let (mut block, mut record, mut kind) = (block.open(&Self::default()), Record::default(), None);
         loop {
             let is_end = !block.next_record(&mut record)?;
@@ -50,7 +52,11 @@ impl BlockInfo {
                 list.extend(defined);
             }
             if is_end {
-                return Ok(Self { by_block: by_block.into_iter().map(Arc::new).collect(), none: Arc::default() });
+                return Ok(Self {
+                    by_block: by_block.into_iter().map(Arc::new).collect(),
+                    none: Arc::default(),
+                    start,
+                });
             }
             if record.code == SET_BLOCK {
                 kind = Some(record.fields().index()?);
@@ -137,7 +143,8 @@ impl<'a> Unopened<'a> {
     }
 
     pub fn open(&self, info: &BlockInfo) -> Block<'a> {
-        let abbreviations = info.by_block.get(self.kind as usize).unwrap_or(&info.none).clone();
+        let given = info.by_block.get(self.kind as usize).filter(|_| self.bytes.as_ptr().addr() > info.start);
+        let abbreviations = given.unwrap_or(&info.none).clone();
         Block { bits: Bits::new(self.bytes), id_width: self.id_width, abbreviations }
     }
 }

@@ -150,6 +150,11 @@ impl Crate<'_> {
         self.rlib().into_iter().chain(staticlib)
     }
 
+    /// Cargo leaves this on for a crate that goes both into programs with LTO and into others.
+    fn embeds_bitcode(&self) -> bool {
+        self.arguments.codegen("embed-bitcode").is_none() || self.arguments.is_on("embed-bitcode")
+    }
+
     fn rustc(&self) -> Command {
         let mut command = Command::new(&self.programs[0]);
         command.args(&self.programs[1..]);
@@ -174,6 +179,11 @@ impl Crate<'_> {
         if self.arguments.codegen("incremental").is_none() {
             // irkit shares one unit among its threads, and inlines across all of it.
             words.push("-Ccodegen-units=1".into());
+        }
+        let is_plain_library = !self.arguments.links() && !self.arguments.makes(&["staticlib"]);
+        if is_plain_library && !self.embeds_bitcode() && !self.arguments.is_on("linker-plugin-lto") {
+            // For an rlib this only saves rustc the summary for ThinLTO, which nothing will read.
+            words.push("-Clto=fat".into());
         }
         let plan = plan(self.arguments, self.recipe.clone(), self.folder);
         if self.arguments.links() {
@@ -222,9 +232,7 @@ impl Crate<'_> {
         members: &[Member<'m>],
         is_rlib: bool,
     ) -> Result<Vec<Member<'m>>> {
-        // Cargo leaves this on for a crate that goes both into programs with LTO and into others.
-        let embeds =
-            is_rlib && (self.arguments.codegen("embed-bitcode").is_none() || self.arguments.is_on("embed-bitcode"));
+        let embeds = is_rlib && self.embeds_bitcode();
         let read = |member: &Member| {
             let mut module = unit::read(member.name, &member.bytes, false)?;
             if embeds {
