@@ -10,8 +10,9 @@ use std::io::Write;
 
 use anyhow::Result;
 use irkit_ir::{Module, Symbol};
-use irkit_opt::{AliasAnalyses, Era, Instrumentation, Observer, Pipeline, Settings, table};
+use irkit_opt::{AliasAnalyses, Era, Instrumentation, Observer, Pipeline, REMARKING, Remark, Settings, table};
 use irkit_text::{Dialect, Spelling};
+use regex_lite::Regex;
 
 use crate::input::InputOptions;
 
@@ -53,11 +54,38 @@ pub struct PassOptions {
     #[arg(long)]
     time_passes: bool,
     #[command(flatten)]
+    remarks: RemarkOptions,
+    #[command(flatten)]
     dumps: dump::DumpOptions,
     #[command(flatten)]
     pictures: watcher::PictureOptions,
     #[command(flatten)]
     flags: flags::PassFlags,
+}
+
+#[derive(clap::Args)]
+struct RemarkOptions {
+    /// Print what the passes with a matching name did: inline, loop-unroll, loop-vectorize and slp-vectorizer
+    #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
+    pass_remarks: Option<Regex>,
+    /// Print what they left undone
+    #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
+    pass_remarks_missed: Option<Regex>,
+    /// Print their reasons
+    #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
+    pass_remarks_analysis: Option<Regex>,
+}
+
+impl RemarkOptions {
+    fn wanted(&self) -> Vec<(Remark, &'static str)> {
+        let patterns = [
+            (Remark::Done, &self.pass_remarks),
+            (Remark::Missed, &self.pass_remarks_missed),
+            (Remark::Analysis, &self.pass_remarks_analysis),
+        ];
+        let all = patterns.into_iter().flat_map(|(kind, pattern)| REMARKING.map(|pass| (kind, pass, pattern)));
+        all.filter(|it| it.2.as_ref().is_some_and(|pattern| pattern.is_match(it.1))).map(|it| (it.0, it.1)).collect()
+    }
 }
 
 impl PassOptions {
@@ -79,7 +107,7 @@ impl PassOptions {
         alias_analyses.type_based &= self.enable_tbaa != Some(false);
         alias_analyses.objc_arc |= self.objc_arc_aa;
         let (era, era_is_stated) = (Era(release.major, release.minor), reading.llvm_version.is_some());
-        Settings { era, era_is_stated, alias_analyses, knobs: self.flags.knobs.clone() }
+        Settings { era, era_is_stated, alias_analyses, knobs: self.flags.knobs.clone(), remarks: self.remarks.wanted() }
     }
 
     /// Runs the passes and prints what was asked for. `spelling` is that of a module that is kept as it was written.

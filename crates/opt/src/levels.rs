@@ -16,7 +16,10 @@ impl ModulePass for IfArcIsUsed {
 
 /// What `inline<LEVEL>` does to each function, callees first. A small one is polished, since its cost decides.
 pub fn for_each_function(level: &str) -> String {
-    format!("inline-calls<{level}>,sroa,gvn,simplifycfg,jump-threading,if-small(gvn),memcpyopt,simplifycfg")
+    let again = format!("if-new-targets(inline-calls<{level}>),if-rough(sroa,gvn)");
+    format!(
+        "inline-calls<{level}>,sroa,gvn,simplifycfg,{again},jump-threading,if-small(gvn),{again},memcpyopt,simplifycfg"
+    )
 }
 
 pub fn pipeline(level: &str) -> String {

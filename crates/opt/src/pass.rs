@@ -57,6 +57,9 @@ pub trait ModulePass: Send + Sync {
 pub(crate) struct Shared {
     /// Slots or loops of the body at hand were rewritten since it was last simplified.
     pub is_rough: bool,
+    /// A call through a pointer got a known target since the calls were last looked at.
+    pub has_new_targets: bool,
+    pub machines: crate::analysis::machines::Machines,
     pub flow: Flow,
     pub edges: Edges,
     pub promoter: Promoter,
@@ -75,6 +78,7 @@ pub struct Context<'a> {
     pub(crate) shared: &'a RefCell<Shared>,
     pub(crate) pass: &'static str,
     pub(crate) report: &'a mut Report,
+    pub(crate) remarks: RefCell<String>,
 }
 
 impl Context<'_> {

@@ -30,10 +30,16 @@ pub(crate) enum Condition {
     IsSmall,
     /// Its slots or loops were rewritten since it was last simplified.
     IsRough,
+    /// A call through a pointer got a known target since `inline-calls` last ran.
+    HasNewTargets,
 }
 
-const CONDITIONS: [(&str, Condition); 3] =
-    [("if-loops", Condition::HasLoops), ("if-small", Condition::IsSmall), ("if-rough", Condition::IsRough)];
+const CONDITIONS: [(&str, Condition); 4] = [
+    ("if-loops", Condition::HasLoops),
+    ("if-small", Condition::IsSmall),
+    ("if-rough", Condition::IsRough),
+    ("if-new-targets", Condition::HasNewTargets),
+];
 
 pub(crate) enum Step {
     Functions(Vec<Scheduled<dyn FunctionPass>>),

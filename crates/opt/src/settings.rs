@@ -54,11 +54,19 @@ pub struct Settings {
     pub alias_analyses: AliasAnalyses,
     /// The knobs that were set, by name.
     pub knobs: Vec<(&'static str, u64)>,
+    /// The remarks that are wanted, each with one of [`REMARKING`](crate::REMARKING).
+    pub remarks: Vec<(crate::Remark, &'static str)>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { era: Era::CURRENT, era_is_stated: false, alias_analyses: AliasAnalyses::DEFAULT, knobs: Vec::new() }
+        Self {
+            era: Era::CURRENT,
+            era_is_stated: false,
+            alias_analyses: AliasAnalyses::DEFAULT,
+            knobs: Vec::new(),
+            remarks: Vec::new(),
+        }
     }
 }
 

@@ -79,6 +79,7 @@ impl Worker {
             }
             Condition::IsSmall => body.all_insts().nth(MAX_SMALL).is_none(),
             Condition::IsRough => shared.is_rough,
+            Condition::HasNewTargets => shared.has_new_targets,
         };
         (row.required || !job.module.function(id).attrs.function().has(AttrKind::OptNone))
             && condition.is_none_or(holds)
@@ -95,8 +96,11 @@ impl Worker {
             shared: &self.shared,
             pass: row.name(),
             report: &mut outcome.report,
+            remarks: RefCell::default(),
         };
         let changed = as_activity(row.name(), Some(module[id].name()), || pass.run(&mut context, body));
+        let remarks = context.remarks.into_inner();
+        outcome.report.printed.push_str(&remarks);
         body.resolve_all();
         start.inspect(|start| outcome.report.add_time(row.name(), start.elapsed()));
         outcome.changed |= changed;

@@ -6,8 +6,10 @@ pub mod allocation;
 pub mod effects;
 pub mod fold;
 pub mod known;
+pub mod machines;
 pub mod shapes;
 mod tbaa;
+pub mod warmth;
 
 use std::sync::LazyLock;
 

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Shaper;
 use crate::analysis::address::Address;
 use crate::analysis::shapes::Shapes;
+use crate::analysis::warmth::unlikely_target;
 use crate::analysis::{KINDS, effects};
 use crate::edit::edges::{MAX_EDGES, phis, value_from};
 use crate::edit::{retain_attachments, speculate};
@@ -58,15 +59,6 @@ impl Shaper<'_> {
         }
     }
 
-    /// Whether the weights of a branch say that it nearly always goes one way, so that it costs next to nothing.
-    fn is_predictable(&self, branch: Inst) -> bool {
-        let weights =
-            self.body.attachment(branch, KINDS.profile).map_or(&[][..], |node| self.module.metadata.fields(node));
-        let weight = |field: &irkit_ir::Field| self.module.constants.as_u64(field.as_constant()?);
-        let [.., first, second] = weights else { return false };
-        weight(first).zip(weight(second)).is_some_and(|(first, second)| first.max(second) / 100 > first.min(second))
-    }
-
     fn make_selects(&mut self, block: Block, branch: Inst, sides: [Block; 2]) -> Option<()> {
         // For each side, the block from which it arrives and the block at which it does.
         let path = |side: Block| match self.body.end(side) {
@@ -88,7 +80,7 @@ impl Shaper<'_> {
             |&phi: &Inst| !self.body[phi].ty.is_aggregate() && self.body[phi].ty != irkit_ir::Type::X86_AMX;
         if cost + differing.len() as u32 > SELECT_BUDGET
             || !differing.iter().all(is_selectable)
-            || cost > 0 && self.is_predictable(branch)
+            || cost > 0 && unlikely_target(self.module, self.body, branch).is_some()
         {
             return None;
         }

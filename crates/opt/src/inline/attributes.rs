@@ -14,7 +14,8 @@ pub struct InferAttributes;
 
 impl ModulePass for InferAttributes {
     fn run(&self, _: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        Ok(super::layers(module).into_iter().flatten().fold(false, |changed, id| infer(module, id) | changed))
+        let layers = super::layers(module, &super::all_named(module));
+        Ok(layers.into_iter().flatten().fold(false, |changed, id| infer(module, id) | changed))
     }
 }
 

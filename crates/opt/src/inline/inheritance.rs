@@ -2,6 +2,11 @@
 
 use irkit_ir::AttrKind::{self, *};
 use irkit_ir::{AttrSet, AttrValue, Symbol};
+use irkit_platform::Architecture;
+
+use super::cost::Summary;
+use crate::Context;
+use crate::analysis::machines::choice;
 
 const PROTECTIONS: [AttrKind; 3] = [Ssp, SspStrong, SspReq];
 /// Restrictions that the caller takes on with the callee's code.
@@ -29,15 +34,24 @@ pub fn is_instrumented(attrs: AttrSet) -> bool {
 
 /// Whether code that was compiled for the callee's attributes means the same under the caller's.
 pub fn may_mix(caller: AttrSet, callee: AttrSet) -> bool {
-    let features = |set: AttrSet| set.string("target-features").unwrap_or_default().split(|&byte| byte == b',');
-    let has_features = || {
-        caller.string("target-features") == callee.string("target-features")
-            || features(callee).all(|feature| !feature.starts_with(b"+") || features(caller).any(|own| own == feature))
-    };
-    caller == callee
-        || caller.has(StrictFP) == callee.has(StrictFP)
-            && (caller.has(NullPointerIsValid) || !callee.has(NullPointerIsValid))
-            && has_features()
+    caller.has(StrictFP) == callee.has(StrictFP) && (caller.has(NullPointerIsValid) || !callee.has(NullPointerIsValid))
+}
+
+/// Whether the caller's processor has every feature of the callee's, named or implied.
+pub fn has_features(context: &Context, caller: AttrSet, callee: AttrSet, summary: &Summary) -> bool {
+    if caller == callee || choice(caller) == choice(callee) {
+        return true;
+    }
+    let machines = &mut context.shared.borrow_mut().machines;
+    let needed = machines.of(context.module, callee).clone();
+    let own = machines.of(context.module, caller);
+    // What the names of an unknown architecture imply is unknown too.
+    let switches = |set: AttrSet| choice(set)[1].split(|&byte| byte == b',').filter(|it| it.starts_with(b"+"));
+    if own.architecture == Architecture::Other {
+        let is_same_processor = choice(callee)[0].is_empty() || choice(callee)[0] == choice(caller)[0];
+        return is_same_processor && switches(callee).all(|feature| switches(caller).any(|own| own == feature));
+    }
+    own.can_run(&needed) && (!summary.passes_wide_vectors || needed.can_run(own))
 }
 
 /// Whether the callee's code would also be compiled as its author asked. `alwaysinline` overrides this.
@@ -48,8 +62,7 @@ let must_match = [
     SanitizeRealtimeBlocking, SanitizeThread, SanitizeType, SafeStack, ShadowCallStack, NoProfile,
 ];
     let is_kept = |&(key, value): &(Symbol, Symbol)| {
-        let must_stay = [&b"no-builtin"[..], b"target-cpu"];
-        !must_stay.iter().any(|start| key.as_bytes().starts_with(start)) || caller.strings().contains(&(key, value))
+        !key.as_bytes().starts_with(b"no-builtin") || caller.strings().contains(&(key, value))
     };
     caller == callee
         || must_match.into_iter().all(|kind| caller.has(kind) == callee.has(kind))

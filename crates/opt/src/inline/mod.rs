@@ -4,7 +4,9 @@
 //! one layer are worked on in parallel, and what is inferred of them is written down before the next.
 
 mod attributes;
+mod calls;
 mod cost;
+mod estimate;
 mod inheritance;
 mod locations;
 mod splice;
@@ -13,21 +15,29 @@ mod unwinding;
 use std::sync::Arc;
 
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, Body, GlobalId, Inst, Module, Op};
+use irkit_ir::{AttrKind, Body, GlobalId, Module};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::has_funclets;
-use crate::globals::{count_references, remove_globals};
-use crate::{Context, Error, FunctionPass, Manager, ModulePass, Pipeline};
-
+use crate::globals::remove_globals;
+use crate::{Error, Manager, ModulePass, Pipeline};
 pub use attributes::InferAttributes;
-pub use cost::{Appetite, THRESHOLD};
+pub use calls::{Appetite, InlineCalls, THRESHOLD};
 
-/// What callers need to know of each function that is finished and can be inlined.
-pub type Summaries = Table<GlobalId, Option<cost::Summary>>;
+/// What callers need to know of other functions.
+#[derive(Clone, Default)]
+pub struct Summaries {
+    /// For each function that is finished and can be inlined.
+    of: Table<GlobalId, Option<cost::Summary>>,
+    is_finished: Table<GlobalId, bool>,
+    /// How often each function is named, as of the last layer.
+    references: Table<GlobalId, u32>,
+}
 
-/// A caller that has grown to this many instructions takes only what must be inlined.
-const MAX_CALLER: usize = 60_000;
+impl Summaries {
+    fn has_one_use(&self, module: &Module, id: GlobalId) -> bool {
+        self.references[id] == 1 && module[id].linkage.is_local()
+    }
+}
 
 pub struct Inline {
     /// What each function goes through, starting with `inline-calls`.
@@ -37,26 +47,27 @@ pub struct Inline {
 
 impl ModulePass for Inline {
     fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        manager.summaries = Arc::new(Table::filled(module.global_bound(), None));
-        let (references, depths) = (count_references(module), Table::filled(module.global_bound(), 0));
-        let mut walk = Walk { pass: self, references, depths, consumed: Vec::new(), has_pads: false };
+        let bound = module.global_bound();
+        let named = all_named(module);
+        let mut references = Table::filled(bound, 0);
+        named.values().iter().flatten().for_each(|it| references[it.0] += 1);
+        for value in module.globals().flat_map(|(_, global)| global.operands()) {
+            module.constants.visit_globals(value, &mut |id| references[id] += 1);
+        }
+        let (of, is_finished) = (Table::filled(bound, None), Table::filled(bound, false));
+        manager.summaries = Arc::new(Summaries { of, is_finished, references });
+        let (layers, depths, summarizer) = (layers(module, &named), Table::filled(bound, 0), Default::default());
+        let mut walk = Walk { pass: self, named, depths, summarizer, consumed: Vec::new(), has_pads: false };
         let mut changed = false;
-        for layer in layers(module) {
+        for layer in layers {
             changed |= walk.finish(manager, module, &layer)?;
         }
         // A call that closes a cycle found its callee unfinished, and only now can get what it requires.
         let is_required = |id: GlobalId| module.function(id).attrs.function().has(AttrKind::AlwaysInline);
         let late: FxHashSet<GlobalId> =
-            module.defined_functions().filter(|&id| manager.summaries[id].is_some() && is_required(id)).collect();
-        let waits = |&id: &GlobalId| !late.is_empty() && called(module, id).any(|callee| late.contains(&callee));
-        let waiting: Vec<GlobalId> = module.defined_functions().filter(waits).collect();
-        if !waiting.is_empty() {
-            // Such calls may have been copied since they were counted.
-            walk.references.values_mut().fill(u32::MAX);
-            let summaries = Arc::make_mut(&mut manager.summaries).values_mut().iter_mut().flatten();
-            summaries.for_each(|summary| summary.has_one_use = false);
-        }
-        for id in waiting {
+            module.defined_functions().filter(|&id| manager.summaries.of[id].is_some() && is_required(id)).collect();
+        let waits = |&id: &GlobalId| walk.named[id].iter().any(|it| it.1 && late.contains(&it.0));
+        for id in module.defined_functions().filter(waits).collect::<Vec<_>>() {
             changed |= walk.finish(manager, module, &[id])?;
         }
         remove_globals(module, &walk.consumed);
@@ -67,10 +78,11 @@ impl ModulePass for Inline {
 
 struct Walk<'a> {
     pass: &'a Inline,
-    references: Table<GlobalId, u32>,
+    named: Table<GlobalId, Named>,
+    summarizer: cost::Summarizer,
     /// The longest chain of calls that was inlined into each function.
     depths: Table<GlobalId, u32>,
-    /// The functions whose only call was inlined. Their bodies are gone already.
+    /// The functions whose last call was inlined. Their bodies are gone already.
     consumed: Vec<GlobalId>,
     /// Whether any function that can be inlined has landing pads.
     has_pads: bool,
@@ -79,7 +91,9 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Works on functions of which none takes in another.
     fn finish(&mut self, manager: &mut Manager, module: &mut Module, layer: &[GlobalId]) -> Result<bool, Error> {
-        let borrows = |&id: &GlobalId| self.has_pads && lend_personality(module, &manager.summaries, id).is_some();
+        let borrows = |&id: &GlobalId| {
+            self.has_pads && lend_personality(module, &manager.summaries, &self.named[id], id).is_some()
+        };
         let borrowers: Vec<GlobalId> = layer.iter().copied().filter(borrows).collect();
         let mut changed = manager.run_on_functions(&self.pass.pipeline, module, layer)?;
         for id in borrowers {
@@ -89,7 +103,7 @@ impl Walk<'_> {
         }
         let inlined = manager.take_inlined();
         let summaries = Arc::make_mut(&mut manager.summaries);
-        for (caller, callee) in inlined {
+        for &(caller, callee) in &inlined {
             let [own, given] = [caller, callee].map(|id| module.function(id).attrs);
             let may_spin = || module.body(callee).is_none_or(|body| attributes::may_spin(module, body));
             let merged = inheritance::inherit(own.function(), given.function(), may_spin);
@@ -97,45 +111,70 @@ impl Walk<'_> {
                 module.function_mut(caller).attrs = own.with_function(merged);
             }
             self.depths[caller] = self.depths[caller].max(self.depths[callee] + 1);
-            if summaries[callee].take_if(|summary| summary.has_one_use).is_some() {
-                module.take_body(callee);
-                self.consumed.push(callee);
-            }
         }
         for &id in layer {
             changed |= self.pass.infers && attributes::infer(module, id);
-            summaries[id] = cost::summarize(module, id, self.references[id], self.depths[id]);
-            self.has_pads |= summaries[id].is_some_and(|summary| summary.has_pads);
+            summaries.of[id] = self.summarizer.summarize(module, id, self.depths[id]);
+            summaries.is_finished[id] = true;
+            self.has_pads |= summaries.of[id].as_ref().is_some_and(|summary| summary.has_pads);
+            self.recount(module, summaries, id);
+        }
+        for (_, id) in inlined {
+            let is_spare =
+                summaries.references[id] == 0 && module[id].linkage.is_local() && module[id].comdat.is_none();
+            if summaries.of[id].take_if(|_| is_spare).is_some() {
+                module.take_body(id);
+                self.recount(module, summaries, id);
+                self.consumed.push(id);
+            }
         }
         Ok(changed)
     }
+
+    fn recount(&mut self, module: &Module, summaries: &mut Summaries, id: GlobalId) {
+        let named = &mut self.named[id];
+        named.drain(..).for_each(|it| summaries.references[it.0] -= 1);
+        find_named(module, id, named);
+        named.iter().for_each(|it| summaries.references[it.0] += 1);
+    }
 }
 
-/// The globals that a function calls directly.
-fn called(module: &Module, id: GlobalId) -> impl Iterator<Item = GlobalId> {
-    let calls = module.body(id).into_iter().flat_map(|body| body.all_insts().filter_map(|inst| body.call(inst)));
-    calls.filter_map(|call| module.constants.as_global(call.callee))
+/// The defined functions that a body names, once for each time, and whether that is in a call.
+type Named = Vec<(GlobalId, bool)>;
+
+fn find_named(module: &Module, id: GlobalId, named: &mut Named) {
+    let Some(body) = module.body(id) else { return };
+    for inst in body.all_insts() {
+        for &value in body.operands(inst).iter().filter(|value| value.is_constant() && value.as_small_int().is_none()) {
+            let mut note = |id: GlobalId| {
+                let is_defined = module.global(id).and_then(|it| it.as_function()).is_some_and(|it| it.defined);
+                named.extend(is_defined.then(|| (id, body[inst].op.call_site().is_some())));
+            };
+            match module.constants.has_external(value) {
+                true => module.callee(value).and_then(|callee| callee.id).into_iter().for_each(note),
+                false => module.constants.visit_globals(value, &mut note),
+            }
+        }
+    }
+}
+
+fn all_named(module: &Module) -> Table<GlobalId, Named> {
+    let mut named = Table::filled(module.global_bound(), Vec::new());
+    module.defined_functions().for_each(|id| find_named(module, id, &mut named[id]));
+    named
 }
 
 /// Gives a function without a personality that of a callee with landing pads, which it needs to take that callee in.
-fn lend_personality(module: &mut Module, summaries: &Summaries, id: GlobalId) -> Option<()> {
-    let has_pads = |&callee: &GlobalId| summaries[callee].is_some_and(|summary| summary.has_pads);
-    let lender = module.function(id).personality.is_none().then(|| called(module, id).find(has_pads))??;
+fn lend_personality(module: &mut Module, summaries: &Summaries, named: &Named, id: GlobalId) -> Option<()> {
+    let has_pads = |it: &&(GlobalId, bool)| it.1 && summaries.of[it.0].as_ref().is_some_and(|summary| summary.has_pads);
+    let lender = module.function(id).personality.is_none().then(|| named.iter().find(has_pads))??.0;
     module.function_mut(id).personality = module.function(lender).personality;
     Some(())
 }
 
 /// The defined functions, each in a later layer than those that it names, other than over an edge that closes a cycle.
-fn layers(module: &Module) -> Vec<Vec<GlobalId>> {
-    let callees = |id: GlobalId| -> Vec<GlobalId> {
-        let Some(body) = module.body(id) else { return Vec::new() };
-        let operands =
-            body.all_insts().filter(|&inst| body[inst].op.call_site().is_some()).flat_map(|it| body.operands(it));
-        operands
-            .filter_map(|&value| module.constants.as_global(value))
-            .filter(|&it| module.body(it).is_some())
-            .collect()
-    };
+fn layers(module: &Module, named: &Table<GlobalId, Named>) -> Vec<Vec<GlobalId>> {
+    let callees = |id: GlobalId| -> Vec<GlobalId> { named[id].iter().filter(|it| it.1).map(|it| it.0).collect() };
     let mut is_seen: Table<GlobalId, bool> = Table::filled(module.global_bound(), false);
     let mut heights: Table<GlobalId, usize> = Table::filled(module.global_bound(), 0);
     let (mut layers, mut stack) = (Vec::<Vec<GlobalId>>::new(), Vec::new());
@@ -162,47 +201,4 @@ fn layers(module: &Module) -> Vec<Vec<GlobalId>> {
         }
     }
     layers
-}
-
-/// The step of `inline` that works on one caller.
-#[derive(Clone)]
-pub struct InlineCalls {
-    appetite: Appetite,
-}
-
-impl InlineCalls {
-    pub fn new(appetite: Appetite) -> InlineCalls {
-        InlineCalls { appetite }
-    }
-}
-
-impl FunctionPass for InlineCalls {
-    fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let is_call = |&inst: &Inst| matches!(body[inst].op, Op::Call(_) | Op::Invoke(_));
-        let calls: Vec<Inst> =
-            body.all_insts().filter(is_call).filter(|&it| cost::callee(context, body, it).is_some()).collect();
-        if calls.is_empty() || has_funclets(body) {
-            return false;
-        }
-        let (mut count, mut handlers, mut frame) = (0, Default::default(), cost::FrameBudget::new(context, body));
-        // From the end, so that splitting a block moves each instruction once.
-        for &call in calls.iter().rev() {
-            body.resolve_operands(call);
-            let appetite = if body.inst_bound() < MAX_CALLER { self.appetite } else { Appetite::OnlyRequired };
-            if let Some(callee) = cost::choose(context, body, call, appetite, &mut frame) {
-                splice::splice(
-                    context.module,
-                    body,
-                    call,
-                    callee,
-                    &mut context.shared.borrow_mut().importer,
-                    &mut handlers,
-                );
-                context.report.inlined.push((context.function, callee));
-                count += 1;
-            }
-        }
-        context.count("calls inlined", count);
-        count > 0
-    }
 }

@@ -87,14 +87,16 @@ pub struct Tables {
     aliases: Aliases,
     dead_code: DeadCode,
     trail: Trail,
+    has_new_targets: bool,
 }
 
 impl FunctionPass for Simplify {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, simplify: tables, is_rough, .. } = &mut *context.shared.borrow_mut();
+        let Shared { flow, simplify: tables, is_rough, has_new_targets, .. } = &mut *context.shared.borrow_mut();
         *is_rough = false;
         std::mem::swap(flow, &mut tables.flow);
         let changed = tables.run(context, body, self.merges_loads);
+        *has_new_targets |= std::mem::take(&mut tables.has_new_targets);
         std::mem::swap(flow, &mut tables.flow);
         changed
     }
@@ -188,6 +190,9 @@ impl Walk<'_> {
 
     fn visit(&mut self, inst: Inst) -> Value {
         let outer = std::mem::replace(&mut self.at, inst);
+        if let (Op::Call(_) | Op::Invoke(_), Some(&callee)) = (self.body[inst].op, self.body.operands(inst).first()) {
+            self.tables.has_new_targets |= !callee.is_constant() && self.body.resolve(callee).is_constant();
+        }
         self.body.resolve_operands(inst);
         self.substitute_constants(inst);
         let (first_new, mut result, trail) = (self.body.inst_bound(), None, self.tables.trail.0.len());

@@ -55,13 +55,14 @@ impl Walk<'_> {
         let (op, other) = match (if_true, if_false) {
             (other, Value::FALSE) => (And, other),
             (Value::TRUE, other) => (Or, other),
+            (Value::FALSE, Value::TRUE) => return Some(self.not(condition)),
             (Value::FALSE, _) | (_, Value::TRUE)
                 if self.has_one_use(condition) && self.body.as_icmp(condition).is_some() =>
             {
                 let inverse = self.not(condition);
                 return Some(self.select(inverse, if_false, if_true));
             }
-            (Value::FALSE, Value::TRUE) => return Some(self.not(condition)),
+
             _ => return None,
         };
         if self.is_well_defined(other) {
