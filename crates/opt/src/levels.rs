@@ -18,7 +18,7 @@ impl ModulePass for IfArcIsUsed {
 pub fn for_each_function(level: &str) -> String {
     let again = format!("if-new-targets(inline-calls<{level}>),if-rough(sroa,gvn)");
     format!(
-        "inline-calls<{level}>,sroa,gvn,simplifycfg,{again},jump-threading,if-small(gvn),{again},memcpyopt,simplifycfg"
+        "inline-calls<{level}>,sroa,gvn,simplifycfg,{again},jump-threading,if-small(gvn),dead-allocations,{again},memcpyopt,simplifycfg"
     )
 }
 
@@ -37,7 +37,7 @@ pub fn pipeline(level: &str) -> String {
         "lower-constant-intrinsics,memcpyopt,tailcallelim",
         &format!("if-loops(loop-rotate,sccp,simplifycfg,licm,{unswitch}indvars),gvn,simplifycfg"),
         &format!("if-loops(loop-idiom,loop-deletion{unroll}{vectorize})"),
-        "if-rough(gvn),sroa,if-rough(gvn),simplifycfg,dse,dce,globaldce,constmerge",
+        "if-rough(gvn),sroa,if-rough(gvn),simplifycfg,dse,drop-unnecessary-assumes,globaldce,constmerge",
     ];
     if level == "O0" { "always-inline".into() } else { stages.join(",") }
 }

@@ -8,6 +8,7 @@ mod analysis;
 mod bool_ret_to_int;
 mod cfg;
 mod copies;
+mod dead_allocations;
 mod dead_code;
 mod dead_stores;
 mod edit;

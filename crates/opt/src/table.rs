@@ -3,6 +3,7 @@
 use crate::bool_ret_to_int::{BoolRetToInt, Width};
 use crate::cfg::{SimplifyCfg, SwitchTables};
 use crate::copies::OptimizeCopies;
+use crate::dead_allocations::DeadAllocations;
 use crate::dead_code::DeadCode;
 use crate::dead_stores::DeadStores;
 use crate::forms::{self, Form};
@@ -84,6 +85,7 @@ pub static PASSES: &[Row] = &[
     pass(&["gvn", "newgvn"], "As instcombine, and also reuse loads across merges",
         |given| accepting(given, GVN_TUNING, Simplify { merges_loads: true })),
     pass(&["dce", "adce", "bdce", "die"], "Remove instructions that nothing needs", |_| function(DeadCode::default())),
+    pass(&["drop-unnecessary-assumes"], "As dce, and also remove every llvm.assume", |_| function(DeadCode::dropping_assumptions())),
     pass(&["simplifycfg", "simplify-cfg", "loop-simplifycfg"], "Merge and remove blocks, and form selects",
         |given| accepting(given, CFG_TUNING, SimplifyCfg::default())),
     pass(&["switch-to-lookup"], "Turn switches that choose constants into tables", |_| module(SwitchTables)),
@@ -95,6 +97,7 @@ pub static PASSES: &[Row] = &[
     pass(&["ipsccp"], "Propagate constants into and out of local functions, and within all",
         |_| Ok(Made::Pipeline("sccp,constant-arguments,sccp,constant-arguments,sccp".into()))),
     pass(&["dse"], "Remove stores that nothing reads", |_| function(DeadStores::default())),
+    pass(&["dead-allocations"], "Remove blocks on the heap that nothing reads", |_| function(DeadAllocations::default())),
     pass(&["memcpyopt"], "Copy from the original instead of from a copy, and merge the slots at the ends of a copy", |_| function(OptimizeCopies::default())),
     pass(&["tailcallelim"], "Mark tail calls, and turn tail recursion into loops", |_| function(TailCalls::default())),
     pass(&["loop-simplify"], "Give loops preheaders and exits of their own", |_| function(LoopPass::new(|_, _, _| 0, 1))),

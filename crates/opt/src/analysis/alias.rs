@@ -3,13 +3,14 @@
 //! A value that two addresses share is taken to be the same in both, so callers must not compare addresses from
 //! different iterations of a cycle that defines it.
 
-use irkit_ir::entity::Table;
 use irkit_ir::{
-    AttrKind, AttrList, Body, Call, GlobalKind, Inst, Intrinsic, MemoryEffects, ModRef, Module, NodeId, Op, Type, Value,
+    AttrKind, AttrList, Block, Body, Call, GlobalKind, Inst, Intrinsic, MemoryEffects, ModRef, Module, NodeId, Op,
+    Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::address::{Address, Roots, constant_content};
+use super::address::{Address, constant_content};
+use super::escapes::{Escapes, object_of};
 use super::shapes::Shapes;
 use super::{KINDS, effects, tbaa};
 use crate::{AliasAnalyses, Context, objc_arc};
@@ -104,22 +105,21 @@ enum Object {
 pub struct Aliases {
     chosen: AliasAnalyses,
     attrs: AttrList,
-    /// Computed when first needed.
-    escaped: Table<Inst, bool>,
-    knows_escapes: bool,
+    escapes: Escapes,
     tag_pairs: FxHashMap<(NodeId, NodeId), bool>,
 }
 
 impl Default for Aliases {
     fn default() -> Self {
-        let (escaped, tag_pairs) = Default::default();
-        Aliases { chosen: AliasAnalyses::DEFAULT, attrs: AttrList::EMPTY, escaped, knows_escapes: false, tag_pairs }
+        let (escapes, tag_pairs) = Default::default();
+        Aliases { chosen: AliasAnalyses::DEFAULT, attrs: AttrList::EMPTY, escapes, tag_pairs }
     }
 }
 
 impl Aliases {
     pub fn reset(&mut self, context: &Context) {
-        (self.chosen, self.attrs, self.knows_escapes) = (context.settings.alias_analyses, context.attrs(), false);
+        (self.chosen, self.attrs) = (context.settings.alias_analyses, context.attrs());
+        self.escapes.forget();
     }
 
     fn classify(&self, module: &Module, body: &Body, base: Value) -> Object {
@@ -145,13 +145,29 @@ impl Aliases {
 
     /// Whether a base is a local object that can be reached only by address arithmetic on it.
     pub fn is_private(&mut self, module: &Module, body: &Body, base: Value) -> bool {
-        let Some(inst) = base.as_inst().filter(|_| self.classify(module, body, base) == Object::Local) else {
-            return false;
-        };
-        if !std::mem::replace(&mut self.knows_escapes, true) {
-            find_escapes(module, body, &mut self.escaped);
+        base.as_inst().is_some_and(|inst| {
+            self.classify(module, body, base) == Object::Local && self.escapes.is_private(module, body, inst)
+        })
+    }
+
+    /// Whether a base is in a local object that nobody else knows yet in a block.
+    fn is_hidden_in(&mut self, module: &Module, body: &Body, base: Value, block: Option<Block>) -> bool {
+        let object = object_of(body, base);
+        let inst =
+            object.as_inst().filter(|_| self.chosen.basic && self.classify(module, body, object) == Object::Local);
+        inst.is_some_and(|inst| self.escapes.is_hidden_in(module, body, inst, block))
+    }
+
+    /// Whether nothing changes the object of a base while the function runs.
+    pub fn is_unchanging(&self, module: &Module, body: &Body, base: Value) -> bool {
+        match body.op_of(object_of(body, base)) {
+            Some((_, Op::Argument(number))) => {
+                let set = self.attrs.param(number as usize);
+                self.chosen.basic && set.has(AttrKind::NoAlias) && set.has(AttrKind::ReadOnly)
+            }
+            Some(_) => false,
+            None => constant_content(module, base).is_some(),
         }
-        self.escaped.get(inst) == Some(&false)
     }
 
     /// The same location, seen through the calls of Objective-C's runtime that return their argument.
@@ -193,21 +209,22 @@ impl Aliases {
 
     fn are_distinct(&mut self, module: &Module, body: &Body, first: Value, second: Value) -> bool {
         use Object::*;
+        let (first, second) = (object_of(body, first), object_of(body, second));
+        // A choice that is too long to follow may still be of the local object alone.
+        let is_choice = |value| matches!(body.op_of(value), Some((_, Op::Phi | Op::Select)));
         first != second
             && match (self.classify(module, body, first), self.classify(module, body, second)) {
                 (Local | Global, Local | Global) | (Local, Argument) | (Argument, Local) => true,
-                (Local, Unknown) => self.is_private(module, body, first),
-                (Unknown, Local) => self.is_private(module, body, second),
+                (Unknown, Local) => self.are_distinct(module, body, second, first),
+                (Local, Unknown) if is_choice(second) => self.is_private(module, body, first),
+                (Local, Unknown) => self.is_hidden_in(module, body, first, body.home(second)),
                 _ => false,
             }
     }
 
     /// Whether an instruction may do any of `asked` to a location.
     pub fn may(&mut self, module: &Module, body: &Body, inst: Inst, asked: ModRef, location: &Location) -> bool {
-        let asked = match constant_content(module, location.address.base) {
-            Some(_) => asked & ModRef::READ,
-            None => asked,
-        };
+        let asked = if self.is_unchanging(module, body, location.address.base) { asked & ModRef::READ } else { asked };
         match body[inst].op {
             op @ (Op::Load(access) | Op::Store(access)) if !access.is_atomic() => {
                 asked.intersects(if matches!(op, Op::Load(_)) { ModRef::READ } else { ModRef::WRITE })
@@ -222,7 +239,9 @@ impl Aliases {
                                 && touched.is_some_and(|it| self.may_overlap(module, body, &it, location))
                         })
                 }
-                None => body.call(inst).is_some_and(|call| self.call_may(module, body, &call, asked, location)),
+                None => body
+                    .call(inst)
+                    .is_some_and(|call| self.call_may(module, body, &call, body.block_of(inst), asked, location)),
             },
             // No other thread knows a private object, so ordering says nothing about it.
             Op::Fence { .. } | Op::CmpXchg { .. } | Op::AtomicRmw(..) => {
@@ -232,7 +251,15 @@ impl Aliases {
         }
     }
 
-    fn call_may(&mut self, module: &Module, body: &Body, call: &Call, asked: ModRef, location: &Location) -> bool {
+    fn call_may(
+        &mut self,
+        module: &Module,
+        body: &Body,
+        call: &Call,
+        block: Option<Block>,
+        asked: ModRef,
+        location: &Location,
+    ) -> bool {
         if self.chosen.objc_arc && objc_arc::leaves_memory_alone(module, call) {
             return false;
         }
@@ -240,8 +267,7 @@ impl Aliases {
         let elsewhere = memory.at(MemoryEffects::OTHER) | memory.at(MemoryEffects::ERRNO);
         // Code may have run and changed anything before a call returns for the second time.
         if elsewhere.intersects(asked)
-            && (!self.chosen.basic
-                || !self.is_private(module, body, location.address.base)
+            && (!self.is_hidden_in(module, body, location.address.base, block)
                 || module.call_has(call, AttrKind::ReturnsTwice))
         {
             return true;
@@ -259,32 +285,5 @@ impl Aliases {
                 && (ty.is_vector()
                     || self.may_overlap(module, body, &Location::new(module, body, argument, None), location))
         })
-    }
-}
-
-/// Marks the values of which a copy is made, other than by address arithmetic.
-fn find_escapes(module: &Module, body: &Body, escaped: &mut Table<Inst, bool>) {
-    escaped.reset(body.inst_bound(), false);
-    let mut roots = Roots::default();
-    for inst in body.all_insts() {
-        let operands = body.operands(inst);
-        let copied = match body[inst].op {
-            Op::Load(access) if !access.volatile => continue,
-            Op::Store(access) if !access.volatile => &operands[..1],
-            Op::GetElementPtr(_) if !body[inst].ty.is_vector() => continue,
-            Op::ICmp(_) | Op::Binary(_) | Op::Br | Op::CondBr | Op::Switch => continue,
-            _ => operands,
-        };
-        let call = body.call(inst);
-        for (index, &operand) in copied.iter().enumerate() {
-            if operand.as_inst().is_some_and(|used| body[used].ty.is_pointer())
-                && let Some(object) = roots.of(body, operand).as_inst()
-                && !escaped[object]
-            {
-                escaped[object] = !call.is_some_and(|call| {
-                    (1..=call.arguments.len()).contains(&index) && effects::forgets_argument(module, &call, index - 1)
-                });
-            }
-        }
     }
 }

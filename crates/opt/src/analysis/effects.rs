@@ -12,7 +12,10 @@ pub fn call_memory(module: &Module, call: &Call) -> MemoryEffects {
     let Some(callee) = module.callee(call.callee) else {
         return if call.site.bundles.is_empty() { call.site.attrs.function().memory() } else { MemoryEffects::ANY };
     };
-    if !call.site.bundles.is_empty() && callee.intrinsic != Some(Intrinsic::Assume) {
+    if matches!(callee.intrinsic, Some(Intrinsic::Assume | Intrinsic::ExperimentalNoaliasScopeDecl)) {
+        return MemoryEffects::NONE;
+    }
+    if !call.site.bundles.is_empty() {
         return MemoryEffects::ANY;
     }
     let declared = callee.intrinsic.map_or_else(|| callee.attrs.function().memory(), |it| it.memory().effects());
@@ -47,6 +50,21 @@ pub fn forgets_argument(module: &Module, call: &Call, index: usize) -> bool {
             forgets(callee.attrs)
                 || matches!(callee.intrinsic, Some(Memcpy | Memmove | Memset | LifetimeStart | LifetimeEnd))
         })
+}
+
+/// The bits of `captures` that say that the pointer can be used later, not only that its address was seen.
+const CAPTURES_PROVENANCE: u64 = 0xcc;
+/// `captures(address)`
+pub const CAPTURES_ADDRESS: u64 = 0x33;
+
+/// Whether a callee may keep a pointer argument, or return it, for memory to be reached through it later.
+pub fn keeps_access(module: &Module, call: &Call, index: usize) -> bool {
+    let drops = |attrs: irkit_ir::AttrList| {
+        attrs.param(index).int(AttrKind::Captures).is_some_and(|it| it & CAPTURES_PROVENANCE == 0)
+    };
+    !(drops(call.site.attrs)
+        || module.callee(call.callee).is_some_and(|it| drops(it.attrs))
+        || forgets_argument(module, call, index))
 }
 
 /// What a call may do through one pointer argument, if `allowed` is what it may do through any.
@@ -105,11 +123,15 @@ pub fn is_removable(module: &Module, body: &Body, inst: Inst) -> bool {
     match body[inst].op {
         Op::Phi | Op::Alloca(_) => true,
         Op::Load(access) => access.is_plain(),
-        Op::Call(site) => {
-            site.tail != TailKind::MustTail
-                && (!touches(module, body, inst).contains(ModRef::WRITE) && continues(module, body, inst)
-                    || body.intrinsic(module, inst) == Some(Intrinsic::Stacksave))
-        }
+        Op::Call(site) => match body.intrinsic(module, inst) {
+            Some(Intrinsic::Assume | Intrinsic::ExperimentalNoaliasScopeDecl) => false,
+            Some(Intrinsic::Stacksave) => true,
+            _ => {
+                site.tail != TailKind::MustTail
+                    && !touches(module, body, inst).contains(ModRef::WRITE)
+                    && continues(module, body, inst)
+            }
+        },
         op => op.is_pure(),
     }
 }
@@ -145,6 +167,11 @@ pub fn is_copyable(module: &Module, body: &Body, inst: Inst) -> bool {
         Op::Alloca(_) | Op::Invoke(_) | Op::CallBr(_) | Op::IndirectBr => false,
         op => !op.is_pad(),
     }
+}
+
+/// An assumption is a fact to use, and never an effect or a cost. It can always go.
+pub fn is_assumption(module: &Module, body: &Body, inst: Inst) -> bool {
+    body.intrinsic(module, inst) == Some(Intrinsic::Assume)
 }
 
 pub fn is_lifetime_marker(module: &Module, body: &Body, inst: Inst) -> bool {

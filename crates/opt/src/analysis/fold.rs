@@ -126,6 +126,14 @@ fn cast(constants: &Constants, op: CastOp, value: Value, ty: Type) -> Option<Val
         CastOp::PtrToInt | CastOp::IntToPtr | CastOp::BitCast if constants.is_zero(value) && ty != Type::X86_AMX => {
             Some(constants.zero(ty))
         }
+        CastOp::IntToPtr => int().map(|_| constants.expr(Op::Cast(op), Default::default(), ty, &[value])),
+        CastOp::PtrToInt => match constants.pooled(value)? {
+            Constant::Expr(expr) if expr.op == Op::Cast(CastOp::IntToPtr) => {
+                // Every pointer has at least 16 bits.
+                Some(constants.int(ty, constants.as_i64(expr.operands[0]).filter(|it| (0..1 << 15).contains(it))?))
+            }
+            _ => None,
+        },
         CastOp::BitCast => from_bits(constants, ty, bits_of(constants, value)?),
         _ => None,
     }
@@ -166,7 +174,7 @@ pub fn byte_at(module: &Module, mut content: Value, mut offset: u64) -> Option<u
     }
     let size = layout.store_size(constants.type_of(content));
     let place = if layout.big_endian { size.checked_sub(offset + 1)? } else { Some(offset).filter(|&it| it < size)? };
-    if constants.is_zero(content) {
+    if constants.is_zero(content) || constants.is_undef(content) {
         return Some(0);
     }
     bits_of(constants, content).filter(|bits| bits.bits() % 8 == 0)?.le_bytes().nth(place as usize)
@@ -182,15 +190,32 @@ pub fn load(module: &Module, content: Value, offset: u64, ty: Type) -> Option<Va
     if constants.is_zero(content) && !matches!(ty.kind(), TypeKind::Target(_) | TypeKind::X86Amx) {
         return Some(constants.zero(ty));
     }
-    let mut path = std::iter::successors(Some((content, offset)), |&(outer, offset)| member_at(module, outer, offset));
-    if let Some((found, _)) = path.find(|&(part, offset)| offset == 0 && constants.type_of(part) == ty) {
-        return Some(found);
+    for (part, offset) in
+        std::iter::successors(Some((content, offset)), |&(outer, offset)| member_at(module, outer, offset))
+    {
+        let is_within = offset + size <= layout.store_size(constants.type_of(part));
+        if offset == 0 && constants.type_of(part) == ty {
+            return Some(part);
+        } else if is_within && constants.is_undef(part) {
+            return Some(constants.undef(ty));
+        }
     }
-    let bits = ty.primitive_bits().filter(|&bits| bits == size * 8 && bits <= 128)?;
+    if ty.is_vector() {
+        let (lane, step) = (ty.scalar(), layout.store_size(ty.scalar()));
+        return (layout.bits(lane) == 8 * step)
+            .then(|| members(constants, ty, |at| load(module, content, offset + at * step, lane)))?;
+    }
+    let bits = (if ty == Type::PTR { Some(layout.bits(ty)) } else { ty.primitive_bits() })
+        .filter(|&bits| bits == size * 8 && bits <= 128)?;
     let mut bytes: SmallVec<[u8; 16]> =
         (0..size).map(|at| byte_at(module, content, offset + at)).collect::<Option<_>>()?;
     if layout.big_endian {
         bytes.reverse();
     }
-    from_bits(constants, ty, ApInt::from_le_bytes(bits as u32, &bytes))
+    let number = ApInt::from_le_bytes(bits as u32, &bytes);
+    if ty == Type::PTR {
+        scalar(constants, Op::Cast(CastOp::IntToPtr), ty, &[constants.apint(number)])
+    } else {
+        from_bits(constants, ty, number)
+    }
 }

@@ -1,4 +1,5 @@
-//! What is known of an integer of at most 64 bits, unless it is poison: some of its bits, and a signed range.
+//! What is known of an integer of at most 64 bits, unless it is poison: some of its bits, and a range of
+//! each signedness.
 //! For a vector, it holds in every lane.
 
 use irkit_ir::entity::Table;
@@ -6,6 +7,8 @@ use irkit_ir::{
     AttrKind, AttrList, AttrSet, AttrValue, BinaryOp, Body, CastOp, Flags, Inst, IntPredicate, Intrinsic, Linkage,
     Module, Op, Value,
 };
+
+use smallvec::SmallVec;
 
 use super::KINDS;
 use super::address::as_gep;
@@ -23,15 +26,19 @@ pub struct Known {
     pub ones: u64,
     pub min: i64,
     pub max: i64,
+    /// The unsigned range.
+    pub low: u64,
+    pub high: u64,
 }
 
 impl Known {
     pub fn nothing(bits: u32) -> Known {
-        Known { bits, zeros: 0, ones: 0, min: signed_min(bits), max: signed_max(bits) }
+        Known { bits, zeros: 0, ones: 0, min: signed_min(bits), max: signed_max(bits), low: 0, high: mask(bits) }
     }
 
     pub fn exactly(bits: u32, number: i64) -> Known {
-        Known { bits, zeros: !number as u64 & mask(bits), ones: number as u64 & mask(bits), min: number, max: number }
+        let ones = number as u64 & mask(bits);
+        Known { bits, zeros: !ones & mask(bits), ones, min: number, max: number, low: ones, high: ones }
     }
 
     fn with_bits(self, zeros: u64, ones: u64) -> Known {
@@ -48,18 +55,12 @@ impl Known {
         let (least, most) = (signed_min(self.bits).into(), signed_max(self.bits).into());
         match flags.contains(Flags::NSW) || min >= least && max <= most {
             true => self.with_range(min.clamp(least, most) as i64, max.clamp(least, most) as i64),
-            false => self,
+            false => self.settled(),
         }
     }
 
     fn with_unsigned_range(self, min: u64, max: u64) -> Known {
-        let (low, high) = (wrap(min as i64, self.bits), wrap(max as i64, self.bits));
-        match (low < 0, high < 0) {
-            (false, true) if self.min >= 0 => self.with_range(low, i64::MAX),
-            (false, true) if self.max < 0 => self.with_range(i64::MIN, high),
-            (false, true) | (true, false) => self,
-            _ => self.with_range(low, high),
-        }
+        Known { low: self.low.max(min), high: self.high.min(max), ..self }.settled()
     }
 
     /// Lets the bits and the range tighten each other. A contradiction, which only dead code has, gives nothing.
@@ -67,15 +68,32 @@ impl Known {
         let (all, sign) = (mask(self.bits), 1u64 << (self.bits - 1));
         self.min = self.min.max(wrap((self.ones | sign & !self.zeros) as i64, self.bits));
         self.max = self.max.min(wrap((!self.zeros & !(sign & !self.ones)) as i64, self.bits));
-        let shared = all & !mask(64 - (self.min ^ self.max).leading_zeros());
-        self.zeros |= shared & !self.min as u64;
-        self.ones |= shared & self.min as u64;
-        if self.min > self.max || self.zeros & self.ones != 0 { Known::nothing(self.bits) } else { self }
+        (self.low, self.high) = (self.low.max(self.ones), self.high.min(all & !self.zeros));
+        if self.min < 0 && self.max >= 0 {
+            if self.low > self.max as u64 {
+                self.max = -1;
+            } else if self.high < self.min as u64 & all {
+                self.min = 0;
+            }
+        }
+        if (self.min < 0) == (self.max < 0) {
+            (self.low, self.high) = (self.low.max(self.min as u64 & all), self.high.min(self.max as u64 & all));
+        }
+        if (self.low ^ self.high) & sign == 0 {
+            self.min = self.min.max(wrap(self.low as i64, self.bits));
+            self.max = self.max.min(wrap(self.high as i64, self.bits));
+        }
+        let shared = all & !mask(64 - (self.low ^ self.high).leading_zeros());
+        self.zeros |= shared & !self.low;
+        self.ones |= shared & self.low;
+        let is_empty = self.min > self.max || self.low > self.high || self.zeros & self.ones != 0;
+        if is_empty { Known::nothing(self.bits) } else { self }
     }
 
-    fn either(self, other: Known) -> Known {
+    pub fn either(self, other: Known) -> Known {
         let (min, max) = (self.min.min(other.min), self.max.max(other.max));
-        Known { bits: self.bits, zeros: self.zeros & other.zeros, ones: self.ones & other.ones, min, max }
+        let (low, high) = (self.low.min(other.low), self.high.max(other.high));
+        Known { bits: self.bits, zeros: self.zeros & other.zeros, ones: self.ones & other.ones, min, max, low, high }
     }
 
     pub fn constant(self) -> Option<i64> {
@@ -85,14 +103,6 @@ impl Known {
     /// The bits that may be set.
     pub fn possible(self) -> u64 {
         !self.zeros & mask(self.bits)
-    }
-
-    pub fn unsigned_min(self) -> u64 {
-        if (self.min < 0) == (self.max < 0) { self.min as u64 & mask(self.bits) } else { self.ones }
-    }
-
-    pub fn unsigned_max(self) -> u64 {
-        if (self.min < 0) == (self.max < 0) { self.max as u64 & mask(self.bits) } else { self.possible() }
     }
 
     pub fn fits_signed(self, bits: u32) -> bool {
@@ -105,10 +115,14 @@ impl Known {
         match predicate {
             Eq => decide(
                 self.constant().is_some() && self.constant() == other.constant(),
-                self.max < other.min || other.max < self.min || self.ones & other.zeros | self.zeros & other.ones != 0,
+                self.max < other.min
+                    || other.max < self.min
+                    || self.high < other.low
+                    || other.high < self.low
+                    || self.ones & other.zeros | self.zeros & other.ones != 0,
             ),
             Slt => decide(self.max < other.min, self.min >= other.max),
-            Ult => decide(self.unsigned_max() < other.unsigned_min(), self.unsigned_min() >= other.unsigned_max()),
+            Ult => decide(self.high < other.low, self.low >= other.high),
             Sgt | Ugt => other.compare(predicate.swapped(), self),
             _ => self.compare(predicate.inverse(), other).map(|holds| !holds),
         }
@@ -118,7 +132,16 @@ impl Known {
     pub fn given(self, predicate: IntPredicate, other: Known) -> Known {
         use IntPredicate::*;
         match predicate {
-            Eq => self.with_bits(other.zeros, other.ones).with_range(other.min, other.max),
+            Eq => self
+                .with_bits(other.zeros, other.ones)
+                .with_range(other.min, other.max)
+                .with_unsigned_range(other.low, other.high),
+            Ne if other.low == other.high && other.low == self.low => {
+                self.with_unsigned_range(self.low.saturating_add(1), u64::MAX)
+            }
+            Ne if other.low == other.high && other.low == self.high => {
+                self.with_unsigned_range(0, self.high.saturating_sub(1))
+            }
             Ne if other.constant() == Some(self.min) => self.with_range(self.min.saturating_add(1), i64::MAX),
             Ne if other.constant() == Some(self.max) => self.with_range(i64::MIN, self.max.saturating_sub(1)),
             Ne => self,
@@ -126,12 +149,10 @@ impl Known {
             Sle => self.with_range(i64::MIN, other.max),
             Sgt => self.with_range(other.min.saturating_add(1), i64::MAX),
             Sge => self.with_range(other.min, i64::MAX),
-            Ult => self.with_unsigned_range(0, other.unsigned_max().saturating_sub(1)),
-            Ule => self.with_unsigned_range(0, other.unsigned_max()),
-            Ugt => {
-                self.with_unsigned_range(other.unsigned_min().saturating_add(1).min(mask(self.bits)), mask(self.bits))
-            }
-            Uge => self.with_unsigned_range(other.unsigned_min(), mask(self.bits)),
+            Ult => self.with_unsigned_range(0, other.high.saturating_sub(1)),
+            Ule => self.with_unsigned_range(0, other.high),
+            Ugt => self.with_unsigned_range(other.low.saturating_add(1).min(mask(self.bits)), mask(self.bits)),
+            Uge => self.with_unsigned_range(other.low, mask(self.bits)),
         }
     }
 
@@ -147,6 +168,22 @@ impl Known {
         }
     }
 
+    /// The unsigned range of a sum, difference or product. It is kept if both ends wrap alike, or none may.
+    fn unsigned_bounds(self, op: BinaryOp, flags: Flags, other: Known) -> (u64, u64) {
+        let ([low, high, other_low, other_high], all) =
+            ([self.low, self.high, other.low, other.high].map(i128::from), mask(self.bits));
+        let (least, most) = match op {
+            BinaryOp::Add => (low + other_low, high + other_high),
+            BinaryOp::Sub => (low - other_high, high - other_low),
+            _ => (low.saturating_mul(other_low), high.saturating_mul(other_high)),
+        };
+        match () {
+            _ if flags.contains(Flags::NUW) => (least.clamp(0, all.into()) as u64, most.clamp(0, all.into()) as u64),
+            _ if least >> self.bits == most >> self.bits && most < i128::MAX => (least as u64 & all, most as u64 & all),
+            _ => (0, all),
+        }
+    }
+
     /// The wrap flags that an `add`, `sub` or `mul` can be given.
     pub fn wrap_flags(self, op: BinaryOp, other: Known) -> Flags {
         let (min, max) = self.bounds(op, other);
@@ -154,9 +191,9 @@ impl Known {
         let mut flags = Flags::empty();
         flags.set(Flags::NSW, min >= signed_min(self.bits).into() && max <= signed_max(self.bits).into());
         let is_unsigned = match op {
-            BinaryOp::Add => fits(self.unsigned_max().checked_add(other.unsigned_max())),
-            BinaryOp::Sub => self.unsigned_min() >= other.unsigned_max(),
-            _ => fits(self.unsigned_max().checked_mul(other.unsigned_max())),
+            BinaryOp::Add => fits(self.high.checked_add(other.high)),
+            BinaryOp::Sub => self.low >= other.high,
+            _ => fits(self.high.checked_mul(other.high)),
         };
         flags.set(Flags::NUW, is_unsigned);
         flags
@@ -170,8 +207,9 @@ impl Known {
         match (op, amount) {
             (And, _) => nothing
                 .with_bits(self.zeros | other.zeros, self.ones & other.ones)
-                .with_unsigned_range(0, self.unsigned_max().min(other.unsigned_max())),
-            (Or, _) => nothing.with_bits(self.zeros & other.zeros, self.ones | other.ones),
+                .with_unsigned_range(0, self.high.min(other.high)),
+            (Or, _) => Known { low: self.low.max(other.low), ..nothing }
+                .with_bits(self.zeros & other.zeros, self.ones | other.ones),
             (Xor, _) => nothing.with_bits(
                 self.zeros & other.zeros | self.ones & other.ones,
                 self.zeros & other.ones | self.ones & other.zeros,
@@ -179,7 +217,8 @@ impl Known {
             (Add | Sub | Mul, _) => {
                 let low = if op == Mul { low_zeros + other_low_zeros } else { low_zeros.min(other_low_zeros) };
                 let (min, max) = self.bounds(op, other);
-                nothing.with_bits(mask(low.min(64)), 0).with_result(min, max, flags)
+                let (least, most) = self.unsigned_bounds(op, flags, other);
+                Known { zeros: mask(low.min(bits)), low: least, high: most, ..nothing }.with_result(min, max, flags)
             }
             (Shl, Some(amount)) => nothing
                 .with_bits(self.zeros << amount | mask(amount), self.ones << amount)
@@ -187,19 +226,17 @@ impl Known {
             (Shl, None) => nothing.with_bits(mask(low_zeros), 0),
             (LShr, Some(amount)) => nothing
                 .with_bits(!(self.possible() >> amount), self.ones >> amount)
-                .with_unsigned_range(self.unsigned_min() >> amount, self.unsigned_max() >> amount),
+                .with_unsigned_range(self.low >> amount, self.high >> amount),
             (AShr, Some(amount)) => {
                 let shift = |part: u64| (wrap(part as i64, bits) >> amount) as u64;
                 nothing
                     .with_bits(shift(self.zeros), shift(self.ones))
                     .with_range(self.min >> amount, self.max >> amount)
             }
-            (LShr, None) => nothing.with_unsigned_range(0, self.unsigned_max()),
+            (LShr, None) => nothing.with_unsigned_range(0, self.high),
             (AShr, None) => nothing.with_range(self.min.min(0), self.max.max(0)),
-            (UDiv, _) => nothing.with_unsigned_range(0, self.unsigned_max() / other.unsigned_min().max(1)),
-            (URem, _) => {
-                nothing.with_unsigned_range(0, self.unsigned_max().min(other.unsigned_max().saturating_sub(1)))
-            }
+            (UDiv, _) => nothing.with_unsigned_range(0, self.high / other.low.max(1)),
+            (URem, _) => nothing.with_unsigned_range(0, self.high.min(other.high.saturating_sub(1))),
             (SDiv, _) if other.min > 0 => {
                 nothing.with_range((self.min / other.min).min(0), (self.max / other.min).max(0))
             }
@@ -213,12 +250,15 @@ impl Known {
     pub fn cast(self, op: CastOp, bits: u32) -> Known {
         let nothing = Known::nothing(bits);
         match op {
-            CastOp::ZExt => nothing
-                .with_bits(!self.possible(), self.ones)
-                .with_unsigned_range(self.unsigned_min(), self.unsigned_max()),
+            CastOp::ZExt => nothing.with_bits(!self.possible(), self.ones).with_unsigned_range(self.low, self.high),
             CastOp::SExt => nothing.with_bits(self.zeros, self.ones).with_range(self.min, self.max),
             CastOp::Trunc => {
-                nothing.with_bits(self.zeros, self.ones).with_result(self.min.into(), self.max.into(), Flags::empty())
+                let (low, high) = if self.high <= mask(bits) { (self.low, self.high) } else { (0, mask(bits)) };
+                Known { low, high, ..nothing }.with_bits(self.zeros, self.ones).with_result(
+                    self.min.into(),
+                    self.max.into(),
+                    Flags::empty(),
+                )
             }
             _ => nothing,
         }
@@ -228,6 +268,9 @@ impl Known {
     fn within(bits: u32, start: Option<i64>, end: Option<i64>) -> Known {
         match start.zip(end.map(|end| wrap(end.wrapping_sub(1), bits))) {
             Some((first, last)) if first <= last => Known::nothing(bits).with_range(first, last),
+            Some((first, last)) if first >= 0 && last < 0 => {
+                Known::nothing(bits).with_unsigned_range(first as u64, last as u64 & mask(bits))
+            }
             _ => Known::nothing(bits),
         }
     }
@@ -258,6 +301,11 @@ impl Knowledge {
     /// To be called when a value loses a promise, such as a flag.
     pub fn forget(&mut self) {
         self.epoch += 1;
+    }
+
+    /// Takes in what was found of an instruction where it stands, which holds for all its uses.
+    pub fn note(&mut self, inst: Inst, known: Known) {
+        *self.found.entry(inst) = (self.epoch, known);
     }
 
     /// `None` for a type that is no integer of at most 64 bits.
@@ -297,6 +345,8 @@ impl Knowledge {
                     nothing.with_unsigned_range(0, bits.into())
                 }
                 Some(Intrinsic::Abs) if body.input(inst, 2) == Value::TRUE => nothing.with_range(0, i64::MAX),
+                Some(Intrinsic::Scmp | Intrinsic::Ucmp) => nothing.with_range(-1, 1),
+                Some(Intrinsic::UsubSat) => nothing.with_unsigned_range(0, input(1)?.high),
                 Some(intrinsic) => {
                     let predicate = extremum_predicate(intrinsic)?;
                     let (first, second) = (input(1)?, input(2)?);
@@ -317,6 +367,7 @@ impl Knowledge {
         // A cycle back to the phi finds that nothing is known of it.
         self.found[phi] = (self.epoch, Known::nothing(bits));
         let (mut starts, mut rises, mut falls, mut steps) = (None::<Known>, false, false, 0);
+        let mut only_grows = true;
         for (value, _) in body.incoming(phi) {
             let value = body.resolve(value);
             match body.as_offset(value) {
@@ -324,6 +375,7 @@ impl Knowledge {
                     let may_wrap = !flags.contains(Flags::NSW);
                     (rises, falls) = (rises || step > 0 || may_wrap, falls || step < 0 || may_wrap);
                     steps |= step;
+                    only_grows &= flags.contains(Flags::NUW);
                 }
                 _ => {
                     let known = self.find(module, body, value, depth.min(2))?;
@@ -332,21 +384,59 @@ impl Knowledge {
             }
         }
         let (starts, fixed) = (starts?, mask(steps.trailing_zeros()));
-        let known = Known::nothing(bits).with_bits(starts.zeros & fixed, starts.ones & fixed);
+        if steps == 0 {
+            return Some(starts);
+        }
+        let known = Known { low: if only_grows { starts.low } else { 0 }, ..Known::nothing(bits) }
+            .with_bits(starts.zeros & fixed, starts.ones & fixed);
         Some(known.with_range(if falls { i64::MIN } else { starts.min }, if rises { i64::MAX } else { starts.max }))
     }
 
-    pub fn is_nonnull(&self, module: &Module, body: &Body, mut pointer: Value) -> bool {
-        if body.type_of(pointer) != irkit_ir::Type::PTR || self.attrs.function().has(AttrKind::NullPointerIsValid) {
+    pub fn is_nonnull(&self, module: &Module, body: &Body, pointer: Value) -> bool {
+        self.is_nonnull_given(module, body, pointer, &mut |_| false)
+    }
+
+    /// `is_tested` says whether a pointer is known not to be null where the question is asked.
+    pub fn is_nonnull_given(
+        &self,
+        module: &Module,
+        body: &Body,
+        pointer: Value,
+        is_tested: &mut dyn FnMut(Value) -> bool,
+    ) -> bool {
+        if body.type_of(pointer) != irkit_ir::Type::PTR {
             return false;
         }
-        for _ in 0..MAX_DEPTH {
-            let is_inbounds = match module.constants.pooled(pointer) {
-                Some(irkit_ir::Constant::Expr(expr)) => expr.flags.contains(Flags::INBOUNDS),
-                _ => body.flags_of(pointer).contains(Flags::INBOUNDS),
+        let null_is_valid = self.attrs.function().has(AttrKind::NullPointerIsValid);
+        // What was tested of a value says nothing of what it was in an earlier round, which a phi may stand for.
+        let (mut work, mut seen) = (SmallVec::<[Value; 8]>::from_slice(&[pointer]), SmallVec::<[Inst; 4]>::new());
+        for _ in 0..3 * MAX_DEPTH {
+            let Some(pointer) = work.pop().map(|it| body.resolve(it)) else { return true };
+            let flags = match module.constants.pooled(pointer) {
+                Some(irkit_ir::Constant::Expr(expr)) => expr.flags,
+                _ => body.flags_of(pointer),
             };
-            let Some((_, operands)) = as_gep(body, pointer).filter(|_| is_inbounds) else { break };
-            pointer = body.resolve(operands[0]);
+            match (body.op_of(pointer), as_gep(body, pointer)) {
+                _ if seen.is_empty() && is_tested(pointer) => {}
+                _ if null_is_valid => return false,
+                (_, Some((_, operands))) if flags.intersects(Flags::INBOUNDS | Flags::NUW) => work.push(operands[0]),
+                (Some((phi, Op::Phi)), _) if seen.contains(&phi) => {}
+                (Some((phi, Op::Phi)), _) if body.operands(phi).len() <= 2 * MAX_INCOMING => {
+                    seen.push(phi);
+                    work.extend(body.incoming(phi).map(|pair| pair.0));
+                }
+                (Some((select, Op::Select)), _) => work.extend_from_slice(&body.operands(select)[1..]),
+                _ if self.is_nonnull_source(module, body, pointer) => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    fn is_nonnull_source(&self, module: &Module, body: &Body, pointer: Value) -> bool {
+        if let Some(irkit_ir::Constant::Expr(expr)) = module.constants.pooled(pointer) {
+            return expr.op == Op::Cast(CastOp::IntToPtr)
+                && body.number(expr.operands[0]).is_some_and(|it| it as i32 != 0);
         }
         let promises = |set: AttrSet| set.has(AttrKind::NonNull) || set.has(AttrKind::Dereferenceable);
         match body.op_of(pointer) {

@@ -4,6 +4,7 @@ pub mod address;
 pub mod alias;
 pub mod allocation;
 pub mod effects;
+pub mod escapes;
 pub mod fold;
 pub mod known;
 pub mod machines;

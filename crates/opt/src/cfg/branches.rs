@@ -30,6 +30,13 @@ impl Shaper<'_> {
         use irkit_ir::BinaryOp::{FDiv, FRem};
         match self.body[inst].op {
             Op::Phi => 0,
+            Op::Call(_) if effects::is_assumption(self.module, self.body, inst) => 0,
+            Op::ICmp(_)
+                if self.body.next(inst).is_some_and(|it| effects::is_assumption(self.module, self.body, it)) =>
+            {
+                0
+            }
+            Op::ExtractValue | Op::InsertValue => 0,
             Op::Load(access) if access.is_plain() => {
                 let (address, size) =
                     (self.body.operand(inst, 0), self.module.data_layout.store_size(self.body[inst].ty));
@@ -55,7 +62,10 @@ impl Shaper<'_> {
     fn speculate_block(&mut self, side: Block, into: Block) {
         self.drop_phis(side);
         while let Some(inst) = self.body.first(side).filter(|&inst| !self.body[inst].op.is_terminator()) {
-            speculate(self.body, self.before_end(into), inst);
+            match effects::is_assumption(self.module, self.body, inst) {
+                true => self.body.remove(inst),
+                false => speculate(self.body, self.before_end(into), inst),
+            }
         }
     }
 

@@ -184,7 +184,11 @@ pub fn copy_size(module: &Module, body: &Body, blocks: &[Block], limit: usize) -
     blocks.iter().flat_map(|&block| body.insts(block)).try_fold(0, |size, inst| {
         let is_free = match body[inst].op {
             Op::GetElementPtr(_) => body.operands(inst)[1..].iter().all(|index| index.is_constant()),
-            Op::Call(_) => effects::is_lifetime_marker(module, body, inst),
+            Op::Call(_) => {
+                effects::is_lifetime_marker(module, body, inst) || effects::is_assumption(module, body, inst)
+            }
+            Op::ICmp(_) => body.next(inst).is_some_and(|next| effects::is_assumption(module, body, next)),
+            Op::ExtractValue | Op::InsertValue => true,
             op => matches!(op, Op::Phi | Op::Br | Op::CondBr),
         };
         Some(size + usize::from(!is_free)).filter(|&size| size <= limit && effects::is_copyable(module, body, inst))

@@ -1,11 +1,12 @@
 //! `function-attrs`: what a body shows about its function. Callees are believed as far as their attributes go, so
-//! nothing is assumed of a recursive call.
+//! nothing is assumed of a recursive call but that it throws no more than the rest.
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::{AttrKind, AttrSet, AttrValue, Body, GlobalId, MemoryEffects, ModRef, Module, Op, Value};
 
 use crate::analysis::address::{Roots, constant_content};
 use crate::analysis::alias::{Transfer, accessed};
+use crate::analysis::escapes::object_of;
 use crate::analysis::shapes::Shapes;
 use crate::analysis::{effects, has_cycle, is_exact};
 use crate::{Error, Manager, ModulePass};
@@ -22,6 +23,7 @@ impl ModulePass for InferAttributes {
 #[derive(Clone, Copy, Default)]
 struct Parameter {
     is_copied: bool,
+    is_compared: bool,
     is_written: bool,
 }
 
@@ -36,12 +38,15 @@ struct Findings<'a> {
 impl Findings<'_> {
     fn parameter(&mut self, pointer: Value) -> Option<&mut Parameter> {
         pointer.as_inst().filter(|&inst| self.body[inst].ty.scalar().is_pointer())?;
-        let (_, Op::Argument(number)) = self.body.op_of(self.roots.of(self.body, pointer))? else { return None };
+        let (_, Op::Argument(number)) = self.body.op_of(object_of(self.body, self.roots.of(self.body, pointer)))?
+        else {
+            return None;
+        };
         Some(&mut self.parameters[number as usize])
     }
 
     fn access(&mut self, pointer: Value, access: ModRef) {
-        let base = self.roots.of(self.body, pointer);
+        let base = object_of(self.body, self.roots.of(self.body, pointer));
         let effects = match self.body.op_of(base) {
             Some((_, Op::Alloca(_))) => MemoryEffects::NONE,
             Some((_, Op::Argument(_))) => MemoryEffects::NONE.with(MemoryEffects::ARGUMENT, access),
@@ -61,6 +66,11 @@ impl Findings<'_> {
         let (operands, touches) = (body.operands(inst), effects::touches(module, body, inst));
         match body[inst].op {
             Op::GetElementPtr(_) => {}
+            Op::Phi | Op::Select if self.parameter(inst.into()).is_some() => {}
+            Op::ICmp(_) => {
+                operands.iter().for_each(|&it| self.parameter(it).into_iter().for_each(|it| it.is_compared = true))
+            }
+            Op::Call(_) if effects::is_assumption(module, body, inst) => {}
             Op::Load(access) | Op::Store(access) if access.is_plain() => {
                 self.access(accessed(body, inst).0, touches);
                 self.copy(&operands[..operands.len() - 1]);
@@ -83,8 +93,10 @@ impl Findings<'_> {
                         argument,
                         effects::argument_access(module, &call, index, memory.at(MemoryEffects::ARGUMENT)),
                     );
-                    if is_volatile || !effects::forgets_argument(module, &call, index) {
+                    if is_volatile || effects::keeps_access(module, &call, index) {
                         self.copy(&[argument]);
+                    } else if !effects::forgets_argument(module, &call, index) {
+                        self.parameter(argument).into_iter().for_each(|it| it.is_compared = true);
                     }
                 }
                 self.copy(call.bundle_operands);
@@ -102,6 +114,16 @@ impl Findings<'_> {
 pub fn may_spin(module: &Module, body: &Body) -> bool {
     body.all_insts().filter_map(|inst| body.call(inst)).any(|call| !effects::will_return(module, &call))
         || has_cycle(&Cfg::new(body))
+}
+
+/// Whether a call is an `invoke` whose pad takes every exception.
+fn is_caught(module: &Module, body: &Body, inst: irkit_ir::Inst) -> bool {
+    let pad = matches!(body[inst].op, Op::Invoke(_)).then(|| body.target(inst, body.operands(inst).len() - 1));
+    let landing =
+        pad.and_then(|pad| body.first_non_phi(pad)).filter(|&it| matches!(body[it].op, Op::LandingPad { .. }));
+    let takes_all =
+        |&clause: &Value| clause == Value::NULL || module.constants.type_of(clause).member_count() == Some(0);
+    landing.is_some_and(|landing| body.operands(landing).iter().any(takes_all))
 }
 
 /// Returns whether the function got any attribute.
@@ -127,7 +149,11 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
         let (op, call) = (body[inst].op, body.call(inst));
         returns |= op == Op::Ret;
         unwinds |= matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. })
-            || call.is_some_and(|call| !effects::never_unwinds(module, &call));
+            || call.is_some_and(|call| {
+                call.callee != module.address_of(id)
+                    && !effects::never_unwinds(module, &call)
+                    && !is_caught(module, body, inst)
+            });
         is_volatile |= op.access().is_some_and(|access| access.volatile);
     }
     let mut memory = findings.memory.intersection(old.function().memory());
@@ -153,7 +179,8 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
             let is_settled =
                 [ReadNone, WriteOnly, Writable, InAlloca, Preallocated].into_iter().any(|kind| set.has(kind));
             let set = if found.is_written || is_settled { set } else { set.with(ReadOnly, AttrValue::None) };
-            set.with(Captures, AttrValue::Int(0))
+            let seen = if found.is_compared { effects::CAPTURES_ADDRESS } else { 0 };
+            set.with(Captures, AttrValue::Int(seen & set.int(Captures).unwrap_or(seen)))
         })
         .collect();
     let new = irkit_ir::AttrList::new(function, old.result(), &params);

@@ -15,7 +15,9 @@ use crate::edit::edges::value_from;
 pub fn delete(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let module = context.module;
     let is_idle = |inst: Inst| {
-        matches!(body[inst].op, Op::Br | Op::CondBr | Op::Switch) || effects::is_removable(module, body, inst)
+        matches!(body[inst].op, Op::Br | Op::CondBr | Op::Switch)
+            || effects::is_removable(module, body, inst)
+            || effects::is_assumption(module, body, inst)
     };
     let (mut idle, labelled) = (nest.innermost(), Labelled::new(body));
     idle.retain(|&id| {

@@ -63,7 +63,8 @@ impl Walk<'_> {
             _ => {}
         }
         let (known_left, known_right) = (self.known(left)?, self.known(right)?);
-        if let Some(number) = known_left.binary(op, flags, known_right).constant() {
+        let known = known_left.binary(op, flags, known_right);
+        if let Some(number) = known.constant() {
             return Some(self.int(ty, number));
         }
         if let Some(selected) = self.through_select(Op::Binary(op), ty, &[left, right]) {
@@ -84,6 +85,16 @@ impl Walk<'_> {
         };
         if result.is_none() && matches!(op, Add | Sub | Mul) {
             self.add_flags(known_left.wrap_flags(op, known_right));
+            if op == Sub
+                && !self.body[inst].flags.contains(Flags::NUW)
+                && ty.is_int()
+                && self.is_unsigned_at_most(right, left)
+            {
+                self.add_flags(Flags::NUW);
+            }
+        }
+        if result.is_none() {
+            self.tables.knowledge.note(inst, known);
         }
         result
     }
@@ -110,6 +121,9 @@ impl Walk<'_> {
             let is_below = |walk: &mut Self, predicate| walk.facts(left).any(|fact| fact.predicate == predicate);
             if number == 1 && is_below(self, IntPredicate::Ult) {
                 self.add_flags(Flags::NUW);
+            }
+            if number == 1 && is_below(self, IntPredicate::Slt) {
+                self.add_flags(Flags::NSW);
             }
         }
         if left == right {
@@ -167,6 +181,16 @@ impl Walk<'_> {
             let flag = self.body.as_cast(right, CastOp::ZExt).filter(|&it| self.body.type_of(it).scalar() == Type::I1);
             return flag.filter(|_| number == 0).map(|flag| self.cast(CastOp::SExt, flag, ty));
         }
+        // What is left of a value without some of its bits is the other bits.
+        if let Some((_, low)) = self.body.as_binary_number(right, And).filter(|pair| pair.0 == left) {
+            return Some(self.binary_number(And, left, !low));
+        }
+        if let Some(((first, addend, _), (second, other, _))) =
+            self.body.as_offset(left).zip(self.body.as_offset(right).or(Some((right, 0, flags))))
+            && first == second
+        {
+            return Some(self.int(ty, addend.wrapping_sub(other)));
+        }
         let (first, second) = (self.body.as_cast(left, CastOp::PtrToInt)?, self.body.as_cast(right, CastOp::PtrToInt)?);
         self.pointer_difference(first, second, ty)
     }
@@ -209,11 +233,9 @@ impl Walk<'_> {
             (SDiv | SRem, ..) if known_left.min >= 0 && known_right.min >= 0 => {
                 Some(self.flagged(if op == SDiv { UDiv } else { URem }, flags, left, right))
             }
-            (URem, ..) if known_left.unsigned_max() < known_right.unsigned_min() => Some(left),
+            (URem, ..) if known_left.high < known_right.low => Some(left),
             // A narrow division is much faster.
-            (UDiv | URem, ..)
-                if ty == Type::I64 && (known_left.unsigned_max() | known_right.unsigned_max()) >> 32 == 0 =>
-            {
+            (UDiv | URem, ..) if ty == Type::I64 && (known_left.high | known_right.high) >> 32 == 0 => {
                 let [left, right] = [left, right].map(|value| self.cast(CastOp::Trunc, value, Type::I32));
                 let narrow = self.flagged(op, flags, left, right);
                 Some(self.cast(CastOp::ZExt, narrow, ty))

@@ -1,28 +1,41 @@
 //! Rules for calls to intrinsics.
 
 use irkit_ir::Intrinsic::{self, *};
-use irkit_ir::{ApInt, BinaryOp, Flags, Inst, Op, TailKind, Type, Value};
+use irkit_ir::{Access, Align, ApInt, BinaryOp, Flags, Inst, IntPredicate, Op, TailKind, Type, Value};
 
 use super::Walk;
-use crate::analysis::address::{Address, constant_content};
-use crate::analysis::alias::Transfer;
+use crate::analysis::address::constant_content;
+use crate::analysis::alias::{Location, Transfer};
 use crate::analysis::fold::{as_float, float};
 use crate::analysis::known::extremum_predicate;
-use crate::analysis::shapes::Shapes;
+use crate::analysis::shapes::{Shapes, mask};
 use crate::edit::intrinsic_call;
 
 impl Walk<'_> {
     pub(super) fn call_rules(&mut self, inst: Inst) -> Option<Value> {
-        let site =
-            self.body[inst].op.call_site().filter(|site| site.tail != TailKind::MustTail && site.bundles.is_empty())?;
-        let callee = self.module.callee(self.operand(0))?;
+        let (site, callee) = (self.body[inst].op.call_site()?, self.module.callee(self.operand(0))?);
+        if callee.intrinsic == Some(Assume) {
+            let is_news = self.learn_from_bundles(inst) | (self.operand(1) != Value::TRUE);
+            self.learn(self.operand(1), true, 0);
+            return if is_news { None } else { self.erase(inst) };
+        }
+        (site.tail != TailKind::MustTail && site.bundles.is_empty()).then_some(())?;
         let Some(intrinsic) = callee.intrinsic else { return self.library_rules(inst, callee.id?, site) };
         let first = *self.body.operands(inst).get(1)?;
         match intrinsic {
-            Assume if first == Value::TRUE => self.erase(inst),
-            Assume => {
-                self.learn(first, true, 0);
-                None
+            Scmp | Ucmp => {
+                let order = |predicate: IntPredicate| if intrinsic == Scmp { predicate } else { predicate.unsigned() };
+                let outcomes = [(IntPredicate::Slt, -1), (IntPredicate::Eq, 0), (IntPredicate::Sgt, 1)];
+                let found =
+                    outcomes.into_iter().find(|it| self.decide(order(it.0), first, self.operand(2)) == Some(true))?;
+                Some(self.int(self.body[inst].ty, found.1))
+            }
+            UaddSat | SaddSat | UsubSat | SsubSat => self.saturating_rules(intrinsic, first, self.operand(2)),
+            Ctlz | Cttz if !first.is_constant() && self.operand(2) == Value::FALSE && self.known(first)?.low > 0 => {
+                self.edit(Op::Call(site), &[self.operand(0), first, Value::TRUE])
+            }
+            Fshl | Fshr if self.body.number(self.operand(3)) == Some(0) => {
+                Some(if intrinsic == Fshl { first } else { self.operand(2) })
             }
             IsConstant => (self.body.number(first).is_some()).then_some(Value::TRUE),
             Expect | ExpectWithProbability => first.is_constant().then_some(first),
@@ -45,6 +58,23 @@ impl Walk<'_> {
             _ if !first.is_constant() => None,
             _ if self.body[inst].ty.is_float() => self.fold_float_call(intrinsic, self.body[inst].ty, first),
             _ => self.fold_integer_call(intrinsic, self.module.constants.as_apint(first)?),
+        }
+    }
+
+    fn saturating_rules(&mut self, intrinsic: Intrinsic, left: Value, right: Value) -> Option<Value> {
+        let op = if matches!(intrinsic, UaddSat | SaddSat) { BinaryOp::Add } else { BinaryOp::Sub };
+        let promise = if matches!(intrinsic, UaddSat | UsubSat) { Flags::NUW } else { Flags::NSW };
+        let (first, second, ty) = (self.known(left)?, self.known(right)?, self.body.type_of(left));
+        match intrinsic {
+            _ if first.wrap_flags(op, second).contains(promise) => Some(self.flagged(op, promise, left, right)),
+            UsubSat => Some(match self.decide(IntPredicate::Uge, left, right)? {
+                true => self.flagged(op, promise, left, right),
+                false => self.int(ty, 0),
+            }),
+            UaddSat => {
+                (u128::from(first.low) + u128::from(second.low) > mask(first.bits).into()).then(|| self.int(ty, -1))
+            }
+            _ => None,
         }
     }
 
@@ -90,13 +120,33 @@ impl Walk<'_> {
         if transfer.size == Some(0) || transfer.source == transfer.target {
             return self.erase(inst);
         }
-        let source = Address::of(self.module, self.body, transfer.source);
-        if transfer.kind != Memmove || constant_content(self.module, source.base).is_none() {
+        if let Some(size @ (1 | 2 | 4 | 8)) = transfer.size {
+            return self.transfer_as_number(transfer, Type::int(8 * size as u32));
+        }
+        let [source, target] = [transfer.source, transfer.target].map(|pointer| {
+            (transfer.kind == Memmove).then(|| Location::new(self.module, self.body, pointer, transfer.size))
+        });
+        let (source, target) = source.zip(target)?;
+        if constant_content(self.module, source.address.base).is_none()
+            && self.tables.aliases.may_overlap(self.module, self.body, &source, &target)
+        {
             return None;
         }
         let types = [transfer.target, transfer.source, transfer.length].map(|value| self.body.type_of(value));
         let (op, callee) = intrinsic_call(self.module, Memcpy, &types, self.body[inst].op.call_site()?.attrs);
         self.edit(op, &[callee, transfer.target, transfer.source, transfer.length, Value::FALSE])
+    }
+
+    /// A short copy or fill is a load and a store, which values can be forwarded through.
+    fn transfer_as_number(&mut self, transfer: Transfer, ty: Type) -> Option<Value> {
+        let attrs = self.body[self.at].op.call_site()?.attrs;
+        let access = |index: usize| Access::plain(attrs.param(index).align().unwrap_or(Align::ONE));
+        let value = match transfer.kind {
+            Memset => self.int(ty, i64::from_ne_bytes([self.body.number(transfer.source)? as u8; 8])),
+            _ => self.emit(Op::Load(access(1)), Flags::empty(), ty, &[transfer.source]),
+        };
+        self.body.set_attachments(self.at, &[]);
+        self.edit(Op::Store(access(0)), &[value, transfer.target])
     }
 
     /// One half of the result of `sadd.with.overflow` or its kin, where the overflow is decided.
@@ -115,7 +165,17 @@ impl Walk<'_> {
         let (first, second) = (self.known(left)?, self.known(right)?);
         let fits = first.wrap_flags(op, second).contains(promise);
         if !fits && (first.constant().is_none() || second.constant().is_none()) {
-            return None;
+            // With a constant, the overflow is a comparison, from which branches learn.
+            let most = match (op, promise, second.constant()?) {
+                (BinaryOp::Add, Flags::NUW, _) => mask(first.bits) - second.low,
+                (BinaryOp::Mul, Flags::NUW, _) => mask(first.bits) / second.low,
+                _ => return None,
+            };
+            return Some(if wants_flag {
+                self.compare_number(IntPredicate::Ugt, left, most as i64)
+            } else {
+                self.binary(op, left, right)
+            });
         }
         Some(if wants_flag { self.int(self.body[self.at].ty, (!fits).into()) } else { self.binary(op, left, right) })
     }

@@ -6,6 +6,7 @@ use irkit_ir::{Flags, Inst, Op, Type, Value};
 
 use super::Walk;
 use crate::analysis::KINDS;
+use crate::analysis::address::as_gep;
 use crate::analysis::shapes::{Shapes, mask, narrow_width};
 
 /// How deep an expression is rebuilt in a narrower type.
@@ -21,7 +22,10 @@ impl Walk<'_> {
         if constants.is_undef(value) && ty != Type::X86_AMX && op != AddrSpaceCast {
             return Some(if matches!(op, Trunc | BitCast) { constants.undef(ty) } else { constants.zero(ty) });
         }
-        if let Some(found) = self.through_select(Op::Cast(op), ty, &[value]).or_else(|| self.join_casts(op, value, ty))
+        if let Some(found) = self
+            .through_select(Op::Cast(op), ty, &[value])
+            .or_else(|| self.join_casts(op, value, ty))
+            .or_else(|| self.cast_on_edges(op, value, ty))
         {
             return Some(found);
         }
@@ -31,6 +35,13 @@ impl Walk<'_> {
             return Some(self.cast(Trunc, source, ty));
         }
         match op {
+            PtrToInt => {
+                let (source, operands) =
+                    as_gep(self.body, value).filter(|gep| gep.1[0] == Value::NULL && gep.1.len() == 2)?;
+                let is_whole = self.module.data_layout.bits(from) == self.module.data_layout.bits(ty);
+                Some(self.body.resolve(operands[1]))
+                    .filter(|&offset| source == Type::I8 && is_whole && self.body.type_of(offset) == ty)
+            }
             Trunc if self.can_narrow(value, ty, MAX_NARROWING) => Some(self.narrow(value, ty)),
             Trunc | ZExt | SExt => {
                 let known = self.known(value)?;
@@ -42,6 +53,7 @@ impl Walk<'_> {
                     ZExt if known.min >= 0 => self.add_flags(Flags::NNEG),
                     _ => {}
                 }
+                self.tables.knowledge.note(inst, known.cast(op, narrow_width(ty)?));
                 None
             }
             _ => None,
@@ -71,7 +83,7 @@ impl Walk<'_> {
             (Trunc, ZExt | SExt) => {
                 let (known, bits) = (self.known(inner)?, narrow_width(middle)?);
                 let lost_nothing = match op {
-                    ZExt => flags.contains(Flags::NUW) || known.unsigned_max() <= mask(bits),
+                    ZExt => flags.contains(Flags::NUW) || known.high <= mask(bits),
                     _ => flags.contains(Flags::NSW) || known.fits_signed(bits),
                 };
                 if lost_nothing {
@@ -97,7 +109,7 @@ impl Walk<'_> {
             Op::Select => (1..3).all(|at| self.can_narrow(input(self, at), ty, depth - 1)),
             Op::Binary(op @ (Shl | LShr)) => {
                 self.body.number(input(self, 1)).is_some_and(|amount| (0..bits.into()).contains(&amount))
-                    && (op == Shl || self.known(input(self, 0)).is_some_and(|known| known.unsigned_max() <= mask(bits)))
+                    && (op == Shl || self.known(input(self, 0)).is_some_and(|known| known.high <= mask(bits)))
                     && self.can_narrow(input(self, 0), ty, depth - 1)
             }
             _ => false,

@@ -2,7 +2,7 @@
 
 use irkit_ir::BinaryOp::*;
 use irkit_ir::IntPredicate::{self, *};
-use irkit_ir::{CastOp, Flags, Inst, Op, Value};
+use irkit_ir::{CastOp, Flags, Inst, Intrinsic, Op, Type, Value};
 
 use super::Walk;
 
@@ -26,25 +26,77 @@ impl Walk<'_> {
         if let Some(selected) = self.through_select(Op::ICmp(predicate), ty, &[left, right]) {
             return Some(selected);
         }
+        let other_forms = self
+            .compare_on_edges(predicate, left, right)
+            .or_else(|| self.compare_arms(predicate, left, right))
+            .or_else(|| self.compare_addresses(predicate, left, right));
+        if other_forms.is_some() {
+            return other_forms;
+        }
         match self.body.number(right) {
             Some(number) => self.compare_with_number(predicate, left, number),
             None => self.compare_values(predicate, left, right),
         }
     }
 
+    /// A comparison of a select, which is decided for one of the arms.
+    fn compare_arms(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Option<Value> {
+        let [condition, if_true, if_false] = self.body.as_select(left).filter(|_| self.body[self.at].ty == Type::I1)?;
+        let outcomes = [if_true, if_false].map(|arm| self.decide(predicate, arm, right));
+        if outcomes == [None; 2] || outcomes.contains(&None) && !(self.has_one_use(left) && right.is_constant()) {
+            return None;
+        }
+        let [if_true, if_false] = [(outcomes[0], if_true), (outcomes[1], if_false)]
+            .map(|(outcome, arm)| outcome.map_or_else(|| self.compare(predicate, arm, right), Value::bool));
+        Some(self.select(condition, if_true, if_false))
+    }
+
+    /// The two values of which this is the order as -1, 0 or 1, and whether they are signed.
+    pub(super) fn as_three_way(&self, value: Value) -> Option<(Value, Value, bool)> {
+        let call = value.as_inst()?;
+        let intrinsic =
+            self.body.intrinsic(self.module, call).filter(|it| matches!(it, Intrinsic::Scmp | Intrinsic::Ucmp))?;
+        Some((self.body.input(call, 1), self.body.input(call, 2), intrinsic == Intrinsic::Scmp))
+    }
+
+    fn compare_three_way(&mut self, predicate: IntPredicate, order: Value, number: i64, bits: u32) -> Option<Value> {
+        let (left, right, is_signed) = self.as_three_way(order)?;
+        let holds = [-1, 0, 1]
+            .map(|it| Known::exactly(bits, it).compare(predicate, Known::exactly(bits, number)) == Some(true));
+        let relation = match holds {
+            [true, false, false] => Slt,
+            [true, true, false] => Sle,
+            [false, true, false] => Eq,
+            [true, false, true] => Ne,
+            [false, true, true] => Sge,
+            [false, false, true] => Sgt,
+            [outcome, ..] => return Some(self.int(self.body[self.at].ty, outcome.into())),
+        };
+        Some(self.compare(if is_signed { relation } else { relation.unsigned() }, left, right))
+    }
+
     fn compare_with_number(&mut self, predicate: IntPredicate, left: Value, number: i64) -> Option<Value> {
         let known = self.known(left)?;
         let (bits, unsigned) = (known.bits, number as u64 & mask(known.bits));
         let (below, above) = (number.wrapping_sub(1), number.wrapping_add(1));
+        if let Some(found) = self.compare_three_way(predicate, left, number, bits) {
+            return Some(found);
+        }
+        if predicate.is_equality()
+            && number == 0
+            && let Some(found) = self.compare_short_bytes(predicate, left)
+        {
+            return Some(found);
+        }
         // Comparisons that always or never hold are gone, so none of this wraps.
         let (predicate, number) = match predicate {
             Ule => (Ult, above),
             Sle => (Slt, above),
             Uge => (Ugt, below),
             Sge => (Sgt, below),
-            Ult if unsigned.wrapping_sub(1) == known.unsigned_min() => (Eq, below),
-            Ugt if unsigned == known.unsigned_min() => (Ne, number),
-            Ugt if unsigned.wrapping_add(1) == known.unsigned_max() => (Eq, above),
+            Ult if unsigned.wrapping_sub(1) == known.low => (Eq, below),
+            Ugt if unsigned == known.low => (Ne, number),
+            Ugt if unsigned.wrapping_add(1) == known.high => (Eq, above),
             Slt if below == known.min => (Eq, below),
             Sgt if number == known.min => (Ne, number),
             Sgt if above == known.max => (Eq, above),
@@ -76,6 +128,10 @@ impl Walk<'_> {
                     .contains(&number)
                     .then(|| self.compare_number(predicate, inner, number));
             }
+            Op::Cast(CastOp::Trunc) if flags.contains(Flags::NUW) && !predicate.is_signed() => {
+                narrow_width(self.body.type_of(inner))?;
+                return Some(self.compare_number(predicate, inner, (number as u64 & mask(bits)) as i64));
+            }
             Op::Binary(op) => op,
             _ => return None,
         };
@@ -104,6 +160,10 @@ impl Walk<'_> {
                 number.checked_sub(constant).filter(|&it| wrap(it, bits) == it)?
             }
             Xor if is_equality => number ^ constant,
+            Add if flags.contains(Flags::NUW) && !predicate.is_signed() && (0..=number).contains(&constant) => {
+                number - constant
+            }
+            Mul if is_equality && number == 0 && flags.intersects(Flags::NUW | Flags::NSW) && constant != 0 => 0,
             Shl if is_equality && number == 0 && flags.intersects(Flags::NUW | Flags::NSW) => 0,
             LShr | AShr | SDiv | UDiv if is_equality && number == 0 && flags.contains(Flags::EXACT) => 0,
             LShr if is_equality && number == 0 && is_shift => {
@@ -129,6 +189,13 @@ impl Walk<'_> {
                 first,
                 second,
             ));
+        }
+        // `a - b == a` and `a + b == a` only ask about `b`.
+        for (one, other) in [(left, right), (right, left)].into_iter().filter(|_| predicate.is_equality()) {
+            let sum = self.body.as_binary(one, Add).or_else(|| self.body.as_binary(one, Sub));
+            if let Some((_, rest)) = sum.filter(|pair| pair.0 == other) {
+                return Some(self.compare_number(predicate, rest, 0));
+            }
         }
         let needed = match predicate {
             Eq | Ne => Flags::empty(),

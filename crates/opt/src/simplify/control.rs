@@ -1,6 +1,6 @@
 //! Rules for phis and branches.
 
-use irkit_ir::{BinaryOp, Block, CastOp, Field, Inst, Node, Op, Type, Value};
+use irkit_ir::{BinaryOp, Block, Body, CastOp, Field, Inst, IntPredicate, Node, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
@@ -14,7 +14,8 @@ const MAX_WEB: usize = 8;
 
 impl Walk<'_> {
     pub(super) fn phi_rules(&mut self, phi: Inst) -> Option<Value> {
-        only_value(self.body, phi).or_else(|| self.value_of_web(phi))
+        self.merge_arrivals(phi);
+        only_value(self.body, phi).or_else(|| self.value_of_web(phi)).or_else(|| self.condition_of_phi(phi))
     }
 
     /// The one value that comes into a group of phis, leaving aside undefined ones that it may stand for.
@@ -46,7 +47,12 @@ impl Walk<'_> {
 
     /// Cuts all the edges of the block at hand but one.
     pub(super) fn end_with(&mut self, target: Option<Block>) {
-        for gone in edges::end_with(self.body, self.block, target) {
+        let gone = edges::end_with(self.body, self.block, target);
+        self.note_cut_edges(&gone);
+    }
+
+    fn note_cut_edges(&mut self, targets: &[Block]) {
+        for &gone in targets {
             if !self.tables.flow.dominators.dominates(gone, self.block) {
                 self.tables.live_edges[gone] -= 1;
             }
@@ -78,18 +84,50 @@ impl Walk<'_> {
     }
 
     fn switch_rules(&mut self, inst: Inst, condition: Value) -> Option<Value> {
-        let mut operands: SmallVec<[Value; 16]> = self.body.operands(inst).into();
         let ty = self.body.type_of(condition);
         let bits = narrow_width(ty)?;
+        if let Some(known) = self.known(condition) {
+            self.drop_impossible_cases(inst, known)?;
+        }
         let (subject, addend) = match self.body.as_extension(condition) {
             Some((inner, extension)) => (self.narrower_subject(inst, inner, extension, bits)?, 0),
             None => self.body.as_binary_number(condition, BinaryOp::Add).filter(|_| self.has_one_use(condition))?,
         };
+        let mut operands: SmallVec<[Value; 16]> = self.body.operands(inst).into();
         for case in operands.iter_mut().step_by(2).skip(1) {
             *case = self.int(self.body.type_of(subject), self.body.number(*case)?.wrapping_sub(addend));
         }
         operands[0] = subject;
         self.edit(Op::Switch, &operands)
+    }
+
+    /// Cuts the cases that cannot be, and makes the last one the default if they cover all that can. `None` if no switch is left.
+    fn drop_impossible_cases(&mut self, switch: Inst, known: Known) -> Option<()> {
+        let is_possible = |body: &Body, case: Value| {
+            body.number(case)
+                .is_none_or(|number| known.compare(IntPredicate::Eq, Known::exactly(known.bits, number)) != Some(false))
+        };
+        let (mut kept, gone): (Vec<_>, Vec<_>) =
+            self.body.cases(switch).partition(|case| is_possible(self.body, case.0));
+        let (mut default, mut gone) =
+            (self.body.target(switch, 1), Vec::from_iter(gone.into_iter().map(|case| case.1)));
+        let spread = (known.high - known.low).min(known.max.abs_diff(known.min));
+        if let Some((_, last)) = kept.last().copied().filter(|_| kept.len() as u64 > spread) {
+            kept.pop();
+            gone.push(std::mem::replace(&mut default, last));
+        }
+        if gone.is_empty() {
+            return Some(());
+        }
+        let cases = kept.iter().flat_map(|case| [case.0, case.1.into()]);
+        self.body.set_operands(switch, &Vec::from_iter([self.operand(0), default.into()].into_iter().chain(cases)));
+        self.body.set_attachment(switch, KINDS.profile, None);
+        gone.iter().for_each(|&target| self.body.remove_phi_edge(target, self.block));
+        self.note_cut_edges(&gone);
+        if kept.is_empty() {
+            self.end_with(Some(default));
+        }
+        (!kept.is_empty()).then_some(())
     }
 
     /// The source of an extension, if every case is within its range.

@@ -1,7 +1,7 @@
 //! What the branches above an instruction say about values.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, Body, FloatPredicate, Inst, IntPredicate, Op, Type, Value};
+use irkit_ir::{Block, Body, CastOp, Flags, FloatPredicate, Inst, IntPredicate, Op, Type, Value};
 
 use super::Walk;
 use crate::analysis::known::Known;
@@ -84,6 +84,10 @@ impl Walk<'_> {
             Op::Switch => {
                 if let Some(number) = self.tables.facts.cases[self.block] {
                     self.record(self.body.input(branch, 0), IntPredicate::Eq, number);
+                } else if self.body.operands(branch).len() <= MAX_FACTS + 2 {
+                    for at in (2..self.body.operands(branch).len()).step_by(2) {
+                        self.record(self.body.input(branch, 0), IntPredicate::Ne, self.body.operand(branch, at));
+                    }
                 }
             }
             _ => {}
@@ -96,6 +100,12 @@ impl Walk<'_> {
             let predicate = if outcome { predicate } else { predicate.inverse() };
             self.record(left, predicate, right);
             self.record(right, predicate.swapped(), left);
+        } else if let Some(inverse) = self.body.as_not(condition).filter(|_| nesting < MAX_NESTING) {
+            self.learn(inverse, !outcome, nesting + 1);
+        } else if let Some(byte) =
+            self.body.as_cast(condition, CastOp::Trunc).filter(|_| self.body.flags_of(condition).contains(Flags::NUW))
+        {
+            self.record(byte, IntPredicate::Eq, self.int(self.body.type_of(byte), outcome.into()));
         } else if matches!(self.body.op_of(condition), Some((_, Op::FCmp(_)))) {
             self.tables.facts.floats.push((self.block, condition, outcome));
         } else if let Some((first, second)) =
@@ -148,6 +158,31 @@ impl Walk<'_> {
         Some(known)
     }
 
+    pub(super) fn is_nonnull(&mut self, pointer: Value) -> bool {
+        let super::Tables { knowledge, facts, flow, .. } = &*self.tables;
+        let mut is_tested = |value: Value| {
+            let fact = |number: Option<u32>| number.map(|number| facts.all[number as usize]);
+            let first = value.as_inst().and_then(|inst| fact(*facts.latest.get(inst)?));
+            let mut all = std::iter::successors(first, |known| fact(known.earlier)).take(MAX_FACTS);
+            all.any(|it| {
+                it.predicate == IntPredicate::Ne
+                    && it.other == Value::NULL
+                    && flow.dominators.dominates(it.block, self.block)
+            })
+        };
+        knowledge.is_nonnull_given(self.module, self.body, pointer, &mut is_tested)
+    }
+
+    /// Takes in what the bundles of an `llvm.assume` say, and returns whether any is worth keeping.
+    pub(super) fn learn_from_bundles(&mut self, inst: Inst) -> bool {
+        let bundles = self.body.call(inst).into_iter().flat_map(|call| call.bundles());
+        let pointers: Vec<Value> =
+            bundles.filter(|bundle| bundle.0.is("nonnull")).filter_map(|it| it.1.first().copied()).collect();
+        let is_news = pointers.iter().any(|&pointer| !self.is_nonnull(pointer));
+        pointers.into_iter().for_each(|pointer| self.record(pointer, IntPredicate::Ne, Value::NULL));
+        is_news
+    }
+
     pub(super) fn is_nonnegative(&mut self, value: Value) -> bool {
         self.known(value).is_some_and(|known| known.min >= 0)
     }
@@ -165,6 +200,8 @@ impl Walk<'_> {
         if self.body.type_of(left) == Type::PTR {
             return self.decide_pointers(predicate, left, right);
         }
-        self.known(left)?.compare(predicate, self.known(right)?)
+        let by_ranges = self.known(left)?.compare(predicate, self.known(right)?);
+        let has_chain = !left.is_constant() && !right.is_constant() && self.body.type_of(left).is_int();
+        by_ranges.or_else(|| has_chain.then(|| self.decide_by_order(predicate, left, right))?)
     }
 }

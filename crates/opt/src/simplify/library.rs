@@ -235,6 +235,35 @@ impl Walk<'_> {
         Some(self.int(ty, one.cmp(&other) as i64))
     }
 
+    /// Whether a few bytes are equal is whether they are as numbers. `order` is the result of a `memcmp` that was just made.
+    pub(super) fn compare_short_bytes(&mut self, predicate: IntPredicate, order: Value) -> Option<Value> {
+        let call = order.as_inst().filter(|&call| self.body.next(call) == Some(self.at) && self.has_one_use(order))?;
+        let (site, id) =
+            (self.body[call].op.call_site()?, self.module.constants.as_global(self.body.operand(call, 0))?);
+        let name = self.module[id]
+            .as_function()
+            .and_then(|_| library_name(self.module, id))
+            .filter(|name| matches!(*name, "memcmp" | "bcmp"))?;
+        (has_shape(site.signature(), "ippi")
+            && [self.attrs, site.attrs].iter().all(|it| is_builtin(it.function(), name)))
+        .then_some(())?;
+        let word = u64::from(self.module.data_layout.pointer_bits(0) / 8);
+        let size =
+            self.module.constants.as_u64(self.body.input(call, 3)).filter(|size| (2..=2 * word).contains(size))?;
+        // Two parts that overlap cover any length.
+        let part = (1 << size.ilog2()).min(word);
+        let ty = Type::int(8 * part as u32);
+        let [first, second] = [0, size - part].map(|offset| {
+            let [left, right] = [1, 2].map(|at| {
+                let address = self.offset(self.body.input(call, at), offset as i64, Flags::empty());
+                self.emit(Op::Load(Access::plain(Align::ONE)), Flags::empty(), ty, &[address])
+            });
+            self.binary(BinaryOp::Xor, left, right)
+        });
+        let difference = self.binary(BinaryOp::Or, first, second);
+        Some(self.compare_number(predicate, difference, 0))
+    }
+
     /// Replaces the call at hand, which returns its first argument.
     pub(super) fn become_transfer(&mut self, kind: Intrinsic, source: Value, length: Value) -> Option<Value> {
         let (target, mut builder) = (self.body.input(self.at, 1), Builder::before(self.body, self.at));

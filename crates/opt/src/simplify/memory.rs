@@ -17,12 +17,14 @@ use crate::analysis::address::{Address, constant_content};
 use crate::analysis::alias::{Location, Transfer};
 use crate::analysis::shapes::Shapes;
 use crate::analysis::{Flow, KINDS, effects, fold};
-use crate::edit::retain_attachments;
+use crate::edit::{reinterpret_as_pointer, retain_attachments};
 
 /// How many states one question may look at.
 const MAX_STEPS: usize = 100;
 /// How many earlier accesses to an address are looked at.
 const MAX_ACCESSES: usize = 16;
+/// How many writes are searched for one that covers a load from an object that the function did not make.
+const MAX_NEAR: usize = 2;
 /// A load becomes a phi only in a block with at most so many edges into it.
 const MAX_MERGED: usize = 4;
 
@@ -134,6 +136,9 @@ impl Walk<'_> {
     /// Whether nothing writes a location between two states, of which the first dominates the second.
     fn is_unchanged(&mut self, location: &Location, since: u32, until: u32) -> bool {
         let super::Tables { memory, aliases, flow, .. } = &mut *self.tables;
+        if since == until || aliases.is_unchanging(self.module, self.body, location.address.base) {
+            return true;
+        }
         memory.question += 1;
         memory.work.clear();
         memory.work.push(until);
@@ -191,6 +196,12 @@ impl Walk<'_> {
     fn reinterpret(&mut self, content: Content, ty: Type) -> Option<Value> {
         let (value, layout) = (self.body.resolve(content.value), &self.module.data_layout);
         let from = self.body.type_of(value);
+        if from == Type::int(layout.pointer_bits(0)) && ty == Type::PTR && !content.is_loaded {
+            let cast = reinterpret_as_pointer(self.module, &mut Builder::before(self.body, self.at), value, ty);
+            return cast.as_inst().map(|cast| self.visit(cast));
+        } else if from == Type::PTR && ty == Type::int(layout.pointer_bits(0)) && !content.is_loaded {
+            return Some(self.cast(CastOp::PtrToInt, value, ty));
+        }
         let whole_bits = |ty: Type| ty.primitive_bits().filter(|bits| bits % 8 == 0 && !ty.is_vector());
         // A wide load is poison if any of its bytes is, so it does not tell what a narrow one finds.
         let is_part = from.is_int() && ty.is_int() && !content.is_loaded;
@@ -211,27 +222,66 @@ impl Walk<'_> {
         })
     }
 
-    /// What a `memset`, or a copy from a constant, has just put into a stack slot.
+    /// What the latest write to a location has put there, if that is more than the location: a part of a wider store,
+    /// what a `memset` filled in, or what a copy found at its source.
     fn filled_value(&mut self, location: &Location, ty: Type) -> Option<Value> {
-        let (_, Op::Alloca(_)) = self.body.op_of(location.address.base)? else { return None };
+        let is_local = matches!(self.body.op_of(location.address.base), Some((_, Op::Alloca(_) | Op::Call(_))));
         let mut state = self.tables.memory.state;
-        for _ in 0..MAX_ACCESSES {
+        for _ in 0..if is_local { MAX_ACCESSES } else { MAX_NEAR } {
             let State::Write { inst, before } = self.tables.memory.states[state as usize] else { break };
             if self.tables.aliases.may(self.module, self.body, inst, ModRef::WRITE, location) {
-                let transfer = Transfer::of(self.module, self.body, inst)?;
-                let written = Some(transfer.written(self.module, self.body)).filter(|it| it.covers(location))?;
-                if transfer.kind == Intrinsic::Memset {
-                    let is_plain = ty.is_int() || ty.is_float() || ty.is_pointer();
-                    return (is_plain && self.body.number(transfer.source) == Some(0))
-                        .then(|| self.module.constants.zero(ty));
-                }
-                let source = Address::of(self.module, self.body, transfer.source);
-                let offset = source.offset.checked_add(written.address.distance_to(&location.address)?)?;
-                return self.constant_at(&Address { offset, ..source }, ty);
+                return match self.body[inst].op {
+                    Op::Store(access) if access.is_plain() => self.part_of_store(inst, location, ty),
+                    _ => self.transferred_value(inst, before, location, ty),
+                };
             }
             state = before;
         }
         None
+    }
+
+    fn part_of_store(&mut self, store: Inst, location: &Location, ty: Type) -> Option<Value> {
+        let written = Some(Location::of(self.module, self.body, store)).filter(|it| it.covers(location))?;
+        let (value, offset) = (self.body.input(store, 0), written.address.distance_to(&location.address)? as u64);
+        let (from, size, whole) = (self.body.type_of(value), location.size?, written.size?);
+        if from.is_vector()
+            && from.scalar() == ty
+            && self.module.data_layout.bits(ty) == 8 * size
+            && offset.is_multiple_of(size)
+        {
+            return Some(self.emit(
+                Op::ExtractElement,
+                Default::default(),
+                ty,
+                &[value, self.int(Type::I64, (offset / size) as i64)],
+            ));
+        }
+        (from == Type::int(8 * whole as u32) && ty == Type::int(8 * size as u32) && whole <= 16).then(|| {
+            let below = if self.module.data_layout.big_endian { whole - size - offset } else { offset };
+            let low = self.binary_number(BinaryOp::LShr, value, 8 * below as i64);
+            self.cast(CastOp::Trunc, low, ty)
+        })
+    }
+
+    /// `state` is that of memory before the transfer.
+    fn transferred_value(&mut self, inst: Inst, state: u32, location: &Location, ty: Type) -> Option<Value> {
+        let transfer = Transfer::of(self.module, self.body, inst)?;
+        let written = Some(transfer.written(self.module, self.body)).filter(|it| it.covers(location))?;
+        if transfer.kind == Intrinsic::Memset {
+            let is_plain = ty.is_int() || ty.is_float() || ty.is_pointer();
+            return (is_plain && self.body.number(transfer.source) == Some(0)).then(|| self.module.constants.zero(ty));
+        }
+        let (source, distance) =
+            (Address::of(self.module, self.body, transfer.source), written.address.distance_to(&location.address)?);
+        let origin = Location {
+            address: Address { offset: source.offset.checked_add(distance)?, ..source },
+            tag: None,
+            ..*location
+        };
+        self.constant_at(&origin.address, ty).or_else(|| {
+            let content = self.content(&origin, self.body.block_of(inst).filter(|_| !source.is_vague)?, state);
+            content.filter(|it| it.state <= state && !it.is_loaded).and_then(|content| self.reinterpret(content, ty))
+        })
     }
 
     /// A phi of what the location holds in each predecessor. In one of them the load may have to be made.

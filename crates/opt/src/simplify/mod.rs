@@ -21,7 +21,9 @@ mod floats;
 mod library;
 mod logic;
 mod memory;
+mod order;
 mod output;
+mod phis;
 mod pointers;
 mod select;
 mod shifts;
@@ -83,6 +85,7 @@ pub struct Tables {
     members: FxHashMap<(Inst, Value), Option<Inst>>,
     knowledge: Knowledge,
     facts: facts::Facts,
+    arrivals: phis::Arrivals,
     memory: memory::Memory,
     aliases: Aliases,
     dead_code: DeadCode,
@@ -121,6 +124,7 @@ impl Tables {
         self.numbered.shrink_to(body.inst_bound(), |entry| spread(entry.hash));
         self.knowledge.reset(attrs);
         self.facts.reset(body);
+        self.arrivals.clear();
         self.aliases.reset(context);
         self.memory.build(module, body, &self.flow);
         let (block, at) = (body.entry(), body.end(body.entry()));
@@ -186,6 +190,7 @@ impl Walk<'_> {
             }
         }
         self.tables.facts.leave(self.body, block);
+        self.note_arrivals();
     }
 
     fn visit(&mut self, inst: Inst) -> Value {
@@ -324,6 +329,7 @@ impl Walk<'_> {
         }
         if lost {
             self.tables.knowledge.forget();
+            self.tables.arrivals.clear();
         }
     }
 

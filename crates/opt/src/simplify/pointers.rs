@@ -91,8 +91,15 @@ impl Walk<'_> {
             }
             None => self.body.as_binary_number(index, BinaryOp::Add)?,
         };
-        let element = self.emit(Op::GetElementPtr(source), Flags::empty(), self.body.type_of(base), &[base, rest]);
-        Some(self.offset(element, addend.wrapping_mul(stride as i64), Flags::empty()))
+        // Both parts lie within the whole if neither is negative.
+        let (whole, sum) = (self.body[self.at].flags, self.body.flags_of(index));
+        let is_within = whole.contains(Flags::NUW)
+            && sum.contains(Flags::NUW)
+            && addend > 0
+            && self.body.as_offset(index).is_some();
+        let flags = if is_within { whole } else { Flags::empty() };
+        let element = self.emit(Op::GetElementPtr(source), flags, self.body.type_of(base), &[base, rest]);
+        Some(self.offset(element, addend.wrapping_mul(stride as i64), flags))
     }
 
     /// The difference of two addresses with one base, as an integer of type `ty`.
@@ -102,21 +109,69 @@ impl Walk<'_> {
         if !is_plain || self.module.data_layout.bits(pointer) != self.module.data_layout.bits(ty) {
             return None;
         }
+        // One step that stays within its object does not overflow.
+        let step = self.body.definition(first).filter(|it| it.1.len() == 2 && self.body.resolve(it.1[0]) == second);
+        let is_whole = step.is_some_and(|it| self.body.as_offset(self.body.resolve(it.1[1])).is_none());
+        let flags = if is_whole { self.body.flags_of(first) } else { Flags::empty() };
+        let exact = flags & Flags::NUW | if flags.contains(Flags::NUSW) { Flags::NSW } else { Flags::empty() };
         let [first, second] = [first, second].map(|pointer| Address::of(self.module, self.body, pointer));
         if let Some(distance) = second.distance_to(&first) {
             return Some(self.int(ty, distance));
         }
-        let [Some((index, stride)), None] = first.terms else { return None };
-        (first.base == second.base && second.is_constant_offset() && !first.is_vague).then(|| {
+        let ((index, stride), is_rest_alike) = match (first.terms, second.terms) {
+            ([Some(term), None], [None, _]) => (term, true),
+            ([Some(term), shared], [other, None]) => (term, shared == other),
+            _ => return None,
+        };
+        (first.base == second.base && is_rest_alike && !first.is_vague && !second.is_vague).then(|| {
             let index = self.resize(CastOp::SExt, index, ty);
-            let scaled = self.binary_number(BinaryOp::Mul, index, stride as i64);
+            let scaled = self.flagged_number(BinaryOp::Mul, exact, index, stride as i64);
             self.binary_number(BinaryOp::Add, scaled, first.offset.wrapping_sub(second.offset))
         })
     }
 
+    /// A comparison of pointers as numbers is one of the pointers, and one within an array is one of the indices.
+    pub(super) fn compare_addresses(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Option<Value> {
+        let (ty, layout, constants) = (self.body.type_of(left), &self.module.data_layout, &*self.module.constants);
+        let number = Type::int(layout.pointer_bits(0));
+        let (op, inner_type) = match ty {
+            Type::PTR => (CastOp::IntToPtr, number),
+            _ if ty == number => (CastOp::PtrToInt, Type::PTR),
+            _ => return None,
+        };
+        let undo = |value: Value| match constants.is_zero(value) {
+            true => Some(constants.zero(inner_type)),
+            false => self.body.as_cast(value, op).filter(|&inner| self.body.type_of(inner) == inner_type),
+        };
+        if let Some((left, right)) = undo(left).and_then(|left| Some((left, undo(right)?))) {
+            return Some(self.compare(predicate, left, right));
+        }
+        let element = |value: Value| match self.body.op_of(value)? {
+            (inst, Op::GetElementPtr(source))
+                if self.body[inst].flags.contains(Flags::NUSW) && !source.is_scalable() =>
+            {
+                let &[base, index] = self.body.operands(inst) else { return None };
+                let is_plain = self.body.type_of(index) == index_type(self.module, ty) && layout.alloc_size(source) > 0;
+                is_plain.then(|| (self.body.resolve(base), self.body.resolve(index), layout.alloc_size(source)))
+            }
+            _ => None,
+        };
+        let zero = self.int(index_type(self.module, Type::PTR), 0);
+        let (first, second) = match (element(left), element(right)) {
+            _ if predicate.is_signed() => return None,
+            (Some((base, index, _)), _) if base == right => (index, zero),
+            (_, Some((base, index, _))) if base == left => (zero, index),
+            (Some(one), Some(other)) if (one.0, one.2) == (other.0, other.2) => (one.1, other.1),
+            _ => return None,
+        };
+        // Offsets are signed.
+        let predicate = IntPredicate::ALL[predicate as usize + if predicate.is_equality() { 0 } else { 4 }];
+        Some(self.compare(predicate, first, second))
+    }
+
     pub(super) fn decide_pointers(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Option<bool> {
         if right == Value::NULL {
-            let is_nonnull = self.tables.knowledge.is_nonnull(self.module, self.body, left);
+            let is_nonnull = self.is_nonnull(left);
             return implied(if is_nonnull { IntPredicate::Ugt } else { IntPredicate::Uge }, predicate);
         }
         let [first, second] = [left, right].map(|pointer| Address::of(self.module, self.body, pointer));

@@ -10,7 +10,7 @@ use crate::analysis::shapes::{Shapes, mask, narrow_width};
 impl Walk<'_> {
     pub(super) fn shift_rules(&mut self, it: Operation) -> Option<Value> {
         let Operation { op, flags, ty, bits, left, right, known_left, .. } = it;
-        if it.known_right.unsigned_min() >= bits.into() {
+        if it.known_right.low >= bits.into() {
             return Some(self.module.constants.poison(ty));
         }
         if op == AShr && known_left.min >= 0 {
@@ -25,7 +25,7 @@ impl Walk<'_> {
         }
         if op == Shl {
             let room = bits - amount as u32;
-            self.add_flags(if known_left.unsigned_max() <= mask(room) { Flags::NUW } else { Flags::empty() });
+            self.add_flags(if known_left.high <= mask(room) { Flags::NUW } else { Flags::empty() });
             self.add_flags(if known_left.fits_signed(room) { Flags::NSW } else { Flags::empty() });
             let (inner, factor) = self.body.as_binary_number(left, Mul).filter(|_| self.has_one_use(left))?;
             return Some(self.binary_number(Mul, inner, factor << amount));

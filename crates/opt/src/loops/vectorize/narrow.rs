@@ -17,7 +17,7 @@ pub(super) fn fits_halves(body: &Body, simple: Simple, work: &[Inst]) -> bool {
         let mut all = |signed: bool| {
             let fits = |value| knowledge.of(module, body, value);
             longs().map(fits).all(|known| {
-                known.is_some_and(|known| if signed { known.fits_signed(16) } else { known.unsigned_max() <= 0xffff })
+                known.is_some_and(|known| if signed { known.fits_signed(16) } else { known.high <= 0xffff })
             })
         };
         let is_short_shift = || body.number(body.input(inst, 1)).is_some_and(|amount| (0..16).contains(&amount));
