@@ -17,8 +17,11 @@ impl ModulePass for IfArcIsUsed {
 /// What `inline<LEVEL>` does to each function, callees first. A small one is polished, since its cost decides.
 pub fn for_each_function(level: &str) -> String {
     let again = format!("if-new-targets(inline-calls<{level}>),if-rough(sroa,gvn)");
+    // Short loops are written out here, so that their arrays become values before callers weigh them.
+    let unroll =
+        if matches!(level, "O1" | "Oz") { "" } else { "if-loops(loop-unroll-full),if-rough(gvn,simplifycfg)," };
     format!(
-        "inline-calls<{level}>,sroa,gvn,simplifycfg,{again},jump-threading,if-small(gvn),dead-allocations,{again},memcpyopt,simplifycfg"
+        "inline-calls<{level}>,sroa,gvn,simplifycfg,{again},jump-threading,if-small(gvn),dead-allocations,{unroll}{again},memcpyopt,simplifycfg"
     )
 }
 
@@ -27,8 +30,8 @@ pub fn pipeline(level: &str) -> String {
     let (is_full, is_for_speed) = (level != "O1", matches!(level, "O2" | "O3"));
     let inline = format!("inline<{level}>");
     let unswitch = only_if(is_for_speed, "simple-loop-unswitch,");
-    let (unroll, vectorize) =
-        (only_if(is_full && level != "Oz", ",loop-unroll"), only_if(is_for_speed, ",loop-vectorize"));
+    let unroll = only_if(is_full && level != "Oz", ",loop-unroll-full");
+    let widen = only_if(is_for_speed, "if-loops(loop-vectorize,loop-load-elim,loop-unroll-runtime),");
     // Most of the time goes into walking bodies, so each clean-up serves several passes.
     let stages = [
         "inferattrs,lower-expect,objc-arc-if-used<expand>,sroa,globalopt",
@@ -36,8 +39,10 @@ pub fn pipeline(level: &str) -> String {
         "elim-avail-extern,globalopt,constant-arguments,deadargelim,switch-to-lookup,objc-arc-if-used",
         "lower-constant-intrinsics,memcpyopt,tailcallelim",
         &format!("if-loops(loop-rotate,sccp,simplifycfg,licm,{unswitch}indvars),gvn,simplifycfg"),
-        &format!("if-loops(loop-idiom,loop-deletion{unroll}{vectorize})"),
-        "if-rough(gvn),sroa,if-rough(gvn),simplifycfg,dse,drop-unnecessary-assumes,globaldce,constmerge",
+        &format!("dead-allocations,if-loops(loop-idiom,loop-deletion{unroll}),if-rough(gvn,simplifycfg),sroa"),
+        &format!(
+            "if-rough(gvn),drop-unnecessary-assumes,if-loops(licm),{widen}if-rough(gvn),simplifycfg,dse,dce,globaldce,constmerge"
+        ),
     ];
     if level == "O0" { "always-inline".into() } else { stages.join(",") }
 }

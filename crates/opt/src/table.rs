@@ -111,8 +111,12 @@ pub static PASSES: &[Row] = &[
     pass(&["loop-idiom"], "Turn loops that fill or copy into memset and memcpy",
         |_| function(LoopPass::new(loops::replace_idioms, 1))),
     pass(&["loop-deletion"], "Remove loops without effects", |_| function(LoopPass::new(loops::delete, 3))),
-    pass(&["loop-unroll", "loop-unroll-full"], "Write out short loops of constant length",
-        |given| accepting(given, &[&LEVELS, UNROLL_TUNING].concat(), LoopPass::new(loops::unroll, 1))),
+    pass(&["loop-unroll-full"], "Write out short loops of constant length", |_| function(LoopPass::new(loops::unroll, 3))),
+    pass(&["loop-unroll-runtime"], "Let short loops do several rounds for each test",
+        |_| function(LoopPass::new(loops::unroll_partly, 1))),
+    pass(&["loop-unroll"], "Both of these, unless <no-runtime> says otherwise", unroller),
+    pass(&["loop-load-elim"], "Carry what a round stores or loads to the round that loads it next",
+        |_| function(LoopPass::new(loops::forward, 1))),
     pass(&["loop-vectorize"], "Vectorize counted loops and reductions",
         |given| accepting(given, &["interleave-forced-only"], LoopPass::new(loops::vectorize, 1))),
     pass(&["lcssa"], "Lead the values that leave a loop through phis at its exits", |_| function(Form(forms::close_loops))),
@@ -211,7 +215,7 @@ const CFG_TUNING: &[&str] = &[
     "hoist-loads-stores-with-cond-faulting", "switch-to-arithmetic", "switch-to-lookup",
 ];
 const GVN_TUNING: &[&str] = &["load-pre", "memdep", "memoryssa", "pre", "split-backedge-load-pre"];
-const UNROLL_TUNING: &[&str] = &["partial", "peeling", "profile-peeling", "runtime", "upperbound"];
+const UNROLL_TUNING: &[&str] = &["partial", "peeling", "profile-peeling", "upperbound"];
 
 fn accepting(given: &mut Parameters, tuning: &[&str], pass: impl FunctionPass + 'static) -> Result<Made, String> {
     given.accept(tuning);
@@ -237,6 +241,12 @@ fn inliner(parameters: &mut Parameters) -> Result<Made, String> {
         Some(level) => inline_with(&levels::for_each_function(level), true),
         None => inline_with("inline-calls,simplifycfg", false),
     }
+}
+
+fn unroller(parameters: &mut Parameters) -> Result<Made, String> {
+    let partly = parameters.switch("runtime") != Some(false);
+    parameters.accept(&[&LEVELS, UNROLL_TUNING].concat());
+    Ok(Made::Pipeline(if partly { "loop-unroll-full,loop-unroll-runtime" } else { "loop-unroll-full" }.into()))
 }
 
 fn arc_if_used(parameters: &mut Parameters) -> Result<Made, String> {

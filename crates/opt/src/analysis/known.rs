@@ -344,7 +344,14 @@ impl Knowledge {
                 Some(Intrinsic::Ctpop | Intrinsic::Ctlz | Intrinsic::Cttz) => {
                     nothing.with_unsigned_range(0, bits.into())
                 }
-                Some(Intrinsic::Abs) if body.input(inst, 2) == Value::TRUE => nothing.with_range(0, i64::MAX),
+                Some(Intrinsic::Abs) => {
+                    let known = input(1)?;
+                    let most = known.min.unsigned_abs().max(known.max.unsigned_abs());
+                    nothing.with_unsigned_range(
+                        0,
+                        if body.input(inst, 2) == Value::TRUE { most.min(signed_max(bits) as u64) } else { most },
+                    )
+                }
                 Some(Intrinsic::Scmp | Intrinsic::Ucmp) => nothing.with_range(-1, 1),
                 Some(Intrinsic::UsubSat) => nothing.with_unsigned_range(0, input(1)?.high),
                 Some(intrinsic) => {

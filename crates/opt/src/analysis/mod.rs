@@ -8,6 +8,7 @@ pub mod escapes;
 pub mod fold;
 pub mod known;
 pub mod machines;
+pub mod prices;
 pub mod shapes;
 mod tbaa;
 pub mod warmth;

@@ -98,7 +98,9 @@ impl Shaper<'_> {
         let condition = self.body.operand(branch, 0);
         for phi in differing {
             let [if_true, if_false] = [first, second].map(|from| value_from(self.body, phi, from));
-            let chosen = Builder::before(self.body, branch).select(condition, if_true, if_false);
+            let (flags, ty) = (self.body[phi].flags, self.body[phi].ty);
+            let chosen =
+                Builder::before(self.body, branch).flagged(Op::Select, flags, ty, &[condition, if_true, if_false]);
             [first, second].into_iter().for_each(|from| self.body.set_incoming(phi, from, chosen));
         }
         self.edges.end_with(self.body, block, Some(sides[0]));

@@ -182,15 +182,18 @@ fn copy_name(from: &Body, original: Value, into: &mut Body, copy: Value) {
 /// How many instructions a copy of some blocks adds. `None` if that is more than a limit, or they cannot be copied.
 pub fn copy_size(module: &Module, body: &Body, blocks: &[Block], limit: usize) -> Option<usize> {
     blocks.iter().flat_map(|&block| body.insts(block)).try_fold(0, |size, inst| {
-        let is_free = match body[inst].op {
-            Op::GetElementPtr(_) => body.operands(inst)[1..].iter().all(|index| index.is_constant()),
-            Op::Call(_) => {
-                effects::is_lifetime_marker(module, body, inst) || effects::is_assumption(module, body, inst)
-            }
-            Op::ICmp(_) => body.next(inst).is_some_and(|next| effects::is_assumption(module, body, next)),
-            Op::ExtractValue | Op::InsertValue => true,
-            op => matches!(op, Op::Phi | Op::Br | Op::CondBr),
-        };
-        Some(size + usize::from(!is_free)).filter(|&size| size <= limit && effects::is_copyable(module, body, inst))
+        Some(size + size_of(module, body, inst))
+            .filter(|&size| size <= limit && effects::is_copyable(module, body, inst))
     })
+}
+
+/// 0 for an instruction that leaves no code of its own, and 1 for any other.
+pub fn size_of(module: &Module, body: &Body, inst: Inst) -> usize {
+    let is_free = match body[inst].op {
+        Op::GetElementPtr(_) => body.operands(inst)[1..].iter().all(|index| index.is_constant()),
+        Op::Call(_) => effects::is_lifetime_marker(module, body, inst) || effects::is_assumption(module, body, inst),
+        Op::ICmp(_) => body.next(inst).is_some_and(|next| effects::is_assumption(module, body, next)),
+        op => matches!(op, Op::Phi | Op::Br | Op::CondBr | Op::ExtractValue | Op::InsertValue),
+    };
+    usize::from(!is_free)
 }

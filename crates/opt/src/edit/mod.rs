@@ -64,6 +64,24 @@ pub fn intrinsic_call(module: &Module, intrinsic: Intrinsic, overloads: &[Type],
     (Op::Call(CallSiteData { attrs, ..CallSiteData::new(ty) }.intern()), callee)
 }
 
+/// Calls an intrinsic whose one overloaded type is that of its first argument and of its result.
+pub fn call_overloaded(module: &Module, builder: &mut Builder, intrinsic: Intrinsic, arguments: &[Value]) -> Value {
+    let ty = builder.type_of(arguments[0]);
+    let (op, callee) = intrinsic_call(module, intrinsic, &[ty], AttrList::EMPTY);
+    builder.value(op, ty, &[&[callee], arguments].concat())
+}
+
+/// A vector with a value in each lane.
+pub fn splat(builder: &mut Builder, value: Value, lanes: u32) -> Value {
+    let ty = Type::vector(builder.type_of(value), lanes);
+    if value.is_constant() {
+        return builder.body.constants().splat(ty, value);
+    }
+    let poison = builder.body.constants().poison(ty);
+    let first = builder.insert_element(poison, value, 0);
+    builder.shuffle(first, poison, &vec![Some(0); lanes as usize])
+}
+
 pub fn aligned(align: Align) -> AttrSet {
     AttrSet::EMPTY.with(AttrKind::Align, AttrValue::Int(align.bytes()))
 }

@@ -55,7 +55,8 @@ fn replace(
     let size = location
         .size
         .filter(|&size| access.is_plain() && size <= 64 && simple.stride(body, pointer) == Some(size as i64))?;
-    let counter = simple.exact_counter(body).filter(|counter| counter.constant_length(body, MAX_SHORT).is_none())?;
+    let counter =
+        simple.exact_counter(body).filter(|counter| counter.constant_length(module, body, MAX_SHORT).is_none())?;
     let is_alone = |aliases: &mut Aliases, asked, location: Location, but: Inst| {
         insts.iter().all(|&other| {
             other == but || !aliases.may(module, body, other, asked, &Location { size: None, ..location })
@@ -83,6 +84,7 @@ fn replace(
     {
         return None;
     }
+    [pointer, source].iter().all(|&it| simple.follows_from_round(body, it)).then_some(())?;
     let (target, source) = (simple.at_start(body, pointer), simple.at_start(body, source));
     let builder = &mut simple.in_front(body);
     let repeats = counter.repeats(module, builder);

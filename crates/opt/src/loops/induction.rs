@@ -1,16 +1,19 @@
-//! Induction variables, values that grow in step with them, and how often a loop runs.
+//! Induction variables, and the values that are linear in them. Trip counts, closed forms, dependences, unrolling and
+//! vectorizing all rest on this.
 
 use irkit_ir::analysis::Loop;
-use irkit_ir::{BinaryOp, Block, Body, Builder, CastOp, Flags, GepStep, Inst, IntPredicate, Module, Op, Type, Value};
+use irkit_ir::{BinaryOp, Block, Body, Builder, CastOp, Flags, GepStep, Inst, Module, Op, Type, Value};
+use smallvec::SmallVec;
 
-use super::{Nest, only};
-use crate::analysis::known::Known;
-use crate::analysis::shapes::{Shapes, narrow_width, wrap};
+use super::Nest;
+use crate::analysis::address::as_gep;
+use crate::analysis::effects::is_speculatable;
+use crate::analysis::shapes::{Shapes, mask, wrap};
 use crate::edit::edges::value_from;
 use crate::edit::index_type;
 
-/// How deep an address computation is followed.
-const MAX_DEPTH: u32 = 6;
+/// How deep a computation is followed.
+const MAX_DEPTH: u32 = 7;
 
 /// A loop with one way in and one way back.
 #[derive(Clone, Copy)]
@@ -34,13 +37,33 @@ pub struct Induction {
     pub flags: Flags,
 }
 
-/// The latch's test: the loop goes on while the variable is in this relation with the bound.
-#[derive(Clone, Copy)]
-pub struct Counter {
-    induction: Induction,
-    tests_next: bool,
-    predicate: IntPredicate,
-    bound: Value,
+/// A value as it is, or extended to the width of an index.
+type Term = (Value, Option<CastOp>);
+
+/// An address or an index, as a sum of multiples of invariants and induction variables.
+#[derive(Clone, Default)]
+pub struct Linear {
+    terms: SmallVec<[(Term, i64); 4]>,
+    offset: i64,
+    /// How much it grows each time round.
+    pub stride: i64,
+}
+
+impl Linear {
+    /// How far the other is ahead of this one, if that is the same constant in every round.
+    pub fn distance_to(&self, other: &Linear) -> Option<i64> {
+        let is_alike =
+            self.terms.len() == other.terms.len() && self.terms.iter().all(|term| other.terms.contains(term));
+        other.offset.checked_sub(self.offset).filter(|_| is_alike)
+    }
+
+    fn add(&mut self, term: Term, factor: i64) -> Option<()> {
+        match self.terms.iter_mut().find(|known| known.0 == term) {
+            Some(known) => known.1 = known.1.checked_add(factor)?,
+            None => self.terms.push((term, factor)),
+        }
+        Some(())
+    }
 }
 
 impl<'a> Simple<'a> {
@@ -49,8 +72,17 @@ impl<'a> Simple<'a> {
         Some(Simple { module, nest, id, preheader, header, latch })
     }
 
+    pub fn blocks(&self) -> &'a [Block] {
+        self.nest.loops.blocks(self.id)
+    }
+
     pub fn is_invariant(&self, body: &Body, value: Value) -> bool {
         self.nest.is_invariant(body, self.id, value)
+    }
+
+    /// Whether a block runs in every round that is completed.
+    pub fn always_runs(&self, block: Block) -> bool {
+        self.nest.flow.dominators.dominates(block, self.latch)
     }
 
     /// Makes instructions at the end of the preheader.
@@ -59,24 +91,26 @@ impl<'a> Simple<'a> {
         Builder::before(body, end)
     }
 
+    /// A value plus a constant, or a pointer plus so many bytes, with the wrap flags that hold.
+    pub fn as_step(&self, body: &Body, value: Value) -> Option<(Value, i64, Flags)> {
+        match body.op_of(value)? {
+            (inst, Op::GetElementPtr(source)) if body[inst].ty == Type::PTR && !source.is_scalable() => {
+                let step =
+                    self.module.data_layout.gep_offset(&self.module.constants, source, &body.operands(inst)[1..])?;
+                let stays = body[inst].flags.contains(Flags::INBOUNDS);
+                Some((body.input(inst, 0), step, if stays { Flags::NUW } else { Flags::empty() }))
+            }
+            (inst, _) if !body[inst].ty.is_int() => None,
+            _ => body
+                .as_offset(value)
+                .map(|(from, step, flags)| (from, step, if step < 0 { flags - Flags::NUW } else { flags })),
+        }
+    }
+
     pub fn induction(&self, body: &Body, value: Value) -> Option<Induction> {
         let (phi, Op::Phi) = body.op_of(value).filter(|_| body.home(value) == Some(self.header))? else { return None };
         let (start, next) = (value_from(body, phi, self.preheader), value_from(body, phi, self.latch));
-        let (from, step, flags) = match body.op_of(next)? {
-            (inst, Op::GetElementPtr(source)) if body[phi].ty == Type::PTR && !source.is_scalable() => {
-                let step =
-                    self.module.data_layout.gep_offset(&self.module.constants, source, &body.operands(inst)[1..])?;
-                (
-                    body.input(inst, 0),
-                    step,
-                    if body[inst].flags.contains(Flags::INBOUNDS) { Flags::NUW } else { Flags::empty() },
-                )
-            }
-            _ if !body[phi].ty.is_int() => return None,
-            _ => body
-                .as_offset(next)
-                .map(|(from, step, flags)| (from, step, if step < 0 { flags - Flags::NUW } else { flags }))?,
-        };
+        let (from, step, flags) = self.as_step(body, next)?;
         (from == value && step != 0 && step.unsigned_abs() < 1 << 24).then_some(Induction {
             phi,
             start,
@@ -86,87 +120,119 @@ impl<'a> Simple<'a> {
         })
     }
 
-    pub fn counter(&self, body: &Body) -> Option<Counter> {
-        let branch = Some(body.end(self.latch)).filter(|&it| body[it].op == Op::CondBr)?;
-        only(body.successors(self.latch).filter(|&to| !self.nest.loops.contains(self.id, to)))?;
-        let (predicate, left, right) = body.as_icmp(body.input(branch, 0))?;
-        let predicate = if body.target(branch, 1) == self.header { predicate } else { predicate.inverse() };
-        let (predicate, tested, bound) = match self.is_invariant(body, right) {
-            true => (predicate, left, right),
-            false => (predicate.swapped(), right, Some(left).filter(|&left| self.is_invariant(body, left))?),
-        };
-        let mut inductions = body.phis(self.header).filter_map(|phi| self.induction(body, phi.into()));
-        let induction = inductions.find(|it| it.next == tested || tested == it.phi.into())?;
-        Some(Counter { induction, tests_next: induction.next == tested, predicate, bound })
+    /// For a pointer, or an integer as wide as an index.
+    pub fn linear(&self, body: &Body, value: Value) -> Option<Linear> {
+        let (mut sum, index) = (Linear::default(), index_type(self.module, Type::PTR));
+        [Type::PTR, index].contains(&body.type_of(value)).then_some(())?;
+        self.gather(body, (value, None), 1, MAX_DEPTH, &mut sum)?;
+        sum.terms.retain(|term| term.1 != 0);
+        sum.offset = wrap(sum.offset, index.int_bits()?.min(64));
+        Some(sum).filter(|sum| sum.stride.unsigned_abs() < 1 << 24)
     }
 
-    /// The counter of a loop that has no other exit, and whose length can be computed in front of it.
-    pub fn exact_counter(&self, body: &Body) -> Option<Counter> {
-        use IntPredicate::*;
-        let counter = self.counter(body).filter(|_| only(self.nest.exits(self.id)).is_some())?;
-        let Induction { step, flags, .. } = counter.induction;
-        let never_wraps = flags.contains(if counter.predicate.is_signed() { Flags::NSW } else { Flags::NUW });
-        let layout = &self.module.data_layout;
-        let has_distance = match body.type_of(counter.bound) {
-            Type::PTR => layout.pointer_bits(0) == layout.index_bits(0) && !counter.predicate.is_signed(),
-            ty => narrow_width(ty).is_some_and(|bits| bits >= 8),
-        };
-        let is_exact = match counter.predicate.unsigned() {
-            Ne => step.abs() == 1 || !flags.is_empty(),
-            Ult => step == 1 || step > 0 && never_wraps,
-            Ugt => step == -1 || step < 0 && never_wraps,
-            Ule => step > 0 && never_wraps,
-            Uge => step < 0 && never_wraps,
-            _ => false,
-        };
-        (is_exact && has_distance).then_some(counter)
-    }
-
-    /// How much a pointer, or an integer as wide as an index, grows each time round.
     pub fn stride(&self, body: &Body, value: Value) -> Option<i64> {
-        self.stride_within(body, value, MAX_DEPTH)
+        Some(self.linear(body, value)?.stride)
     }
 
-    fn stride_within(&self, body: &Body, value: Value, depth: u32) -> Option<i64> {
-        if self.is_invariant(body, value) {
-            return Some(0);
+    /// Adds a multiple of a term. An extension moves inward through the operations that promise not to wrap.
+    fn gather(
+        &self,
+        body: &Body,
+        term @ (value, extension): Term,
+        factor: i64,
+        depth: u32,
+        sum: &mut Linear,
+    ) -> Option<()> {
+        use BinaryOp::*;
+        let promise = extension.map_or(Flags::empty(), |it| if it == CastOp::SExt { Flags::NSW } else { Flags::NUW });
+        let number = |value: Value| match (body.number(value)?, extension) {
+            (number, Some(CastOp::ZExt)) => Some((number as u64 & mask(body.type_of(value).int_bits()?)) as i64),
+            (number, _) => Some(number),
+        };
+        if let Some(number) = number(value) {
+            sum.offset = sum.offset.checked_add(number.checked_mul(factor)?)?;
+            return Some(());
         }
-        let ((inst, op), depth) = (body.op_of(value)?, depth.checked_sub(1)?);
-        if ![Type::PTR, index_type(self.module, Type::PTR)].contains(&body[inst].ty) {
-            return None;
+        if let Some(induction) = self.induction(body, value).filter(|it| it.flags.contains(promise)) {
+            sum.stride = sum.stride.checked_add(induction.step.checked_mul(factor)?)?;
+            return sum.add(term, factor);
         }
-        let input = |at| self.stride_within(body, body.input(inst, at), depth);
-        match op {
-            Op::Phi => Some(self.induction(body, value)?.step),
-            Op::Binary(BinaryOp::Add) => input(0)?.checked_add(input(1)?),
-            Op::Binary(BinaryOp::Sub) => input(0)?.checked_sub(input(1)?),
-            Op::Binary(BinaryOp::Mul) => input(0)?.checked_mul(body.number(body.input(inst, 1))?),
-            Op::Binary(BinaryOp::Shl) => {
-                input(0)?.checked_mul(1 << body.number(body.input(inst, 1)).filter(|it| (0..24).contains(it))?)
+        if let Some((source, operands)) = as_gep(body, value).filter(|gep| depth > 0 && !gep.0.is_scalable()) {
+            self.gather(body, (body.resolve(operands[0]), None), factor, depth - 1, sum)?;
+            return self.module.data_layout.gep_steps(&self.module.constants, source, &operands[1..]).try_for_each(
+                |step| match step {
+                    GepStep::Offset(offset) => {
+                        sum.offset.checked_add(offset.checked_mul(factor)?).map(|it| sum.offset = it)
+                    }
+                    GepStep::Scaled { index, stride } => {
+                        let order = body.type_of(index).int_bits().cmp(&index_type(self.module, Type::PTR).int_bits());
+                        let term =
+                            order.is_le().then(|| (body.resolve(index), order.is_lt().then_some(CastOp::SExt)))?;
+                        self.gather(body, term, factor.checked_mul(stride as i64)?, depth - 1, sum)
+                    }
+                },
+            );
+        }
+        if let Some((inst, op)) = body.op_of(value).filter(|_| depth > 0) {
+            let (flags, input) = (body[inst].flags, |at| body.input(inst, at));
+            let mut part = |at, extension, scale: i64| {
+                self.gather(body, (input(at), extension), factor.checked_mul(scale)?, depth - 1, sum)
+            };
+            match op {
+                Op::Binary(Or) if flags.contains(Flags::DISJOINT) => {
+                    return part(0, extension, 1).and(part(1, extension, 1));
+                }
+                Op::Binary(_) if !flags.contains(promise) => {}
+                Op::Binary(op @ (Add | Sub)) => {
+                    return part(0, extension, 1).and(part(1, extension, if op == Add { 1 } else { -1 }));
+                }
+                Op::Binary(Mul) if let Some(scale) = number(input(1)) => return part(0, extension, scale),
+                Op::Binary(Shl) if let Some(amount @ 0..24) = number(input(1)) => {
+                    return part(0, extension, 1 << amount);
+                }
+                Op::Cast(CastOp::SExt) if extension != Some(CastOp::ZExt) => return part(0, Some(CastOp::SExt), 1),
+                Op::Cast(CastOp::ZExt) => {
+                    let is_signed = flags.contains(Flags::NNEG) && body.flags_of(input(0)).contains(Flags::NSW);
+                    let is_signed = is_signed
+                        || flags.contains(Flags::NNEG)
+                            && self.induction(body, input(0)).is_some_and(|it| !it.flags.contains(Flags::NUW));
+                    return part(0, Some(if is_signed { CastOp::SExt } else { CastOp::ZExt }), 1);
+                }
+                _ => {}
             }
-            Op::GetElementPtr(source) if !source.is_scalable() => {
-                let mut steps =
-                    self.module.data_layout.gep_steps(&self.module.constants, source, &body.operands(inst)[1..]);
-                steps.try_fold(input(0)?, |sum, step| match step {
-                    GepStep::Offset(_) => Some(sum),
-                    GepStep::Scaled { index, stride } => sum
-                        .checked_add(self.stride_within(body, body.resolve(index), depth)?.checked_mul(stride as i64)?),
-                })
-            }
-            _ => None,
         }
+        self.is_invariant(body, value).then(|| sum.add(term, factor))?
     }
 
-    /// Computes in front of the loop what a value with a stride is the first time round.
+    /// Whether a value is computed from invariants and induction variables alone, by operations that cannot trap.
+    pub fn follows_from_round(&self, body: &Body, value: Value) -> bool {
+        self.follows_within(body, value, MAX_DEPTH)
+    }
+
+    fn follows_within(&self, body: &Body, value: Value, depth: u32) -> bool {
+        let Some(inst) = value.as_inst().filter(|_| !self.is_invariant(body, value)) else { return true };
+        if body[inst].op == Op::Phi {
+            return self.induction(body, value).is_some();
+        }
+        depth > 0
+            && is_speculatable(self.module, body, inst)
+            && body.operands(inst).iter().all(|&operand| self.follows_within(body, body.resolve(operand), depth - 1))
+    }
+
+    /// Computes what such a value is after so many rounds, or with `None` in the first.
+    pub fn at_round(&self, builder: &mut Builder, value: Value, round: Option<Value>) -> Value {
+        let Some(inst) = value.as_inst().filter(|_| !self.is_invariant(builder.body, value)) else { return value };
+        if let Some(induction) = self.induction(builder.body, value) {
+            return round.map_or(induction.start, |round| induction.after(self.module, builder, round));
+        }
+        let count = builder.body.operands(inst).len();
+        let operands: SmallVec<[Value; 4]> =
+            (0..count).map(|at| self.at_round(builder, builder.body.input(inst, at), round)).collect();
+        builder.value(builder.body[inst].op, builder.body[inst].ty, &operands)
+    }
+
     pub fn at_start(&self, body: &mut Body, value: Value) -> Value {
-        let Some((inst, op)) = body.op_of(value).filter(|_| !self.is_invariant(body, value)) else { return value };
-        if op == Op::Phi {
-            return value_from(body, inst, self.preheader);
-        }
-        let operands: Vec<Value> =
-            (0..body.operands(inst).len()).map(|at| self.at_start(body, body.input(inst, at))).collect();
-        let ty = body[inst].ty;
-        self.in_front(body).value(op, ty, &operands)
+        self.at_round(&mut self.in_front(body), value, None)
     }
 }
 
@@ -177,35 +243,5 @@ impl Induction {
         let steps = builder.resize(steps, if ty.is_pointer() { index_type(module, ty) } else { ty }, false);
         let distance = builder.binary_int(BinaryOp::Mul, steps, self.step);
         if ty.is_pointer() { builder.gep(Type::I8, self.start, &[distance]) } else { builder.add(self.start, distance) }
-    }
-}
-
-impl Counter {
-    /// Computes how often the loop goes back to its header, as an unsigned number. The counter must be exact.
-    pub fn repeats(&self, module: &Module, builder: &mut Builder) -> Value {
-        let Induction { start, step, .. } = self.induction;
-        let ty = Some(builder.type_of(start)).filter(|ty| ty.is_int()).unwrap_or_else(|| index_type(module, Type::PTR));
-        let [start, bound] = [start, self.bound].map(|value| builder.cast(CastOp::PtrToInt, value, ty));
-        let first = builder.binary_int(BinaryOp::Add, start, if self.tests_next { step } else { 0 });
-        let distance = if step > 0 { builder.sub(bound, first) } else { builder.sub(first, bound) };
-        if self.predicate == IntPredicate::Ne {
-            return builder.binary_int(BinaryOp::UDiv, distance, step.abs());
-        }
-        let is_strict = matches!(self.predicate.unsigned(), IntPredicate::Ult | IntPredicate::Ugt);
-        let covered = builder.binary_int(BinaryOp::Sub, distance, is_strict.into());
-        let further = builder.binary_int(BinaryOp::UDiv, covered, step.abs());
-        let repeats = builder.binary_int(BinaryOp::Add, further, 1);
-        let goes_on = builder.icmp(self.predicate, first, bound);
-        builder.select(goes_on, repeats, builder.int(ty, 0))
-    }
-
-    /// The most times that the loop's body runs, if that is a constant up to a limit.
-    pub fn constant_length(&self, body: &Body, limit: usize) -> Option<usize> {
-        let (start, bound) = (body.number(self.induction.start)?, body.number(self.bound)?);
-        let bits = narrow_width(body.type_of(self.bound))?;
-        (1..=limit).find(|&round| {
-            let tested = start.wrapping_add(self.induction.step * (round as i64 - i64::from(!self.tests_next)));
-            Known::exactly(bits, wrap(tested, bits)).compare(self.predicate, Known::exactly(bits, bound)) == Some(false)
-        })
     }
 }

@@ -1,11 +1,15 @@
 //! Loop passes, and the form that they share: a loop is entered from one block that leads nowhere else, and left to
 //! blocks that nothing else leads to. Where an edge cannot be split, a loop lacks that form and is left alone.
 
+mod counter;
 mod deletion;
+mod forwarding;
+mod front;
 mod hints;
 mod idioms;
 mod induction;
 mod invariants;
+mod partial;
 mod promotion;
 mod rotate;
 mod unroll;
@@ -16,9 +20,11 @@ mod widen;
 use irkit_ir::analysis::{Loop, Loops};
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Body, Inst, Module, Op, Value};
+use irkit_platform::Costs;
 
 use crate::analysis::alias::Aliases;
 use crate::analysis::shapes::Shapes;
+use crate::analysis::warmth::find_cold_blocks;
 use crate::analysis::{Flow, has_cycle, has_funclets, is_cycle_entry, is_pad};
 use crate::edit::edges::{Blocks, Edges, MAX_EDGES, can_redirect, remove_unreachable};
 use crate::edit::ssa::demote;
@@ -26,8 +32,10 @@ use crate::pass::Shared;
 use crate::{Context, FunctionPass};
 
 pub use deletion::delete;
+pub use forwarding::forward;
 pub use idioms::replace_idioms;
 pub use invariants::hoist;
+pub use partial::unroll_partly;
 pub use rotate::rotate;
 pub use unroll::unroll;
 pub use unswitch::unswitch;
@@ -55,7 +63,7 @@ impl LoopPass {
 
 impl FunctionPass for LoopPass {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, promoter, nest, is_rough, .. } = &mut *context.shared.borrow_mut();
+        let Shared { flow, promoter, nest, is_rough, machines, .. } = &mut *context.shared.borrow_mut();
         let mut changed = false;
         std::mem::swap(flow, &mut nest.flow);
         for _ in 0..self.rounds {
@@ -66,9 +74,11 @@ impl FunctionPass for LoopPass {
             body.resolve_all();
             changed |= nest.prepare(body);
             nest.aliases.reset(context);
+            nest.costs = Some(machines.costs(context.module, context.attrs().function()));
             let count = (self.transform)(context, body, nest);
             promoter.restore(body, &mut nest.flow, &std::mem::take(&mut nest.slots));
             context.count("changes", count);
+            changed |= std::mem::take(&mut nest.is_touched);
             if count == 0 {
                 break;
             }
@@ -90,9 +100,22 @@ pub struct Nest {
     prepared: Option<u64>,
     /// Temporary slots in the order of their making, which become SSA values after the transform.
     slots: Vec<Inst>,
+    costs: Option<Costs>,
+    /// The transform has changed the body, though not its graph, in preparing for what it then did not do.
+    is_touched: bool,
 }
 
 impl Nest {
+    fn costs(&self) -> Costs {
+        self.costs.expect("they are set before a transform runs")
+    }
+
+    fn cold_blocks(&self, module: &Module, body: &Body) -> Table<Block, bool> {
+        let mut is_cold = Table::default();
+        find_cold_blocks(module, body, &self.flow.cfg, &mut is_cold);
+        is_cold
+    }
+
     fn prepare(&mut self, body: &mut Body) -> bool {
         if self.prepared != Some(self.flow.version) {
             self.flow.update_dominators();

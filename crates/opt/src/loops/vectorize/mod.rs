@@ -1,233 +1,169 @@
-//! `loop-vectorize`: a counted loop of one block, which walks arrays element by element, gets a vector loop in front of
-//! it. The original does the rest, and at least its last round, so nothing after it changes.
+//! `loop-vectorize`: a counted loop gets a vector loop [in front](super::front) of it.
+//!
+//! [`carried`] sorts the phis, and [`accesses`] finds how many rounds memory allows at once. The vector loop is then
+//! written on trial, outside the body, and kept if the target's prices say that it is faster. A vector is two to four
+//! registers long, so that as many chains of work overlap.
 
-mod build;
-mod narrow;
+mod accesses;
+mod carried;
+mod groups;
+mod reductions;
+mod widths;
+mod writer;
 
-use irkit_ir::{AttrKind, BinaryOp, Body, CastOp, Flags, Inst, Intrinsic, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
+use irkit_ir::{AttrKind, Body, Inst, Op};
 
 use super::Nest;
-use super::hints::hint;
-use super::induction::{Counter, Induction, Simple};
-use crate::Context;
-use crate::analysis::alias::{Aliases, Location, accessed};
+use super::front::{self, Counting};
+use super::hints::{add_hint, hint};
+use super::induction::Simple;
+use crate::analysis::alias::Aliases;
+use crate::analysis::effects;
+use crate::analysis::prices::{Pricer, is_lanewise};
 use crate::analysis::shapes::Shapes;
-use crate::edit::edges::value_from;
+use crate::{Context, Remark};
+use accesses::Accesses;
+use carried::Carried;
+use writer::Trial;
 
-/// Two registers of the narrowest vector units, so that two chains of work overlap.
-const VECTOR_BITS: u64 = 256;
-const MAX_INSTS: usize = 80;
-/// The most pairs of arrays whose distance is tested when the program runs.
-const MAX_CHECKS: usize = 8;
+const MAX_INSTS: usize = 300;
+/// The fewest and the most registers that the widest values should take.
+const MIN_REGISTERS: u32 = 2;
+const MAX_REGISTERS: u32 = 4;
+/// What a vector round may cost, in hundredths of the rounds that it stands for.
+const MAX_PRICE: u32 = 85;
+/// A length up to this is worth knowing.
+const MAX_KNOWN_LENGTH: usize = 256;
 
-struct Reduction {
-    phi: Inst,
-    /// The operations from the phi back to it.
-    chain: Vec<Inst>,
-    finish: Intrinsic,
-}
+/// Why a loop stays as it is.
+type Outcome<T> = Result<T, &'static str>;
 
-#[derive(Clone, Copy)]
-struct Access {
-    inst: Inst,
-    size: u64,
-    /// `size` with the sign of its direction, or 0 for a load that always reads one place.
-    stride: i64,
-}
-
-struct Plan {
-    counter: Counter,
-    lanes: u32,
-    /// All arrays are walked downward, so the last lane does the earliest round.
-    descends: bool,
-    /// Each `i32` is computed as an `i16`.
-    is_halved: bool,
-    inductions: Vec<Induction>,
-    reductions: Vec<Reduction>,
-    accesses: Vec<Access>,
-    /// What is done in each lane, in its order.
-    work: Vec<Inst>,
-    /// Pairs of accesses, the earlier first, that may overlap.
-    checks: Vec<(usize, usize)>,
+struct Plan<'a> {
+    simple: Simple<'a>,
+    counting: Counting,
+    /// For each phi of the header.
+    carried: Vec<(Inst, Carried)>,
+    accesses: Accesses,
+    insts: Vec<Inst>,
 }
 
 pub fn vectorize(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
-    let (mut aliases, mut count) = (std::mem::take(&mut nest.aliases), 0);
-    for id in nest.innermost().into_iter().filter(|_| wants_vectors(context)) {
-        if let Some(simple) = Simple::new(context.module, body, nest, id)
-            && let Some(plan) = plan(body, simple, &mut aliases)
-        {
-            build::build(body, simple, &plan);
-            count += 1;
+    let is_for_size =
+        [AttrKind::MinSize, AttrKind::OptSize].into_iter().any(|kind| context.attrs().function().has(kind));
+    let Some(mut pricer) = Pricer::new(context, nest.costs()).filter(|_| !is_for_size) else { return 0 };
+    let (mut aliases, is_cold) = (std::mem::take(&mut nest.aliases), nest.cold_blocks(context.module, body));
+    let refuse = |body: &Body, simple: Simple, why: &str| {
+        let location = body[body.end(simple.latch)].location;
+        context.remark(Remark::Missed, "loop-vectorize", location, format_args!("loop not vectorized"));
+        context.remark(Remark::Analysis, "loop-vectorize", location, format_args!("loop not vectorized: {why}"));
+    };
+    let mut chosen: Vec<(Simple, Counting)> = Vec::new();
+    for simple in nest.innermost().into_iter().filter_map(|id| Simple::new(context.module, body, nest, id)) {
+        match if is_cold[simple.header] { Err("it hardly ever runs") } else { survey(body, simple) } {
+            Ok(counting) => chosen.push((simple, counting)),
+            Err(why) => refuse(body, simple, why),
         }
     }
-    nest.aliases = aliases;
+    let before = body.inst_bound();
+    front::close(body, nest, &chosen.iter().filter_map(|it| Some((it.0.id, it.1.exit?))).collect());
+    let (has_closed, mut count) = (body.inst_bound() > before, 0);
+    for (simple, _) in chosen {
+        match plan(body, simple, &mut aliases).and_then(|plan| try_widths(body, &plan, &mut pricer)) {
+            Ok(lanes) => {
+                let text = format_args!("vectorized loop (vectorization width: {lanes})");
+                context.remark(Remark::Done, "loop-vectorize", body[body.end(simple.latch)].location, text);
+                count += 1;
+            }
+            Err(why) => refuse(body, simple, why),
+        }
+    }
+    (nest.aliases, nest.is_touched) = (aliases, has_closed);
     count
 }
 
-fn wants_vectors(context: &Context) -> bool {
-    use AttrKind::{MinSize, NoImplicitFloat, OptSize};
-    let (attrs, triple) = (context.attrs().function(), context.module.triple.as_bytes());
-    let has = |wanted: &[u8]| {
-        attrs.string("target-features").is_some_and(|all| all.split(|&it| it == b',').any(|it| it == wanted))
-    };
-    let has_unit = triple.starts_with(b"x86_64") && !has(b"-sse2") && !has(b"-sse")
-        || has(b"+sse2")
-        || has(b"+neon")
-        || has(b"+vector");
-    has_unit && ![MinSize, OptSize, NoImplicitFloat].into_iter().any(|kind| attrs.has(kind))
-}
-
-fn is_element(ty: Type) -> bool {
-    [Type::I8, Type::I16, Type::I32, Type::I64, Type::FLOAT, Type::DOUBLE].contains(&ty)
-}
-
-fn plan(body: &Body, simple: Simple, aliases: &mut Aliases) -> Option<Plan> {
+/// The quick tests.
+fn survey(body: &Body, simple: Simple) -> Outcome<Counting> {
     let module = simple.module;
     let hinted = |name| hint(module, body, simple.latch, name);
-    let is_declined = hinted("isvectorized") == Some(1)
+    if hinted("isvectorized") == Some(1)
         || hinted("vectorize.enable") == Some(0)
-        || hinted("vectorize.width") == Some(1);
-    if simple.header != simple.latch || is_declined || body.insts(simple.header).count() > MAX_INSTS {
-        return None;
+        || hinted("vectorize.width") == Some(1)
+    {
+        return Err("a hint declines it, or it is vectorized already");
     }
-    let counter = simple.exact_counter(body)?;
-    let (inductions, reductions, accesses, work, checks) = Default::default();
-    let mut plan =
-        Plan { counter, lanes: 0, descends: false, is_halved: false, inductions, reductions, accesses, work, checks };
-    let mut users: FxHashMap<Value, Vec<Inst>> = FxHashMap::default();
-    for inst in body.insts(simple.header) {
-        body.operands(inst).iter().for_each(|&operand| users.entry(body.resolve(operand)).or_default().push(inst));
-    }
-    let mut is_needed = FxHashSet::default();
-    for phi in body.phis(simple.header) {
-        match simple.induction(body, phi.into()) {
-            Some(induction) => plan.inductions.push(induction),
-            None => plan.reductions.push(reduction(body, simple, phi, &users)?),
+    for (count, inst) in simple.blocks().iter().flat_map(|&block| body.insts(block)).enumerate() {
+        match body[inst].op {
+            _ if count == MAX_INSTS => return Err("it is too large"),
+            _ if body[inst].ty.is_vector() => return Err("it works on vectors already"),
+            Op::Load(access) | Op::Store(access) if access.is_plain() => {}
+            Op::Call(_)
+                if body.intrinsic(module, inst).is_some_and(is_lanewise)
+                    || effects::is_assumption(module, body, inst) => {}
+            Op::Call(_) | Op::Invoke(_) => return Err("a call cannot be vectorized"),
+            op if op.is_pure() || matches!(op, Op::Phi | Op::Br | Op::CondBr) => {}
+            _ => return Err("an instruction cannot be vectorized"),
         }
     }
-    is_needed.extend(plan.reductions.iter().flat_map(|reduction| &reduction.chain).map(|&inst| Value::from(inst)));
-    let (mut widest, mut ascends) = (8, false);
-    for inst in body.insts_reversed(simple.header).skip(1) {
-        let operands = (0..body.operands(inst).len()).map(|at| body.input(inst, at));
-        let ty = match body[inst].op {
-            op @ (Op::Load(access) | Op::Store(access)) if access.is_plain() => {
-                let ((pointer, ty), is_store) = (accessed(body, inst), matches!(op, Op::Store(_)));
-                let size = module.data_layout.store_size(ty);
-                let stride = simple
-                    .stride(body, pointer)
-                    .filter(|&stride| stride.unsigned_abs() == size || stride == 0 && !is_store)?;
-                (ascends, plan.descends) = (ascends || stride > 0, plan.descends || stride < 0);
-                plan.accesses.insert(0, Access { inst, size, stride });
-                is_needed.extend(operands.take(usize::from(is_store)));
-                Some(ty).filter(|&ty| is_element(ty))?
-            }
-            op if !is_needed.contains(&inst.into()) && (op.is_pure() || op == Op::Phi) => continue,
-            Op::Phi => body[inst].ty,
-            _ if !is_lanewise(body, simple, inst) => return None,
-            _ => {
-                is_needed.extend(operands);
-                body[inst].ty
-            }
-        };
-        widest = widest.max(ty.primitive_bits().filter(|_| is_element(ty) || ty == Type::I1)?);
-        plan.work.insert(0, inst);
-    }
-    let walks = ascends || plan.descends;
-    (plan.descends, plan.is_halved) = (plan.descends && !ascends, narrow::fits_halves(body, simple, &plan.work));
-    plan.lanes = (VECTOR_BITS / if plan.is_halved { 16 } else { widest }) as u32;
-    if !walks || counter.constant_length(body, 2 * plan.lanes as usize).is_some() {
-        return None;
-    }
-    find_checks(body, simple, aliases, &mut plan)?;
-    Some(plan)
+    Counting::new(body, simple).ok_or("the number of rounds cannot be computed in front of it")
 }
 
-/// Whether an operation works on vectors too, at about the cost of one on scalars.
-fn is_lanewise(body: &Body, simple: Simple, inst: Inst) -> bool {
-    use BinaryOp::*;
-    use Intrinsic::*;
-    let (ty, is_small) = (body[inst].ty, |ty: Type| is_element(ty) && ty != Type::I64);
-    let source = || body.type_of(body.input(inst, 0));
-    match body[inst].op {
-        Op::Binary(Add | Sub | And | Or | Xor | FAdd | FSub | FMul | FDiv) | Op::FNeg => true,
-        Op::Binary(Mul) => ty != Type::I64,
-        Op::Binary(op @ (Shl | LShr | AShr)) => {
-            simple.is_invariant(body, body.input(inst, 1)) && (op != AShr || ty != Type::I64)
-        }
-        Op::Binary(UDiv | SDiv | URem | SRem) => {
-            is_small(ty) && body.number(body.input(inst, 1)).is_some_and(|it| it > 0)
-        }
-        Op::ICmp(_) | Op::FCmp(_) => is_small(source()),
-        Op::Select => true,
-        Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::FPExt | CastOp::FPTrunc | CastOp::BitCast) => {
-            is_element(source()) || source() == Type::I1
-        }
-        Op::Cast(CastOp::SIToFP | CastOp::FPToSI) => is_small(ty) && is_small(source()),
-        Op::Call(_) => {
-            is_small(ty)
-                && matches!(
-                    body.intrinsic(simple.module, inst),
-                    Some(Smin | Smax | Umin | Umax | Abs | Fabs | Sqrt | Fmuladd | Fshl)
-                )
-        }
-        _ => false,
-    }
+fn plan<'a>(body: &Body, simple: Simple<'a>, aliases: &mut Aliases) -> Outcome<Plan<'a>> {
+    let (insts, mut counting) = (simple.nest.insts(body, simple.id), survey(body, simple)?);
+    let (carried, accesses) =
+        (carried::classify(body, simple, &insts)?, Accesses::find(body, simple, aliases, &insts)?);
+    let is_partial = |phi| {
+        let value = crate::edit::edges::value_from(body, phi, simple.latch);
+        carried.iter().any(|(phi, kind)| kind.is_partial(body, simple, *phi, value))
+    };
+    counting.exit.take_if(|exit| accesses.reads_ahead || body.phis(*exit).any(is_partial));
+    Ok(Plan { simple, counting, carried, accesses, insts })
 }
 
-/// A phi that only gathers values with one operation, whose order does not matter.
-fn reduction(body: &Body, simple: Simple, phi: Inst, users: &FxHashMap<Value, Vec<Inst>>) -> Option<Reduction> {
-    use Intrinsic::*;
-    let (mut chain, mut finish, mut link) = (Vec::new(), None, phi);
-    loop {
-        let &[user] = &users.get(&link.into())?[..] else { return None };
-        if user == phi {
-            return (value_from(body, phi, simple.latch) == link.into()).then_some(Reduction {
-                phi,
-                chain,
-                finish: finish?,
-            });
-        }
-        let kind = match (body[user].op, body.intrinsic(simple.module, user)) {
-            (Op::Binary(BinaryOp::Add), _) => VectorReduceAdd,
-            (Op::Binary(BinaryOp::Sub), _) if body.input(user, 0) == link.into() => VectorReduceAdd,
-            (Op::Binary(BinaryOp::Mul), _) => VectorReduceMul,
-            (Op::Binary(BinaryOp::And), _) => VectorReduceAnd,
-            (Op::Binary(BinaryOp::Or), _) => VectorReduceOr,
-            (Op::Binary(BinaryOp::Xor), _) => VectorReduceXor,
-            (Op::Binary(BinaryOp::FAdd), _) if body[user].flags.contains(Flags::REASSOC) => VectorReduceFadd,
-            (_, Some(Smin)) => VectorReduceSmin,
-            (_, Some(Smax)) => VectorReduceSmax,
-            (_, Some(Umin)) => VectorReduceUmin,
-            (_, Some(Umax)) => VectorReduceUmax,
-            _ => return None,
-        };
-        if *finish.get_or_insert(kind) != kind || !is_element(body[phi].ty) {
-            return None;
-        }
-        chain.push(user);
-        link = user;
+/// Returns the number of lanes.
+fn try_widths(body: &mut Body, plan: &Plan, pricer: &mut Pricer) -> Outcome<u32> {
+    let Plan { simple, counting, accesses, .. } = plan;
+    let (module, bits) = (simple.module, pricer.register_bits);
+    let price = |&inst: &Inst| {
+        let is_conditional = body.block_of(inst).is_some_and(|block| !simple.always_runs(block));
+        (pricer.scalar(body, inst)
+            + u32::from(body[inst].op == Op::CondBr && body.block_of(inst) != Some(simple.latch)))
+            * if is_conditional { 1 } else { 2 }
+    };
+    // Unrolling would save most of the step and the test.
+    let scalar = (plan.insts.iter().map(price).sum::<u32>() / 2).saturating_sub(2).max(1);
+    let lengths =
+        counting.counters.iter().filter_map(|counter| counter.constant_length(module, body, MAX_KNOWN_LENGTH));
+    let available = lengths.min().map_or(u32::MAX, |length| length as u32 - u32::from(counting.exit.is_none()));
+    let most = 1 << accesses.most_lanes.min(available).max(1).ilog2();
+    let asked =
+        hint(module, body, simple.latch, "vectorize.width").filter(|width| width.is_power_of_two() && *width <= 64);
+    let narrowest = accesses.narrowest_bits.ok_or("it walks no array")?;
+    let mut lanes = asked.map_or(MIN_REGISTERS * bits / narrowest, |width| width as u32).min(most);
+    if lanes < 2 {
+        return Err("its rounds depend on each other through memory, or are too few");
     }
-}
-
-/// `None` if doing several rounds at once is known to change what they find in memory, or needs too many tests.
-fn find_checks(body: &Body, simple: Simple, aliases: &mut Aliases, plan: &mut Plan) -> Option<()> {
-    let place = |access: &Access| Location { size: None, ..Location::of(simple.module, body, access.inst) };
-    let is_store = |access: &Access| matches!(body[access.inst].op, Op::Store(_));
-    for (later_at, later) in plan.accesses.iter().enumerate() {
-        for (earlier_at, earlier) in plan.accesses[..later_at].iter().enumerate() {
-            let (first, second) = (place(earlier), place(later));
-            if !is_store(earlier) && !is_store(later) || !aliases.may_overlap(simple.module, body, &first, &second) {
-                continue;
-            }
-            let ahead = |distance: i64| if later.stride < 0 { distance.wrapping_neg() } else { distance };
-            match first.address.distance_to(&second.address).filter(|_| earlier.stride == later.stride).map(ahead) {
-                Some(distance) if distance > 0 && distance < later.stride.abs() * i64::from(plan.lanes) => return None,
-                Some(_) => {}
-                None => plan.checks.push((earlier_at, later_at)),
-            }
-        }
+    let mut trial = Trial::write(body, plan, pricer, lanes)?;
+    let latency_bound =
+        plan.carried.iter().any(|(phi, kind)| matches!(kind, Carried::Reduction(_)) && body[*phi].ty.is_float());
+    let registers = if latency_bound || trial.price <= 3 * lanes * trial.widest_bits / bits {
+        MAX_REGISTERS
+    } else {
+        MIN_REGISTERS
+    };
+    let better = (bits / narrowest)
+        .clamp(registers * bits / trial.widest_bits, MAX_REGISTERS * bits / trial.widest_bits)
+        .clamp(2, most);
+    if better != lanes && asked.is_none() {
+        trial.discard(body);
+        (trial, lanes) = (Trial::write(body, plan, pricer, better)?, better);
     }
-    (plan.checks.len() <= MAX_CHECKS).then_some(())
+    if 100 * trial.price > MAX_PRICE * scalar * lanes
+        && hint(module, body, simple.latch, "vectorize.enable").or(asked).is_none()
+    {
+        trial.discard(body);
+        return Err("the vector loop would not be faster");
+    }
+    let faster = trial.keep(body, plan);
+    [faster, simple.latch].into_iter().for_each(|latch| add_hint(module, body, latch, "isvectorized"));
+    Ok(lanes)
 }

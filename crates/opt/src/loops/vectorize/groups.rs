@@ -1,0 +1,208 @@
+//! Loads and stores for all lanes at once, and the shuffles that take records apart and put them together.
+
+use irkit_ir::{BinaryOp, Builder, Op, Type, Value};
+
+use super::accesses::{Access, Walk};
+use super::writer::Writer;
+use crate::analysis::KINDS;
+use crate::analysis::shapes::Shapes;
+use crate::edit::splat;
+
+fn shuffle(builder: &mut Builder, first: Value, second: Value, lanes: impl Iterator<Item = u32>) -> Value {
+    builder.shuffle(first, second, &Vec::from_iter(lanes.map(Some)))
+}
+
+/// One vector with the lanes of a power of two of others.
+fn joined(builder: &mut Builder, parts: &[Value]) -> Value {
+    let [low, high] = match parts {
+        &[only] => return only,
+        _ => [&parts[..parts.len() / 2], &parts[parts.len() / 2..]].map(|half| joined(builder, half)),
+    };
+    shuffle(builder, low, high, 0..2 * builder.type_of(low).lanes().unwrap_or(0))
+}
+
+/// Weaves the first half of all the lanes with the second. Of `n` lanes, the one at `p` moves to `2p mod (n - 1)`.
+fn riffle(builder: &mut Builder, registers: &[Value], lanes: u32) -> Vec<Value> {
+    let count = registers.len();
+    let weave = |at: usize| {
+        let (first, mut second) = (registers[at / 2], registers[(count + at) / 2]);
+        let start = at as u32 % 2 * lanes / 2;
+        if count % 2 == 1 {
+            second = shuffle(builder, second, second, (0..lanes).map(|lane| lane ^ (lanes / 2)));
+        }
+        shuffle(builder, first, second, (0..lanes).map(|lane| start + lane / 2 + lane % 2 * lanes))
+    };
+    (0..count).map(weave).collect()
+}
+
+/// The reverse: all the even lanes, and then all the odd ones.
+fn unriffle(builder: &mut Builder, registers: &[Value], lanes: u32) -> Vec<Value> {
+    let count = registers.len();
+    let pick = |at: usize| {
+        let [first, second] = [2 * at, 2 * at + 1];
+        let lane = |lane: u32| 2 * lane + ((if lane < lanes / 2 { first } else { second }) / count) as u32;
+        shuffle(builder, registers[first % count], registers[second % count], (0..lanes).map(lane))
+    };
+    (0..count).map(pick).collect()
+}
+
+/// Turns registers of records into one register for each field, or back. With `l` lanes, field `f` of record `r` must
+/// move from `r n + f` to `r + f l`. That is a product with `l` modulo `n l - 1`, or a quotient by `n`.
+fn transposed(builder: &mut Builder, mut registers: Vec<Value>, lanes: u32, to_fields: bool) -> Vec<Value> {
+    let (steps, riffles) = match registers.len().is_power_of_two() {
+        true => (registers.len().ilog2(), !to_fields),
+        false => (lanes.ilog2(), to_fields),
+    };
+    for _ in 0..steps {
+        registers = if riffles { riffle(builder, &registers, lanes) } else { unriffle(builder, &registers, lanes) };
+    }
+    registers
+}
+
+impl Writer<'_, '_> {
+    /// The address in the first of the rounds at hand, moved by some bytes.
+    fn address(&mut self, access: &Access, bytes: i64) -> Value {
+        let simple = self.plan.simple;
+        let start = self.in_front(|builder| simple.at_round(builder, access.pointer, None));
+        let (record, done) = (Type::array(Type::I8, access.stride().unsigned_abs()), self.done);
+        let index = if access.stride() < 0 { self.builder.neg(done) } else { done };
+        let element = self.builder.gep(record, start, &[index]);
+        self.builder.offset(element, bytes)
+    }
+
+    /// An access like the original, of another type or value. A vector is aligned as its first element is in every round.
+    fn access_like(&mut self, access: &Access, ty: Type, operands: &[Value]) -> Value {
+        let original = self.builder.body[access.inst].op.access().expect("it is a load or a store");
+        let align =
+            original.align.min(irkit_ir::Align::covering(self.plan.simple.module.data_layout.store_size(access.ty)));
+        let like = irkit_ir::Access { align, ..original };
+        let made = self.builder.inst(if access.is_store { Op::Store(like) } else { Op::Load(like) }, ty, operands);
+        if !matches!(access.walk, Walk::Field { .. }) {
+            self.builder.body.set_attachment(made, KINDS.tbaa, self.builder.body.attachment(access.inst, KINDS.tbaa));
+        }
+        made.into()
+    }
+
+    pub fn write_access(&mut self, at: usize) -> Option<()> {
+        let access = &self.plan.accesses.all[at];
+        self.builder.location = self.builder.body[access.inst].location.or(self.builder.location);
+        if access.is_store {
+            self.records.clear();
+            return self.store(at, access);
+        }
+        let ty = Type::vector(access.ty, self.lanes);
+        let vector = match access.walk {
+            Walk::Fixed => {
+                let address = self.address(access, 0);
+                let value = self.access_like(access, access.ty, &[address]);
+                splat(&mut self.builder, value, self.lanes)
+            }
+            Walk::Consecutive => {
+                let address = self.address(access, access.stride().min(0) * i64::from(self.lanes - 1));
+                let loaded = self.access_like(access, ty, &[address]);
+                self.turned(loaded, access)
+            }
+            Walk::Field { first, field, fields } => {
+                if !self.records.contains_key(&first) {
+                    let loaded = self.load_records(&self.plan.accesses.all[first], fields);
+                    self.records.insert(first, loaded);
+                }
+                self.records[&first][field as usize]
+            }
+            Walk::Scattered => (0..self.lanes).try_fold(self.builder.body.constants().poison(ty), |vector, lane| {
+                let address = self.lane_address(access, lane)?;
+                let element = self.access_like(access, access.ty, &[address]);
+                Some(self.builder.insert_element(vector, element, lane))
+            })?,
+        };
+        self.vectors.insert(access.inst.into(), Some(vector));
+        Some(())
+    }
+
+    fn store(&mut self, at: usize, access: &Access) -> Option<()> {
+        let vector = self.whole(self.builder.body.input(access.inst, 0))?;
+        match access.walk {
+            Walk::Field { first, fields, .. } if self.plan.accesses.place_of(at) == at => {
+                let value = |field| {
+                    let member =
+                        self.plan.accesses.all.iter().find(|it| it.walk == Walk::Field { first, field, fields })?;
+                    self.whole(self.builder.body.input(member.inst, 0))
+                };
+                let values: Vec<Value> = (0..fields).map(value).collect::<Option<_>>()?;
+                self.store_records(&self.plan.accesses.all[first], &values);
+            }
+            Walk::Field { .. } => {}
+            Walk::Consecutive => {
+                let address = self.address(access, access.stride().min(0) * i64::from(self.lanes - 1));
+                let turned = self.turned(vector, access);
+                self.access_like(access, Type::VOID, &[turned, address]);
+            }
+            _ => {
+                for lane in 0..self.lanes {
+                    let operands = [self.builder.extract_element(vector, lane), self.lane_address(access, lane)?];
+                    self.access_like(access, Type::VOID, &operands);
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// An array that is walked downward has its lanes in reverse.
+    fn turned(&mut self, vector: Value, access: &Access) -> Value {
+        if access.stride() < 0 { shuffle(&mut self.builder, vector, vector, (0..self.lanes).rev()) } else { vector }
+    }
+
+    fn lane_address(&mut self, access: &Access, lane: u32) -> Option<Value> {
+        if access.linear.is_some() {
+            return Some(self.address(access, access.stride() * i64::from(lane)));
+        }
+        let (simple, body) = (self.plan.simple, &*self.builder.body);
+        if simple.follows_from_round(body, access.pointer) {
+            let round = self.builder.binary_int(BinaryOp::Add, self.done, lane.into());
+            return Some(simple.at_round(&mut self.builder, access.pointer, Some(round)));
+        }
+        // An element of a table.
+        let (op @ Op::GetElementPtr(_), &[base, index]) = body.definition(access.pointer)? else { return None };
+        simple.is_invariant(body, base).then_some(())?;
+        let (bits, is_signed) = self.fit(index)?;
+        let narrow = self.vector(index, Type::int(bits))?;
+        let narrow = self.builder.extract_element(narrow, lane);
+        let index = self.builder.resize(narrow, self.builder.type_of(index), is_signed);
+        Some(self.builder.value(op, Type::PTR, &[base, index]))
+    }
+
+    /// The lanes of one register, and its bytes.
+    fn register_for(&self, access: &Access) -> (u32, i64) {
+        let size = self.plan.simple.module.data_layout.store_size(access.ty) as u32;
+        let lanes = (self.pricer.register_bits / 8 / size).min(self.lanes);
+        (lanes, (lanes * size).into())
+    }
+
+    fn load_records(&mut self, first: &Access, fields: u32) -> Vec<Value> {
+        let ((lanes, bytes), mut columns) = (self.register_for(first), vec![Vec::new(); fields as usize]);
+        for part in 0..self.lanes / lanes {
+            let load = |at: u32| {
+                let address = self.address(first, i64::from(part * fields + at) * bytes);
+                self.access_like(first, Type::vector(first.ty, lanes), &[address])
+            };
+            let registers = (0..fields).map(load).collect();
+            columns
+                .iter_mut()
+                .zip(transposed(&mut self.builder, registers, lanes, true))
+                .for_each(|(column, it)| column.push(it));
+        }
+        columns.iter().map(|column| joined(&mut self.builder, column)).collect()
+    }
+
+    fn store_records(&mut self, first: &Access, values: &[Value]) {
+        let (lanes, bytes) = self.register_for(first);
+        for part in 0..self.lanes / lanes {
+            let registers =
+                values.iter().map(|&it| shuffle(&mut self.builder, it, it, part * lanes..(part + 1) * lanes)).collect();
+            for (register, at) in transposed(&mut self.builder, registers, lanes, false).into_iter().zip(0..) {
+                let address = self.address(first, (i64::from(part) * values.len() as i64 + at) * bytes);
+                self.access_like(first, Type::VOID, &[register, address]);
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What operations cost on a machine, for the passes that trade one form of code for another. The unit is one simple
+//! instruction, and the figures follow what each target's selector makes of an operation.
+
+use crate::{Architecture, Machine};
+
+/// An operation on one register of lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// A sum, a difference, logic, or a load or store.
+    Simple,
+    Multiply,
+    /// A product of lanes whose values fit half of them.
+    MultiplyHalves,
+    /// By the same amount in each lane.
+    Shift,
+    ShiftSigned,
+    ShiftEach,
+    DivideByConstant,
+    Equal,
+    Order {
+        is_signed: bool,
+    },
+    Select,
+    Extreme {
+        is_signed: bool,
+    },
+    Absolute,
+    Saturate,
+    Float,
+    /// A quotient or a square root.
+    FloatDivide,
+    FloatRound,
+    /// Between signed integers of this width and floats.
+    Convert,
+    /// Gives one register of wider lanes.
+    Widen {
+        is_signed: bool,
+    },
+    /// Takes one register of wider lanes.
+    Narrow,
+    Shuffle,
+    /// Into or out of one lane.
+    MoveLane,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Unit {
+    None,
+    Sse2,
+    Sse4,
+    /// SystemZ's vector facility, and whether it has `float`.
+    Z {
+        has_singles: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Costs {
+    unit: Unit,
+    /// The most instructions that a short loop is worth growing to, so that its test runs less often. 0 for never.
+    pub unrolled_size: usize,
+}
+
+impl Costs {
+    pub fn of(machine: &Machine) -> Costs {
+        let (unit, unrolled_size) = match machine.architecture {
+            Architecture::X86_64 if machine.has("sse4.2") => (Unit::Sse4, 32),
+            Architecture::X86_64 => (if machine.has("sse2") { Unit::Sse2 } else { Unit::None }, 32),
+            Architecture::SystemZ if machine.has("vector") => {
+                (Unit::Z { has_singles: machine.has("vector-enhancements-1") }, 32)
+            }
+            _ => (Unit::None, 0),
+        };
+        Costs { unit: if machine.has("soft-float") { Unit::None } else { unit }, unrolled_size }
+    }
+
+    /// The width of a vector register, if the code generator has any.
+    pub fn vector_bits(&self) -> Option<u32> {
+        (self.unit != Unit::None).then_some(128)
+    }
+
+    /// For lanes of so many bits. `None` if the work would be done lane by lane.
+    pub fn vector(&self, work: Work, bits: u32) -> Option<u32> {
+        use Work::*;
+        let is_old = self.unit == Unit::Sse2;
+        Some(match (self.unit, work, bits) {
+            (Unit::None, ..) => return None,
+            (Unit::Z { has_singles: false }, Float | FloatDivide | FloatRound, 32) => return None,
+            (_, FloatDivide, _) => 4,
+            (_, DivideByConstant, 64) => return None,
+            (_, DivideByConstant, _) => {
+                if bits == 16 {
+                    4
+                } else {
+                    10
+                }
+            }
+            (Unit::Z { .. }, Multiply | MultiplyHalves, 64) | (Unit::Z { .. }, Convert, ..64) => return None,
+            (Unit::Z { .. }, Saturate, _) => 4,
+            (Unit::Z { .. }, MoveLane, _) => 2,
+            (Unit::Z { .. }, ..) => 1,
+            (_, Multiply | MultiplyHalves, 8) | (_, Multiply, 64) => 7,
+            (_, Multiply, 32) => {
+                if is_old {
+                    6
+                } else {
+                    2
+                }
+            }
+            (_, Shift, 8) => 2,
+            (_, ShiftSigned, 8 | 64) => 4,
+            (_, ShiftEach, _) | (_, Convert, 64) => return None,
+            (_, Order { .. } | Extreme { .. } | Absolute | Saturate, 64) | (_, FloatRound, _) if is_old => return None,
+            (_, Equal, 64) if is_old => 3,
+            (_, Order { is_signed: false }, _) | (_, Absolute, _) => 3,
+            (_, Select, _) => 3,
+            (_, Extreme { is_signed: false }, 8) | (_, Extreme { is_signed: true }, 16) => 1,
+            (_, Extreme { is_signed }, _) if is_old || bits == 64 => {
+                if is_signed {
+                    4
+                } else {
+                    6
+                }
+            }
+            (_, Saturate, 32 | 64) => 7,
+            (_, Widen { is_signed: true } | Narrow, _) => 2,
+            (_, Shuffle, 8 | 16) => 3,
+            (_, MoveLane, 8) => 3,
+            (_, MoveLane, 16 | 32) => 2,
+            _ => 1,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Triple;
+
+    #[test]
+    fn costs_follow_the_features_that_a_processor_implies() {
+        let costs =
+            |triple: &str, processor, switches| Costs::of(&Machine::new(&Triple::new(triple), processor, &[switches]));
+        let order = |costs: Costs| costs.vector(Work::Order { is_signed: true }, 64);
+        assert_eq!(order(costs("x86_64-linux", "x86-64", "")), None);
+        assert_eq!(order(costs("x86_64-linux", "haswell", "")), Some(1));
+        assert_eq!(costs("s390x-linux", "z13", "").vector_bits(), Some(128));
+        assert_eq!(costs("thumbv7-linux", "", "+neon").vector_bits(), None);
+    }
+}
