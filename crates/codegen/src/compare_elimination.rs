@@ -34,6 +34,16 @@ pub trait FlagFacts {
     /// are then as `compare` would leave them.
     fn setting_flags(&self, inst: &MachineInst, compare: &MachineInst) -> Option<(MachineInst, Flags)>;
 
+    /// For an instruction that only turns a register back into the carry: that register.
+    fn restored_carry(&self, _function: &MachineFunction, _inst: &MachineInst) -> Option<VReg> {
+        None
+    }
+
+    /// Whether an instruction writes the carry, as 0 or 1, to its first operand.
+    fn saves_carry(&self, _inst: &MachineInst) -> bool {
+        false
+    }
+
     /// The flags on which an instruction that reads some depends.
     fn read_by(&self, inst: &MachineInst) -> Flags;
 }
@@ -75,6 +85,9 @@ fn replacement(
     compare: &MachineInst,
     after: &[MachineInst],
 ) -> Option<(usize, MachineInst)> {
+    if let Some(saved) = facts.restored_carry(function, compare) {
+        return still_in_carry(function, facts, before, saved);
+    }
     let mut value = facts.compared_with_zero(function, compare)?;
     for (index, inst) in before.iter().enumerate().rev().take(MAX_DISTANCE) {
         let operands = function.operands(inst);
@@ -89,6 +102,27 @@ fn replacement(
             }
             false if inst.effects.intersects(CHANGES_FLAGS) => break,
             false => {}
+        }
+    }
+    None
+}
+
+/// The instruction that saved the carry in a register, if no flag has changed since.
+fn still_in_carry(
+    function: &MachineFunction,
+    facts: &dyn FlagFacts,
+    before: &[MachineInst],
+    mut value: VReg,
+) -> Option<(usize, MachineInst)> {
+    for (index, inst) in
+        before.iter().enumerate().rev().take(2 * MAX_DISTANCE).take_while(|it| !it.1.effects.intersects(CHANGES_FLAGS))
+    {
+        match function.operands(inst) {
+            [first, source] if first.vreg == value && inst.opcode == Opcode::Copy => value = source.vreg,
+            [first, ..] if first.vreg == value && !first.is_read() => {
+                return facts.saves_carry(inst).then_some((index, *inst));
+            }
+            _ => {}
         }
     }
     None

@@ -122,6 +122,11 @@ pub trait Isa: Abi + Lowering + Encoding {
     /// Every target handles `umul.fix` and `smul.fix` of words by the word's width: the high half of the product.
     fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool;
 
+    /// Whether selection handles a call of one of the target's own intrinsics, which has this function type.
+    fn selects_own_intrinsic(&self, _name: &[u8], _ty: Type) -> bool {
+        false
+    }
+
     /// Whether a shift of each lane of a legal vector by one [amount](crate::select::uniform_lane) is handled, even if
     /// others are not.
     fn selects_uniform_shift(&self, _op: Op, _ty: Type, _is_constant: bool) -> bool {

@@ -32,6 +32,7 @@ pub fn pipeline(level: &str) -> String {
     let unswitch = only_if(is_for_speed, "simple-loop-unswitch,");
     let unroll = only_if(is_full && level != "Oz", ",loop-unroll-full");
     let widen = only_if(is_for_speed, "if-loops(loop-vectorize,loop-load-elim,loop-unroll-runtime),");
+    let pack = only_if(is_full && level != "Oz", "slp-vectorizer,");
     // Most of the time goes into walking bodies, so each clean-up serves several passes.
     let stages = [
         "inferattrs,lower-expect,objc-arc-if-used<expand>,sroa,globalopt",
@@ -41,7 +42,7 @@ pub fn pipeline(level: &str) -> String {
         &format!("if-loops(loop-rotate,sccp,simplifycfg,licm,{unswitch}indvars),gvn,simplifycfg"),
         &format!("dead-allocations,if-loops(loop-idiom,loop-deletion{unroll}),if-rough(gvn,simplifycfg),sroa"),
         &format!(
-            "if-rough(gvn),drop-unnecessary-assumes,if-loops(licm),{widen}if-rough(gvn),simplifycfg,dse,dce,globaldce,constmerge"
+            "if-rough(gvn),drop-unnecessary-assumes,if-loops(licm),{widen}if-rough(gvn),simplifycfg,dse,{pack}dce,globaldce,constmerge"
         ),
     ];
     if level == "O0" { "always-inline".into() } else { stages.join(",") }

@@ -29,6 +29,7 @@ mod remarks;
 mod sccp;
 mod settings;
 mod simplify;
+mod slp;
 mod sroa;
 pub mod table;
 mod tail_calls;

@@ -13,6 +13,7 @@ use crate::loops::{self, LoopPass};
 use crate::reassociate::Reassociate;
 use crate::sccp::Sccp;
 use crate::simplify::Simplify;
+use crate::slp::Slp;
 use crate::sroa::Sroa;
 use crate::tail_calls::TailCalls;
 use crate::threading::JumpThreading;
@@ -119,6 +120,7 @@ pub static PASSES: &[Row] = &[
         |_| function(LoopPass::new(loops::forward, 1))),
     pass(&["loop-vectorize"], "Vectorize counted loops and reductions",
         |given| accepting(given, &["interleave-forced-only"], LoopPass::new(loops::vectorize, 1))),
+    pass(&["slp-vectorizer"], "Do like statements of one block as one on vectors", |_| function(Slp::default())),
     pass(&["lcssa"], "Lead the values that leave a loop through phis at its exits", |_| function(Form(forms::close_loops))),
     pass(&["reg2mem"], "Lead all values between blocks through stack slots", |_| function(Form(forms::demote_all))),
     pass(&["mergereturn"], "Give each function one block that returns", |_| function(Form(forms::merge_returns))),

@@ -30,6 +30,16 @@ impl FlagFacts for X86Isa {
         (inst.size == compare.size).then_some((*inst, valid))
     }
 
+    /// Only a sum with a carry that comes in negates a single byte.
+    fn restored_carry(&self, function: &MachineFunction, inst: &MachineInst) -> Option<VReg> {
+        (inst.opcode == Opcode::Target(Code::Negate as u16) && inst.size == 1).then_some(())?;
+        function.operands(inst).iter().find(|operand| operand.is_read()).map(|operand| operand.vreg)
+    }
+
+    fn saves_carry(&self, inst: &MachineInst) -> bool {
+        inst.opcode == Opcode::Target(Code::Set as u16) && Condition(inst.condition) == Condition::BELOW
+    }
+
     fn read_by(&self, inst: &MachineInst) -> Flags {
         match Condition(inst.condition) {
             Condition::EQUAL | Condition::NOT_EQUAL => Flags::ZERO,

@@ -11,7 +11,7 @@ use crate::X86Isa;
 use crate::assembly::X86Syntax;
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, VECTOR};
-use crate::select::{Shuffle, lane_size, lanewise_intrinsic};
+use crate::select::{Shuffle, carry_intrinsic, lane_size, lanewise_intrinsic};
 
 fn is_sse_float(ty: Type) -> bool {
     matches!(ty.scalar(), Type::FLOAT | Type::DOUBLE)
@@ -114,6 +114,12 @@ impl Isa for X86Isa {
             Stackguard => matches!(self.guard, Guard::Thread(_)),
             _ => false,
         }
+    }
+
+    fn selects_own_intrinsic(&self, name: &[u8], ty: Type) -> bool {
+        carry_intrinsic(name).is_some_and(|(_, word)| {
+            ty == Type::function(Type::tuple(&[Type::I8, word]), &[Type::I8, word, word], false)
+        })
     }
 
     fn selects_uniform_shift(&self, op: Op, ty: Type, is_constant: bool) -> bool {

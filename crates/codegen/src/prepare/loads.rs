@@ -42,6 +42,9 @@ pub(super) fn reshape(module: &Module, facts: &MachineFacts, body: &mut Body, us
                 Op::Cast(op @ (CastOp::SExt | CastOp::ZExt)) => this.extend_at_load(inst, op),
                 Op::ICmp(predicate) if predicate.is_equality() => this.compare_memory(inst, predicate),
                 Op::Cast(CastOp::Trunc) if this.body[inst].ty.is_vector() => lanes::average(this.body, inst),
+                Op::Call(_) | Op::Select if this.body[inst].ty.scalar().is_float() => {
+                    super::extremes::simplify(module, this.body, inst)
+                }
                 Op::Call(_) if this.body[inst].ty.is_vector() => lanes::distance(module, this.body, inst),
                 _ => None,
             };

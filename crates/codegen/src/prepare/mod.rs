@@ -1,6 +1,7 @@
 //! Before optimized code is selected: reshapes the IR for a selector that sees one block at a time.
 
 mod branches;
+mod extremes;
 mod lanes;
 mod loads;
 mod places;

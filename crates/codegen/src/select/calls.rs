@@ -224,7 +224,7 @@ impl<'a> Selector<'a> {
         }
         let is_marked = |inst: &Inst, kind| {
             matches!(body[*inst].op, Op::Call(site) if site.tail == kind)
-                && self.module.intrinsic(body.operand(*inst, 0)).is_none()
+                && !self.calls_intrinsic(*inst)
                 && !matches!(body.constants().pooled(body.operand(*inst, 0)), Some(Constant::InlineAsm(_)))
         };
         if self.legalized.has_musttail

@@ -333,6 +333,7 @@ impl<'a> Selector<'a> {
                     Some(area)
                 }
                 Some(_) => isa.intrinsic(self, inst),
+                None if self.calls_intrinsic(inst) => isa.intrinsic(self, inst),
                 None => self.call(inst, false)?,
             },
             op if op.is_terminator() => self.terminator(inst)?,
@@ -459,6 +460,13 @@ impl<'a> Selector<'a> {
             Some((Op::Binary(BinaryOp::AShr), &[value, amount])) => value == low && self.integer(amount) == last_bit,
             _ => self.integer(low).is_some_and(|low| self.integer(high) == Some(low >> 63)),
         }
+    }
+
+    /// Whether a call is one of an intrinsic, which may be the target's own.
+    fn calls_intrinsic(&self, call: Inst) -> bool {
+        self.module
+            .callee(self.body.operand(call, 0))
+            .is_some_and(|callee| callee.name.as_bytes().starts_with(b"llvm."))
     }
 
     /// How often a value is an operand.

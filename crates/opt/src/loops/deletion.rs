@@ -16,7 +16,7 @@ use crate::analysis::{Labelled, effects};
 use crate::edit::edges::value_from;
 
 /// How many instructions one closed form may look at.
-const MAX_STEPS: u32 = 60;
+const MAX_STEPS: u32 = 500;
 
 type Polynomial = SmallVec<[Value; 3]>;
 

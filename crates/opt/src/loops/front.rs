@@ -58,10 +58,10 @@ impl Counting {
     }
 }
 
-/// A faster loop of one block, and what follows it, neither of which is joined to anything yet.
+/// A faster loop, and what follows it, neither of which is joined to anything yet.
 pub struct Front {
-    /// It ends in its own branch, to itself or to `middle`, and its phis have edges from the preheader.
-    pub faster: Block,
+    /// The last block branches to the first or to `middle`, and the phis of the first have edges from the preheader.
+    pub faster: Vec<Block>,
     pub middle: Block,
     pub is_entered: Value,
     /// The original's exit, and whether no round is left.
@@ -76,8 +76,8 @@ impl Front {
     pub fn attach(self, body: &mut Body, simple: Simple) {
         let Front { faster, middle, is_entered, shortcut, resumed, results } = self;
         let rest = body.add_block_after(simple.preheader);
-        [middle, faster].into_iter().for_each(|block| body.place_block(block, Some(simple.preheader)));
-        body.redefine(body.end(simple.preheader), Op::CondBr, &[is_entered, faster.into(), rest.into()]);
+        [middle].iter().chain(faster.iter().rev()).for_each(|&block| body.place_block(block, Some(simple.preheader)));
+        body.redefine(body.end(simple.preheader), Op::CondBr, &[is_entered, faster[0].into(), rest.into()]);
         let location = body[body.end(simple.latch)].location;
         let mut builder = Builder { location, ..Builder::at_end(body, middle) };
         match shortcut {

@@ -257,6 +257,7 @@ impl Walk<'_> {
             Op::ExtractValue => self.extract_value_rules(inst),
             Op::InsertValue => self.insert_value_rules(inst),
             Op::ExtractElement => self.extract_element_rules(),
+            Op::InsertElement => self.insert_element_rules(inst),
             Op::ShuffleVector => self.shuffle_rules(ty),
             _ => None,
         }

@@ -80,7 +80,9 @@ impl Walk<'_> {
         if stride == 0 {
             return Some(base);
         }
-        if !self.has_one_use(index) {
+        // A sum with other uses is taken apart only if it lies between two steps of a counter, as in an unrolled loop.
+        let is_between = |(from, ..): (Value, i64, Flags)| matches!(self.body.definition(from), Some((Op::Phi, edges @ [_, _, _, _])) if edges.iter().all(|&it| self.body.resolve(it) != index));
+        if !self.has_one_use(index) && !self.body.as_offset(index).is_some_and(is_between) {
             return None;
         }
         let (rest, addend) = match self.body.as_cast(index, CastOp::SExt) {

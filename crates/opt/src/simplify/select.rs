@@ -6,7 +6,8 @@ use irkit_ir::{CastOp, Flags, Inst, Intrinsic, Op, Type, Value};
 
 use super::Walk;
 use crate::analysis::KINDS;
-use crate::analysis::shapes::{Shapes, narrow_width, signed_max, signed_min};
+use crate::analysis::known::Known;
+use crate::analysis::shapes::{Shapes, narrow_width, signed_max, signed_min, wrap};
 
 impl Walk<'_> {
     pub(super) fn select_rules(&mut self, inst: Inst) -> Option<Value> {
@@ -33,6 +34,9 @@ impl Walk<'_> {
         if arms != [condition, if_true, if_false] {
             return self.edit(Op::Select, &arms);
         }
+        if let Some(general) = self.general_arm(condition, if_true, if_false) {
+            return Some(general);
+        }
         if ty == Type::I1 {
             return self.select_condition(condition, if_true, if_false);
         }
@@ -48,6 +52,21 @@ impl Walk<'_> {
                 .select_by_comparison(condition, if_true, if_false)
                 .or_else(|| self.clamp(condition, if_true, if_false)),
         }
+    }
+
+    /// The arm that gives the other's constant anyway where a value equals a constant, as in `x == 1 ? 0 : x - 1`.
+    fn general_arm(&self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let (predicate, subject, tested) = self.body.as_icmp(condition).filter(|test| test.0.is_equality())?;
+        let (special, general) = if predicate == Eq { (if_true, if_false) } else { (if_false, if_true) };
+        if tested == Value::NULL {
+            return (special == tested && general == subject).then_some(general);
+        }
+        let (from, addend, flags) = self.body.as_offset(general).filter(|sum| sum.0 == subject)?;
+        let (bits, number) = (narrow_width(self.body.type_of(from))?, self.body.number(tested)?);
+        let never_wraps =
+            Known::exactly(bits, number).wrap_flags(irkit_ir::BinaryOp::Add, Known::exactly(bits, addend));
+        let is_plain = self.body.as_binary(general, Or).is_none() && never_wraps.contains(flags);
+        (is_plain && self.body.number(special) == Some(wrap(number.wrapping_add(addend), bits))).then_some(general)
     }
 
     /// A select is an `and` or `or` that hides poison in the operand that it does not need.

@@ -179,6 +179,49 @@ impl Walk<'_> {
             .then(|| self.edit(Op::ExtractElement, &[vector, self.int(Type::I64, lane as i64)]))?
     }
 
+    /// A vector whose last lane is set, and whose lanes are all one value or all come from two vectors, is a shuffle.
+    pub(super) fn insert_element_rules(&mut self, inst: Inst) -> Option<Value> {
+        let (ty, constants) = (self.body[inst].ty, &*self.module.constants);
+        let count = ty.lanes().filter(|&lanes| !ty.is_scalable() && (2..=MAX_CHAIN as u32).contains(&lanes))? as usize;
+        let (mut lanes, mut link): (SmallVec<[Option<Value>; 8]>, Value) =
+            (smallvec::smallvec![None; count], inst.into());
+        for _ in 0..count {
+            let (insertion, Op::InsertElement) = self.body.op_of(link)? else { return None };
+            lanes
+                .get_mut(constants.as_u64(self.body.input(insertion, 2))? as usize)?
+                .get_or_insert(self.body.input(insertion, 1));
+            link = self.body.input(insertion, 0);
+        }
+        let (first, poison) = (lanes[0]?, constants.poison(ty));
+        let (mut sources, mut order) = (SmallVec::<[Value; 2]>::new(), SmallVec::<[Value; 8]>::new());
+        if lanes.iter().all(|&lane| lane == Some(first)) {
+            sources.push(self.emit(
+                Op::InsertElement,
+                Default::default(),
+                ty,
+                &[poison, first, self.int(Type::I64, 0)],
+            ));
+            order.resize(count, self.int(Type::I32, 0));
+        }
+        for lane in &lanes[order.len()..] {
+            let (pick, Op::ExtractElement) = self.body.op_of((*lane)?)? else { return None };
+            let source = Some(self.body.input(pick, 0)).filter(|&source| self.body.type_of(source) == ty)?;
+            sources.extend((!sources.contains(&source)).then_some(source));
+            let (side, at) = (
+                sources.iter().position(|&it| it == source).filter(|&side| side < 2)?,
+                constants.as_u64(self.body.input(pick, 1))?,
+            );
+            order.push(self.int(Type::I32, (at < count as u64).then_some(side * count + at as usize)? as i64));
+        }
+        let mask = constants.aggregate(ty.with_scalar(Type::I32), &order);
+        Some(self.emit(
+            Op::ShuffleVector,
+            Default::default(),
+            ty,
+            &[sources[0], *sources.get(1).unwrap_or(&poison), mask],
+        ))
+    }
+
     pub(super) fn shuffle_rules(&mut self, ty: Type) -> Option<Value> {
         let (first, constants) = (self.operand(0), &self.module.constants);
         let stays = |lane| constants.element(self.operand(2), lane).and_then(|it| constants.as_u64(it)) == Some(lane);

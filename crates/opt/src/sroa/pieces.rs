@@ -1,12 +1,12 @@
 //! Cutting a slot at every edge of every access, so that each access covers whole pieces.
 //!
-//! An access that covers several is put together from them, or taken apart. No piece is ever written in part.
+//! An access that covers several is put together from them, or taken apart. Only a vector is ever used in part.
 //! Bytes that are only copied move as integers, as they do in LLVM, though such a load is poison if one byte is.
 
 use irkit_ir::{Align, ApInt, BinaryOp, Body, Builder, CastOp, Flags, Inst, Intrinsic, Module, Op, Type, Value};
 
 use super::Touch;
-use super::plan::{Part, plan};
+use super::plan::{Part, lane_of, plan};
 use crate::analysis::alias::Transfer;
 use crate::analysis::shapes::Shapes;
 use crate::edit::{add_slot, index_type, reinterpret_as_pointer};
@@ -58,6 +58,12 @@ impl Rewriter<'_> {
         first_from(start)..first_from(start + size)
     }
 
+    /// The piece that is a vector with this lane, and the lane's number.
+    fn lane(&self, start: u64, ty: Type) -> Option<(usize, u32)> {
+        let piece = self.pieces.partition_point(|piece| piece.start <= start).checked_sub(1)?;
+        Some((piece, lane_of(&self.module.data_layout, &self.pieces[piece], start, ty)?))
+    }
+
     fn get(&mut self, piece: usize, ty: Type) -> Value {
         let value = self.builder.load(self.pieces[piece].ty, self.slots[piece].into(), Align::ONE);
         self.convert(value, ty)
@@ -102,6 +108,10 @@ impl Rewriter<'_> {
                 self.builder.insert_value(whole, member, at as u32)
             });
         }
+        if let Some((piece, lane)) = self.lane(start, ty) {
+            let vector = self.get(piece, self.pieces[piece].ty);
+            return self.builder.extract_element(vector, lane);
+        }
         let size = layout.store_size(ty);
         let covered = self.covered(start, size);
         if covered.len() == 1 {
@@ -133,6 +143,11 @@ impl Rewriter<'_> {
                 }
             }
             return;
+        }
+        if let Some((piece, lane)) = self.lane(start, ty) {
+            let vector = self.get(piece, self.pieces[piece].ty);
+            let changed = self.builder.insert_element(vector, value, lane);
+            return self.set(piece, changed);
         }
         let size = layout.store_size(ty);
         let covered = self.covered(start, size);

@@ -62,6 +62,14 @@ fn is_castable(layout: &DataLayout, ty: Type) -> bool {
     is_pointer || (lane.is_int() || lane.is_float()) && layout.bits(lane).is_multiple_of(8)
 }
 
+/// The lane of a vector that an access of this type is.
+pub(super) fn lane_of(layout: &DataLayout, vector: &Part, start: u64, ty: Type) -> Option<u32> {
+    let (offset, size) = (start.checked_sub(vector.start)?, layout.store_size(ty));
+    let is_lane =
+        vector.ty.is_vector() && vector.ty.scalar() == ty && is_castable(layout, ty) && offset.is_multiple_of(size);
+    (is_lane && start < vector.end).then(|| (offset / size) as u32)
+}
+
 /// What is done with the bytes of a slot.
 struct Usage<'a> {
     layout: &'a DataLayout,
@@ -152,7 +160,21 @@ impl<'a> Usage<'a> {
         }
         cuts.sort_unstable();
         cuts.dedup();
+        for vector in accesses.iter().filter(|access| access.ty.is_vector() && self.stays_whole(access)) {
+            cuts.retain(|&cut| cut <= vector.start || vector.end <= cut);
+        }
         Some(cuts)
+    }
+
+    /// Whether a vector is only used whole and by its lanes, so that it can stay in its register.
+    fn stays_whole(&self, vector: &Part) -> bool {
+        let is_outside = |cut: u64| cut <= vector.start || vector.end <= cut;
+        let mut others = self.accesses.iter().filter(|access| overlaps(access, vector.start, vector.end));
+        self.transfers.iter().all(|range| is_outside(range.0) && is_outside(range.1))
+            && others.all(|access| {
+                key(access) == key(vector) && access.ty == vector.ty
+                    || lane_of(self.layout, vector, access.start, access.ty).is_some()
+            })
     }
 
     /// A type for the bytes between two cuts, from and to which each access of them can be converted.
@@ -166,6 +188,7 @@ impl<'a> Usage<'a> {
         };
         let fits = |access: &Part| match key(access) == (start, end) {
             true => access.ty == ty || is_castable(layout, access.ty) && is_castable(layout, ty),
+            false if lane_of(layout, &Part { start, end, ty }, access.start, access.ty).is_some() => true,
             false if !is_castable(layout, access.ty) || !is_castable(layout, ty) => false,
             false if access.ty.is_vector() => {
                 let lane = layout.store_size(access.ty.scalar());

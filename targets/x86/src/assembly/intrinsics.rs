@@ -18,8 +18,6 @@ const THREE_WITH_NUMBER: Shape = ("$3, $2, $1, $0", "=x,x,x,n");
 const FOUR: Shape = ("$3, $2, $1, $0", "=x,x,x,x");
 const INTEGERS: Shape = ("$2, $1, $0", "=r,r,r");
 const PERMUTE: Shape = ("$1, $2, $0", "=x,x,x");
-const ADD_CARRY: Shape = ("$$-1, $0; adc $4, $1; setc $0", "=&r,=&r,0,1,r");
-const SUB_BORROW: Shape = ("$$-1, $0; sbb $4, $1; setc $0", "=&r,=&r,0,1,r");
 const RANDOM: Shape = ("$0", "=r,={@ccc}");
 const IS_ZERO: Shape = ("$2, $1", "={@ccz},x,x");
 const IS_CARRY: Shape = ("$2, $1", "={@ccc},x,x");
@@ -84,8 +82,6 @@ const INTRINSICS: &[(&str, &str, Shape)] = &[
     ("bmi.bextr.64", "bextr", INTEGERS), ("bmi.bzhi.32", "bzhi", INTEGERS), ("bmi.bzhi.64", "bzhi", INTEGERS),
     ("rdrand.16", "rdrand", RANDOM), ("rdrand.32", "rdrand", RANDOM), ("rdrand.64", "rdrand", RANDOM),
     ("rdseed.16", "rdseed", RANDOM), ("rdseed.32", "rdseed", RANDOM), ("rdseed.64", "rdseed", RANDOM),
-    ("addcarry.32", "addb", ADD_CARRY), ("addcarry.64", "addb", ADD_CARRY), ("subborrow.32", "addb", SUB_BORROW),
-    ("subborrow.64", "addb", SUB_BORROW),
     ("rdtscp", "rdtscp", ("; shlq $$32, %rdx; orq %rdx, $0", "={ax},={cx},~{dx}")),
     ("clflushopt", "clflushopt", ("($0)", "r")), ("clwb", "clwb", ("($0)", "r")),
     ("avx.vzeroupper", "vzeroupper", BARE), ("avx.min.ps.256", "vminps", THREE), ("avx.min.pd.256", "vminpd", THREE),

@@ -229,7 +229,9 @@ rows! {
     PackedAdd "add*" Packed [0x0f 0x58] COMBINE, NONE;
     PackedMultiply "mul*" Packed [0x0f 0x59] COMBINE, NONE;
     PackedSub "sub*" Packed [0x0f 0x5c] COMBINE, NONE;
+    PackedMin "min*" Packed [0x0f 0x5d] COMBINE, NONE;
     PackedDivide "div*" Packed [0x0f 0x5e] COMBINE, NONE;
+    PackedMax "max*" Packed [0x0f 0x5f] COMBINE, NONE;
     PackedMask "cmp*" Packed [0x0f 0xc2] &[V.inout(), VM, IB], NONE;
     PackedShuffle "shuf*" Packed [0x0f 0xc6] &[V.inout(), VM, IB], NONE;
     PackedFromIntegers "cvtdq2ps" Plain [0x0f 0x5b] &[V.out(), VM], NONE;

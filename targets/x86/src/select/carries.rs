@@ -19,10 +19,32 @@ fn with_carry(op: BinaryOp) -> [Code; 2] {
     if op == BinaryOp::Add { [AddCarry, AddCarryNumber] } else { [SubCarry, SubCarryNumber] }
 }
 
+/// The operation and the type of `llvm.x86.addcarry` and `llvm.x86.subborrow`.
+pub fn carry_intrinsic(name: &[u8]) -> Option<(BinaryOp, Type)> {
+    match name.strip_prefix(b"llvm.x86.")? {
+        b"addcarry.32" => Some((BinaryOp::Add, Type::I32)),
+        b"addcarry.64" => Some((BinaryOp::Add, Type::I64)),
+        b"subborrow.32" => Some((BinaryOp::Sub, Type::I32)),
+        b"subborrow.64" => Some((BinaryOp::Sub, Type::I64)),
+        _ => None,
+    }
+}
+
 impl Lower<'_, '_> {
     fn step(&mut self, codes: [Code; 2], size: u8, left: Value, right: Value) -> Step {
         let (left, number) = (self.reg(left).into(), self.immediate(right));
         (codes[usize::from(number.is_some())], [left, number.map_or_else(|| self.source(right, size), Input::Number)])
+    }
+
+    /// A sum or difference with a carry that comes in and goes out as a byte. Between two of them it stays in its flag.
+    pub fn carrying(&mut self, at: Inst, op: BinaryOp, [carry, left, right]: [Value; 3]) {
+        let (size, results) = (size_of(self.type_of(left)), self.tuple_results(at));
+        let (sum, carry) = (self.step(with_carry(op), size, left, right), self.reg(carry));
+        self.op(Negate, 1, &[carry.into()]);
+        let value = self.op(sum.0, size, &sum.1);
+        let carry = self.set(Condition::BELOW);
+        self.copy(results[0], carry);
+        self.copy(results[1], value);
     }
 
     pub fn pair_arithmetic(&mut self, at: Inst, op: BinaryOp, left: Pair, right: Pair) {

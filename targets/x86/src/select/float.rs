@@ -70,14 +70,14 @@ impl Lower<'_, '_> {
     }
 
     pub fn float_arithmetic(&mut self, op: BinaryOp, ty: Type, left: Value, right: Value) -> VReg {
-        let [scalar, packed, x87] = match op {
-            BinaryOp::FAdd => [Code::FloatAdd, Code::PackedAdd, Code::X87Add],
-            BinaryOp::FSub => [Code::FloatSub, Code::PackedSub, Code::X87Sub],
-            BinaryOp::FMul => [Code::FloatMultiply, Code::PackedMultiply, Code::X87Multiply],
-            _ => [Code::FloatDivide, Code::PackedDivide, Code::X87Divide],
+        let [scalar, packed] = match op {
+            BinaryOp::FAdd => [Code::FloatAdd, Code::PackedAdd],
+            BinaryOp::FSub => [Code::FloatSub, Code::PackedSub],
+            BinaryOp::FMul => [Code::FloatMultiply, Code::PackedMultiply],
+            _ => [Code::FloatDivide, Code::PackedDivide],
         };
         if ty == Type::X86_FP80 {
-            return self.through_x87(&[left, right], &[x87], ty);
+            return self.through_x87(&[left, right], &[super::x87::x87_row(op)], ty);
         }
         let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
         let inputs =

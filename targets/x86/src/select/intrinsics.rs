@@ -6,6 +6,7 @@ use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Inst, Type, Value};
 
 use super::build::{Input, Lower, inst, size_of};
+use super::carries::carry_intrinsic;
 use super::vector::{lane_size, lanewise_intrinsic};
 use crate::features::Features;
 use crate::registers::{GENERAL, RAX, RDX};
@@ -15,6 +16,12 @@ use crate::table::Condition;
 impl Lower<'_, '_> {
     pub fn intrinsic(&mut self, at: Inst) -> Option<VReg> {
         let call = self.body.call(at).expect("the instruction is a call");
+        if let Some((op, _)) =
+            self.module.callee(call.callee).and_then(|callee| carry_intrinsic(callee.name.as_bytes()))
+        {
+            self.carrying(at, op, [0, 1, 2].map(|index| call.arguments[index]));
+            return None;
+        }
         let (intrinsic, arguments, ty) =
             (self.module.intrinsic(call.callee).expect("the callee is an intrinsic"), call.arguments, self.body[at].ty);
         match intrinsic {

@@ -18,6 +18,7 @@ mod vector;
 mod x87;
 
 use build::{Input, Lower, size_of};
+pub use carries::carry_intrinsic;
 use irkit_codegen::Lowering;
 use irkit_codegen::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
@@ -80,7 +81,10 @@ impl Lowering for X86Isa {
     }
 
     fn store_value(&self, selector: &mut Selector, value: Value, pointer: Value, access: Access) {
-        self.lower(selector).store_value(value, pointer, access);
+        let lower = &mut self.lower(selector);
+        if !access.is_plain() || !lower.store_from_x87(value, pointer) {
+            lower.store_value(value, pointer, access);
+        }
     }
 
     fn integer(&self, selector: &mut Selector, ty: Type, value: i64) -> VReg {

@@ -124,6 +124,15 @@ impl Lower<'_, '_> {
         (tested == low && self.body.constants().is_zero(zero)).then_some(inner)
     }
 
+    /// Whether the odd lanes of 32 bits come from a vector of zeros.
+    pub fn is_woven_with_zeros(&self, value: Value) -> bool {
+        let Some((Op::ShuffleVector, &[_, high, mask])) = self.body.definition(self.before_bitcasts(value)) else {
+            return false;
+        };
+        let lanes = shuffle_lanes(self.body.constants(), mask);
+        self.body.constants().is_zero(high) && matches!(lanes[..], [_, Some(4..), _, Some(4..)])
+    }
+
     /// A minimum or maximum with a constant: the other operand, and the range to which it is limited.
     fn limit(&self, value: Value, depth: u32) -> Option<(Value, Range)> {
         use IntPredicate::*;

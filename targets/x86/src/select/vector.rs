@@ -76,6 +76,10 @@ impl Lower<'_, '_> {
             (Op::FNeg, &[value]) => self.negate_float(value),
             (Op::ICmp(predicate), &[left, right]) => self.compare_integer_lanes(predicate, size, left, right),
             (Op::FCmp(predicate), &[left, right]) => self.compare_float_lanes(predicate, size, left, right),
+            (Op::Select, &[mask, kept, other]) if let Some(code) = self.float_extreme(mask, kept, other) => {
+                let inputs = [self.reg(kept).into(), self.reg(other).into()];
+                self.op(code, size, &inputs)
+            }
             (Op::Select, &[mask, if_set, if_clear]) => {
                 let mask = self.reg(mask);
                 self.blend(mask, if_set, if_clear)
@@ -100,6 +104,16 @@ impl Lower<'_, '_> {
                 }
             }
             _ => unreachable!("legalizing leaves no {} of vectors", op.name()),
+        }
+    }
+
+    /// `minps` and `maxps` give their second operand unless the first is less, or greater.
+    fn float_extreme(&self, mask: Value, kept: Value, other: Value) -> Option<Code> {
+        let (Op::FCmp(predicate), sides) = self.body.definition(mask)? else { return None };
+        match if sides == [kept, other] { predicate } else { (sides == [other, kept]).then(|| predicate.swapped())? } {
+            FloatPredicate::Olt => Some(PackedMin),
+            FloatPredicate::Ogt => Some(PackedMax),
+            _ => None,
         }
     }
 
@@ -134,6 +148,54 @@ impl Lower<'_, '_> {
         }
         let second = self.vector_source(right);
         Some(self.op(MultiplyPairs16, 0, &[first.into(), second]))
+    }
+
+    /// Two vectors whose even halves are multiplied in one of these values, and their odd halves in the other.
+    fn paired_products(&self, one: Value, other: Value) -> Option<[Value; 2]> {
+        let shifted = |value, op| {
+            self.sides(value, op).filter(|sides| self.splat_number(sides[1]) == Some(16)).map(|sides| sides[0])
+        };
+        let factors =
+            |product| self.sides(product, BinaryOp::Mul).map(|sides| sides.map(|side| shifted(side, BinaryOp::AShr)));
+        let matches = |(even, odd)| {
+            let (even, [first, second]) = (factors(even)?.map(|side| shifted(side?, BinaryOp::Shl)), factors(odd)?);
+            (even == [first, second] || even == [second, first]).then_some([first?, second?])
+        };
+        [(one, other), (other, one)].into_iter().find_map(matches)
+    }
+
+    /// `pmuludq` multiplies the low halves of lanes of 64 bits. A high half adds a product only if it may not be zero.
+    fn multiply_quads(&mut self, left: Value, right: Value) -> VReg {
+        let lows = [left, right].map(|value| self.low_halves(value));
+        let sides = [lows[0].unwrap_or(left), lows[1].unwrap_or(right)].map(|value| self.reg(value));
+        let mut crossed = None;
+        for side in (0..2).filter(|&side| lows[side].is_none()) {
+            let high = self.with_number(Right64, 0, sides[side], 32);
+            let product = self.combine(MultiplyEven32, high, sides[1 - side]);
+            crossed = Some(crossed.map_or(product, |other| self.combine(Add64, other, product)));
+        }
+        let low = self.combine(MultiplyEven32, sides[0], sides[1]);
+        let Some(crossed) = crossed else { return low };
+        let high = self.with_number(Left64, 0, crossed, 32);
+        self.combine(Add64, low, high)
+    }
+
+    /// If the high half of each lane is zero: a value with the same low halves.
+    fn low_halves(&self, value: Value) -> Option<Value> {
+        const LOW: i64 = 0xffff_ffff;
+        let constants = self.body.constants();
+        let is_low = |constant| {
+            (0..2).all(|lane| {
+                constants.element(constant, lane).and_then(|it| constants.as_u64(it)).is_some_and(|it| it >> 32 == 0)
+            })
+        };
+        match self.body.definition(value) {
+            None => is_low(value).then_some(value),
+            Some((Op::Binary(BinaryOp::And), &[inner, mask])) if self.splat_number(mask) == Some(LOW) => Some(inner),
+            Some((Op::Binary(BinaryOp::And), &[_, mask])) => (mask.is_constant() && is_low(mask)).then_some(value),
+            Some((Op::Binary(BinaryOp::LShr), &[_, amount])) => (self.splat_number(amount)? >= 32).then_some(value),
+            _ => self.is_woven_with_zeros(value).then_some(value),
+        }
     }
 
     pub fn splat_number(&self, value: Value) -> Option<i64> {
@@ -176,6 +238,13 @@ impl Lower<'_, '_> {
             }
             _ => (None, [left, right]),
         };
+        if op == BinaryOp::Add
+            && size == 4
+            && let Some(factors) = self.paired_products(left, right)
+        {
+            let [first, second] = factors.map(|factor| self.reg(factor));
+            return self.combine(MultiplyPairs16, first, second);
+        }
         let code = match op {
             _ if let Some(code) = code => code,
             BinaryOp::And => VectorAnd,
@@ -184,6 +253,7 @@ impl Lower<'_, '_> {
             BinaryOp::Add => by_size(size, &[Add8, Add16, Add32, Add64]),
             BinaryOp::Sub => by_size(size, &[Sub8, Sub16, Sub32, Sub64]),
             _ if size == 2 => Multiply16,
+            _ if size == 8 => return self.multiply_quads(left, right),
             _ if size == 4
                 && let Some(product) = self.multiply_halves(left, right) =>
             {
@@ -203,12 +273,6 @@ impl Lower<'_, '_> {
         let (multiply, shift, half) = if size == 1 { (Multiply16, Right16, 8) } else { (MultiplyEven32, Right64, 32) };
         let [left_high, right_high] = [left, right].map(|value| self.with_number(shift, 0, value, half));
         let low = self.combine(multiply, left, right);
-        if size == 8 {
-            let crossed = [self.combine(multiply, left_high, right), self.combine(multiply, right_high, left)];
-            let crossed = self.combine(Add64, crossed[0], crossed[1]);
-            let high = self.with_number(Left64, 0, crossed, 32);
-            return self.combine(Add64, low, high);
-        }
         let odd = self.combine(multiply, left_high, right_high);
         if size == 1 {
             let (even, odd) = (self.with_splat(VectorAnd, low, 2, 0xff), self.with_number(Left16, 0, odd, 8));

@@ -1,8 +1,8 @@
-//! `x86_fp80`. Each operation pushes its operands on the x87 stack through memory and pops its result, so that stack is
-//! empty between operations and needs no allocator.
+//! `x86_fp80`. A whole expression is computed on the x87 stack, which its leaves reach through memory. That stack is
+//! empty between expressions, and so needs no allocator.
 
 use irkit_codegen::machine::{Address, Reference, VReg};
-use irkit_ir::{Type, Value};
+use irkit_ir::{BinaryOp, CastOp, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::build::{Input, Lower};
@@ -10,6 +10,23 @@ use super::float::in_literal;
 use crate::abi::STACK_ALIGN;
 use crate::registers::VECTOR;
 use crate::rows::Code;
+
+/// How deep an expression is followed. It takes one more of the eight registers for each level.
+const MAX_DEPTH: u32 = 5;
+
+enum Step {
+    Push(Type, Input),
+    Run(Code),
+}
+
+pub fn x87_row(op: BinaryOp) -> Code {
+    match op {
+        BinaryOp::FAdd => Code::X87Add,
+        BinaryOp::FSub => Code::X87Sub,
+        BinaryOp::FMul => Code::X87Multiply,
+        _ => Code::X87Divide,
+    }
+}
 
 /// The rows that push a type from memory, and that pop to it.
 fn transfers(ty: Type) -> [Code; 2] {
@@ -59,17 +76,54 @@ impl Lower<'_, '_> {
         self.load(as_spilled(ty), scratch)
     }
 
-    /// Pushes values and runs instructions on them.
-    pub fn on_x87(&mut self, values: &[Value], codes: &[Code]) {
-        // Finding an address may take a call, which needs the stack empty.
-        let source = |&value: &Value| match self.foldable_load(value) {
+    /// The operands and the row of an `x86_fp80` that is computed for nothing else. Widening takes no row.
+    fn inner_operation(&self, value: Value) -> Option<(SmallVec<[Value; 2]>, Option<Code>)> {
+        let (op, operands) =
+            self.sole_use(value).filter(|_| self.is_optimizing && self.type_of(value) == Type::X86_FP80)?;
+        let code = match op {
+            Op::Binary(op) => Some(x87_row(op)),
+            Op::FNeg => Some(Code::X87Negate),
+            Op::Cast(CastOp::FPExt | CastOp::SIToFP) => None,
+            _ => return None,
+        };
+        Some((operands.into(), code))
+    }
+
+    fn plan_push(&mut self, value: Value, depth: u32, steps: &mut Vec<Step>) {
+        if let Some((operands, code)) = self.inner_operation(value).filter(|_| depth > 0) {
+            operands.into_iter().for_each(|operand| self.plan_push(operand, depth - 1, steps));
+            return steps.extend(code.map(Step::Run));
+        }
+        let source = match self.foldable_load(value) {
             Some(pointer) => self.memory_at(pointer),
             None if value.is_constant() && self.type_of(value).is_float() => in_literal(value),
             None => self.reg(value).into(),
         };
-        let sources: SmallVec<[Input; 2]> = values.iter().map(source).collect();
-        values.iter().zip(sources).for_each(|(&value, source)| self.push_x87(self.type_of(value), source));
-        codes.iter().for_each(|&code| self.act(code, 0, &[]));
+        steps.push(Step::Push(self.type_of(value), source));
+    }
+
+    /// Pushes values and runs instructions on them.
+    pub fn on_x87(&mut self, values: &[Value], codes: &[Code]) {
+        // Finding an address may take a call, which needs the stack empty.
+        let mut steps = Vec::new();
+        values.iter().for_each(|&value| self.plan_push(value, MAX_DEPTH, &mut steps));
+        for step in steps.into_iter().chain(codes.iter().copied().map(Step::Run)) {
+            match step {
+                Step::Push(ty, source) => self.push_x87(ty, source),
+                Step::Run(code) => self.act(code, 0, &[]),
+            }
+        }
+    }
+
+    /// Pops the result of an expression straight to where it is stored. Returns whether the value is one.
+    pub fn store_from_x87(&mut self, value: Value, pointer: Value) -> bool {
+        let is_computed = self.inner_operation(value).is_some();
+        if is_computed {
+            let place = self.memory_at(pointer);
+            self.on_x87(&[value], &[]);
+            self.act(Code::X87Store, 0, &[place]);
+        }
+        is_computed
     }
 
     pub fn through_x87(&mut self, values: &[Value], codes: &[Code], result: Type) -> VReg {

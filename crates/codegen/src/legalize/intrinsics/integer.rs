@@ -146,8 +146,14 @@ impl Legalizer<'_> {
             return self.count_in_word(intrinsic, value);
         }
         let (word, top) = (self.type_of(words[0]), words.len() - 1);
+        // A bit is set above a narrow value.
+        let is_never_zero = intrinsic == Cttz && top == 0 && spare > 0;
         let count = |word| {
-            if intrinsic == Ctpop { self.apply(Ctpop, &[word]) } else { self.apply(intrinsic, &[word, Value::FALSE]) }
+            if intrinsic == Ctpop {
+                self.apply(Ctpop, &[word])
+            } else {
+                self.apply(intrinsic, &[word, Value::bool(is_never_zero)])
+            }
         };
         if intrinsic == Cttz {
             if spare > 0 {

@@ -22,6 +22,14 @@ impl Legalizer<'_> {
     ) -> Result<Outcome> {
         let Some(intrinsic) = callee.intrinsic else {
             self.check_types(site)?;
+            if matches!(site.op, Op::Call(_))
+                && self.isa.selects_own_intrinsic(callee.name.as_bytes(), call_site.function_type)
+            {
+                if site.ty.is_struct() {
+                    self.keep_tuple(site.inst);
+                }
+                return Ok(Outcome::Kept);
+            }
             let expanded = self.target_intrinsic(site, &callee.name.to_string(), arguments);
             return expanded.ok_or_else(|| crate::Unsupported(format!("the intrinsic '{}'", callee.name)));
         };

@@ -92,6 +92,15 @@ impl Writer<'_, '_> {
         }
         let ty = Type::vector(access.ty, self.lanes);
         let vector = match access.walk {
+            // No store of the loop reaches it, and the header's first round would have loaded it.
+            Walk::Fixed if self.builder.body.block_of(access.inst) == Some(self.plan.simple.header) => {
+                let (simple, op, lanes) = (self.plan.simple, self.builder.body[access.inst].op, self.lanes);
+                self.in_front(|builder| {
+                    let address = simple.at_round(builder, access.pointer, None);
+                    let value = builder.value(op, access.ty, &[address]);
+                    splat(builder, value, lanes)
+                })
+            }
             Walk::Fixed => {
                 let address = self.address(access, 0);
                 let value = self.access_like(access, access.ty, &[address]);

@@ -145,11 +145,7 @@ fn try_widths(body: &mut Body, plan: &Plan, pricer: &mut Pricer) -> Outcome<u32>
     let mut trial = Trial::write(body, plan, pricer, lanes)?;
     let latency_bound =
         plan.carried.iter().any(|(phi, kind)| matches!(kind, Carried::Reduction(_)) && body[*phi].ty.is_float());
-    let registers = if latency_bound || trial.price <= 3 * lanes * trial.widest_bits / bits {
-        MAX_REGISTERS
-    } else {
-        MIN_REGISTERS
-    };
+    let registers = if latency_bound { MAX_REGISTERS } else { MIN_REGISTERS };
     let better = (bits / narrowest)
         .clamp(registers * bits / trial.widest_bits, MAX_REGISTERS * bits / trial.widest_bits)
         .clamp(2, most);

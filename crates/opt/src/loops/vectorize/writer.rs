@@ -98,7 +98,7 @@ impl Trial {
             price,
             widest_bits,
             setup,
-            front: Front { faster, middle, is_entered, shortcut, resumed, results },
+            front: Front { faster: vec![faster], middle, is_entered, shortcut, resumed, results },
         };
         if !is_written {
             trial.discard(body);
@@ -108,7 +108,7 @@ impl Trial {
     }
 
     pub fn discard(self, body: &mut Body) {
-        [self.setup, self.front.faster, self.front.middle].into_iter().for_each(|block| body.remove_block(block));
+        [self.setup, self.front.faster[0], self.front.middle].into_iter().for_each(|block| body.remove_block(block));
     }
 
     /// Returns the block of the vector loop.
@@ -116,7 +116,7 @@ impl Trial {
         while let Some(inst) = body.first(self.setup) {
             body.move_to(Position::Before(body.end(plan.simple.preheader)), inst);
         }
-        let faster = self.front.faster;
+        let faster = self.front.faster[0];
         self.front.attach(body, plan.simple);
         faster
     }
