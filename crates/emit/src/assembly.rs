@@ -1,13 +1,13 @@
 //! Assembly text for the GNU assembler on ELF, and what Darwin's shares with it. Targets write their own instructions, with the helpers here.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Arguments;
 use std::io::Write;
 
 use crate::eh_frame::{RELATIVE, RELATIVE_INDIRECT};
 use crate::{
-    Binding, Code, Definition, ElfAttributes, Expression, FLAG_LETTERS, Format, Item, Link, SectionHeader, SymbolId,
-    SymbolKind, TYPE_NAMES, Unit, UnwindEvent, Visibility,
+    Binding, Code, Definition, ElfAttributes, Expression, FLAG_LETTERS, Format, Item, Link, Section, SectionHeader,
+    SymbolId, SymbolKind, TYPE_NAMES, Unit, UnwindEvent, Visibility, places,
 };
 
 /// Appends formatted text.
@@ -99,7 +99,7 @@ pub fn write(unit: &Unit) -> Result<Vec<u8>, String> {
         }
         writer.section(header, (is_repeated || header.retained).then_some(index));
         writer.is_in_debug_section = header.kind == crate::SectionKind::Debug;
-        section.items.iter().for_each(|item| writer.item(item));
+        writer.items(section)?;
     }
     (0..unit.symbols.len()).for_each(|index| writer.unlabelled(SymbolId(index as u32)));
     for producer in &unit.producers {
@@ -179,6 +179,27 @@ impl Writer<'_> {
             SymbolKind::IndirectFunction => "gnu_indirect_function",
         };
         self.directive(".type", id, format_args!(",{}{kind}\n", self.unit.platform.type_sigil));
+    }
+
+    fn items(&mut self, section: &Section) -> Result<(), String> {
+        let is_relative =
+            |item: &Item| self.unit.platform.elf.is_stub_suffix_relative && matches!(item, Item::StubDistance(_));
+        if !section.items.iter().any(is_relative) {
+            section.items.iter().for_each(|item| self.item(item));
+            return Ok(());
+        }
+        let label = |(offset, item): (u64, &Item)| if let Item::Label(id) = item { Some((*id, offset)) } else { None };
+        let labels: HashMap<_, _> = places::with_offsets(section).filter_map(label).collect();
+        for (offset, item) in places::with_offsets(section) {
+            let &Item::StubDistance(value) = item else {
+                self.item(item);
+                continue;
+            };
+            let from = value.minus.and_then(|minus| labels.get(&minus)).ok_or("a difference across sections")?;
+            let offset = value.offset.wrapping_add(offset.wrapping_sub(*from) as i64);
+            self.item(&Item::StubDistance(Expression { minus: None, offset, ..value }));
+        }
+        Ok(())
     }
 
     pub(crate) fn item(&mut self, item: &Item) {

@@ -42,7 +42,9 @@ pub struct ElfFacts {
     pub names_table_entry: fn(kind: u32) -> bool,
     /// For the 32-bit distance to a function or its stub: the relocation, and what follows the name in text.
     pub stub_distance: (u32, &'static str),
-    /// The same for the offset of a thread-local variable in its module's block.
+    /// In text that suffix already counts from its own word, and takes no difference.
+    pub is_stub_suffix_relative: bool,
+    /// The relocation and the suffix for the offset of a thread-local variable in its module's block.
     pub thread_offset: (u32, &'static str),
     /// It has the medium code model, in which large variables may be anywhere.
     pub has_far_data: bool,

@@ -83,6 +83,7 @@ impl Target for SystemZ {
                 frames_type: elf::SHT_PROGBITS,
                 names_table_entry: |kind| kind == elf::R_390_GOTENT,
                 stub_distance: (elf::R_390_PLT32, "@PLT"),
+                is_stub_suffix_relative: false,
                 thread_offset: (elf::R_390_TLS_LDO64, "@DTPOFF"),
                 has_far_data: false,
             },

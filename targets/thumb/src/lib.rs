@@ -94,6 +94,7 @@ impl Target for Thumb {
                 names_table_entry: |_| true,
                 // No relocation of a whole word leads to a stub, so the linker refuses a function of another library.
                 stub_distance: (elf::R_ARM_REL32, ""),
+                is_stub_suffix_relative: false,
                 thread_offset: (elf::R_ARM_TLS_LDO32, "(tlsldo)"),
                 has_far_data: false,
             },

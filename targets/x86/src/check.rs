@@ -3,7 +3,7 @@
 use irkit_codegen::machine::{Constraint, MachineFunction, MachineInst, Opcode, Reference, Role};
 
 use crate::registers::{FLOAT, GENERAL};
-use crate::rows::CODES;
+use crate::rows::{CODES, Code};
 use crate::table::{Access, Field, Immediate, Kind};
 
 pub fn check(function: &MachineFunction, inst: &MachineInst) -> Result<(), String> {
@@ -12,7 +12,15 @@ pub fn check(function: &MachineFunction, inst: &MachineInst) -> Result<(), Strin
     let row = CODES.get(number as usize).ok_or("there is no such row")?.row();
     require(row.sizing.sizes().contains(&inst.size), "the size is wrong")?;
     require(inst.effects.contains(row.effects), "effects are missing")?;
-    require(inst.condition < if row.mnemonic.contains('?') { 16 } else { 1 }, "the condition is wrong")?;
+    let is_indirect = [Code::CallIndirect, Code::JumpIndirect].iter().any(|code| std::ptr::eq(row, code.row()));
+    let last_condition = if row.mnemonic.contains('?') {
+        15
+    } else if is_indirect {
+        crate::emit::IS_UNTRACKED
+    } else {
+        0
+    };
+    require(inst.condition <= last_condition, "the condition is wrong")?;
     let all = function.operands(inst);
     let mut operands = all[..all.len() - inst.address.map_or(0, |shape| shape.register_count())].iter().enumerate();
     if let Some(shape) = inst.address {

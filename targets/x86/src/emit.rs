@@ -178,7 +178,7 @@ impl Emitter<'_, '_> {
                     if inst.condition == IS_UNTRACKED {
                         self.assembler.verbatim(UNTRACKED);
                     }
-                    self.put(self.resolve(code, inst));
+                    self.put(Instruction { condition: Condition(0), ..self.resolve(code, inst) });
                     self.after_call(inst);
                 }
                 (Code::JumpIf, Reference::Block(target)) => self.jump(Some(Condition(inst.condition)), target),

@@ -88,6 +88,7 @@ impl Target for X86 {
                     matches!(kind, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX)
                 },
                 stub_distance: (elf::R_X86_64_PLT32, "@PLT"),
+                is_stub_suffix_relative: true,
                 thread_offset: (elf::R_X86_64_DTPOFF64, "@DTPOFF"),
                 has_far_data: true,
             },
