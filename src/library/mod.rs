@@ -1,6 +1,8 @@
 //! The public API. It wraps the inner crates, whose types never appear in it.
 
 mod builder;
+#[doc(hidden)]
+pub mod internal;
 mod module;
 mod program;
 mod types;

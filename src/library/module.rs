@@ -3,13 +3,14 @@
 use std::fmt;
 use std::path::Path;
 
-use irkit_codegen::{FileType, Options, RelocationModel};
+use irkit_codegen::RelocationModel;
 use irkit_ir::{self as ir, DataLayout, Global, GlobalKind, Symbol, Variable};
 use irkit_opt::{Instrumentation, Pipeline, Settings};
 
+use super::internal::{Machine, Product};
 use super::{Builder, Error, Program, Result, Type};
+use crate::cli;
 use crate::input::{Input, InputOptions};
-use crate::{backend, cli, in_memory};
 
 /// How hard to optimize.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -169,14 +170,12 @@ impl Module {
 
     /// Compiles to an object file. The module gets the target's data layout.
     pub fn to_object(&mut self, options: impl Into<CodeOptions>) -> Result<Vec<u8>> {
-        let options = self.options(options.into(), FileType::Object);
-        backend::generate(&mut self.inner, None, &options).map_err(Error::of)
+        self.generate(options.into(), Product::Object)
     }
 
     /// Compiles to text for the GNU assembler. The module gets the target's data layout.
     pub fn to_assembly(&mut self, options: impl Into<CodeOptions>) -> Result<String> {
-        let options = self.options(options.into(), FileType::Assembly);
-        let text = backend::generate(&mut self.inner, None, &options).map_err(Error::of)?;
+        let text = self.generate(options.into(), Product::Assembly)?;
         String::from_utf8(text).map_err(|_| Error("a name in the assembly text is not UTF-8".into()))
     }
 
@@ -188,28 +187,16 @@ impl Module {
     /// The constructors run now and the destructors when the program is dropped, and both must be sound. Each import
     /// must be what the module declares it as, for as long as the program lives.
     pub unsafe fn load(&mut self, options: impl Into<CodeOptions>, imports: &[(&str, *const ())]) -> Result<Program> {
-        let options =
-            in_memory::loadable(Options { debug_info: false, ..self.options(options.into(), FileType::Object) });
-        if !in_memory::is_native(&options.triple, &self.inner) {
-            return Err(Error(format!("code for '{}' cannot be run in memory on this host", options.triple)));
-        }
-        let object = backend::generate(&mut self.inner, None, &options).map_err(Error::of)?;
+        let object = self.generate(options.into(), Product::Loadable)?;
         // SAFETY: the caller vouches for the code and the imports.
         unsafe { Program::load(&object, imports) }
     }
 
-    fn options(&self, code: CodeOptions, file_type: FileType) -> Options {
-        let triple = backend::triple_of(&self.inner);
-        Options {
-            debug_info: backend::can_describe(&self.inner, &triple, false) == Ok(true),
-            triple,
-            cpu: code.cpu,
-            features: code.features,
-            level: code.level as u8,
-            relocation_model: if code.fixed_addresses { RelocationModel::Static } else { RelocationModel::Pic },
-            file_type,
-            ..Options::default()
-        }
+    fn generate(&mut self, code: CodeOptions, product: Product) -> Result<Vec<u8>> {
+        let CodeOptions { level, fixed_addresses, cpu, features } = code;
+        let relocation_model = if fixed_addresses { RelocationModel::Static } else { RelocationModel::Pic };
+        let machine = Machine { cpu, features, level: level as u8, relocation_model, code_model: None };
+        machine.generate(&mut self.inner, product).map_err(Error::of)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Attributes of functions, results and parameters: their one table, and interned sets and lists of them.
 
-use crate::intern::Interner;
+use crate::intern::Shared;
 use crate::keywords::keywords;
 use crate::{Align, ApInt, Symbol, Type};
 
@@ -160,14 +160,14 @@ pub enum AttrValue {
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct SetData {
+pub(crate) struct SetData {
     /// One bit for each kind in `known`.
     mask: u128,
     known: Vec<(AttrKind, AttrValue)>,
     strings: Vec<(Symbol, Symbol)>,
 }
 
-static SETS: Interner<SetData> = Interner::new();
+pub(crate) static SETS: Shared<SetData> = Shared::new();
 static EMPTY_SET: SetData = SetData { mask: 0, known: Vec::new(), strings: Vec::new() };
 
 /// The attributes of one function, result, parameter or variable.
@@ -287,13 +287,13 @@ impl AttrSet {
 }
 
 #[derive(PartialEq, Eq)]
-struct ListData {
+pub(crate) struct ListData {
     function: AttrSet,
     result: AttrSet,
     params: Vec<AttrSet>,
 }
 
-static LISTS: Interner<ListData> = Interner::new();
+pub(crate) static LISTS: Shared<ListData> = Shared::new();
 static EMPTY_LIST: ListData = ListData { function: AttrSet::EMPTY, result: AttrSet::EMPTY, params: Vec::new() };
 
 /// All the attributes of a function or a call.

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use crate::intern::Interner;
+use crate::intern::Shared;
 use crate::{AttrList, FunctionType, Symbol, Type, Value};
 
 /// A calling convention, by LLVM's number.
@@ -67,7 +67,7 @@ impl CallSiteData {
     }
 }
 
-static SITES: Interner<CallSiteData> = Interner::new();
+pub(crate) static SITES: Shared<CallSiteData> = Shared::new();
 
 /// An interned [`CallSiteData`], which it dereferences to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,8 @@
 //! [`Type`], [`Symbol`], [`AttrSet`], [`AttrList`] and [`CallSite`] are immutable values, interned for the whole
 //! process. Constants and metadata belong to a [`Module`] and grow through `&self`. So many threads can each build or
 //! rewrite a [`Body`] against one `&Module`. The price is that the *numbers* of interned things depend on scheduling:
-//! they have no `Ord`, and no output may depend on the iteration order of a table keyed by them.
+//! they have no `Ord`, and no output may depend on the iteration order of a table keyed by them. A static that holds
+//! one must be a [`recycling::Lasting`].
 
 pub mod analysis;
 mod apint;
@@ -24,6 +25,7 @@ mod keywords;
 pub mod metadata;
 mod module;
 mod numbers;
+pub mod recycling;
 mod triple_layout;
 mod types;
 mod typing;

@@ -6,7 +6,7 @@
 use std::fmt;
 
 use crate::data_layout::LayoutCache;
-use crate::intern::{Interner, Symbol};
+use crate::intern::{Shared, Symbol};
 use crate::keywords::keywords;
 
 keywords! {
@@ -94,15 +94,15 @@ enum Shape {
     Target(TargetType),
 }
 
-struct Compound {
+pub(crate) struct Compound {
     shape: Shape,
     depth: u32,
     sized: bool,
     scalable: bool,
-    layouts: LayoutCache,
+    pub(crate) layouts: LayoutCache,
 }
 
-static COMPOUNDS: Interner<Compound> = Interner::new();
+pub(crate) static COMPOUNDS: Shared<Compound> = Shared::new();
 
 const TAG_SHIFT: u32 = 28;
 const INT: u32 = 0;

@@ -2,11 +2,13 @@
 
 use std::ffi::{CString, OsStr};
 
-use crate::{Error, Imports, Result};
+use crate::{Allocator, Error, Imports, Interface, Result};
 
 pub const IS_SUPPORTED: bool = false;
 
 pub enum Image {}
+
+pub struct Unlinked<'a>(&'a Image);
 
 fn refuse<T>() -> Result<T> {
     Err(Error("code can be compiled in memory only on x86-64 Linux with glibc".into()))
@@ -16,6 +18,32 @@ fn refuse<T>() -> Result<T> {
 /// It loads nothing.
 pub unsafe fn load_library(_name: &OsStr) -> Result<()> {
     refuse()
+}
+
+pub fn find_in_process(_name: &[u8]) -> Option<usize> {
+    None
+}
+
+pub fn interface(_object: &[u8]) -> Result<Interface<'_>> {
+    refuse()
+}
+
+impl<'a> Unlinked<'a> {
+    /// # Safety
+    /// It loads nothing.
+    pub unsafe fn place(_object: &'a [u8], _allocator: Option<Allocator>) -> Result<Self> {
+        refuse()
+    }
+
+    pub fn address(&self, name: &[u8]) -> Option<usize> {
+        self.0.address(name)
+    }
+
+    /// # Safety
+    /// There is no object to call it on.
+    pub unsafe fn link(self, _imports: Imports) -> Result<Image> {
+        match *self.0 {}
+    }
 }
 
 impl Image {
@@ -32,6 +60,18 @@ impl Image {
     /// # Safety
     /// There is no image to call it on.
     pub unsafe fn construct(&self) {
+        match *self {}
+    }
+
+    /// # Safety
+    /// There is no image to call it on.
+    pub unsafe fn run_constructors(&self) {
+        match *self {}
+    }
+
+    /// # Safety
+    /// There is no image to call it on.
+    pub unsafe fn run_destructors(&self) {
         match *self {}
     }
 

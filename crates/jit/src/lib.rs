@@ -13,7 +13,7 @@ mod host;
 #[path = "elsewhere.rs"]
 mod host;
 
-pub use host::{IS_SUPPORTED, Image, load_library};
+pub use host::{IS_SUPPORTED, Image, Unlinked, find_in_process, interface, load_library};
 
 #[derive(Debug)]
 pub struct Error(String);
@@ -30,3 +30,39 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Gives the address of a name that the object does not define, before the process is asked.
 pub type Imports<'a> = &'a dyn Fn(&[u8]) -> Option<usize>;
+
+/// What code may do with a region, in the order of the addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Execute,
+    Read,
+    Write,
+}
+
+/// A piece of memory that an image needs.
+#[derive(Clone, Copy, Debug)]
+pub struct Region {
+    /// That of its main section.
+    pub name: &'static str,
+    pub access: Access,
+    pub size: usize,
+    pub align: usize,
+}
+
+/// Gives writable memory for a region, within 2 GiB of the image's others, or null.
+pub type Allocator<'a> = &'a mut dyn FnMut(&Region) -> *mut u8;
+
+/// A name that an object shares with others.
+#[derive(Clone, Copy, Debug)]
+pub struct Mention<'a> {
+    pub name: &'a [u8],
+    pub is_weak: bool,
+    pub is_hidden: bool,
+}
+
+/// Thread-local variables are not listed, since objects cannot share them.
+#[derive(Debug, Default)]
+pub struct Interface<'a> {
+    pub offers: Vec<Mention<'a>>,
+    pub needs: Vec<Mention<'a>>,
+}

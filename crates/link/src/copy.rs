@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::resolve::{Origin, Resolution};
 use crate::types::TypeMap;
-use crate::{Error, Result, Source};
+use crate::{Error, Result, Source, Trace};
 
 struct Copier<'c> {
     sources: &'c [Source],
@@ -24,7 +24,7 @@ struct Copier<'c> {
     undefined_nodes: Vec<(usize, NodeId, NodeId)>,
 }
 
-pub fn copy(sources: &[Source], resolution: &Resolution, linked: &mut Module) -> Result<()> {
+pub fn copy(sources: &[Source], resolution: &Resolution, linked: &mut Module) -> Result<Trace> {
     let mut kept: Vec<Origin> = resolution.kept().collect();
     let add = |&origin: &Origin| (origin, linked.add_global(resolution.global(origin).clone().named(Symbol::EMPTY)));
     let ids: FxHashMap<Origin, GlobalId> = kept.iter().map(add).collect();
@@ -43,7 +43,15 @@ pub fn copy(sources: &[Source], resolution: &Resolution, linked: &mut Module) ->
     (0..sources.len()).for_each(|source| copier.named_metadata(source));
     copier.define_nodes();
     copier.internalize(&kept);
-    Ok(())
+    let origins = sources
+        .iter()
+        .enumerate()
+        .flat_map(|(source, each)| each.module.globals().map(move |(id, _)| Origin { source, id }));
+    let globals = origins.filter_map(|origin| {
+        let chosen = resolution.chosen(origin);
+        Some(((origin.source, origin.id), (*copier.ids.get(&chosen)?, chosen == origin)))
+    });
+    Ok(Trace { globals: globals.collect(), nodes: copier.nodes })
 }
 
 impl<'c> Copier<'c> {

@@ -23,7 +23,11 @@ mod words;
 pub use dialect::{Dialect, Feature, Release};
 pub use error::{Error, Result};
 pub use parse::Scratch;
-pub use print::{print_function, print_function_as, print_instruction, print_module, print_module_as};
+pub use print::{
+    LocalPart, Part, print_function, print_function_as, print_instruction, print_local_part, print_module,
+    print_module_as, print_part,
+};
 pub use read::{Findings, Options, Reader, locate, open, read, read_preserving, result_type};
 pub use source::decode;
 pub use spelling::Spelling;
+pub use words::ATTACHMENT_KINDS;

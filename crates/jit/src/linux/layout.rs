@@ -1,4 +1,4 @@
-//! Where each section goes in the image. The image has three parts, each of whole pages with one protection.
+//! Where each section goes. Sections are gathered into a few regions, and each region gets one piece of memory.
 
 use std::ops::Range;
 
@@ -6,23 +6,48 @@ use object::read::elf::{ElfSection64, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, SectionIndex, elf};
 
 use super::File;
-use crate::{Error, Result};
+use crate::{Access, Error, Region, Result};
 
-const PAGE: usize = 4096;
 /// Code reaches all of the image by 32-bit distances.
-const MAX_SIZE: usize = i32::MAX as usize;
+pub const MAX_SIZE: usize = i32::MAX as usize;
+
 /// That of an `.init_array` or `.fini_array` without a number, which comes after all that have one.
 const DEFAULT_PRIORITY: u32 = 65536;
 
+/// In the order of the addresses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
     Code,
     ReadOnly,
-    Writable,
     /// The first values of thread-local variables, which each thread copies. It is read-only too.
     Threads,
     /// Thread-local zeros, which follow those in a thread's copy and take no room in the image.
     ThreadZeros,
+    Unwinding,
+    StackMaps,
+    Writable,
+}
+
+/// The names are those by which a client's allocator knows the tables that it looks for.
+const REGIONS: [(&str, Access); 5] = [
+    (".text", Access::Execute),
+    (".rodata", Access::Read),
+    (".eh_frame", Access::Read),
+    (".llvm_stackmaps", Access::Read),
+    (".data", Access::Write),
+];
+
+impl Part {
+    /// The index in [`REGIONS`].
+    const fn region(self) -> usize {
+        match self {
+            Part::Code => 0,
+            Part::ReadOnly | Part::Threads | Part::ThreadZeros => 1,
+            Part::Unwinding => 2,
+            Part::StackMaps => 3,
+            Part::Writable => 4,
+        }
+    }
 }
 
 pub struct Placed<'a> {
@@ -30,27 +55,34 @@ pub struct Placed<'a> {
     pub name: &'a [u8],
     pub kind: u32,
     pub part: Part,
-    /// Offsets in the image.
     pub range: Range<usize>,
     align: usize,
 }
 
+/// The room that the linker needs beside the sections.
+pub struct Extras {
+    pub stub_bytes: usize,
+    pub table_bytes: usize,
+    pub common_bytes: usize,
+    pub common_align: usize,
+}
+
+/// Every place is an offset in its region at first, and an address after [`settle`](Self::settle).
 #[derive(Default)]
 pub struct Layout<'a> {
     pub sections: Vec<Placed<'a>>,
-    /// The offset of each loaded section, by its index.
-    pub offsets: Vec<Option<usize>>,
-    pub code: Range<usize>,
-    pub read_only: Range<usize>,
+    /// The start of each loaded section, by its index. It is filled when the addresses are known.
+    pub starts: Vec<Option<usize>>,
     pub threads: Range<usize>,
     /// The size of a thread's copy, and its alignment.
     pub thread_size: usize,
     pub thread_align: usize,
-    /// The room for the linker's own code and addresses.
+    /// The room for the linker's own code and addresses, and for common symbols.
     pub stubs: usize,
     pub table: usize,
-    pub size: usize,
-    pub align: usize,
+    pub commons: usize,
+    /// Some may be empty.
+    pub regions: Vec<Region>,
 }
 
 fn part_of(section: &ElfSection64<LittleEndian>, name: &[u8], kind: u32) -> Option<Part> {
@@ -59,14 +91,21 @@ fn part_of(section: &ElfSection64<LittleEndian>, name: &[u8], kind: u32) -> Opti
         elf::SHT_NOBITS if has(elf::SHF_TLS) => Part::ThreadZeros,
         _ if has(elf::SHF_TLS) => Part::Threads,
         _ if has(elf::SHF_EXECINSTR) => Part::Code,
+        _ if name == b".eh_frame" => Part::Unwinding,
+        _ if name == b".llvm_stackmaps" => Part::StackMaps,
         _ if has(elf::SHF_WRITE) && name != b".data.rel.ro" && !name.starts_with(b".data.rel.ro.") => Part::Writable,
         _ => Part::ReadOnly,
     })
 }
 
+pub fn too_large() -> Error {
+    Error("code and data of more than 2 GiB cannot be loaded".into())
+}
+
 impl<'a> Layout<'a> {
-    pub fn new(file: &File<'a>, stub_bytes: usize, table_bytes: usize) -> Result<Layout<'a>> {
-        let mut layout = Layout { offsets: vec![None; file.elf_section_table().len()], ..Layout::default() };
+    pub fn new(file: &File<'a>, extras: &Extras) -> Result<Layout<'a>> {
+        let regions = REGIONS.map(|(name, access)| Region { name, access, size: 0, align: 16 }).into();
+        let mut layout = Layout { starts: vec![None; file.elf_section_table().len()], regions, ..Layout::default() };
         for section in file.sections() {
             let (name, kind) = (section.name_bytes()?, section.elf_section_header().sh_type(LittleEndian));
             if let Some(part) = part_of(&section, name, kind) {
@@ -76,39 +115,64 @@ impl<'a> Layout<'a> {
         }
         // Sections of one name are one array to `__start_NAME` and `__stop_NAME`.
         layout.sections.sort_by_key(|section| section.name);
-        let strictest = |is_counted: fn(Part) -> bool| {
-            layout.sections.iter().filter(|section| is_counted(section.part)).fold(8, |most, next| next.align.max(most))
-        };
-        (layout.align, layout.thread_align) =
-            (strictest(|_| true).max(PAGE), strictest(|part| matches!(part, Part::Threads | Part::ThreadZeros)));
+        let per_thread = layout.sections.iter().filter(|each| matches!(each.part, Part::Threads | Part::ThreadZeros));
+        layout.thread_align = per_thread.fold(8, |most, section| section.align.max(most));
 
-        layout.stubs = layout.place(Part::Code, 0)?.next_multiple_of(16);
-        layout.code = 0..(layout.stubs + stub_bytes).next_multiple_of(PAGE);
-        layout.table = layout.place(Part::ReadOnly, layout.code.end)?.next_multiple_of(8);
-        let start = (layout.table + table_bytes).next_multiple_of(layout.thread_align);
-        layout.threads = start..layout.place(Part::Threads, start)?;
-        layout.thread_size = layout.place(Part::ThreadZeros, layout.threads.end)? - start;
-        layout.read_only = layout.code.end..layout.threads.end.next_multiple_of(PAGE);
-        layout.size = layout.place(Part::Writable, layout.read_only.end)?.next_multiple_of(PAGE);
+        layout.place(Part::Code)?;
+        layout.stubs = layout.reserve(Part::Code, extras.stub_bytes, 16)?;
+        layout.place(Part::ReadOnly)?;
+        layout.table = layout.reserve(Part::ReadOnly, extras.table_bytes, 8)?;
+        let start = layout.reserve(Part::Threads, 0, layout.thread_align)?;
+        layout.threads = start..layout.place(Part::Threads)?;
+        layout.thread_size = layout.place(Part::ThreadZeros)? - start;
+        layout.regions[Part::ThreadZeros.region()].size = layout.threads.end;
+        if layout.place(Part::Unwinding)? > 0 {
+            // The unwinder reads its table up to a zero word.
+            layout.reserve(Part::Unwinding, 4, 1)?;
+        }
+        layout.place(Part::StackMaps)?;
+        layout.place(Part::Writable)?;
+        layout.commons = layout.reserve(Part::Writable, extras.common_bytes, extras.common_align)?;
         Ok(layout)
     }
 
-    /// Places the sections of one part, and returns their end.
-    fn place(&mut self, part: Part, mut end: usize) -> Result<usize> {
-        for section in self.sections.iter_mut().filter(|section| section.part == part) {
-            let start = end.next_multiple_of(section.align);
-            section.range = start..start.saturating_add(section.range.len());
-            self.offsets[section.index.0] = Some(start);
-            // The unwinder reads its table up to a zero word.
-            end = section.range.end.saturating_add(if section.name == b".eh_frame" { 4 } else { 0 });
-            if end > MAX_SIZE {
-                return Err(Error("code and data of more than 2 GiB cannot be loaded".into()));
-            }
-        }
-        Ok(end)
+    /// Adds room at the end of a part's region, and returns its start.
+    fn reserve(&mut self, part: Part, size: usize, align: usize) -> Result<usize> {
+        let region = &mut self.regions[part.region()];
+        let start = region.size.checked_next_multiple_of(align).ok_or_else(too_large)?;
+        (region.size, region.align) = (start.saturating_add(size), region.align.max(align));
+        if region.size > MAX_SIZE { Err(too_large()) } else { Ok(start) }
     }
 
-    /// The offsets from the first to the last section of a name.
+    /// Places the sections of one part, and returns their end.
+    fn place(&mut self, part: Part) -> Result<usize> {
+        for number in 0..self.sections.len() {
+            let Placed { ref range, align, part: own_part, .. } = self.sections[number];
+            if own_part == part {
+                let size = range.len();
+                let start = self.reserve(part, size, align)?;
+                self.sections[number].range = start..start + size;
+            }
+        }
+        Ok(self.regions[part.region()].size)
+    }
+
+    /// Turns offsets into addresses, given that of each region.
+    pub fn settle(&mut self, addresses: &[usize]) {
+        let moved = |range: &Range<usize>, part: Part| {
+            range.start + addresses[part.region()]..range.end + addresses[part.region()]
+        };
+        for section in &mut self.sections {
+            section.range = moved(&section.range, section.part);
+            self.starts[section.index.0] = Some(section.range.start);
+        }
+        self.threads = moved(&self.threads, Part::Threads);
+        self.stubs += addresses[Part::Code.region()];
+        self.table += addresses[Part::ReadOnly.region()];
+        self.commons += addresses[Part::Writable.region()];
+    }
+
+    /// From the first to the last section of a name.
     pub fn named(&self, name: &[u8]) -> Option<Range<usize>> {
         let ranges = self.sections.iter().filter(|section| section.name == name).map(|section| section.range.clone());
         ranges.reduce(|first, last| first.start..last.end)

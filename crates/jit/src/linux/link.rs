@@ -2,20 +2,22 @@
 //!
 //! A library may be anywhere in the address space, so a call to one goes through a stub that jumps to an address in the
 //! image's table. That table is also the GOT.
+//!
+//! Loading has two steps, so that objects can refer to each other: all are placed, which gives their symbols addresses,
+//! and then all are linked.
 
 use std::ffi::CString;
 use std::mem::ManuallyDrop;
-use std::ops::Range;
 
-use memmap2::MmapMut;
 use object::read::elf::{ElfSymbol64, Sym};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, elf};
 use rustc_hash::FxHashMap;
 
-use super::layout::Layout;
+use super::layout::{Extras, Layout};
+use super::memory::Memory;
 use super::threads::{self, Storage};
 use super::{File, Image, enter, process};
-use crate::{Error, Imports, Result};
+use crate::{Access, Allocator, Error, Imports, Interface, Mention, Result};
 
 const STUB_SIZE: usize = 16;
 /// Each symbol has room for two words in the table, which a thread-local one needs.
@@ -43,11 +45,13 @@ struct Resolved {
     callee: usize,
 }
 
-struct Linker<'a, 'f> {
-    file: &'f File<'a>,
+/// An object that is in memory, and whose symbols have their addresses, but that is not linked yet.
+pub struct Unlinked<'a> {
+    object: &'a [u8],
     layout: Layout<'a>,
-    memory: &'f mut [u8],
-    base: usize,
+    memory: Memory,
+    is_borrowed: bool,
+    named: FxHashMap<Box<[u8]>, usize>,
     symbols: Vec<Resolved>,
     next_stub: usize,
     next_entry: usize,
@@ -64,70 +68,125 @@ fn is_thread_local(symbol: &Symbol) -> bool {
     symbol.elf_symbol().st_type() == elf::STT_TLS
 }
 
-/// # Safety
-/// The resolvers of the object's `ifunc`s run.
-pub unsafe fn link(file: &File, imports: Imports) -> Result<Image> {
-    let stubs = file.symbols().filter(|symbol| symbol.is_undefined() || is_indirect(symbol)).count();
-    let symbol_count = file.elf_symbol_table().len();
-    // The table starts with `__dso_handle`.
-    let mut layout = Layout::new(file, STUB_SIZE * (stubs + 1), ENTRY_SIZE * (1 + stubs + symbol_count))?;
-    let mut commons = Vec::new();
-    for symbol in file.symbols().filter(Symbol::is_common) {
-        let align = symbol.elf_symbol().st_value(LittleEndian).max(1) as usize;
-        let start = layout.size.next_multiple_of(align);
-        commons.push((symbol.index().0, start));
-        (layout.size, layout.align) = (start.saturating_add(symbol.size() as usize), layout.align.max(align));
+/// What an object offers to others and needs from them.
+pub fn interface(object: &[u8]) -> Result<Interface<'_>> {
+    let (file, mut interface) = (File::parse(object)?, Interface::default());
+    for symbol in file.symbols().filter(|symbol| !symbol.is_local() && !is_thread_local(symbol)) {
+        let list = if symbol.is_undefined() { &mut interface.needs } else { &mut interface.offers };
+        let is_hidden = symbol.elf_symbol().st_visibility() == elf::STV_HIDDEN;
+        list.push(Mention { name: symbol.name_bytes()?, is_weak: symbol.is_weak() || symbol.is_common(), is_hidden });
     }
-    let mut mapping = MmapMut::map_anon(layout.size.saturating_add(layout.align))
-        .map_err(|error| Error(format!("cannot map memory for the code: {error}")))?;
-    let slack = mapping.as_ptr().align_offset(layout.align);
-    let memory = &mut mapping[slack..];
-    let (base, next_stub, next_entry) = (memory.as_mut_ptr() as usize, layout.stubs, layout.table + ENTRY_SIZE);
-    let (symbols, indirect, thread_imports) = (vec![Resolved::default(); symbol_count], Vec::new(), Vec::new());
-    let mut linker = Linker { file, layout, memory, base, symbols, next_stub, next_entry, indirect, thread_imports };
-    for (index, offset) in commons {
-        linker.symbols[index] = Resolved { address: base + offset, callee: base + offset };
-    }
-
-    linker.copy_sections()?;
-    linker.import(imports)?;
-    let symbols = linker.define()?;
-    let has_thread_locals = linker.relocate()?;
-    linker.protect(&linker.layout.code, libc::PROT_READ | libc::PROT_EXEC)?;
-    for (entry, resolver) in std::mem::take(&mut linker.indirect) {
-        // SAFETY: the code is complete and executable, and the caller vouches for it.
-        linker.put(entry, &unsafe { enter(0, 0, 0, resolver) }.to_le_bytes());
-    }
-    linker.protect(&linker.layout.read_only, libc::PROT_READ)?;
-
-    let (constructors, destructors) =
-        (linker.hooks(&[elf::SHT_PREINIT_ARRAY, elf::SHT_INIT_ARRAY]), linker.hooks(&[elf::SHT_FINI_ARRAY]));
-    let unwind_table = linker.layout.named(b".eh_frame").map(|range| base + range.start);
-    Ok(Image {
-        handle: base + linker.layout.table,
-        memory: ManuallyDrop::new(mapping),
-        symbols,
-        unwind_table,
-        constructors,
-        destructors,
-        is_permanent: has_thread_locals,
-    })
+    Ok(interface)
 }
 
-impl Linker<'_, '_> {
-    fn put(&mut self, offset: usize, bytes: &[u8]) {
-        self.memory[offset..offset + bytes.len()].copy_from_slice(bytes);
+impl<'a> Unlinked<'a> {
+    /// Copies an object into memory of its own, or into that of an allocator.
+    ///
+    /// # Safety
+    /// An allocator's memory must be as it is asked for, and stay for as long as the image does.
+    pub unsafe fn place(object: &'a [u8], allocator: Option<Allocator>) -> Result<Self> {
+        let file = &File::parse(object)?;
+        let stubs = file.symbols().filter(|symbol| symbol.is_undefined() || is_indirect(symbol)).count();
+        let symbol_count = file.elf_symbol_table().len();
+        // The table starts with `__dso_handle`.
+        let (stub_bytes, table_bytes) = (STUB_SIZE * (stubs + 1), ENTRY_SIZE * (1 + stubs + symbol_count));
+        let (mut extras, mut commons) =
+            (Extras { stub_bytes, table_bytes, common_bytes: 0, common_align: 1 }, Vec::new());
+        for symbol in file.symbols().filter(Symbol::is_common) {
+            let align = symbol.elf_symbol().st_value(LittleEndian).max(1) as usize;
+            let start = extras.common_bytes.next_multiple_of(align);
+            commons.push((symbol.index().0, start));
+            extras.common_bytes = start.saturating_add(symbol.size() as usize);
+            extras.common_align = extras.common_align.max(align);
+        }
+        let mut layout = Layout::new(file, &extras)?;
+        let is_borrowed = allocator.is_some();
+        let (memory, addresses) = match allocator {
+            // SAFETY: the caller vouches for the allocator.
+            Some(allocator) => unsafe { Memory::borrow(&layout.regions, allocator) },
+            None => Memory::map(&layout.regions),
+        }?;
+        layout.settle(&addresses);
+
+        let mut symbols = vec![Resolved::default(); symbol_count];
+        for (index, offset) in commons {
+            symbols[index] = Resolved { address: layout.commons + offset, callee: layout.commons + offset };
+        }
+        let (next_stub, next_entry) = (layout.stubs, layout.table + ENTRY_SIZE);
+        let (named, indirect, thread_imports) = Default::default();
+        let mut placed = Self {
+            object,
+            layout,
+            memory,
+            is_borrowed,
+            named,
+            symbols,
+            next_stub,
+            next_entry,
+            indirect,
+            thread_imports,
+        };
+        placed.copy_sections(file)?;
+        placed.define(file)?;
+        Ok(placed)
     }
 
-    fn copy_sections(&mut self) -> Result<()> {
-        for section in self.layout.sections.iter().filter(|section| section.kind != elf::SHT_NOBITS) {
-            self.memory[section.range.clone()].copy_from_slice(self.file.section_by_index(section.index)?.data()?);
+    /// As [`Image::address`] will be.
+    pub fn address(&self, name: &[u8]) -> Option<usize> {
+        self.named.get(name).copied()
+    }
+
+    /// Resolves what the object does not define, and makes the code ready to run. The memory of an allocator is left to
+    /// its owner to protect.
+    ///
+    /// # Safety
+    /// The resolvers of the object's `ifunc`s run.
+    pub unsafe fn link(mut self, imports: Imports) -> Result<Image> {
+        if self.is_borrowed && !self.indirect.is_empty() {
+            return Err(Error("an ifunc cannot be resolved in the memory of a memory manager".into()));
         }
-        self.put(self.layout.table, &(self.base + self.layout.table).to_le_bytes());
+        let file = &File::parse(self.object)?;
+        self.import(file, imports)?;
+        let has_thread_locals = self.relocate(file)?;
+        self.memory.protect(Access::Execute)?;
+        for &(entry, resolver) in &self.indirect {
+            // SAFETY: the code is complete and executable, and the caller vouches for it.
+            self.put(entry, &unsafe { enter(0, 0, 0, resolver) }.to_le_bytes());
+        }
+        self.memory.protect(Access::Read)?;
+
+        let unwind_table = self.layout.named(b".eh_frame").filter(|range| !range.is_empty()).map(|range| range.start);
+        if let Some(table) = unwind_table {
+            // SAFETY: the table is relocated, ends with a zero word, and stays until the image deregisters it.
+            unsafe { super::__register_frame(table) }
+        }
+        Ok(Image {
+            handle: self.layout.table,
+            constructors: self.hooks(&[elf::SHT_PREINIT_ARRAY, elf::SHT_INIT_ARRAY]),
+            destructors: self.hooks(&[elf::SHT_FINI_ARRAY]),
+            memory: ManuallyDrop::new(self.memory),
+            symbols: self.named,
+            unwind_table,
+            is_permanent: has_thread_locals && !self.is_borrowed,
+        })
+    }
+
+    /// Writes to a place that the layout has given.
+    fn put(&self, address: usize, bytes: &[u8]) {
+        // SAFETY: callers stay within a section or the linker's own room, which is writable and not borrowed.
+        unsafe { (address as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+    }
+
+    fn copy_sections(&self, file: &File) -> Result<()> {
+        for section in self.layout.sections.iter().filter(|section| section.kind != elf::SHT_NOBITS) {
+            let data = file.section_by_index(section.index)?.data()?;
+            self.put(section.range.start, &data[..data.len().min(section.range.len())]);
+        }
+        self.put(self.layout.table, &self.layout.table.to_le_bytes());
         Ok(())
     }
 
-    /// Adds an entry to the table, and returns its offset.
+    /// Adds an entry to the table, and returns its address.
     fn add_entry(&mut self, words: [usize; 2]) -> usize {
         self.next_entry += ENTRY_SIZE;
         self.put(self.next_entry - ENTRY_SIZE, words.map(usize::to_le_bytes).as_flattened());
@@ -142,11 +201,11 @@ impl Linker<'_, '_> {
             if !code.is_empty() {
                 self.put(end, code);
                 end += code.len() + 4;
-                self.put(end - 4, &((target - end) as u32).to_le_bytes());
+                self.put(end - 4, &(target.wrapping_sub(end) as u32).to_le_bytes());
             }
         }
         self.next_stub += STUB_SIZE;
-        self.base + start
+        start
     }
 
     /// The symbols that a linker or the C library's static part would add to a program.
@@ -157,15 +216,14 @@ impl Linker<'_, '_> {
         }
         let bounds = |prefix: &[u8]| self.layout.named(name.strip_prefix(prefix)?);
         match name {
-            b"__dso_handle" | b"_GLOBAL_OFFSET_TABLE_" => Some(self.base + self.layout.table),
-            _ => (bounds(b"__start_").map(|range| range.start).or_else(|| Some(bounds(b"__stop_")?.end)))
-                .map(|offset| self.base + offset),
+            b"__dso_handle" | b"_GLOBAL_OFFSET_TABLE_" => Some(self.layout.table),
+            _ => bounds(b"__start_").map(|range| range.start).or_else(|| Some(bounds(b"__stop_")?.end)),
         }
     }
 
     /// Resolves what the object does not define.
-    fn import(&mut self, imports: Imports) -> Result<()> {
-        let mut undefined: Vec<Symbol> = self.file.symbols().filter(Symbol::is_undefined).collect();
+    fn import(&mut self, file: &File, imports: Imports) -> Result<()> {
+        let mut undefined: Vec<Symbol> = file.symbols().filter(Symbol::is_undefined).collect();
         // A weak reference loads no library, but sees those that the others have loaded.
         undefined.sort_by_key(Symbol::is_weak);
         let mut missing = Vec::new();
@@ -202,44 +260,42 @@ impl Linker<'_, '_> {
         if missing.is_empty() { Ok(()) } else { Err(Error(format!("undefined symbols: {}", missing.join(", ")))) }
     }
 
-    /// Resolves what the object defines, and returns the addresses by name.
-    fn define(&mut self) -> Result<FxHashMap<Box<[u8]>, usize>> {
-        let mut named = FxHashMap::default();
-        for symbol in self.file.symbols().filter(|symbol| !symbol.is_undefined()) {
+    /// Resolves what the object defines.
+    fn define(&mut self, file: &File) -> Result<()> {
+        for symbol in file.symbols().filter(|symbol| !symbol.is_undefined()) {
             let (index, value) = (symbol.index().0, symbol.address() as usize);
-            let start = symbol.section_index().and_then(|section| *self.layout.offsets.get(section.0)?);
+            let start = symbol.section_index().and_then(|section| *self.layout.starts.get(section.0)?);
             let address = match start.map(|start| start.wrapping_add(value)) {
-                Some(offset) if is_thread_local(&symbol) => offset - self.layout.threads.start,
-                Some(offset) if is_indirect(&symbol) => {
+                Some(place) if is_thread_local(&symbol) => place - self.layout.threads.start,
+                Some(resolver) if is_indirect(&symbol) => {
                     let entry = self.add_entry([0, 0]);
-                    self.indirect.push((entry, self.base + offset));
+                    self.indirect.push((entry, resolver));
                     self.add_stub(&[], entry)
                 }
-                Some(offset) => self.base.wrapping_add(offset),
+                Some(address) => address,
                 None if symbol.is_common() => self.symbols[index].address,
                 None => value,
             };
             self.symbols[index] = Resolved { address, callee: address };
             if (start.is_some() || symbol.is_common()) && !is_thread_local(&symbol) {
-                named.insert(symbol.name_bytes()?.into(), address);
+                self.named.insert(symbol.name_bytes()?.into(), address);
             }
         }
-        Ok(named)
+        Ok(())
     }
 
     fn thread_storage(&mut self) -> Result<usize> {
         let Layout { ref threads, thread_size, thread_align, .. } = self.layout;
-        let (template, imports) =
-            ((self.base + threads.start, threads.len()), std::mem::take(&mut self.thread_imports));
+        let (template, imports) = ((threads.start, threads.len()), std::mem::take(&mut self.thread_imports));
         Ok(std::ptr::from_ref(Storage::new(template, thread_size, thread_align, imports)?) as usize)
     }
 
     /// Returns whether the code uses thread-local variables.
-    fn relocate(&mut self) -> Result<bool> {
-        let (file, mut entries, mut storage) = (self.file, vec![None; self.symbols.len()], None);
+    fn relocate(&mut self, file: &File) -> Result<bool> {
+        let (mut entries, mut storage) = (vec![None; self.symbols.len()], None);
         for number in 0..self.layout.sections.len() {
             let section = &self.layout.sections[number];
-            let start = section.range.start;
+            let range = section.range.clone();
             for (offset, relocation) in file.section_by_index(section.index)?.relocations() {
                 let (RelocationFlags::Elf { r_type }, RelocationTarget::Symbol(index)) =
                     (relocation.flags(), relocation.target())
@@ -250,8 +306,11 @@ impl Linker<'_, '_> {
                     let name = file.symbol_by_index(index).and_then(|symbol| symbol.name_bytes()).unwrap_or_default();
                     Error(format!("the relocation of type {r_type} to '{}' {reason}", name.escape_ascii()))
                 };
-                let (at, Resolved { address, callee }) = (start + offset as usize, self.symbols[index.0]);
-                let (here, table) = (self.base + at, self.base + self.layout.table);
+                let (here, Resolved { address, callee }) = (
+                    range.start.saturating_add(offset as usize),
+                    *self.symbols.get(index.0).ok_or_else(|| refuse("has no symbol"))?,
+                );
+                let table = self.layout.table;
                 let (value, origin, size) = match r_type {
                     elf::R_X86_64_64 => (address, 0, 8),
                     elf::R_X86_64_32 | elf::R_X86_64_32S => (address, 0, 4),
@@ -264,12 +323,12 @@ impl Linker<'_, '_> {
                     elf::R_X86_64_GOTOFF64 => (address, table, 8),
                     elf::R_X86_64_GOTPC32 => (table, here, 4),
                     elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
-                        (self.base + *entries[index.0].get_or_insert_with(|| self.add_entry([address, 0])), here, 4)
+                        (*entries[index.0].get_or_insert_with(|| self.add_entry([address, 0])), here, 4)
                     }
                     elf::R_X86_64_TLSGD => {
                         let known = storage.map_or_else(|| self.thread_storage(), Ok)?;
                         let request = [*storage.insert(known), address];
-                        (self.base + *entries[index.0].get_or_insert_with(|| self.add_entry(request)), here, 4)
+                        (*entries[index.0].get_or_insert_with(|| self.add_entry(request)), here, 4)
                     }
                     _ => return Err(refuse("is not supported in memory")),
                 };
@@ -282,24 +341,21 @@ impl Linker<'_, '_> {
                 if !fits {
                     return Err(refuse("does not reach it in memory"));
                 }
-                self.put(at, &value.to_le_bytes()[..size]);
+                if here.saturating_add(size) > range.end {
+                    return Err(refuse("is outside its section"));
+                }
+                self.put(here, &value.to_le_bytes()[..size]);
             }
         }
         Ok(storage.is_some())
     }
 
-    fn protect(&self, range: &Range<usize>, protection: i32) -> Result<()> {
-        // SAFETY: these are whole pages of the image, which the linker writes no more.
-        match unsafe { libc::mprotect((self.base + range.start) as *mut _, range.len(), protection) } {
-            0 => Ok(()),
-            _ => Err(Error(format!("cannot protect the code: {}", std::io::Error::last_os_error()))),
-        }
-    }
-
     /// The functions in the arrays of these ELF types.
     fn hooks(&self, kinds: &[u32]) -> Vec<usize> {
         let arrays = kinds.iter().flat_map(|&kind| self.layout.hooks(kind));
-        let words = arrays.flat_map(|range| self.memory[range].as_chunks().0);
+        // SAFETY: these are sections of the image, which nothing writes meanwhile.
+        let bytes = arrays.map(|range| unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) });
+        let words = bytes.flat_map(|bytes| bytes.as_chunks().0);
         words.map(|&word| usize::from_le_bytes(word)).filter(|&function| function != 0).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod layout;
 mod link;
+mod memory;
 mod process;
 mod threads;
 
@@ -9,8 +10,9 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
-use memmap2::MmapMut;
-pub use process::load_library;
+pub use link::{Unlinked, interface};
+use memory::Memory;
+pub use process::{find_in_process, load_library};
 use rustc_hash::FxHashMap;
 
 use crate::{Error, Imports, Result};
@@ -34,7 +36,7 @@ impl From<object::Error> for Error {
 }
 
 pub struct Image {
-    memory: ManuallyDrop<MmapMut>,
+    memory: ManuallyDrop<Memory>,
     symbols: FxHashMap<Box<[u8]>, usize>,
     /// The object's `__dso_handle`, under which the C library keeps what is to run at exit.
     handle: usize,
@@ -59,12 +61,7 @@ impl Image {
     /// The resolvers of its `ifunc`s run.
     pub unsafe fn load(object: &[u8], imports: Imports) -> Result<Image> {
         // SAFETY: the caller vouches for the resolvers.
-        let image = unsafe { link::link(&File::parse(object)?, imports) }?;
-        if let Some(table) = image.unwind_table {
-            // SAFETY: the table is relocated, ends with a zero word, and stays mapped until it is deregistered.
-            unsafe { __register_frame(table) }
-        }
-        Ok(image)
+        unsafe { Unlinked::place(object, None)?.link(imports) }
     }
 
     /// The address of a function or variable that the object defines, unless that is thread-local.
@@ -80,6 +77,27 @@ impl Image {
         let no_arguments = [std::ptr::null::<c_char>()];
         // SAFETY: the caller vouches for the code, and the list ends with null.
         unsafe { self.construct_with(0, no_arguments.as_ptr()) }
+    }
+
+    /// Runs the constructors, and leaves the destructors to [`run_destructors`](Self::run_destructors).
+    ///
+    /// # Safety
+    /// They must be sound to run now.
+    pub unsafe fn run_constructors(&self) {
+        // SAFETY: the caller vouches for the code.
+        self.constructors.iter().for_each(|&function| _ = unsafe { enter(0, 0, 0, function) });
+    }
+
+    /// Runs what the code has registered to run at exit, and then the destructors.
+    ///
+    /// # Safety
+    /// They must be sound to run now.
+    pub unsafe fn run_destructors(&self) {
+        // SAFETY: the caller vouches for the code. The C library runs each registered function once.
+        unsafe {
+            __cxa_finalize(self.handle);
+            self.destructors.iter().rev().for_each(|&function| _ = enter(0, 0, 0, function));
+        }
     }
 
     /// As in glibc, constructors get the arguments of `main`.
@@ -118,7 +136,7 @@ impl Image {
 
 impl Drop for Image {
     fn drop(&mut self) {
-        // SAFETY: whoever ran the constructors vouched for the destructors. The table was registered by `load`, and the
+        // SAFETY: whoever ran the constructors vouched for the destructors. The table was registered by `link`, and the
         // memory is not used again.
         unsafe {
             __cxa_finalize(self.handle);

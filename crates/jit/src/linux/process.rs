@@ -31,6 +31,11 @@ pub fn find(name: &CStr) -> Option<usize> {
     Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) } as usize).filter(|&address| address != 0)
 }
 
+/// The address that a name has for an image that is given no other.
+pub fn find_in_process(name: &[u8]) -> Option<usize> {
+    find_or_load(&CString::new(name).ok()?)
+}
+
 pub fn find_or_load(name: &CStr) -> Option<usize> {
     find(name).or_else(|| {
         IMPLIED_LIBRARIES.iter().find_map(|library| {

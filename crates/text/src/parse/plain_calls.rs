@@ -4,8 +4,7 @@
 //! %7 = call i32 @compare(ptr noundef %5, ptr noundef @name) #2
 //! ```
 
-use std::sync::LazyLock;
-
+use irkit_ir::recycling::Lasting;
 use irkit_ir::{AttrKind, AttrSet, Block, CallingConv, Inst, Op, TailKind, Type, Value};
 
 use super::Parser;
@@ -13,7 +12,7 @@ use super::window::Window;
 use crate::Feature;
 use crate::scan::name_end;
 
-static NO_UNDEF: LazyLock<AttrSet> = LazyLock::new(|| AttrSet::of(&[AttrKind::NoUndef]));
+static NO_UNDEF: Lasting<AttrSet> = Lasting::new(|| AttrSet::of(&[AttrKind::NoUndef]));
 
 impl Parser<'_, '_> {
     /// The call and the type of its result, which must be `void` exactly if the line names none.

@@ -203,7 +203,7 @@ impl Printer<'_> {
     }
 
     /// Ends the line before a block, and writes its label. The entry block has no list of predecessors.
-    fn label(&mut self, scope: &Scope, block: Block, predecessors: Option<&[Block]>) {
+    pub(super) fn label(&mut self, scope: &Scope, block: Block, predecessors: Option<&[Block]>) {
         self.put("\n");
         let line_start = self.out.len();
         match scope.names.get(block.into()) {

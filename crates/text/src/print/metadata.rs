@@ -124,7 +124,7 @@ impl Printer<'_> {
         }
     }
 
-    fn field(&mut self, field: Field) -> &mut Self {
+    pub(super) fn field(&mut self, field: Field) -> &mut Self {
         match field {
             Field::Null => self.put("null"),
             Field::Node(id) => self.node_reference(id),
@@ -203,12 +203,18 @@ impl Printer<'_> {
                 self.nodes.uniquer.is_distinct(id)
             };
             self.put("!").number(number).put(" = ").put_if(has_keyword, "metadata ").put_if(is_distinct, "distinct ");
-            match metadata.get(id) {
-                Some(node) if node.kind != NodeKind::Tuple => self.specialized_node(node),
-                _ => self.put("!{").elements(metadata.fields(id)).put("}"),
-            };
+            self.node_content(id);
             self.put("\n");
         }
+    }
+
+    pub(super) fn node_content(&mut self, id: NodeId) {
+        let metadata = &self.module.metadata;
+        match metadata.get(id) {
+            Some(node) if matches!(node.kind, NodeKind::Expression | NodeKind::ArgList) => self.node_reference(id),
+            Some(node) if node.kind != NodeKind::Tuple => self.specialized_node(node),
+            _ => self.put("!{").elements(metadata.fields(id)).put("}"),
+        };
     }
 
     fn specialized_node(&mut self, node: &Node) -> &mut Self {

@@ -9,11 +9,13 @@ mod globals;
 mod instructions;
 mod locals;
 mod metadata;
+mod parts;
 mod typed;
 mod types;
 
 use irkit_ir::entity::Table;
 use irkit_ir::{AttrSet, Body, GlobalId, GlobalKind, Module, Symbol};
+pub use parts::{LocalPart, Part, print_local_part, print_part};
 use rustc_hash::FxHashMap;
 
 use crate::scan::is_name_byte;

@@ -153,9 +153,22 @@ impl<'m> Printer<'m> {
         let mut order = std::mem::take(&mut self.structs.order);
         order.sort_by_key(|ty| matches!(self.structs.names[ty], StructName::Named(_)));
         self.put_if(!order.is_empty(), "\n");
-        for (ty, body) in order.into_iter().filter_map(|ty| Some((ty, ty.as_struct()?))) {
-            self.struct_name(ty).put(" = type ");
-            if body.opaque { self.put("opaque") } else { self.struct_body(self.fields(ty), body.packed) }.put("\n");
+        for ty in order {
+            self.type_definition(ty);
+            self.put("\n");
+        }
+    }
+
+    /// A type, and after the name of a struct its body.
+    pub(super) fn type_definition(&mut self, ty: Type) {
+        self.ty(ty);
+        match ty.as_struct().filter(|body| body.name.is_some()) {
+            Some(body) if body.opaque => _ = self.put(" = type opaque"),
+            Some(body) => {
+                let fields = self.fields(ty);
+                self.put(" = type ").struct_body(fields, body.packed);
+            }
+            None => {}
         }
     }
 }
