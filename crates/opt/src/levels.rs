@@ -18,10 +18,10 @@ impl ModulePass for IfArcIsUsed {
 pub fn for_each_function(level: &str) -> String {
     let again = format!("if-new-targets(inline-calls<{level}>),if-rough(sroa,gvn)");
     // Short loops are written out here, so that their arrays become values before callers weigh them.
-    let unroll =
-        if matches!(level, "O1" | "Oz") { "" } else { "if-loops(loop-unroll-full),if-rough(gvn,simplifycfg)," };
+    let unroll = if matches!(level, "O1" | "Oz") { "" } else { "if-loops(loop-unroll-full)," };
+    let first = format!("inline-calls<{level}>,if-rough(sroa),if-kept(gvn,simplifycfg,jump-threading),if-small(gvn)");
     format!(
-        "inline-calls<{level}>,sroa,gvn,simplifycfg,{again},jump-threading,if-small(gvn),dead-allocations,{unroll}{again},memcpyopt,simplifycfg"
+        "{first},if-kept(dead-allocations),{unroll}if-rough(gvn),{again},if-kept(memcpyopt),if-changed(simplifycfg)"
     )
 }
 
@@ -31,18 +31,18 @@ pub fn pipeline(level: &str) -> String {
     let inline = format!("inline<{level}>");
     let unswitch = only_if(is_for_speed, "simple-loop-unswitch,");
     let unroll = only_if(is_full && level != "Oz", ",loop-unroll-full");
-    let widen = only_if(is_for_speed, "if-loops(loop-vectorize,loop-load-elim,loop-unroll-runtime),");
+    let widen = only_if(is_for_speed, "if-loops(loop-vectorize,loop-load-elim,loop-unroll-runtime),if-rough(licm),");
     let pack = only_if(is_full && level != "Oz", "slp-vectorizer,");
     // Most of the time goes into walking bodies, so each clean-up serves several passes.
     let stages = [
         "inferattrs,lower-expect,objc-arc-if-used<expand>,sroa,globalopt",
         &inline,
-        "elim-avail-extern,globalopt,constant-arguments,deadargelim,switch-to-lookup,objc-arc-if-used",
+        "elim-avail-extern,globalopt,constant-arguments,deadargelim,argpromotion,switch-to-lookup,objc-arc-if-used",
         "lower-constant-intrinsics,memcpyopt,tailcallelim",
         &format!("if-loops(loop-rotate,sccp,simplifycfg,licm,{unswitch}indvars),gvn,simplifycfg"),
-        &format!("dead-allocations,if-loops(loop-idiom,loop-deletion{unroll}),if-rough(gvn,simplifycfg),sroa"),
+        &format!("dead-allocations,if-loops(loop-idiom,loop-deletion{unroll}),if-rough(gvn),sroa"),
         &format!(
-            "if-rough(gvn),drop-unnecessary-assumes,if-loops(licm),{widen}if-rough(gvn),simplifycfg,dse,{pack}dce,globaldce,constmerge"
+            "if-rough(gvn),if-changed(simplifycfg),drop-unnecessary-assumes,{widen}if-rough(gvn),if-changed(simplifycfg),dse,{pack}dce,globaldce,constmerge"
         ),
     ];
     if level == "O0" { "always-inline".into() } else { stages.join(",") }

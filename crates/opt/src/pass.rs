@@ -59,6 +59,10 @@ pub(crate) struct Shared {
     pub is_rough: bool,
     /// A call through a pointer got a known target since the calls were last looked at.
     pub has_new_targets: bool,
+    /// Its branches were changed, by more than joining blocks, since it was last simplified.
+    pub is_reshaped: bool,
+    /// It is about to be inlined at its only call.
+    pub is_deferred: bool,
     pub machines: crate::analysis::machines::Machines,
     pub flow: Flow,
     pub edges: Edges,

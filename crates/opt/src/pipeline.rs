@@ -26,19 +26,25 @@ pub(crate) struct Scheduled<Pass: ?Sized> {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Condition {
     HasLoops,
-    /// It is about small enough to be inlined for its cost.
+    /// It is about small enough to be inlined for its cost, and its branches were changed since it was last simplified.
     IsSmall,
     /// Its slots or loops were rewritten since it was last simplified.
     IsRough,
     /// A call through a pointer got a known target since `inline-calls` last ran.
     HasNewTargets,
+    /// It is not about to be inlined at its only call. All other conditions ask for that too.
+    IsKept,
+    /// Another pass has changed it since this one last ran.
+    HasChanged,
 }
 
-const CONDITIONS: [(&str, Condition); 4] = [
+const CONDITIONS: [(&str, Condition); 6] = [
     ("if-loops", Condition::HasLoops),
     ("if-small", Condition::IsSmall),
     ("if-rough", Condition::IsRough),
     ("if-new-targets", Condition::HasNewTargets),
+    ("if-kept", Condition::IsKept),
+    ("if-changed", Condition::HasChanged),
 ];
 
 pub(crate) enum Step {

@@ -30,9 +30,9 @@ pub struct JumpThreading {
 
 impl FunctionPass for JumpThreading {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, edges, promoter, .. } = &mut *context.shared.borrow_mut();
+        let Shared { flow, edges, promoter, is_reshaped, .. } = &mut *context.shared.borrow_mut();
         let mut changed = false;
-        for _ in 0..if has_funclets(body) { 0 } else { MAX_ROUNDS } {
+        for _ in 0..if body.blocks().nth(2).is_none() || has_funclets(body) { 0 } else { MAX_ROUNDS } {
             changed |= remove_unreachable(body, flow);
             self.knowledge.reset(context.attrs());
             let plans = self.plan(context.module, body, &flow.cfg);
@@ -51,7 +51,7 @@ impl FunctionPass for JumpThreading {
             }
             promoter.restore(body, flow, &slots);
             context.count("edges threaded", plans.iter().map(|plan| plan.sources.len()).sum());
-            changed = true;
+            (changed, *is_reshaped) = (true, true);
         }
         if changed {
             remove_unreachable(body, flow);

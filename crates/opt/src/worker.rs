@@ -47,12 +47,14 @@ pub struct Worker {
     shared: Box<RefCell<Shared>>,
     /// The body at hand has gaps in its numbers, or spare room.
     is_loose: bool,
+    /// The last pass that changed it.
+    last_change: Option<usize>,
 }
 
 impl Worker {
     pub fn new(group: &[Scheduled<dyn FunctionPass>]) -> Worker {
         let passes = group.iter().map(|scheduled| Scheduled { pass: scheduled.pass.fork(), ..*scheduled }).collect();
-        Worker { group: group.as_ptr().addr(), passes, shared: Box::default(), is_loose: false }
+        Worker { group: group.as_ptr().addr(), passes, shared: Box::default(), is_loose: false, last_change: None }
     }
 
     pub fn is_for(&self, group: &[Scheduled<dyn FunctionPass>]) -> bool {
@@ -72,12 +74,18 @@ impl Worker {
 
     pub fn applies(&mut self, job: &Job, index: usize, id: GlobalId, body: &Body) -> bool {
         let (Scheduled { row, condition, .. }, shared) = (&self.passes[index], self.shared.get_mut());
+        let previous = self.passes[..index].iter().rposition(|earlier| std::ptr::eq(earlier.row, *row));
+        let has_changed = previous.is_none_or(|previous| self.last_change > Some(previous));
         let holds = |condition| match condition {
+            _ if shared.is_deferred => false,
+            Condition::HasLoops if body.next_block(body.entry()).is_none() => false,
             Condition::HasLoops => {
                 shared.flow.update_graph(body);
                 has_cycle(&shared.flow.cfg)
             }
-            Condition::IsSmall => body.all_insts().nth(MAX_SMALL).is_none(),
+            Condition::IsSmall => shared.is_reshaped && body.all_insts().nth(MAX_SMALL).is_none(),
+            Condition::IsKept => true,
+            Condition::HasChanged => has_changed,
             Condition::IsRough => shared.is_rough,
             Condition::HasNewTargets => shared.has_new_targets,
         };
@@ -104,13 +112,16 @@ impl Worker {
         body.resolve_all();
         start.inspect(|start| outcome.report.add_time(row.name(), start.elapsed()));
         outcome.changed |= changed;
+        self.last_change = changed.then_some(index).or(self.last_change);
         self.is_loose |= changed && !row.keeps_dialect;
         changed
     }
 
     /// All bodies are in memory at once, and the tables of every pass are as large as a body's highest numbers.
     pub fn finish(&mut self, job: &Job, body: &mut Body) {
-        self.shared.get_mut().is_rough = false;
+        let shared = self.shared.get_mut();
+        (shared.is_rough, shared.is_reshaped, shared.is_deferred, shared.has_new_targets, self.last_change) =
+            Default::default();
         if std::mem::take(&mut self.is_loose) {
             self.shared.get_mut().importer.compact(job.module, body);
         }

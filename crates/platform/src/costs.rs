@@ -64,10 +64,10 @@ pub struct Costs {
 impl Costs {
     pub fn of(machine: &Machine) -> Costs {
         let (unit, unrolled_size) = match machine.architecture {
-            Architecture::X86_64 if machine.has("sse4.2") => (Unit::Sse4, 32),
-            Architecture::X86_64 => (if machine.has("sse2") { Unit::Sse2 } else { Unit::None }, 32),
+            Architecture::X86_64 if machine.has("sse4.2") => (Unit::Sse4, 40),
+            Architecture::X86_64 => (if machine.has("sse2") { Unit::Sse2 } else { Unit::None }, 40),
             Architecture::SystemZ if machine.has("vector") => {
-                (Unit::Z { has_singles: machine.has("vector-enhancements-1") }, 32)
+                (Unit::Z { has_singles: machine.has("vector-enhancements-1") }, 40)
             }
             _ => (Unit::None, 0),
         };

@@ -526,7 +526,7 @@ impl<'a> Selector<'a> {
         let rank = |value: Value| match value.as_inst() {
             None => 4,
             Some(_) if self.foldable_load(value).is_some() => 3,
-            Some(inst) if self.uses(inst) > 1 => 2,
+            Some(inst) if self.uses(inst) > 1 || !self.is_in_this_block(inst) && self.body[inst].op != Op::Phi => 2,
             // A running total had best stay in its register.
             Some(inst) => u8::from(self.body[inst].op != Op::Phi),
         };

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::address::{Address, constant_content};
 use super::escapes::{Escapes, object_of};
+use super::scopes::Scopes;
 use super::shapes::Shapes;
 use super::{KINDS, effects, tbaa};
 use crate::{AliasAnalyses, Context, objc_arc};
@@ -24,18 +25,24 @@ pub struct Location {
     /// `None` for any bytes of the object, before the address or after it.
     pub size: Option<u64>,
     pub tag: Option<NodeId>,
+    /// The load or store whose alias scopes apply.
+    pub access: Option<Inst>,
 }
 
 impl Location {
     pub fn new(module: &Module, body: &Body, pointer: Value, size: Option<u64>) -> Location {
-        Location { address: Address::of(module, body, pointer), size, tag: None }
+        Location { address: Address::of(module, body, pointer), size, tag: None, access: None }
     }
 
     /// What a load or a store touches.
     pub fn of(module: &Module, body: &Body, inst: Inst) -> Location {
         let (pointer, ty) = accessed(body, inst);
         let size = (!ty.is_scalable()).then(|| module.data_layout.store_size(ty));
-        Location { tag: body.attachment(inst, KINDS.tbaa), ..Location::new(module, body, pointer, size) }
+        Location {
+            tag: body.attachment(inst, KINDS.tbaa),
+            access: Some(inst),
+            ..Location::new(module, body, pointer, size)
+        }
     }
 
     /// Whether every byte of the other location is in this one.
@@ -106,13 +113,14 @@ pub struct Aliases {
     chosen: AliasAnalyses,
     attrs: AttrList,
     escapes: Escapes,
+    scopes: Scopes,
     tag_pairs: FxHashMap<(NodeId, NodeId), bool>,
 }
 
 impl Default for Aliases {
     fn default() -> Self {
-        let (escapes, tag_pairs) = Default::default();
-        Aliases { chosen: AliasAnalyses::DEFAULT, attrs: AttrList::EMPTY, escapes, tag_pairs }
+        let (escapes, scopes, tag_pairs) = Default::default();
+        Aliases { chosen: AliasAnalyses::DEFAULT, attrs: AttrList::EMPTY, escapes, scopes, tag_pairs }
     }
 }
 
@@ -120,6 +128,12 @@ impl Aliases {
     pub fn reset(&mut self, context: &Context) {
         (self.chosen, self.attrs) = (context.settings.alias_analyses, context.attrs());
         self.escapes.forget();
+        self.scopes.forget();
+    }
+
+    /// Says that the questions which follow are all about instructions of this loop.
+    pub fn enter_loop(&mut self, blocks: &[Block]) {
+        self.scopes.enter_loop(if self.chosen.scoped { blocks } else { &[] });
     }
 
     fn classify(&self, module: &Module, body: &Body, base: Value) -> Object {
@@ -199,6 +213,9 @@ impl Aliases {
                 return false;
             }
         }
+        if first.access.zip(second.access).is_some_and(|(one, other)| self.scopes.separate(module, body, one, other)) {
+            return false;
+        }
         match first.tag.zip(second.tag) {
             Some(pair) if self.chosen.type_based && pair.0 != pair.1 => {
                 *self.tag_pairs.entry(pair).or_insert_with(|| tbaa::may_overlap(module, pair.0, pair.1))
@@ -229,6 +246,11 @@ impl Aliases {
             op @ (Op::Load(access) | Op::Store(access)) if !access.is_atomic() => {
                 asked.intersects(if matches!(op, Op::Load(_)) { ModRef::READ } else { ModRef::WRITE })
                     && self.may_overlap(module, body, &Location::of(module, body, inst), location)
+            }
+            Op::Call(_) | Op::Invoke(_)
+                if location.access.is_some_and(|it| self.scopes.separate(module, body, it, inst)) =>
+            {
+                false
             }
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => match Transfer::of(module, body, inst) {
                 Some(transfer) => {

@@ -53,7 +53,7 @@ pub fn forgets_argument(module: &Module, call: &Call, index: usize) -> bool {
 }
 
 /// The bits of `captures` that say that the pointer can be used later, not only that its address was seen.
-const CAPTURES_PROVENANCE: u64 = 0xcc;
+pub const CAPTURES_PROVENANCE: u64 = 0xcc;
 /// `captures(address)`
 pub const CAPTURES_ADDRESS: u64 = 0x33;
 

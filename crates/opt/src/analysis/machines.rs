@@ -12,7 +12,7 @@ pub fn choice(attrs: AttrSet) -> Choice {
 
 /// The few machines of a module, each made once.
 #[derive(Default)]
-pub struct Machines(Vec<(Choice, Machine, Costs)>);
+pub struct Machines(Vec<(Choice, Machine, Costs)>, rustc_hash::FxHashMap<AttrSet, Costs>);
 
 impl Machines {
     /// More machines than this are forgotten again, so that a search stays short.
@@ -23,7 +23,8 @@ impl Machines {
     }
 
     pub fn costs(&mut self, module: &Module, attrs: AttrSet) -> Costs {
-        self.find(module, attrs).2
+        let costs = self.1.get(&attrs).copied().unwrap_or_else(|| self.find(module, attrs).2);
+        *self.1.entry(attrs).or_insert(costs)
     }
 
     fn find(&mut self, module: &Module, attrs: AttrSet) -> &(Choice, Machine, Costs) {

@@ -9,6 +9,7 @@ pub mod fold;
 pub mod known;
 pub mod machines;
 pub mod prices;
+pub mod scopes;
 pub mod shapes;
 mod tbaa;
 pub mod warmth;
@@ -131,6 +132,10 @@ pub struct Kinds {
     pub profile: Symbol,
     pub hints: Symbol,
     pub invariant: Symbol,
+    /// `alias.scope`
+    pub scopes: Symbol,
+    /// `noalias`
+    pub avoided: Symbol,
     /// See [`crate::edit::reinterpret_as_pointer`].
     pub reinterpreted: Symbol,
     /// Those that hold for one execution of their code, and so not for copies of it.
@@ -147,6 +152,8 @@ pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds {
     profile: Symbol::new("prof"),
     hints: Symbol::new("llvm.loop"),
     invariant: Symbol::new("invariant.load"),
+    scopes: Symbol::new("alias.scope"),
+    avoided: Symbol::new("noalias"),
     reinterpreted: Symbol::new("irkit.reinterpreted"),
     uncopyable: ["alias.scope", "noalias", "DIAssignID", "llvm.access.group"].map(Symbol::new),
 });

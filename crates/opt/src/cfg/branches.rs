@@ -1,13 +1,13 @@
 //! Rules for conditional branches: selects, joined conditions, and code that both sides share.
 
-use irkit_ir::{Block, Builder, Inst, IntPredicate, Op, Value};
+use irkit_ir::{Block, Builder, Inst, IntPredicate, Op, Position, Value};
 use smallvec::SmallVec;
 
 use super::Shaper;
 use crate::analysis::address::Address;
 use crate::analysis::shapes::Shapes;
 use crate::analysis::warmth::unlikely_target;
-use crate::analysis::{KINDS, effects};
+use crate::analysis::{KINDS, effects, is_cycle_entry};
 use crate::edit::edges::{MAX_EDGES, phis, value_from};
 use crate::edit::{retain_attachments, speculate};
 
@@ -164,6 +164,50 @@ impl Shaper<'_> {
             self.body.move_to(self.before_end(block), kept);
             self.body.replace(gone, kept.into());
         })
+    }
+
+    /// Makes one store of two to the same place, with which the two ways into a block end.
+    pub(super) fn sink_stores(&mut self, block: Block) -> Option<()> {
+        let join = self.body.target(self.body.end(block), 0);
+        let (&[one, other], body) = (self.edges.sources(join), &*self.body) else { return None };
+        let last_store = |from: Block| {
+            body.previous(Some(body.end(from)).filter(|&end| body[end].op == Op::Br)?)
+                .filter(|&it| matches!(body[it].op, Op::Store(access) if access.is_plain()))
+        };
+        let (kept, gone) = (
+            last_store(one)?,
+            last_store(other)
+                .filter(|_| one != other && !self.labelled.has(join) && !is_cycle_entry(self.cfg, join))?,
+        );
+        let ([first, second], [address, other_address]) =
+            ([kept, gone].map(|it| body.input(it, 0)), [kept, gone].map(|it| body.input(it, 1)));
+        let is_simple =
+            |ty: irkit_ir::Type| ty == body.type_of(second) && (ty.is_int() || ty.is_float() || ty.is_pointer());
+        // Each way may have computed the address itself.
+        let parts = |value: Value| body.definition(value).filter(|it| matches!(it.0, Op::GetElementPtr(_)));
+        let is_repeated =
+            address != other_address && parts(address).is_some() && parts(address) == parts(other_address);
+        let is_outside = |&value: &Value| body.home(body.resolve(value)) != Some(join);
+        (body[kept].op == body[gone].op && is_simple(body.type_of(first)) && (address == other_address || is_repeated))
+            .then_some(())?;
+        (is_outside(&address) && parts(address).is_none_or(|it| it.1.iter().all(is_outside))).then_some(())?;
+        let (ty, position, others) =
+            (body.type_of(first), Position::Before(body.first_non_phi(join)?), body.attachments(gone).to_vec());
+        let start = self.body.start_of(join);
+        let merged =
+            Builder { body: self.body, position: start, location: None }.phi(ty, &[(first, one), (second, other)]);
+        let address = address.as_inst().filter(|_| is_repeated).map_or(address, |original| {
+            let copy = self.body.duplicate(original);
+            self.body[copy].flags = Default::default();
+            self.body.insert(position, copy);
+            copy.into()
+        });
+        retain_attachments(self.body, kept, |attachment| others.contains(attachment));
+        self.body.set_operands(kept, &[merged.into(), address]);
+        self.body.move_to(position, kept);
+        self.body.remove(gone);
+        self.has_reshaped = true;
+        Some(())
     }
 
     /// The value that a branch compares with a number, that number, and the side for when they are equal.

@@ -33,7 +33,7 @@ pub struct SimplifyCfg {
 
 impl FunctionPass for SimplifyCfg {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, edges, .. } = &mut *context.shared.borrow_mut();
+        let Shared { flow, edges, is_reshaped, .. } = &mut *context.shared.borrow_mut();
         let mut changed = remove_unreachable(body, flow);
         if has_funclets(body) {
             return changed;
@@ -42,12 +42,19 @@ impl FunctionPass for SimplifyCfg {
         for round in 0..MAX_ROUNDS {
             edges.compute(body);
             let cfg = &flow.cfg;
-            let mut shaper = Shaper { module, attrs, body, edges, cfg, labelled, changes: 0 };
+            let mut shaper = Shaper { module, attrs, body, edges, cfg, labelled, changes: 0, has_reshaped: false };
             if round == 0 {
                 cfg.reverse_postorder().iter().for_each(|&block| shaper.end_at_dead_end(block));
-                shaper.body.count_uses(&mut self.uses);
+                let has_only_phis = |&block: &Block| {
+                    shaper.body.phis(block).next().is_some()
+                        && shaper.body.first_non_phi(block).is_some_and(|it| shaper.body[it].op == Op::Br)
+                };
+                let passing: Vec<Block> = cfg.reverse_postorder().iter().copied().filter(has_only_phis).collect();
+                if !passing.is_empty() {
+                    shaper.body.count_uses(&mut self.uses);
+                }
                 // From the end, so that each edge moves once.
-                cfg.reverse_postorder().iter().rev().for_each(|&block| _ = shaper.dissolve_phis(block, &mut self.uses));
+                passing.into_iter().rev().for_each(|block| _ = shaper.dissolve_phis(block, &mut self.uses));
             }
             shaper.join_chains();
             // From the end, so that an inner branch is a select by the time that the one around it is looked at.
@@ -57,13 +64,18 @@ impl FunctionPass for SimplifyCfg {
                 shaper.changes += edits.count();
             }
             shaper.join_chains();
-            let changes = shaper.changes;
+            let (changes, has_reshaped) = (shaper.changes, shaper.has_reshaped);
+            *is_reshaped |= has_reshaped;
             context.count("changes", changes);
             if changes == 0 {
                 break;
             }
             remove_unreachable(body, flow);
             changed = true;
+            // Blocks that were only joined or bypassed have been looked at as they are now.
+            if !has_reshaped {
+                break;
+            }
         }
         changed
     }
@@ -79,6 +91,8 @@ struct Shaper<'a> {
     cfg: &'a Cfg,
     labelled: &'a Labelled,
     changes: usize,
+    /// It has done more than join and bypass blocks.
+    has_reshaped: bool,
 }
 
 impl Shaper<'_> {
@@ -97,15 +111,22 @@ impl Shaper<'_> {
         }
         let end = self.body.end(block);
         self.body.resolve_operands(end);
-        match self.body[end].op {
-            Op::Br => self.bypass_empty(block).or_else(|| self.absorb_successor(block, MAX_MOVED)),
+        let done = match self.body[end].op {
+            Op::Br => {
+                return self
+                    .bypass_empty(block)
+                    .or_else(|| self.absorb_successor(block, MAX_MOVED))
+                    .or_else(|| self.sink_stores(block));
+            }
             Op::CondBr => self.fold_branch(block, end).or_else(|| self.improve_branch(block, end)),
             Op::Switch => self.fold_branch(block, end).or_else(|| self.improve_switch(block, end)),
             Op::Invoke(_) if self.needs_no_pad(end)? => {
                 invoke_to_call(self.body, block).map(|pad| self.edges.forget(block, pad))
             }
             _ => None,
-        }
+        };
+        self.has_reshaped |= done.is_some();
+        done
     }
 
     /// Whether an `invoke` cannot throw, or its pad only lets the exception go on.

@@ -1,11 +1,12 @@
 //! Copying code: blocks within a body, and a whole body into another.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, Body, DebugRecord, DebugRecordKind, Inst, Module, Op, Value, ValueKind};
+use irkit_ir::{Block, Body, DebugRecord, DebugRecordKind, Inst, Module, Op, Position, Value, ValueKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::edges::{Blocks, Edges, phis, value_from};
+use crate::analysis::shapes::Shapes;
 use crate::analysis::{KINDS, effects};
 
 /// What the values and blocks of an original are in its copy.
@@ -26,6 +27,11 @@ pub fn drop_uncopyable(body: &mut Body, inst: Inst) {
     super::retain_attachments(body, inst, |attachment| !KINDS.uncopyable.contains(&attachment.kind));
 }
 
+/// The same but for alias scopes, which hold for a copy of code that declares none.
+pub fn drop_identities(body: &mut Body, inst: Inst) {
+    super::retain_attachments(body, inst, |attachment| !KINDS.uncopyable[2..].contains(&attachment.kind));
+}
+
 fn map_records(records: &[DebugRecord], map: impl Fn(Value) -> Value) -> Vec<DebugRecord> {
     let mut records: Vec<DebugRecord> = effective_records(records).cloned().collect();
     let operands = records.iter_mut().flat_map(|record| record.operands.iter_mut());
@@ -38,6 +44,9 @@ fn map_records(records: &[DebugRecord], map: impl Fn(Value) -> Value) -> Vec<Deb
 pub fn copy_region(body: &mut Body, edges: &mut Edges, blocks: &[Block], sources: &[Block], is_cycle: bool) -> Copies {
     let (mut copies, mut made, head) = (Copies::default(), Vec::new(), blocks[0]);
     let mut previous = sources[sources.len() - 1];
+    // A declaration is the one kind of call with metadata as its only argument.
+    let is_declaration = |inst| matches!(body.operands(inst), &[_, list] if body.metadata_operand(list).is_some());
+    let declares = blocks.iter().flat_map(|&block| body.insts(block)).any(is_declaration);
     for &block in blocks {
         previous = body.add_block_after(previous);
         copies.0.insert(block.into(), previous.into());
@@ -46,7 +55,7 @@ pub fn copy_region(body: &mut Body, edges: &mut Edges, blocks: &[Block], sources
         for inst in body.insts(block).collect::<Vec<_>>() {
             body.resolve_operands(inst);
             let copy = body.duplicate(inst);
-            drop_uncopyable(body, copy);
+            (if declares { drop_uncopyable } else { drop_identities })(body, copy);
             body.append(previous, copy);
             copies.0.insert(inst.into(), copy.into());
             made.push((inst, copy));
@@ -96,10 +105,7 @@ pub struct Importer {
 
 impl Importer {
     pub fn import(&mut self, from: &Body, arguments: &[Value], into: &mut Body, mut previous: Option<Block>) {
-        self.values.reset(from.inst_bound(), Value::NULL);
-        self.values.values_mut()[..arguments.len()].copy_from_slice(arguments);
-        self.blocks.reset(from.block_bound(), None);
-        self.made.clear();
+        self.start(from, arguments);
         for block in from.blocks() {
             let copy = into.create_block();
             into.place_block(copy, previous.replace(copy));
@@ -107,15 +113,42 @@ impl Importer {
             copy_name(from, block.into(), into, copy.into());
             for inst in from.insts(block) {
                 let new = into.push(copy, from[inst].op, from[inst].ty, from.operands(inst));
-                (into[new].flags, into[new].location) = (from[inst].flags, from[inst].location);
-                if !from.attachments(inst).is_empty() {
-                    into.set_attachments(new, from.attachments(inst));
-                }
-                copy_name(from, inst.into(), into, new.into());
-                self.values[inst] = new.into();
-                self.made.push(new);
+                self.note(from, inst, into, new);
             }
         }
+        self.finish(from, into);
+    }
+
+    /// Copies a body of one block, terminator and all, before an instruction.
+    pub fn import_straight(&mut self, from: &Body, arguments: &[Value], into: &mut Body, before: Inst) {
+        self.start(from, arguments);
+        for inst in from.insts(from.entry()) {
+            let new = into.create(from[inst].op, from[inst].ty, from.operands(inst));
+            into.insert(Position::Before(before), new);
+            self.note(from, inst, into, new);
+        }
+        self.finish(from, into);
+    }
+
+    fn start(&mut self, from: &Body, arguments: &[Value]) {
+        self.values.reset(from.inst_bound(), Value::NULL);
+        self.values.values_mut()[..arguments.len()].copy_from_slice(arguments);
+        self.blocks.reset(from.block_bound(), None);
+        self.made.clear();
+    }
+
+    #[inline(always)]
+    fn note(&mut self, from: &Body, inst: Inst, into: &mut Body, new: Inst) {
+        (into[new].flags, into[new].location) = (from[inst].flags, from[inst].location);
+        if !from.attachments(inst).is_empty() {
+            into.set_attachments(new, from.attachments(inst));
+        }
+        copy_name(from, inst.into(), into, new.into());
+        self.values[inst] = new.into();
+        self.made.push(new);
+    }
+
+    fn finish(&mut self, from: &Body, into: &mut Body) {
         for (inst, &new) in from.all_insts().zip(&self.made) {
             let mut has_metadata = false;
             for operand in into.operands_mut(new) {
@@ -145,6 +178,12 @@ impl Importer {
 
     /// Renumbers a body without gaps, and leaves it no spare room.
     pub fn compact(&mut self, module: &Module, body: &mut Body) {
+        /// A body with fewer gaps than this stays as it is.
+        const FEW_GAPS: usize = 24;
+        let live = body.all_insts().count();
+        if body.inst_bound() - live < FEW_GAPS + live / 4 && body.labels().is_empty() && !body.has_debug_records() {
+            return;
+        }
         let mut fresh = self.spare.take().unwrap_or_else(|| Body::new(module.constants.clone()));
         fresh.reset(&body.arguments().map(|argument| body[argument].ty).collect::<SmallVec<[_; 8]>>());
         let arguments: SmallVec<[Value; 8]> = body.arguments().map(Value::from).collect();
@@ -189,9 +228,13 @@ pub fn copy_size(module: &Module, body: &Body, blocks: &[Block], limit: usize) -
 
 /// 0 for an instruction that leaves no code of its own, and 1 for any other.
 pub fn size_of(module: &Module, body: &Body, inst: Inst) -> usize {
+    use irkit_ir::Intrinsic::*;
     let is_free = match body[inst].op {
         Op::GetElementPtr(_) => body.operands(inst)[1..].iter().all(|index| index.is_constant()),
-        Op::Call(_) => effects::is_lifetime_marker(module, body, inst) || effects::is_assumption(module, body, inst),
+        Op::Call(_) => matches!(
+            body.intrinsic(module, inst),
+            Some(LifetimeStart | LifetimeEnd | Assume | ExperimentalNoaliasScopeDecl)
+        ),
         Op::ICmp(_) => body.next(inst).is_some_and(|next| effects::is_assumption(module, body, next)),
         op => matches!(op, Op::Phi | Op::Br | Op::CondBr | Op::ExtractValue | Op::InsertValue),
     };

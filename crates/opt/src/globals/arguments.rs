@@ -12,10 +12,10 @@ use crate::edit::renumber;
 use crate::{Error, Manager, ModulePass};
 
 /// A call, with the function that it is in.
-type Site = (GlobalId, Inst);
+pub(super) type Site = (GlobalId, Inst);
 
 /// The local functions whose only uses are plain direct calls, with those calls.
-fn closed_functions(module: &Module) -> Vec<(GlobalId, Vec<Site>)> {
+pub(super) fn closed_functions(module: &Module) -> Vec<(GlobalId, Vec<Site>)> {
     let references = count_references(module);
     let mut sites: Table<GlobalId, Vec<Site>> = Table::filled(module.global_bound(), Vec::new());
     let mut must_tail_call = Table::filled(module.global_bound(), false);
@@ -43,7 +43,7 @@ fn closed_functions(module: &Module) -> Vec<(GlobalId, Vec<Site>)> {
 }
 
 /// Whether a parameter is just a value, and not a part of the calling convention.
-fn is_plain(set: AttrSet) -> bool {
+pub(super) fn is_plain(set: AttrSet) -> bool {
     use AttrKind::*;
     ![ByVal, InAlloca, Preallocated, SwiftError, SwiftSelf, SwiftAsync, Returned, SRet, Nest]
         .into_iter()

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod dead;
+mod promotion;
 mod variables;
 
 use std::hash::BuildHasher;
@@ -15,6 +16,7 @@ use crate::{Error, Manager, ModulePass};
 
 pub use arguments::{ConstantArguments, DeadArguments};
 pub use dead::{DeadDeclarations, DeadGlobals, MergeConstants, remove_globals};
+pub use promotion::PromoteArguments;
 pub use variables::OptimizeVariables;
 
 /// Visits each global that a global names, in its own operands or in its body.

@@ -163,13 +163,10 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
     let only_reads = !memory.anywhere().contains(ModRef::WRITE);
     let finishes = only_reads && old.function().has(MustProgress) || !is_volatile && !may_spin(module, body);
     let found = [(NoUnwind, !unwinds), (NoReturn, !returns), (WillReturn, finishes && returns)];
-    let mut function = old.function();
-    for (kind, _) in found.into_iter().filter(|&(kind, holds)| holds && !old.function().has(kind)) {
-        function = function.with(kind, AttrValue::None);
-    }
-    if memory != function.memory() {
-        function = function.with(Memory, AttrValue::Int(memory.0.into()));
-    }
+    let holding =
+        found.into_iter().filter(|&(kind, holds)| holds && !old.function().has(kind)).map(|it| (it.0, AttrValue::None));
+    let effects = (memory != old.function().memory()).then(|| (Memory, AttrValue::Int(memory.0.into())));
+    let function = old.function().union(AttrSet::new(holding.chain(effects), []));
     let params: Vec<AttrSet> = (body.arguments().zip(findings.parameters))
         .map(|(argument, found)| {
             let set = old.param(argument.index());
@@ -178,9 +175,19 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
             }
             let is_settled =
                 [ReadNone, WriteOnly, Writable, InAlloca, Preallocated].into_iter().any(|kind| set.has(kind));
-            let set = if found.is_written || is_settled { set } else { set.with(ReadOnly, AttrValue::None) };
-            let seen = if found.is_compared { effects::CAPTURES_ADDRESS } else { 0 };
-            set.with(Captures, AttrValue::Int(seen & set.int(Captures).unwrap_or(seen)))
+            let only_reads =
+                (!found.is_written && !is_settled && !set.has(ReadOnly)).then_some((ReadOnly, AttrValue::None));
+            let seen =
+                (if found.is_compared { effects::CAPTURES_ADDRESS } else { 0 }) & set.int(Captures).unwrap_or(u64::MAX);
+            let captures = (set.int(Captures) != Some(seen)).then_some((Captures, AttrValue::Int(seen)));
+            if only_reads.is_none() && captures.is_none() {
+                set
+            } else {
+                AttrSet::new(
+                    set.known().iter().cloned().chain(only_reads).chain(captures),
+                    set.strings().iter().copied(),
+                )
+            }
         })
         .collect();
     let new = irkit_ir::AttrList::new(function, old.result(), &params);

@@ -1,7 +1,8 @@
 //! The step of `inline` that works on one caller: which of its calls are inlined, and those that arrive with them.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, Block, Body, GlobalId, Inst, Op, TailKind};
+use irkit_ir::{AttrKind, AttrSet, Block, Body, GlobalId, Inst, Op, TailKind};
+use rustc_hash::FxHashMap;
 
 use super::cost::{CALL, INSTRUCTION, Summary};
 use super::estimate::Estimator;
@@ -9,6 +10,7 @@ use super::inheritance::{are_compatible, has_features, may_mix};
 use super::splice::splice;
 use crate::analysis::has_funclets;
 use crate::analysis::warmth::find_cold_blocks;
+use crate::edit::edges::invoke_to_call;
 use crate::remarks::Remark;
 use crate::{Context, FunctionPass, Knob};
 
@@ -18,6 +20,8 @@ pub static THRESHOLD: Knob = Knob { name: "inline-threshold", summary: "The cost
 const ONLY_CALL_THRESHOLD: i64 = 15_000;
 /// Code is simplified again for each call that it is inlined through. This bounds its cost times their number.
 const MAX_REWORK: i64 = 150_000;
+/// The sizes of a function with only one call that is not simplified before it is inlined there.
+const DEFERRED: std::ops::Range<usize> = 300..2500;
 const HINT_THRESHOLD: i64 = 325;
 const COLD_THRESHOLD: i64 = 45;
 /// A caller that has grown to this many instructions takes only what must be inlined.
@@ -44,6 +48,8 @@ pub enum Appetite {
 pub struct InlineCalls {
     appetite: Appetite,
     estimator: Estimator,
+    /// How the attributes of a caller and a callee go together.
+    matches: FxHashMap<(AttrSet, AttrSet, bool), [bool; 3]>,
     is_cold: Table<Block, bool>,
     /// The last is the next to be looked at, so that splitting a block moves each instruction once.
     work: Vec<Site>,
@@ -89,7 +95,14 @@ impl FunctionPass for InlineCalls {
             }
             let (shared, original) =
                 (&mut *context.shared.borrow_mut(), context.module.body(id).expect("it has a summary"));
-            splice(context.module, body, site.call, id, &mut shared.importer, &mut handlers);
+            if let Some(block) = body.block_of(site.call).filter(|_| {
+                summary.is_straight
+                    && context.module.function(id).attrs.function().has(AttrKind::NoUnwind)
+                    && body.next(site.call).is_none()
+            }) {
+                invoke_to_call(body, block);
+            }
+            splice(context.module, body, site.call, (id, summary), &mut shared.importer, &mut handlers);
             self.room = self.room.saturating_sub(if summary.frame > SMALL_FRAME { summary.frame } else { 0 });
             let (origin, is_unique) =
                 (Some(self.history.len()), site.is_unique && context.summaries.has_one_use(context.module, id));
@@ -111,6 +124,13 @@ impl FunctionPass for InlineCalls {
         let (caller, count) = (context.function, self.history.len());
         context.report.inlined.extend(self.history.drain(..).map(|entry| (caller, entry.1)));
         context.count("calls inlined", count);
+        // Code that is about to move into its only caller is simplified there.
+        let is_moving =
+            context.summaries.references.get(caller).is_some() && context.summaries.has_one_use(context.module, caller);
+        let may_move =
+            ![AttrKind::NoInline, AttrKind::Cold].into_iter().any(|kind| context.attrs().function().has(kind));
+        context.shared.borrow_mut().is_deferred =
+            is_moving && may_move && context.summaries.is_called[caller] && DEFERRED.contains(&body.inst_bound());
         count > 0
     }
 }
@@ -139,8 +159,8 @@ fn explain(context: &Context, body: &Body, call: Inst, id: GlobalId, verdict: &V
 
 impl InlineCalls {
     pub fn new(appetite: Appetite) -> InlineCalls {
-        let (estimator, is_cold, work, history) = Default::default();
-        InlineCalls { appetite, estimator, is_cold, work, history, room: 0 }
+        let (estimator, matches, is_cold, work, history) = Default::default();
+        InlineCalls { appetite, estimator, matches, is_cold, work, history, room: 0 }
     }
 
     fn find_sites(&mut self, context: &Context, body: &Body) {
@@ -179,6 +199,14 @@ impl InlineCalls {
         let (module, call) = (context.module, body.call(site.call).expect("the site is a call"));
         let (caller, function) = (module.function(context.function), module.function(id));
         let (own, attrs) = (caller.attrs.function(), function.attrs.function());
+        let [may_mix, has_features, are_compatible] =
+            *self.matches.entry((own, attrs, summary.passes_wide_vectors)).or_insert_with(|| {
+                [
+                    !own.has(Naked) && may_mix(own, attrs),
+                    has_features(context, own, attrs, summary),
+                    !own.has(OptNone) && are_compatible(own, attrs),
+                ]
+            });
         let chain = || std::iter::successors(site.origin, |&entry| self.history[entry].0.origin);
         let refusal = match () {
             _ if id == context.function || chain().any(|entry| self.history[entry].1 == id) => {
@@ -198,10 +226,10 @@ impl InlineCalls {
             {
                 "because they unwind or collect in different ways"
             }
-            _ if own.has(Naked) || !may_mix(own, attrs) => "because their attributes conflict",
-            _ if !has_features(context, own, attrs, summary) => "because it needs other features of the processor",
+            _ if !may_mix => "because their attributes conflict",
+            _ if !has_features => "because it needs other features of the processor",
             _ if module.call_has(&call, AlwaysInline) => return Verdict::Required,
-            _ if own.has(OptNone) || !are_compatible(own, attrs) => "because their attributes conflict",
+            _ if !are_compatible => "because their attributes conflict",
             _ if summary.frame > MAX_FRAME || summary.frame > self.room.max(SMALL_FRAME) => {
                 "because the frame would grow too large"
             }

@@ -7,9 +7,10 @@ use irkit_ir::{
 };
 
 use super::inheritance::is_instrumented;
+use crate::analysis::scopes::declared;
 use crate::analysis::shapes::Shapes;
 use crate::analysis::warmth::find_cold_blocks;
-use crate::analysis::{has_funclets, is_interposable, is_pad};
+use crate::analysis::{KINDS, has_cycle, has_funclets, is_interposable, is_pad};
 
 pub const INSTRUCTION: i64 = 5;
 pub const CALL: i64 = 25;
@@ -26,6 +27,12 @@ pub struct Summary {
     /// The longest chain of calls that was inlined into it.
     pub depth: u32,
     pub has_pads: bool,
+    pub has_slots: bool,
+    pub has_loops: bool,
+    /// It declares or uses alias scopes.
+    pub has_scopes: bool,
+    /// It is one block that returns, and has no slots.
+    pub is_straight: bool,
     /// It makes a call whose convention depends on the features of the processor.
     pub passes_wide_vectors: bool,
     /// How many of a hundred instructions work on vectors.
@@ -146,7 +153,11 @@ impl Summarizer {
                 (sum, count) = (sum + cost(module, body, inst), count + 1);
                 summary.vector_share += i64::from(body[inst].ty.is_vector());
                 summary.passes_wide_vectors |= passes_wide_vector(module, body, inst);
+                summary.has_scopes |=
+                    body.attachments(inst).iter().any(|it| it.kind == KINDS.scopes || it.kind == KINDS.avoided)
+                        || declared(module, body, inst).is_some();
                 if let Op::Alloca(alloca) = body[inst].op {
+                    summary.has_slots = true;
                     let size = static_count(body, inst)
                         .and_then(|it| it.checked_mul(module.data_layout.alloc_size(alloca.ty)));
                     summary.frame = summary.frame.saturating_add(size.unwrap_or(u64::MAX));
@@ -155,6 +166,9 @@ impl Summarizer {
             summary.cost += weighted(sum, self.is_cold[block]);
         }
         summary.vector_share = 100 * summary.vector_share / count;
+        summary.has_loops = has_cycle(&self.cfg);
+        summary.is_straight =
+            body.next_block(body.entry()).is_none() && body[body.end(body.entry())].op == Op::Ret && !summary.has_slots;
         if summary.cost <= MAX_ESTIMATED {
             summary.blocks = self.cfg.reverse_postorder().iter().map(|&block| (block, self.is_cold[block])).collect();
         }

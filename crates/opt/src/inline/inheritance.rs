@@ -70,13 +70,10 @@ let must_match = [
             && MATCHING_STRINGS.iter().all(|key| caller.string(key) == callee.string(key))
 }
 
-/// The attributes of a caller that now holds the callee's code. `may_spin` says that this code may run for ever.
-pub fn inherit(mut caller: AttrSet, callee: AttrSet, may_spin: impl FnOnce() -> bool) -> AttrSet {
+/// The attributes of a caller that now holds the callee's code.
+pub fn inherit(mut caller: AttrSet, callee: AttrSet) -> AttrSet {
     if caller == callee {
         return caller;
-    }
-    if caller.has(MustProgress) && !callee.has(MustProgress) && !callee.has(WillReturn) && may_spin() {
-        caller = caller.without(MustProgress);
     }
     let protection = |set: AttrSet| PROTECTIONS.iter().rposition(|&kind| set.has(kind));
     // A caller without any protection has declined it.

@@ -9,14 +9,15 @@ mod cost;
 mod estimate;
 mod inheritance;
 mod locations;
+mod scopes;
 mod splice;
 mod unwinding;
 
 use std::sync::Arc;
 
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, Body, GlobalId, Module};
-use rustc_hash::FxHashSet;
+use irkit_ir::{AttrKind, AttrSet, Body, GlobalId, Module};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::globals::remove_globals;
 use crate::{Error, Manager, ModulePass, Pipeline};
@@ -29,6 +30,8 @@ pub struct Summaries {
     /// For each function that is finished and can be inlined.
     of: Table<GlobalId, Option<cost::Summary>>,
     is_finished: Table<GlobalId, bool>,
+    /// Some call named it at the start.
+    is_called: Table<GlobalId, bool>,
     /// How often each function is named, as of the last layer.
     references: Table<GlobalId, u32>,
 }
@@ -55,9 +58,19 @@ impl ModulePass for Inline {
             module.constants.visit_globals(value, &mut |id| references[id] += 1);
         }
         let (of, is_finished) = (Table::filled(bound, None), Table::filled(bound, false));
-        manager.summaries = Arc::new(Summaries { of, is_finished, references });
+        let mut is_called = Table::filled(bound, false);
+        named.values().iter().flatten().for_each(|it| is_called[it.0] |= it.1);
+        manager.summaries = Arc::new(Summaries { of, is_finished, is_called, references });
         let (layers, depths, summarizer) = (layers(module, &named), Table::filled(bound, 0), Default::default());
-        let mut walk = Walk { pass: self, named, depths, summarizer, consumed: Vec::new(), has_pads: false };
+        let mut walk = Walk {
+            pass: self,
+            named,
+            depths,
+            summarizer,
+            heirs: FxHashMap::default(),
+            consumed: Vec::new(),
+            has_pads: false,
+        };
         let mut changed = false;
         for layer in layers {
             changed |= walk.finish(manager, module, &layer)?;
@@ -80,6 +93,8 @@ struct Walk<'a> {
     pass: &'a Inline,
     named: Table<GlobalId, Named>,
     summarizer: cost::Summarizer,
+    /// The attributes of a caller with a callee in it, for those of each.
+    heirs: FxHashMap<(AttrSet, AttrSet), AttrSet>,
     /// The longest chain of calls that was inlined into each function.
     depths: Table<GlobalId, u32>,
     /// The functions whose last call was inlined. Their bodies are gone already.
@@ -101,12 +116,19 @@ impl Walk<'_> {
                 module.function_mut(id).personality = None;
             }
         }
-        let inlined = manager.take_inlined();
+        let mut inlined = manager.take_inlined();
+        inlined.dedup();
         let summaries = Arc::make_mut(&mut manager.summaries);
         for &(caller, callee) in &inlined {
             let [own, given] = [caller, callee].map(|id| module.function(id).attrs);
             let may_spin = || module.body(callee).is_none_or(|body| attributes::may_spin(module, body));
-            let merged = inheritance::inherit(own.function(), given.function(), may_spin);
+            let pair = (own.function(), given.function());
+            let merged = *self.heirs.entry(pair).or_insert_with(|| inheritance::inherit(pair.0, pair.1));
+            let may_stall = merged.has(AttrKind::MustProgress)
+                && !pair.1.has(AttrKind::MustProgress)
+                && !pair.1.has(AttrKind::WillReturn)
+                && may_spin();
+            let merged = if may_stall { merged.without(AttrKind::MustProgress) } else { merged };
             if merged != own.function() {
                 module.function_mut(caller).attrs = own.with_function(merged);
             }

@@ -5,25 +5,28 @@ use irkit_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::cost::static_count;
-use super::{locations, unwinding};
+use super::cost::{Summary, static_count};
+use super::{locations, scopes, unwinding};
 use crate::analysis::effects::is_lifetime_marker;
 use crate::analysis::shapes::Shapes;
-use crate::edit::copy::{Importer, drop_uncopyable};
+use crate::edit::copy::{Importer, drop_identities};
 use crate::edit::{self, add_slot, index_type};
 
 pub fn splice(
     module: &Module,
     body: &mut Body,
     call: Inst,
-    id: GlobalId,
+    (id, summary): (GlobalId, &Summary),
     importer: &mut Importer,
     handlers: &mut unwinding::Handlers,
 ) {
     let (Some(callee), Some(block)) = (module.body(id), body.block_of(call)) else { return };
     let mut copies = Vec::new();
-    let arguments: Vec<Value> =
+    let arguments: smallvec::SmallVec<[Value; 8]> =
         (0..callee.arguments().len()).map(|index| argument(module, body, call, id, index, &mut copies)).collect();
+    if summary.is_straight && copies.is_empty() && matches!(body[call].op, Op::Call(_)) {
+        return splice_straight(module, body, call, (id, summary), &arguments, importer);
+    }
     let pad = matches!(body[call].op, Op::Invoke(_)).then(|| body.target(call, body.operands(call).len() - 1));
     // The call is alone at the start of `rest`, where it becomes the phi of the results.
     let rest = body.split_block(call);
@@ -32,7 +35,8 @@ pub fn splice(
     let location = body[call].location;
     Builder { location, ..Builder::at_end(body, block) }.br(entry);
     locations::relocate(module, body, &importer.made, location);
-    let scope = Scope::of(module, callee);
+    scopes::carry_over(module, body, &importer.made, (id, summary), body.end(block));
+    let scope = if summary.has_slots { Scope::of(module, callee) } else { Scope::default() };
     let stack = scope.is_dynamic.then(|| {
         let ty = Type::pointer(module.data_layout.alloca_address_space);
         let jump = body.end(block);
@@ -40,7 +44,7 @@ pub fn splice(
     });
     let mut results: Vec<(Value, Block)> = Vec::new();
     for (original, &inst) in callee.all_insts().zip(&importer.made) {
-        drop_uncopyable(body, inst);
+        adapt(body, inst);
         match body[inst].op {
             Op::Alloca(_) if static_count(callee, original).is_some() => {
                 body.move_to(body.start_of(body.entry()), inst);
@@ -55,13 +59,6 @@ pub fn splice(
             Op::Ret => {
                 results.extend(body.operands(inst).first().copied().zip(body.block_of(inst)));
                 body.redefine(inst, Op::Br, &[rest.into()]);
-            }
-            Op::Call(_) if body.intrinsic(module, inst) == Some(Intrinsic::ExperimentalNoaliasScopeDecl) => {
-                body.remove(inst)
-            }
-            // The callee's arguments may be the caller's slots, which a tail call promises not to touch.
-            Op::Call(site) if site.tail == TailKind::Tail => {
-                body[inst].op = Op::Call(site.edited(|it| it.tail = TailKind::None))
             }
             _ => {}
         }
@@ -92,7 +89,44 @@ pub fn splice(
     }
 }
 
+/// A callee of one block without slots needs no new blocks.
+fn splice_straight(
+    module: &Module,
+    body: &mut Body,
+    call: Inst,
+    callee: (GlobalId, &Summary),
+    arguments: &[Value],
+    importer: &mut Importer,
+) {
+    importer.import_straight(module.body(callee.0).expect("it has a summary"), arguments, body, call);
+    let (&[first, ..], &[.., end], location) = (&importer.made[..], &importer.made[..], body[call].location) else {
+        return;
+    };
+    locations::relocate(module, body, &importer.made, location);
+    scopes::carry_over(module, body, &importer.made, callee, call);
+    importer.made.iter().for_each(|&inst| adapt(body, inst));
+    body.move_debug_records(call, first);
+    let result = body.operands(end).first().copied();
+    body.remove(end);
+    match result {
+        Some(value) => body.replace(call, value),
+        None => body.remove(call),
+    }
+}
+
+/// Takes from a copied instruction what held only in its own function.
+fn adapt(body: &mut Body, inst: Inst) {
+    drop_identities(body, inst);
+    // The callee's arguments may be the caller's slots, which a tail call promises not to touch.
+    if let Op::Call(site) = body[inst].op
+        && site.tail == TailKind::Tail
+    {
+        body[inst].op = Op::Call(site.edited(|it| it.tail = TailKind::None));
+    }
+}
+
 /// How long the slots of a callee live.
+#[derive(Default)]
 struct Scope {
     /// Some are made as it runs, and must be given back when it returns.
     is_dynamic: bool,
@@ -102,7 +136,7 @@ struct Scope {
 
 impl Scope {
     fn of(module: &Module, body: &Body) -> Scope {
-        let mut scope = Scope { is_dynamic: false, marked: FxHashSet::default() };
+        let mut scope = Scope::default();
         for inst in body.all_insts() {
             match body[inst].op {
                 Op::Alloca(_) => scope.is_dynamic |= static_count(body, inst).is_none(),

@@ -11,6 +11,7 @@ use super::Nest;
 use super::hints::hint;
 use super::induction::Simple;
 use crate::Context;
+use crate::analysis::scopes::declared;
 use crate::analysis::shapes::{Shapes, narrow_width};
 use crate::analysis::{Labelled, effects};
 use crate::edit::edges::value_from;
@@ -26,6 +27,7 @@ pub fn delete(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
         matches!(body[inst].op, Op::Br | Op::CondBr | Op::Switch)
             || effects::is_removable(module, body, inst)
             || effects::is_assumption(module, body, inst)
+            || declared(module, body, inst).is_some()
     };
     let (mut idle, labelled) = (nest.innermost(), Labelled::new(body));
     idle.retain(|&id| {

@@ -26,6 +26,7 @@ pub fn forward(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
         if insts.len() > MAX_INSTS {
             continue;
         }
+        aliases.enter_loop(simple.blocks());
         let walks = |&inst: &Inst| {
             matches!(body[inst].op, Op::Load(access) | Op::Store(access) if access.is_plain()).then_some(())?;
             Some((inst, simple.linear(body, accessed(body, inst).0).filter(|it| it.stride != 0)?))

@@ -21,6 +21,7 @@ pub fn replace_idioms(context: &Context, body: &mut Body, nest: &mut Nest) -> us
             continue;
         };
         let insts = nest.insts(body, id);
+        aliases.enter_loop(simple.blocks());
         if insts.iter().all(|&inst| effects::continues(context.module, body, inst)) {
             count +=
                 insts.iter().filter_map(|&inst| replace(context, body, simple, &mut aliases, &insts, inst)).count();

@@ -20,6 +20,7 @@ pub fn hoist(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let mut count = 0;
     for id in nest.up_to_height(MAX_HEIGHT) {
         let Some(preheader) = nest.preheader(body, id) else { continue };
+        nest.aliases.enter_loop(nest.loops.blocks(id));
         let (mut members, position) = (members(context, body, nest, id), Position::Before(body.end(preheader)));
         let writes = |&inst: &Inst| effects::touches(context.module, body, inst).contains(ModRef::WRITE);
         let writers: Vec<Inst> = members.iter().map(|member| member.0).filter(writes).collect();

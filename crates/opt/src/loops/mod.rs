@@ -37,7 +37,7 @@ pub use idioms::replace_idioms;
 pub use invariants::hoist;
 pub use partial::unroll_partly;
 pub use rotate::rotate;
-pub use unroll::unroll;
+pub use unroll::{has_constant_test, unroll};
 pub use unswitch::unswitch;
 pub use vectorize::vectorize;
 pub use widen::widen;
@@ -53,11 +53,17 @@ pub struct LoopPass {
     transform: Transform,
     /// How often it runs, as long as it finds something to do.
     rounds: usize,
+    /// A quick test of whether a body is worth preparing.
+    is_wanted: fn(&Body) -> bool,
 }
 
 impl LoopPass {
     pub fn new(transform: Transform, rounds: usize) -> LoopPass {
-        LoopPass { transform, rounds }
+        LoopPass { transform, rounds, is_wanted: |_| true }
+    }
+
+    pub fn only_if(self, is_wanted: fn(&Body) -> bool) -> LoopPass {
+        LoopPass { is_wanted, ..self }
     }
 }
 
@@ -72,6 +78,9 @@ impl FunctionPass for LoopPass {
                 break;
             }
             body.resolve_all();
+            if !(self.is_wanted)(body) {
+                break;
+            }
             changed |= nest.prepare(body);
             nest.aliases.reset(context);
             nest.costs = Some(machines.costs(context.module, context.attrs().function()));

@@ -51,6 +51,12 @@ pub(super) fn promote(
         let Some(&(first, _)) = group.first() else { continue };
         let (ty, mut location) = (accessed(body, first).1, Location::of(module, body, first));
         location.tag.take_if(|tag| group.iter().any(|member| body.attachment(member.0, KINDS.tbaa) != Some(*tag)));
+        let is_like = |member: &Member| {
+            [KINDS.scopes, KINDS.avoided]
+                .into_iter()
+                .all(|kind| body.attachment(member.0, kind) == body.attachment(first, kind))
+        };
+        location.access.take_if(|_| !group.iter().all(is_like));
         let align =
             group.iter().filter_map(|member| body[member.0].op.access()).map(|it| it.align).min().unwrap_or(Align::ONE);
         let is_store = |member: &Member| matches!(body[member.0].op, Op::Store(_));

@@ -9,7 +9,7 @@ use super::Nest;
 use super::hints::hint;
 use super::induction::Simple;
 use crate::analysis::KINDS;
-use crate::analysis::address::{Address, constant_content};
+use crate::analysis::address::{Address, as_gep, constant_content};
 use crate::analysis::alias::accessed;
 use crate::analysis::shapes::Shapes;
 use crate::edit::copy::{copy_region, copy_size, size_of};
@@ -56,6 +56,27 @@ pub fn unroll(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
         }
     }
     plans.len()
+}
+
+/// Whether any branch compares a phi that starts from a constant, or a step of it, with a constant nearby.
+pub fn has_constant_test(body: &Body) -> bool {
+    let step = |value: Value| {
+        as_gep(body, value).filter(|gep| gep.1[1..].iter().all(|it| it.is_constant())).map(|gep| gep.1[0])
+    };
+    let counts = |tested: Value, bound: Value| {
+        let phi = body.as_offset(tested).map(|sum| sum.0).or(step(tested)).unwrap_or(tested);
+        let Some((Op::Phi, edges)) = body.definition(phi).filter(|it| it.1.len() <= 8) else { return false };
+        let is_near = |&start: &Value| match body.number(start).zip(body.number(bound)) {
+            Some((start, bound)) => start.abs_diff(bound) <= 16 * MAX_SIZE_WITH_HINT as u64,
+            None => body.type_of(start).is_pointer() && step(start).unwrap_or(start) == step(bound).unwrap_or(bound),
+        };
+        edges.iter().any(is_near)
+            && edges.iter().any(|&next| body.as_offset(next).map(|sum| sum.0).or(step(next)) == Some(phi))
+    };
+    let tests = body.blocks().map(|block| body.end(block)).filter(|&end| body[end].op == Op::CondBr);
+    tests
+        .filter_map(|end| body.as_icmp(body.operand(end, 0)))
+        .any(|(_, left, right)| counts(left, right) || counts(right, left))
 }
 
 fn plan(context: &Context, body: &Body, simple: Simple) -> Option<Plan> {

@@ -91,14 +91,17 @@ pub struct Tables {
     dead_code: DeadCode,
     trail: Trail,
     has_new_targets: bool,
+    has_cut_edges: bool,
 }
 
 impl FunctionPass for Simplify {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, simplify: tables, is_rough, has_new_targets, .. } = &mut *context.shared.borrow_mut();
-        *is_rough = false;
+        let Shared { flow, simplify: tables, is_rough, is_reshaped, has_new_targets, .. } =
+            &mut *context.shared.borrow_mut();
+        (*is_rough, *is_reshaped) = (false, false);
         std::mem::swap(flow, &mut tables.flow);
         let changed = tables.run(context, body, self.merges_loads);
+        *is_reshaped = std::mem::take(&mut tables.has_cut_edges);
         *has_new_targets |= std::mem::take(&mut tables.has_new_targets);
         std::mem::swap(flow, &mut tables.flow);
         changed
@@ -134,6 +137,7 @@ impl Tables {
             walk.visit_block(walk.tables.flow.dominators.preorder()[index]);
         }
         let Walk { changes, cut_edges, .. } = walk;
+        self.has_cut_edges = cut_edges;
         if cut_edges {
             remove_unreachable(body, &mut self.flow);
         }

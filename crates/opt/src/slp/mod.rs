@@ -64,7 +64,7 @@ impl FunctionPass for Slp {
         let mut packer = Packer { context, body, pricer, tables: self, block, made: FxHashMap::default(), count: 0 };
         blocks.into_iter().for_each(|block| packer.pack_block(block));
         let count = packer.count;
-        context.count("trees vectorized", count);
+        context.count("changes", count);
         count > 0
     }
 }
@@ -135,6 +135,7 @@ impl Packer<'_, '_> {
             let ((pointer, ty), count) = (accessed(body, store), arrays.len());
             let address = Address::of(module, body, pointer);
             if !address.is_vague && (is_element(ty) || ty == Type::PTR) {
+                let ty = if self.is_copied_pointer(store) { Type::int(module.data_layout.pointer_bits(0)) } else { ty };
                 let array = *arrays.entry((Address { offset: 0, ..address }, ty)).or_insert(count);
                 placed.push((array, address.offset, module.data_layout.store_size(ty), store));
             }
@@ -145,8 +146,30 @@ impl Packer<'_, '_> {
         seeds
     }
 
+    /// Whether a store is of null, or of a pointer that was loaded for nothing else. Its bytes may as well be an integer.
+    fn is_copied_pointer(&self, store: Inst) -> bool {
+        let value = self.body.input(store, 0);
+        let is_copy = |(load, op): (Inst, Op)| {
+            matches!(op, Op::Load(access) if access.is_plain()) && self.tables.uses.get(load) == Some(&1)
+        };
+        self.body.type_of(value) == Type::PTR
+            && !self.body.has_debug_records()
+            && (value == Value::NULL || self.body.op_of(value).is_some_and(is_copy))
+    }
+
     /// Tries the longest vector at each place of a run of stores, and then shorter ones.
     fn pack_run(&mut self, mut stores: &[Inst]) {
+        let number = Type::int(self.context.module.data_layout.pointer_bits(0));
+        for &store in stores.iter().filter(|&&store| self.is_copied_pointer(store)).collect::<Vec<_>>() {
+            self.count += 1;
+            match self.body.input(store, 0).as_inst() {
+                Some(load) => {
+                    self.body[load].ty = number;
+                    crate::edit::retain_attachments(self.body, load, |it| it.kind == crate::analysis::KINDS.tbaa);
+                }
+                None => self.body.operands_mut(store)[0] = self.context.module.constants.zero(number),
+            }
+        }
         let bits = self.context.module.data_layout.bits(accessed(self.body, stores[0]).1);
         while stores.len() > 1 {
             let most = (u64::from(self.pricer.register_bits) / bits).min(1 << stores.len().ilog2()) as usize;

@@ -45,7 +45,7 @@ impl Range {
 }
 
 impl Lower<'_, '_> {
-    fn before_bitcasts(&self, mut value: Value) -> Value {
+    pub fn before_bitcasts(&self, mut value: Value) -> Value {
         while let Some((Op::Cast(CastOp::BitCast), &[inner])) = self.body.definition(value) {
             value = inner;
         }

@@ -108,13 +108,28 @@ impl Lower<'_, '_> {
     }
 
     /// `minps` and `maxps` give their second operand unless the first is less, or greater.
-    fn float_extreme(&self, mask: Value, kept: Value, other: Value) -> Option<Code> {
+    fn float_extreme(&self, mut mask: Value, kept: Value, other: Value) -> Option<Code> {
+        // The parts of a long mask pass through integers.
+        while let Some((Op::Cast(CastOp::Trunc | CastOp::SExt | CastOp::BitCast), &[inner])) =
+            self.body.definition(mask)
+        {
+            mask = inner;
+        }
         let (Op::FCmp(predicate), sides) = self.body.definition(mask)? else { return None };
         match if sides == [kept, other] { predicate } else { (sides == [other, kept]).then(|| predicate.swapped())? } {
             FloatPredicate::Olt => Some(PackedMin),
             FloatPredicate::Ogt => Some(PackedMax),
             _ => None,
         }
+    }
+
+    /// The same, where legalizing has made `(kept & mask) | (other & ~mask)` of a long select.
+    fn blended_extreme(&self, set: Value, clear: Value) -> Option<(Code, [Value; 2])> {
+        let ([kept, mask], [other, inverse]) = (self.sides(set, BinaryOp::And)?, self.sides(clear, BinaryOp::And)?);
+        self.sides(inverse, BinaryOp::Xor)
+            .filter(|sides| sides[0] == mask && self.splat_number(sides[1]) == Some(-1))?;
+        let sides = [kept, other].map(|side| self.before_bitcasts(side));
+        Some((self.float_extreme(mask, sides[0], sides[1])?, sides))
     }
 
     fn shift_lanes(&mut self, op: BinaryOp, size: u8, value: VReg, amount: i64) -> VReg {
@@ -224,6 +239,12 @@ impl Lower<'_, '_> {
     }
 
     fn integer_lanes(&mut self, op: BinaryOp, size: u8, left: Value, right: Value) -> VReg {
+        if op == BinaryOp::Or
+            && let Some((code, sides)) = self.blended_extreme(left, right)
+        {
+            let inputs = sides.map(|side| self.reg(side).into());
+            return self.op(code, lane_size(self.type_of(sides[0])), &inputs);
+        }
         let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
         let is_ones = |value| self.splat_number(value) == Some(-1);
         let inverted = |value| self.sides(value, BinaryOp::Xor).filter(|sides| is_ones(sides[1])).map(|sides| sides[0]);

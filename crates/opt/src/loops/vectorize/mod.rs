@@ -20,6 +20,7 @@ use super::induction::Simple;
 use crate::analysis::alias::Aliases;
 use crate::analysis::effects;
 use crate::analysis::prices::{Pricer, is_lanewise};
+use crate::analysis::scopes::declared;
 use crate::analysis::shapes::Shapes;
 use crate::{Context, Remark};
 use accesses::Accesses;
@@ -98,7 +99,8 @@ fn survey(body: &Body, simple: Simple) -> Outcome<Counting> {
             Op::Load(access) | Op::Store(access) if access.is_plain() => {}
             Op::Call(_)
                 if body.intrinsic(module, inst).is_some_and(is_lanewise)
-                    || effects::is_assumption(module, body, inst) => {}
+                    || effects::is_assumption(module, body, inst)
+                    || declared(module, body, inst).is_some() => {}
             Op::Call(_) | Op::Invoke(_) => return Err("a call cannot be vectorized"),
             op if op.is_pure() || matches!(op, Op::Phi | Op::Br | Op::CondBr) => {}
             _ => return Err("an instruction cannot be vectorized"),
@@ -108,6 +110,7 @@ fn survey(body: &Body, simple: Simple) -> Outcome<Counting> {
 }
 
 fn plan<'a>(body: &Body, simple: Simple<'a>, aliases: &mut Aliases) -> Outcome<Plan<'a>> {
+    aliases.enter_loop(simple.blocks());
     let (insts, mut counting) = (simple.nest.insts(body, simple.id), survey(body, simple)?);
     let (carried, accesses) =
         (carried::classify(body, simple, &insts)?, Accesses::find(body, simple, aliases, &insts)?);
