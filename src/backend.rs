@@ -83,6 +83,9 @@ pub struct CodeOptions {
     /// Check the machine code after selection and after register allocation
     #[arg(long)]
     verify_machineinstrs: bool,
+    /// Panic while compiling this function, to try how a bug is reported
+    #[arg(long, value_name = "FUNCTION", hide = true)]
+    trigger_crash: Option<String>,
     /// Print the time that each phase takes
     #[arg(long)]
     time_passes: bool,
@@ -170,6 +173,7 @@ impl CodeOptions {
             data_sections: self.data_sections,
             verify: self.verify_machineinstrs,
             time_phases: self.time_passes,
+            crash_in: self.trigger_crash.clone(),
             threads: self.threads,
         }
     }

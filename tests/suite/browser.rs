@@ -32,8 +32,7 @@ impl Browser {
     /// `None` if Chromium is not installed and tests may be skipped. `CHROMIUM` names another program.
     pub fn start() -> Option<Browser> {
         let Ok(program) = which::which(std::env::var_os("CHROMIUM").unwrap_or_else(|| "chromium".into())) else {
-            assert!(std::env::var_os("IRKIT_NO_SKIP").is_none(), "chromium is not installed");
-            eprintln!("skipped: chromium is not installed");
+            crate::support::skip("chromium is not installed");
             return None;
         };
         let profile = tempfile::tempdir().unwrap();

@@ -12,5 +12,6 @@ mod lsp;
 mod lsp_client;
 mod peepholes;
 mod support;
+mod verifier;
 mod xref_index;
 mod xref_site;

@@ -47,3 +47,10 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Outcome {
 pub fn irkit<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>, input: impl AsRef<[u8]>) -> Outcome {
     run(Command::new(IRKIT).args(arguments), input)
 }
+
+/// Says that a test leaves something out, or fails it under `cargo xtask test --no-skip`.
+pub fn skip(why: &str) {
+    assert!(std::env::var_os("IRKIT_NO_SKIP").is_none(), "{why}");
+    // The harness hides what `eprintln!` writes in a test that passes.
+    writeln!(std::io::stderr(), "skipped in {}: {why}", std::thread::current().name().unwrap_or("a test")).ok();
+}

@@ -59,6 +59,8 @@ pub struct Options {
     /// Runs the machine verifier after selection and after allocation.
     pub verify: bool,
     pub time_phases: bool,
+    /// Panics in the function of this name, to try how a bug is reported.
+    pub crash_in: Option<String>,
     /// The most threads to use; `None` for one on each core.
     pub threads: Option<usize>,
 }

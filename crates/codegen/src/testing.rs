@@ -1,25 +1,43 @@
 //! What the tests of all targets share. Only tests use it; the product never runs LLVM.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use irkit_emit::object::{self, Object, ObjectSection, ObjectSymbol};
 
-/// Requires that `llvm-mc` assembles each text to the bytes beside it. Without `llvm-mc` nothing is compared, unless
-/// `IRKIT_NO_SKIP` is set.
+/// `None` without `llvm-mc`, which fails the test if `IRKIT_NO_SKIP` is set.
+fn run_llvm_mc(flags: &[&str], source: &str) -> Option<Output> {
+    let mut command = Command::new("llvm-mc-22");
+    command.args(flags).args(["-filetype=obj", "-o", "-"]);
+    let Ok(mut child) = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() else {
+        assert!(std::env::var_os("IRKIT_NO_SKIP").is_none(), "llvm-mc-22 is not installed");
+        // The harness hides what `eprintln!` writes in a test that passes.
+        let (thread, mut out) = (std::thread::current(), std::io::stderr());
+        writeln!(out, "skipped in {}: llvm-mc-22 is not installed", thread.name().unwrap_or("a test")).ok();
+        return None;
+    };
+    child.stdin.take().expect("the input is a pipe").write_all(source.as_bytes()).expect("llvm-mc reads its input");
+    Some(child.wait_with_output().expect("llvm-mc ends"))
+}
+
+/// Whether `llvm-mc` accepts each of these lines.
+pub fn accepted_by_llvm_mc(flags: &[&str], lines: &[&str]) -> Option<Vec<bool>> {
+    let output = run_llvm_mc(flags, &lines.join("\n"))?;
+    let mut accepted = vec![true; lines.len()];
+    for error in String::from_utf8_lossy(&output.stderr).lines().filter(|line| line.contains(": error: ")) {
+        let line: usize = error.split(':').nth(1).and_then(|line| line.parse().ok()).expect("an error has a line");
+        accepted[line - 1] = false;
+    }
+    Some(accepted)
+}
+
+/// Requires that `llvm-mc` assembles each text to the bytes beside it.
 pub fn compare_with_llvm_mc(flags: &[&str], samples: &[(String, Vec<u8>)]) {
     assert!(!samples.is_empty());
-    let mut command = Command::new("llvm-mc-22");
-    let spawned =
-        command.args(flags).args(["-filetype=obj", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let Ok(mut child) = spawned else {
-        return assert!(std::env::var_os("IRKIT_NO_SKIP").is_none(), "llvm-mc-22 is not installed");
-    };
     let source: String =
         samples.iter().enumerate().map(|(number, sample)| format!("sample{number}:\n{}\n", sample.0)).collect();
-    child.stdin.take().expect("the input is a pipe").write_all(source.as_bytes()).expect("llvm-mc reads its input");
-    let output = child.wait_with_output().expect("llvm-mc ends");
-    assert!(output.status.success(), "llvm-mc refuses the text");
+    let Some(output) = run_llvm_mc(flags, &source) else { return };
+    assert!(output.status.success(), "llvm-mc refuses the text:\n{}", String::from_utf8_lossy(&output.stderr));
     let file = object::File::parse(&output.stdout[..]).expect("llvm-mc writes an object file");
     let code = file.section_by_name(".text").and_then(|section| section.data().ok()).expect("there is code");
     let mut starts = vec![code.len(); samples.len() + 1];

@@ -58,6 +58,16 @@ impl FunctionPass for Showing {
     }
 }
 
+/// Panics, to try how a bug is reported and to give a reducer something to find.
+#[derive(Clone, Default)]
+pub(crate) struct Crashing;
+
+impl FunctionPass for Crashing {
+    fn run(&mut self, _: &mut Context, _: &mut Body) -> bool {
+        panic!("trigger-crash-function asks for this")
+    }
+}
+
 #[derive(Default)]
 pub struct Instrumentation<'a> {
     /// Makes the passes run on one thread.

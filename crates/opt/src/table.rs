@@ -8,7 +8,7 @@ use crate::dead_code::DeadCode;
 use crate::dead_stores::DeadStores;
 use crate::forms::{self, Form};
 use crate::inline::{self, Appetite, Inline, InlineCalls};
-use crate::instrument::Showing;
+use crate::instrument::{Crashing, Showing};
 use crate::loops::{self, LoopPass};
 use crate::reassociate::Reassociate;
 use crate::sccp::Sccp;
@@ -76,6 +76,7 @@ pub static PASSES: &[Row] = &[
     pass(&["verify"], "Check that the module is valid", |_| Ok(Made::Verify)).keeping_dialect().required(),
     pass(&["dot-cfg"], "Write the graph of each function to .NAME.dot", |_| function(Showing)).keeping_dialect().required(),
     pass(&["dot-cfg-only"], "The same, without the instructions", |_| function(Showing)).keeping_dialect().required(),
+    pass(&["trigger-crash-function"], "Panic, to try how a bug is reported", |_| function(Crashing)),
     pass(&["mem2reg"], "Turn stack slots that are used whole into SSA values", |_| function(Sroa::new(false))),
     pass(&["sroa", "scalarrepl", "scalarrepl-ssa"], "Cut stack slots into pieces, and turn those into SSA values",
         |given| accepting(given, &["modify-cfg", "preserve-cfg"], Sroa::new(true))),

@@ -4,3 +4,5 @@ pub(crate) mod fast;
 mod moves;
 pub(crate) mod optimizing;
 pub(crate) mod redundant;
+#[cfg(test)]
+mod tests;

@@ -78,6 +78,9 @@ impl<'a> Worker<'a> {
         if !function.gc.is_empty() {
             unsupported!("the garbage collector '{}'", function.gc);
         }
+        if options.crash_in.as_ref().is_some_and(|name| symbols.module[id].name().is(name)) {
+            panic!("-trigger-crash asks for this");
+        }
         let architecture = options.triple.architecture;
         let (isa, warnings) = match isas.entry(attrs) {
             Entry::Occupied(known) => known.into_mut(),

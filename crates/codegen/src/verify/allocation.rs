@@ -14,12 +14,14 @@ use smallvec::{SmallVec, smallvec};
 use super::{Rules, require};
 use crate::machine::*;
 
-/// A register unit, or 64 plus the number of a slot.
+/// A register unit, or from 64 on the two halves of each slot. A value of one unit is in the first half.
 type Cell = u32;
-type Values = SmallVec<[VReg; 2]>;
+/// A value and the number of one of its units. A pair may travel as two words.
+type Part = (VReg, u8);
+type Values = SmallVec<[Part; 2]>;
 
-fn slot_cell(slot: Slot) -> Cell {
-    64 + slot.index() as u32
+fn slot_cells(slot: Slot, width: u8) -> SmallVec<[Cell; 2]> {
+    (0..width).map(|half| 64 + 2 * slot.index() as u32 + u32::from(half)).collect()
 }
 
 struct Checker<'a> {
@@ -51,7 +53,7 @@ pub(crate) fn check_allocation(function: &MachineFunction, rules: Rules) -> Resu
         slots: FxHashMap::default(),
     };
 
-    let mut entries: Table<Block, Option<Vec<(Cell, VReg)>>> = Table::filled(function.blocks.len(), None);
+    let mut entries: Table<Block, Option<Vec<(Cell, Part)>>> = Table::filled(function.blocks.len(), None);
     let mut is_stale = Table::filled(function.blocks.len(), false);
     (entries[function.order[0]], is_stale[function.order[0]]) = (Some(Vec::new()), true);
     while is_stale.values().contains(&true) {
@@ -60,7 +62,7 @@ pub(crate) fn check_allocation(function: &MachineFunction, rules: Rules) -> Resu
                 continue;
             }
             checker.enter(entries[block].as_deref().unwrap_or_default());
-            let mut meet = |target: Block, mut facts: Vec<(Cell, VReg)>| {
+            let mut meet = |target: Block, mut facts: Vec<(Cell, Part)>| {
                 facts.sort_unstable();
                 let known = entries[target].get_or_insert_with(|| {
                     is_stale[target] = true;
@@ -109,11 +111,13 @@ impl Checker<'_> {
     fn cells_of(&self, operand: &Operand) -> SmallVec<[Cell; 2]> {
         match operand.assigned() {
             Some(_) => PReg::each(self.units_of(operand)).map(|unit| unit.0.into()).collect(),
-            None => self.function.spill_slots[operand.vreg].map(slot_cell).into_iter().collect(),
+            None => self.function.spill_slots[operand.vreg]
+                .map(|slot| slot_cells(slot, self.class(operand.vreg).width))
+                .unwrap_or_default(),
         }
     }
 
-    fn held(&self, cell: Cell) -> &[VReg] {
+    fn held(&self, cell: Cell) -> &[Part] {
         self.units.get(cell as usize).or_else(|| self.slots.get(&cell)).map_or(&[], |values| values)
     }
 
@@ -122,23 +126,23 @@ impl Checker<'_> {
     }
 
     fn holds(&self, cells: &[Cell], value: VReg) -> bool {
-        !cells.is_empty() && cells.iter().all(|&cell| self.held(cell).contains(&value))
+        !cells.is_empty() && cells.iter().zip(0..).all(|(&cell, unit)| self.held(cell).contains(&(value, unit)))
     }
 
-    fn enter(&mut self, facts: &[(Cell, VReg)]) {
+    fn enter(&mut self, facts: &[(Cell, Part)]) {
         self.units.iter_mut().for_each(Values::clear);
         self.slots.clear();
         facts.iter().for_each(|&(cell, value)| self.held_mut(cell).push(value));
     }
 
-    fn facts(&self, live: &[VReg]) -> Vec<(Cell, VReg)> {
+    fn facts(&self, live: &[VReg]) -> Vec<(Cell, Part)> {
         let cells = (0..).zip(&self.units).chain(self.slots.iter().map(|(&cell, values)| (cell, values)));
         let facts = cells.flat_map(|(cell, values)| values.iter().map(move |&value| (cell, value)));
-        facts.filter(|fact| live.binary_search(&fact.1).is_ok()).collect()
+        facts.filter(|fact| live.binary_search(&fact.1.0).is_ok()).collect()
     }
 
     /// Checks that each phi's place holds what the jump passes, and adds that it then holds the phi.
-    fn pass_values(&self, jump: &MachineInst, target: Block, facts: &mut Vec<(Cell, VReg)>) -> Result<(), String> {
+    fn pass_values(&self, jump: &MachineInst, target: Block, facts: &mut Vec<(Cell, Part)>) -> Result<(), String> {
         for (passed, phi) in self.function.operands(jump).iter().zip(self.function.phis(target)) {
             let cells = self.cells_of(phi);
             // A phi that has no place is never read, or else that read is found out.
@@ -148,7 +152,7 @@ impl Checker<'_> {
                 passed.vreg,
                 phi.vreg
             );
-            facts.extend(cells.iter().map(|&cell| (cell, phi.vreg)));
+            facts.extend(cells.iter().zip(0..).map(|(&cell, unit)| (cell, (phi.vreg, unit))));
         }
         Ok(())
     }
@@ -213,13 +217,16 @@ impl Checker<'_> {
             (Opcode::Phis, ..) => return,
             (Opcode::Copy | Opcode::Move, _, [to, from]) => (to.vreg, self.cells_of(from), self.cells_of(to)),
             (Opcode::Spill, Reference::Slot(slot), [from]) => {
-                (from.vreg, self.cells_of(from), smallvec![slot_cell(slot)])
+                (from.vreg, self.cells_of(from), slot_cells(slot, self.class(from.vreg).width))
             }
-            (Opcode::Reload, Reference::Slot(slot), [to]) => (to.vreg, smallvec![slot_cell(slot)], self.cells_of(to)),
+            (Opcode::Reload, Reference::Slot(slot), [to]) => {
+                (to.vreg, slot_cells(slot, self.class(to.vreg).width), self.cells_of(to))
+            }
             _ => {
                 for result in operands.iter().filter(|operand| !operand.is_read()) {
                     let value = self.origin[result.vreg];
-                    self.cells_of(result).into_iter().for_each(|cell| *self.held_mut(cell) = smallvec![value]);
+                    let cells = self.cells_of(result).into_iter().zip(0..);
+                    cells.for_each(|(cell, unit)| *self.held_mut(cell) = smallvec![(value, unit)]);
                 }
                 return;
             }
@@ -227,12 +234,15 @@ impl Checker<'_> {
         // A move carries only what fits its class, and a slot keeps only what fits its size.
         let slot_size =
             if let Reference::Slot(slot) = inst.reference { self.function.frame.slot_size(slot) } else { u64::MAX };
-        let size = self.class(vreg).spill_size;
-        let travels = |value: &VReg| {
-            u64::from(size) <= slot_size && self.class(*value).spill_size <= size && self.holds(&from, *value)
-        };
-        let carried: Values =
-            from.first().map_or(&[][..], |&cell| self.held(cell)).iter().copied().filter(travels).collect();
-        to.into_iter().for_each(|cell| *self.held_mut(cell) = carried.clone());
+        let unit_size = |value| self.class(value).spill_size / self.class(value).width;
+        let travels =
+            |part: &Part| u64::from(self.class(vreg).spill_size) <= slot_size && unit_size(part.0) <= unit_size(vreg);
+        let carried: SmallVec<[Values; 2]> =
+            from.iter().map(|&cell| self.held(cell).iter().copied().filter(travels).collect()).collect();
+        if let (Opcode::Spill, Reference::Slot(slot)) = (inst.opcode, inst.reference) {
+            slot_cells(slot, 2).into_iter().for_each(|cell| self.held_mut(cell).clear());
+        }
+        let mut carried = carried.into_iter();
+        to.into_iter().for_each(|cell| *self.held_mut(cell) = carried.next().unwrap_or_default());
     }
 }

@@ -2,6 +2,8 @@
 //! flags are defined where they are read. Afterwards it checks the registers, and that every value is where it is read.
 
 mod allocation;
+#[cfg(test)]
+pub(crate) mod code;
 mod form;
 #[cfg(test)]
 mod tests;

@@ -1,13 +1,10 @@
 //! Feeds the verifier machine code that is wrong in one way, beside the same code made right.
 
-use irkit_ir::{Align, Block};
+use irkit_ir::Align;
 
-use super::{Rules, check_allocation, check_form};
+use super::code::{Code, class, rules};
+use super::{check_allocation, check_form};
 use crate::machine::*;
-
-const fn class(name: &'static str, allocatable: Units, width: u8) -> ClassInfo {
-    ClassInfo { name, allocatable, width, spill_size: 8 * width, spill_align: Align::ONE }
-}
 
 const WORD: RegClass = RegClass(0);
 const PAIR: RegClass = RegClass(1);
@@ -18,10 +15,6 @@ const REGISTERS: RegisterFile = RegisterFile {
     frame_pointer: PReg(5),
 };
 
-fn rules() -> Rules<'static> {
-    Rules { registers: &REGISTERS, mnemonic: &|_| "row", check_row: &|_, _| Ok(()) }
-}
-
 fn read(vreg: VReg, unit: u8) -> Operand {
     Operand::read(vreg).assigned_to(PReg(unit))
 }
@@ -30,62 +23,15 @@ fn write(vreg: VReg, unit: u8) -> Operand {
     Operand::write(vreg).assigned_to(PReg(unit))
 }
 
-/// A function that is written block by block.
-struct Code(MachineFunction);
-
 impl Code {
-    fn new<const N: usize>(classes: [RegClass; N]) -> (Code, [VReg; N]) {
-        let mut code = Code(MachineFunction::default());
-        code.0.clear();
-        let values = classes.map(|class| code.0.new_vreg(class));
-        code.0.spill_slots.reset(N, None);
-        code.block();
-        (code, values)
-    }
-
-    fn block(&mut self) -> &mut Code {
-        let start = self.0.insts.len() as u32;
-        let block = self.0.blocks.push(MachineBlock { insts: start..start, ..MachineBlock::default() });
-        self.0.order.push(block);
-        self
-    }
-
-    fn push(&mut self, inst: MachineInst, operands: &[Operand]) -> &mut Code {
-        let (inst, block) = (self.0.with_operands(inst, operands), self.0.order[self.0.order.len() - 1]);
-        self.0.insts.push(inst);
-        self.0.blocks[block].insts.end += 1;
-        self
-    }
-
-    fn row(&mut self, effects: Effects, operands: &[Operand]) -> &mut Code {
-        self.push(MachineInst::new(Opcode::Target(0), effects), operands)
-    }
-
-    fn compute(&mut self, operands: &[Operand]) -> &mut Code {
-        self.row(Effects::empty(), operands)
-    }
-
-    fn with_slot(&mut self, opcode: Opcode, slot: Slot, operand: Operand) -> &mut Code {
-        self.push(MachineInst::pseudo(opcode).referring_to(Reference::Slot(slot)), &[operand])
-    }
-
-    fn branch(&mut self, target: usize) -> &mut Code {
-        let branch = MachineInst::new(Opcode::Target(0), Effects::BRANCH);
-        self.push(branch.referring_to(Reference::Block(Block::new(target))), &[])
-    }
-
-    fn jump(&mut self, target: usize, operands: &[Operand]) -> &mut Code {
-        self.push(MachineInst::pseudo(Opcode::Jump).referring_to(Reference::Block(Block::new(target))), operands)
-    }
-
     /// Stores the operands, returns, and runs both checks.
     fn store_and_verify(&mut self, operands: &[Operand]) -> Result<(), String> {
         self.row(Effects::STORES, operands).row(Effects::RETURNS | Effects::ENDS_BLOCK, &[]);
         let is_allocators = |inst: &MachineInst| matches!(inst.opcode, Opcode::Move | Opcode::Spill | Opcode::Reload);
         if !self.0.insts.iter().any(is_allocators) {
-            check_form(&self.0, rules())?;
+            check_form(&self.0, rules(&REGISTERS))?;
         }
-        check_allocation(&self.0, rules())
+        check_allocation(&self.0, rules(&REGISTERS))
     }
 }
 
@@ -131,10 +77,17 @@ fn a_spill_of_a_half_defined_pair_brings_nothing_back() {
 }
 
 #[test]
-fn moves_of_single_words_do_not_make_a_pair() {
-    let (mut code, [pair, word]) = Code::new([PAIR, WORD]);
-    code.compute(&[write(pair, 0)]).push(MachineInst::pseudo(Opcode::Move), &[write(word, 2), read(word, 0)]);
-    assert_refused(code.store_and_verify(&[read(pair, 2)]), "is not in");
+fn moves_of_single_words_make_a_pair_only_of_both_halves_in_order() {
+    let gather = |sources: &[u8]| {
+        let (mut code, [pair, word]) = Code::new([PAIR, WORD]);
+        code.compute(&[write(pair, 0)]);
+        for (&from, to) in sources.iter().zip(2..) {
+            code.push(MachineInst::pseudo(Opcode::Move), &[write(word, to), read(word, from)]);
+        }
+        code.store_and_verify(&[read(pair, 2)])
+    };
+    assert_eq!(gather(&[0, 1]), Ok(()));
+    [&[0][..], &[0, 0], &[1, 0]].into_iter().for_each(|sources| assert_refused(gather(sources), "is not in"));
 }
 
 #[test]

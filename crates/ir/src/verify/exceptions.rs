@@ -160,11 +160,11 @@ impl Checker<'_> {
             let Some((source, _)) = edge.filter(|_| is_only_edge) else {
                 bail!("only unwinding may lead to a {}", op.name())
             };
-            let is_invoke = matches!(body[last].op, Op::Invoke(_));
+            // The edge is that of an invoke, as `check_operands` lets all else unwind only to funclets.
             if let Op::LandingPad { .. } = op {
-                ensure!(is_invoke, "only an invoke may unwind to a landingpad");
                 continue;
             }
+            let is_invoke = matches!(body[last].op, Op::Invoke(_));
             // Markers such as llvm.seh.scope.begin are invoked without a bundle from within any funclet.
             if is_invoke && self.subject.module.intrinsic(body.operand(last, 0)).is_some() {
                 continue;

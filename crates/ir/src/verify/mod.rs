@@ -4,6 +4,8 @@
 //! It has three parts, so that a tool which streams bodies and drops debug information runs only what it needs:
 //! [`verify_globals`], a [`BodyVerifier`] for each thread, and [`verify_debug_info`]. A metadata node that is only
 //! reserved has not been read, and passes every check.
+//!
+//! Each rule needs a case that it refuses, in `tests/suite/verifier`.
 
 /// Returns a [`Fault`] with this message unless the condition holds.
 macro_rules! ensure {
@@ -40,6 +42,7 @@ mod protocols;
 mod tbaa;
 
 use std::fmt;
+use std::panic::Location;
 
 pub use body::BodyVerifier;
 pub use debug_info::verify_debug_info;
@@ -73,6 +76,8 @@ pub struct VerifyError {
     pub place: Place,
     /// The reason, which does not name the place.
     pub message: String,
+    /// Where the rule stands in this source, by which the tests tell that each rule has a case.
+    pub rule: &'static Location<'static>,
 }
 
 impl VerifyError {
@@ -107,20 +112,24 @@ pub fn verify_module(module: &Module) -> Result<(), VerifyError> {
 /// A reason without a place yet. It is one word, so that the many checks return in a register.
 struct Fault(Box<Reason>);
 
-struct Reason(String);
+struct Reason {
+    message: String,
+    rule: &'static Location<'static>,
+}
 
 type Check<T = ()> = Result<T, Fault>;
 
 impl Fault {
     #[cold]
     #[inline(never)]
+    #[track_caller]
     fn new(message: fmt::Arguments<'_>) -> Fault {
-        Fault(Box::new(Reason(message.to_string())))
+        Fault(Box::new(Reason { message: message.to_string(), rule: Location::caller() }))
     }
 
     #[cold]
     fn at(self, place: Place) -> VerifyError {
-        VerifyError { place, message: self.0.0 }
+        VerifyError { place, message: self.0.message, rule: self.0.rule }
     }
 }
 

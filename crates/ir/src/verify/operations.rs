@@ -121,7 +121,7 @@ fn less_common(constants: &Constants, op: Op, operands: &[Value], type_of: impl 
             ensure!(inserted == member, "insertvalue puts {inserted} where {member} belongs");
             aggregate
         }
-        _ => bail!("{name} does not compute a value from its operands"),
+        _ => unreachable!("{name} is not pure"),
     })
 }
 

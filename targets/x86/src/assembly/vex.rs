@@ -66,3 +66,6 @@ pub fn encode(mnemonic: &str, operands: &[Parsed]) -> Option<Encoded> {
     };
     Some(Encoded { bytes: with_prefix(&old.bytes, extra, is_long), ..old })
 }
+
+#[cfg(test)]
+mod tests;
