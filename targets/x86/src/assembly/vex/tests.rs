@@ -5,12 +5,12 @@ use irkit_codegen::machine::PReg;
 use irkit_codegen::testing::{accepted_by_llvm_mc, compare_with_llvm_mc};
 
 use super::*;
-use crate::instruction::{Instruction, Memory};
+use crate::instruction::Memory;
 use crate::print::Text;
 use crate::table::Arg;
 
 const FLAGS: &[&str] = &["-triple=x86_64-linux-gnu"];
-/// The registers of the operands. None makes an assembler swap two operands for a shorter prefix.
+/// The registers of the operands. Only the last makes an assembler turn a move around, for a shorter prefix.
 const NUMBERS: [[u8; 4]; 4] = [[1, 2, 3, 6], [9, 10, 11, 14], [9, 2, 3, 14], [1, 10, 11, 6]];
 
 fn vectors(number: u8) -> Vec<Parsed<'static>> {
@@ -60,12 +60,13 @@ fn spell(mnemonic: &str, operands: &[Parsed]) -> String {
 fn every_vex_form_is_encoded_as_llvm_mc_encodes_its_text() {
     let rows = vex_rows().map(|row| ("", row)).chain(all_rows().filter(has_vex_form).map(|row| ("v", row)));
     let (mut mnemonics, mut offers) = (Vec::new(), Vec::new());
-    for (start, row) in rows {
+    // A row that names one register twice is a special case of another.
+    for (start, row) in rows.filter(|(_, row)| row.args.iter().all(|arg| arg.field != Field::Both)) {
         for &size in row.sizing.sizes() {
-            let mut old = Vec::new();
-            old.instruction(&Instruction::of(row, size));
-            let mnemonic = format!("{start}{}", str::from_utf8(&old).unwrap().split_whitespace().next().unwrap());
-            for (numbers, has_extra) in NUMBERS.into_iter().flat_map(|numbers| [(numbers, false), (numbers, true)]) {
+            let suffix = if row.mnemonic.contains('*') { row.sizing.suffix(size) } else { "" };
+            let mnemonic = format!("{start}{}", row.mnemonic.replace('*', suffix));
+            let choices = &NUMBERS[..NUMBERS.len() - usize::from(mnemonic.starts_with("vmov"))];
+            for (numbers, has_extra) in choices.iter().flat_map(|&numbers| [(numbers, false), (numbers, true)]) {
                 let lists = operand_lists(row, size, numbers, has_extra).into_iter();
                 offers.extend(lists.map(|operands| (mnemonics.len(), spell(&mnemonic, &operands), operands)));
             }
