@@ -111,3 +111,14 @@ fn a_refused_crate_goes_to_rustc_though_others_have_started_on_its_metadata() {
         assert_eq!(warnings, ["rustc compiles the crate 'base'", "rustc compiles the crate 'top'"]);
     }
 }
+
+#[test]
+fn rustc_can_still_do_lto_on_a_crate_that_irkit_has_compiled() {
+    let project = Project::new();
+    // Cargo then asks for machine code and bitcode at once.
+    project.append("middle/Cargo.toml", "[lib]\ncrate-type = ['rlib', 'cdylib']\n");
+    let lto = ("CARGO_PROFILE_RELEASE_LTO", "true");
+    assert_eq!(project.cargo("run -q --release", &[lto]).text(), "[42]\n");
+    project.append("src/main.rs", REFUSED_CODE);
+    assert_eq!(project.cargo("run -q --release", &[lto, ("IRKIT_STRICT", "0")]).text(), "[42]\n");
+}

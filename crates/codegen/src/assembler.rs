@@ -88,6 +88,8 @@ pub(crate) struct Buffers {
     origins: Vec<(usize, Block)>,
     /// Symbols whose size is the distance between two labels, plus a number.
     sizes: Vec<(SymbolRef, [Block; 2], i64)>,
+    /// Words that hold the distance between two labels, plus a number: where each ends, and its size.
+    distances: Vec<(Place, u8, [Block; 2], i64)>,
     patch_offset: Option<u32>,
     asides: Vec<SectionText>,
     align_log2: u8,
@@ -139,6 +141,7 @@ impl<'a> Assembler<'a> {
         buffers.declarations.clear();
         buffers.origins.clear();
         buffers.sizes.clear();
+        buffers.distances.clear();
         buffers.patch_offset = None;
         buffers.asides.clear();
         buffers.align_log2 = 0;
@@ -185,6 +188,11 @@ impl<'a> Assembler<'a> {
 
     pub(crate) fn declare_size(&mut self, symbol: SymbolRef, ends: [Block; 2], more: i64) {
         self.buffers.sizes.push((symbol, ends, more));
+    }
+
+    /// Makes the last `size` bytes the distance from one label to another, plus a number.
+    pub(crate) fn hold_distance(&mut self, size: u8, ends: [Block; 2], more: i64) {
+        self.buffers.distances.push((self.place(), size, ends, more));
     }
 
     /// The attributes of the function.
@@ -345,8 +353,17 @@ impl<'a> Assembler<'a> {
             let [start, end] = ends.map(|label| i64::from(offset(buffers.blocks[label])));
             (symbol, Declaration::Size((end - start).wrapping_add(more) as u64))
         };
+        let mut bytes = buffers.fill_gaps();
+        for &(place, size, ends, more) in &buffers.distances {
+            let [start, end] = ends.map(|label| i64::from(offset(buffers.blocks[label])));
+            let word = &mut bytes[(offset(place) - u32::from(size)) as usize..][..size.into()];
+            word.copy_from_slice(&(end - start).wrapping_add(more).to_le_bytes()[..size.into()]);
+            if self.symbols.module.data_layout.big_endian {
+                word.reverse();
+            }
+        }
         Ok(Assembled {
-            bytes: buffers.fill_gaps(),
+            bytes,
             asides: buffers.asides.clone(),
             marks: buffers.marks(offset),
             declarations: buffers.declarations.iter().copied().chain(buffers.sizes.iter().map(size)).collect(),

@@ -1,7 +1,8 @@
 //! What an assembler does to its statements before it assembles them: macros, repetitions, conditions and named numbers.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::data::{read_file, split_string};
 use super::expression::{Sum, is_name_letter};
 use super::source::{refuse, split_operands, split_word, statements};
 use crate::Result;
@@ -31,18 +32,33 @@ pub(super) fn replace_words(statement: &str, mut replace: impl FnMut(&str) -> Op
 /// Each with its default.
 type Parameters = Vec<(String, String)>;
 
+/// How much of a module's assembly a text is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    /// The module's own, which comes first.
+    Module,
+    /// One in a function. What the others have defined is not known.
+    Statement,
+}
+
 struct Expander {
     comment: char,
+    extent: Extent,
+    /// The labels and aliases so far.
+    defined: FxHashSet<String>,
+    /// The names that `.local` has listed.
+    locals: FxHashSet<String>,
     out: Vec<String>,
     macros: FxHashMap<String, (Parameters, Vec<String>)>,
     numbers: FxHashMap<String, i64>,
     steps: usize,
 }
 
-/// The statements of a text, with nothing left to expand.
-pub(crate) fn expand(text: &str, comment: char) -> Result<Vec<String>> {
-    let (macros, numbers) = Default::default();
-    let mut expander = Expander { comment, out: Vec::new(), macros, numbers, steps: 0 };
+/// The statements of a text, with nothing left to expand but an `.ifndef` around the definition of its own name, which
+/// asks for just one copy in the module.
+pub(crate) fn expand(text: &str, comment: char, extent: Extent) -> Result<Vec<String>> {
+    let (macros, numbers, defined, locals) = Default::default();
+    let mut expander = Expander { comment, extent, defined, locals, out: Vec::new(), macros, numbers, steps: 0 };
     expander.run(&statements(text, comment), 0)?;
     Ok(expander.out)
 }
@@ -51,7 +67,7 @@ pub(crate) fn expand(text: &str, comment: char) -> Result<Vec<String>> {
 fn split_block<'a>(all: &'a [String], start: &str, end: &str) -> Option<(&'a [String], &'a [String])> {
     let (opens, closes): (&[&str], _) = match start {
         ".macro" => (&[".macro"], ".endm"),
-        ".rept" | ".irp" => (&[".rept", ".irp"], ".endr"),
+        ".rept" | ".irp" | ".irpc" => (&[".rept", ".irp"], ".endr"),
         _ => (&[".if"], ".endif"),
     };
     let mut depth = 0;
@@ -77,6 +93,14 @@ impl Expander {
         match directive {
             ".if" | ".ifne" => Some(self.number(text)? != 0),
             ".ifeq" => Some(self.number(text)? == 0),
+            ".iflt" => Some(self.number(text)? < 0),
+            ".ifle" => Some(self.number(text)? <= 0),
+            ".ifgt" => Some(self.number(text)? > 0),
+            ".ifge" => Some(self.number(text)? >= 0),
+            ".ifdef" | ".ifndef" | ".ifnotdef" => {
+                let is_defined = self.numbers.contains_key(text) || self.defined.contains(text);
+                (is_defined || self.extent == Extent::Module).then_some(is_defined == (directive == ".ifdef"))
+            }
             ".ifb" | ".ifnb" => Some(text.is_empty() == (directive == ".ifb")),
             ".ifc" | ".ifnc" => Some(is_same()? == (directive == ".ifc")),
             _ => None,
@@ -127,6 +151,46 @@ impl Expander {
         self.macros.insert(name, (parameters, body.to_vec()));
     }
 
+    /// Runs the first arm of a condition that holds. `body` has them all.
+    fn choose(&mut self, directive: &str, text: &str, body: &[String], depth: u32) -> Option<Result<()>> {
+        let (mut holds, mut rest) = (self.holds(directive, text), body);
+        if holds.is_none() && directive == ".ifndef" && body.contains(&format!("{text}:")) {
+            self.out.push(format!(".ifndef {text}"));
+            return Some(self.run(body, depth).map(|()| self.out.push(".endif".into())));
+        }
+        while let Some((arm, after)) = split_block(rest, directive, ".elseif") {
+            if holds? {
+                return Some(self.run(arm, depth));
+            }
+            (holds, rest) = (self.holds(".if", split_word(&rest[arm.len()]).1), after);
+        }
+        let (then, otherwise) = split_block(rest, directive, ".else").unwrap_or((rest, &[]));
+        Some(self.run(if holds? { then } else { otherwise }, depth))
+    }
+
+    fn assign(&mut self, name: &str, value: &str) {
+        match self.number(value) {
+            Some(number) => _ = self.numbers.insert(name.into(), number),
+            None => {
+                self.defined.insert(name.into());
+                self.out.push(if value == "." {
+                    format!("{name}:")
+                } else {
+                    format!(".set {name}, {}", self.with_numbers(value))
+                });
+            }
+        }
+    }
+
+    /// A local common symbol is room in `.bss`.
+    fn reserve(&mut self, operands: &[&str], depth: u32) -> Option<Result<()>> {
+        let (name, size, align) = (operands.first()?, operands.get(1)?, operands.get(2).unwrap_or(&"1"));
+        let text = format!(
+            ".pushsection .bss; .balign {align}; .type {name}, %object; .size {name}, {size}; {name}: .zero {size}; .popsection"
+        );
+        Some(self.run(&statements(&text, self.comment), depth))
+    }
+
     fn run(&mut self, mut rest: &[String], depth: u32) -> Result<()> {
         while let Some(statement) = rest.split_off_first() {
             let (refused, (word, text)) = (|| refuse(statement), split_word(statement));
@@ -140,7 +204,7 @@ impl Expander {
                 Result::Ok(body)
             };
             let assigned = match word {
-                ".set" | ".equ" => text.split_once(','),
+                ".set" | ".equ" | ".equiv" => text.split_once(','),
                 _ => statement.split_once('=').filter(|sides| sides.0.trim().chars().all(is_name_letter)),
             };
             match word {
@@ -156,16 +220,29 @@ impl Expander {
                     let name = values.next().filter(|name| !name.contains(' ')).ok_or_else(refused)?;
                     values.try_for_each(|value| self.apply(body, &[(name, value)], depth))?;
                 }
-                _ if word.starts_with(".if") => {
-                    let (holds, body) = (self.holds(word, text).ok_or_else(refused)?, body(".endif")?);
-                    if split_block(body, word, ".elseif").is_some() {
-                        return Err(refuse(".elseif"));
-                    }
-                    let (then, otherwise) = split_block(body, word, ".else").unwrap_or((body, &[]));
-                    self.run(if holds { then } else { otherwise }, depth + 1)?;
+                ".irpc" => {
+                    let (body, (name, letters)) = (body(".endr")?, text.split_once(',').ok_or_else(refused)?);
+                    let mut letters = letters.trim().split_inclusive(|_| true);
+                    letters.try_for_each(|letter| self.apply(body, &[(name.trim(), letter)], depth))?;
                 }
-                _ if let Some((name, value)) = assigned => {
-                    self.numbers.insert(name.trim().into(), self.number(value).ok_or_else(refused)?);
+                ".include" => {
+                    let included = split_string(text).and_then(|(name, _)| read_file(name)).ok_or_else(refused)?;
+                    self.run(&statements(&String::from_utf8_lossy(&included), self.comment), depth + 1)?;
+                }
+                ".local" => self.locals.extend(split_operands(text).into_iter().map(str::to_owned)),
+                ".lcomm" | ".comm"
+                    if word == ".lcomm"
+                        || text.split(',').next().is_some_and(|name| self.locals.contains(name.trim())) =>
+                {
+                    self.reserve(&split_operands(text), depth + 1).ok_or_else(refused)??
+                }
+                _ if word.starts_with(".if") => {
+                    self.choose(word, text, body(".endif")?, depth + 1).ok_or_else(refused)??
+                }
+                _ if let Some((name, value)) = assigned => self.assign(name.trim(), value.trim()),
+                _ if let Some(label) = statement.strip_suffix(':') => {
+                    self.defined.insert(label.into());
+                    self.out.push(statement.clone());
                 }
                 _ if self.macros.contains_key(word) => self.call(word, text, depth)?,
                 _ if self.numbers.is_empty() || text.is_empty() => self.out.push(statement.clone()),

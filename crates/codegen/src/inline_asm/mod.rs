@@ -2,6 +2,7 @@
 //! text is passed on or, for an object file, assembled from the target's own table.
 
 mod constraints;
+mod data;
 mod expression;
 mod frames;
 mod macros;
@@ -14,7 +15,7 @@ pub(crate) use constraints::allowed;
 pub use constraints::{codes, tie};
 pub use expression::Sum;
 use irkit_ir::{InlineAsm, Symbol, Type};
-pub(crate) use macros::expand;
+pub(crate) use macros::{Extent, expand};
 pub(crate) use sections::{SectionText, sections};
 pub use source::{Declaration, Source, split_operands, split_word, statements};
 pub(crate) use template::replace_operands;
@@ -216,7 +217,7 @@ impl Expanded {
     pub fn write(&self, syntax: &dyn Syntax, assembler: &mut Assembler, next_label: &mut usize) -> Result<()> {
         let Expanded { text, named, is_intel, stem } = self;
         if !assembler.is_text() {
-            let mut parts = sections(expand(text, syntax.comment())?, *is_intel, stem);
+            let mut parts = sections(expand(text, syntax.comment(), Extent::Statement)?, *is_intel, stem);
             let own = parts.remove(0).statements;
             set_aside(parts, named, stem, assembler);
             return Source::new(assembler, syntax, next_label, named.clone(), *is_intel).assemble(&own);
@@ -229,7 +230,7 @@ impl Expanded {
 
     /// A bound on what an assembler makes of the text, if no instruction is longer than `longest`.
     pub fn most_bytes(&self, syntax: &dyn Syntax, longest: u32) -> u32 {
-        let expanded = expand(&self.text, syntax.comment());
+        let expanded = expand(&self.text, syntax.comment(), Extent::Statement);
         size::most_bytes(&expanded.unwrap_or_else(|_| statements(&self.text, syntax.comment())), longest)
     }
 

@@ -13,6 +13,8 @@ pub(crate) struct SectionText {
     /// What follows the name in the directive that first chose it: the letters of its flags, its type and so on.
     pub details: Vec<String>,
     pub statements: Vec<String>,
+    /// It stands within `.ifndef` of this name, in the statement whose labels have this stem.
+    pub guard: Option<(String, String)>,
     pub is_intel: bool,
     /// The symbols that were written into the text as operands.
     pub named: Vec<(String, SymbolRef)>,
@@ -48,10 +50,19 @@ pub(crate) fn sections(mut statements: Vec<String>, is_intel: bool, stem: &str) 
     }
     let mut all = vec![section(".text", Vec::new())];
     let (mut current, mut previous, mut stack, mut dialect) = (0, 0, Vec::new(), None);
+    let mut guard: Option<(String, String)> = None;
     for statement in statements {
         let (word, rest) = split_word(&statement);
         match word {
+            ".ifndef" | ".endif" if guard.is_some() == (word == ".endif") => {
+                guard = (word == ".ifndef").then(|| (rest.into(), stem.into()));
+                continue;
+            }
             _ if !is_switch(word) => {
+                // Only whole pieces of other sections can be left out. The assembler refuses what is left here.
+                if all[current].guard != guard {
+                    all[current].statements.push(".ifndef".into());
+                }
                 dialect = if word.ends_with("_syntax") { Some(statement.clone()) } else { dialect };
                 all[current].statements.push(statement);
                 continue;
@@ -64,14 +75,16 @@ pub(crate) fn sections(mut statements: Vec<String>, is_intel: bool, stem: &str) 
                 stack.extend((word == ".pushsection").then_some((current, previous)));
                 let details: Vec<String> = fields.filter(|_| !rest.is_empty()).map(str::to_owned).collect();
                 // One name stands for several sections if they are in different groups or linked differently.
-                let is_it =
-                    |known: &SectionText| known.name == name && known.details.iter().skip(2).eq(details.iter().skip(2));
-                let known = all
-                    .iter()
-                    .position(is_it)
-                    .or_else(|| all.iter().position(|known| known.name == name && details.is_empty()));
+                let is_it = |known: &SectionText| {
+                    known.name == name
+                        && known.guard == guard
+                        && known.details.iter().skip(2).eq(details.iter().skip(2))
+                };
+                let known = all.iter().position(is_it).or_else(|| {
+                    all.iter().position(|known| known.name == name && known.guard == guard && details.is_empty())
+                });
                 let known = known.unwrap_or_else(|| {
-                    all.push(section(name, details));
+                    all.push(SectionText { guard: guard.clone(), ..section(name, details) });
                     all.len() - 1
                 });
                 (previous, current) = (current, known);

@@ -1,6 +1,6 @@
 //! The part of an assembler that is the same for all targets: statements, labels and directives.
 
-use irkit_ir::Block;
+use irkit_ir::{Block, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Syntax;
@@ -10,20 +10,42 @@ use crate::assembler::Assembler;
 use crate::machine::SymbolRef;
 use crate::{Result, Unsupported};
 
-/// The most bytes that one directive may add.
-const MAX_FILL: i64 = 1 << 28;
-
 /// What assembly text says about a name.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub enum Declaration {
     Defined,
+    /// It is another name plus a number.
+    Alias(SymbolRef, i64),
+    Common {
+        size: u64,
+        align: u64,
+    },
     Global,
     Weak,
     Hidden,
     Protected,
     Function,
     Object,
+    IndirectFunction,
     Size(u64),
+    /// The linker knows it as `NAME@VERSION` too, or only so.
+    Version {
+        name: Symbol,
+        replaces: bool,
+    },
+}
+
+impl Declaration {
+    /// Definitions come first, since they set a binding, and versions last, since they copy it.
+    pub fn rank(self) -> u8 {
+        match self {
+            Declaration::Defined | Declaration::Common { .. } => 0,
+            Declaration::Alias(..) => 1,
+            Declaration::Weak => 3,
+            Declaration::Version { .. } => 4,
+            _ => 2,
+        }
+    }
 }
 
 fn is_numbered(name: &str) -> bool {
@@ -82,25 +104,12 @@ pub fn split_operands(text: &str) -> Vec<&str> {
     fields.filter(|_| !text.is_empty()).map(str::trim).collect()
 }
 
-fn unescape(quoted: &str) -> Option<Vec<u8>> {
-    let (mut bytes, mut rest) = (Vec::new(), quoted.strip_prefix('"')?.strip_suffix('"')?.as_bytes());
-    while let Some(&byte) = rest.split_off_first() {
-        let octal = rest.iter().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-        bytes.push(match byte {
-            b'"' => return None,
-            b'\\' if octal > 0 => rest.split_off(..octal)?.iter().fold(0u8, |all, digit| all << 3 | (digit - b'0')),
-            b'\\' => *b"\n\t\r\\\""
-                .get(b"ntr\\\"".iter().position(|known| Some(known) == rest.first()).inspect(|_| rest = &rest[1..])?)?,
-            _ => byte,
-        });
-    }
-    Some(bytes)
-}
-
 /// Some statements on their way to machine code.
 pub struct Source<'a, 'b> {
     pub assembler: &'a mut Assembler<'b>,
     pub is_intel: bool,
+    /// The section is not for code, so alignment pads with zeros.
+    pub(crate) is_data: bool,
     /// A prefix that stood alone, and belongs to the next instruction.
     pub prefix: Option<u8>,
     /// The conditions that an earlier instruction has given the next ones, in the target's form.
@@ -108,7 +117,7 @@ pub struct Source<'a, 'b> {
     /// The values that wait for a place among the code, with their labels.
     pub literals: Vec<(Block, String)>,
     first_label: usize,
-    syntax: &'a dyn Syntax,
+    pub(super) syntax: &'a dyn Syntax,
     next_label: &'a mut usize,
     /// The symbols that were written into the text.
     named: Vec<(String, SymbolRef)>,
@@ -130,6 +139,7 @@ impl<'a, 'b> Source<'a, 'b> {
         Source {
             assembler,
             is_intel,
+            is_data: false,
             prefix: None,
             conditions: 0,
             literals: Vec::new(),
@@ -271,32 +281,40 @@ impl<'a, 'b> Source<'a, 'b> {
         let number = |index: usize| Sum::parse(rest.split(',').nth(index)?)?.number();
         self.assembler.out().extend(self.prefix.take());
         match word {
-            ".byte" => return self.words(rest, 1),
-            ".short" | ".hword" | ".value" | ".2byte" => return self.words(rest, 2),
-            ".long" | ".int" | ".4byte" => return self.words(rest, 4),
-            ".quad" | ".8byte" => return self.words(rest, 8),
+            _ if super::data::DIRECTIVES.contains(&word) => return self.data(word, rest),
             ".globl" | ".global" => return self.declare(rest, Declaration::Global),
             ".weak" => return self.declare(rest, Declaration::Weak),
             ".hidden" => return self.declare(rest, Declaration::Hidden),
             ".protected" => return self.declare(rest, Declaration::Protected),
             ".type" => {
                 let (name, kind) = rest.split_once(',')?;
-                let kinds = [("function", Declaration::Function), ("object", Declaration::Object)];
-                return self.declare(name, kinds.iter().find(|known| kind.trim().get(1..) == Some(known.0))?.1);
-            }
-            ".ascii" | ".asciz" | ".string" => {
-                self.assembler.out().extend(unescape(rest)?.into_iter().chain((word != ".ascii").then_some(0)))
-            }
-            ".zero" | ".skip" | ".space" | ".fill" => {
-                let fill = match word {
-                    ".fill" => number(1).filter(|&size| size == 1).and(number(2))?,
-                    _ if rest.contains(',') => number(1)?,
-                    _ => 0,
+                return match kind.trim().trim_matches(['@', '%', '#', '"']) {
+                    "function" | "STT_FUNC" => self.declare(name, Declaration::Function),
+                    "object" | "STT_OBJECT" => self.declare(name, Declaration::Object),
+                    "gnu_indirect_function" | "STT_GNU_IFUNC" => self.declare(name, Declaration::IndirectFunction),
+                    other => matches!(other, "notype" | "STT_NOTYPE").then_some(()),
                 };
-                self.assembler.out().extend(std::iter::repeat_n(
-                    fill as u8,
-                    number(0).filter(|count| (0..MAX_FILL).contains(count))? as usize,
-                ));
+            }
+            ".set" => {
+                let (name, value) = rest.split_once(',')?;
+                let sum = Sum::parse(value).filter(|sum| sum.variant.is_none())?;
+                let target = sum.symbol.filter(|target| !target.starts_with(|letter: char| letter.is_ascii_digit()))?;
+                return self.declare(name, Declaration::Alias(self.outer_symbol(target), sum.offset));
+            }
+            ".comm" => {
+                let align = if rest.split(',').count() > 2 { number(2)? } else { 1 };
+                let align = u64::try_from(align).ok().filter(|align| align.is_power_of_two())?;
+                let common = Declaration::Common { size: number(1)?.try_into().ok()?, align };
+                return self.declare(rest.split(',').next()?, common);
+            }
+            ".symver" => {
+                let (own, versioned, replaces) = match split_operands(rest)[..] {
+                    [own, versioned] => (own, versioned, versioned.contains("@@@")),
+                    [own, versioned, "remove"] => (own, versioned, true),
+                    _ => return None,
+                };
+                let name = Symbol::new(Some(versioned.trim_matches('"')).filter(|name| name.contains('@'))?);
+                return self.declare(own, Declaration::Version { name, replaces });
             }
             ".p2align" | ".balign" | ".align" => {
                 let log2 = if word == ".p2align" {
@@ -304,12 +322,19 @@ impl<'a, 'b> Source<'a, 'b> {
                 } else {
                     number(0).filter(|bytes| bytes.count_ones() == 1)?.trailing_zeros().into()
                 };
-                self.assembler.align(u8::try_from(log2).ok().filter(|&log2| log2 <= 16)?, self.syntax.padding());
+                let pad: fn(&mut Vec<u8>, usize) = match number(1) {
+                    Some(0) => |out, count| out.resize(out.len() + count, 0),
+                    None if self.is_data => |out, count| out.resize(out.len() + count, 0),
+                    Some(0xcc) => |out, count| out.resize(out.len() + count, 0xcc),
+                    None | Some(0x90) if !self.is_data => self.syntax.padding(),
+                    _ => return None,
+                };
+                self.assembler.align(u8::try_from(log2).ok().filter(|&log2| log2 <= 16)?, pad);
             }
             ".intel_syntax" | ".att_syntax" => self.is_intel = word == ".intel_syntax",
             ".size" => return self.size(rest),
             // These only inform other tools.
-            ".file" | ".ident" | ".extern" | ".local" | ".cfi_sections" => {}
+            ".file" | ".ident" | ".extern" | ".cfi_sections" => {}
             ".thumb_func" => {}
             _ if let Some(name) = word.strip_prefix(".cfi_") => {
                 let event = self.frame.event(name, rest, self.syntax)?;
@@ -331,33 +356,6 @@ impl<'a, 'b> Source<'a, 'b> {
                 self.assembler.declare_size(symbol, ends, sum.offset);
             }
             _ => return None,
-        }
-        Some(())
-    }
-
-    /// Appends words of data, with commas between their values.
-    pub fn words(&mut self, values: &str, size: u8) -> Option<()> {
-        for value in values.split(',') {
-            let (sum, minus) = Sum::parse_difference(value).filter(|parsed| parsed.0.variant.is_none())?;
-            let (origin, kind) = match minus {
-                Some(name) => (Some(self.label(name)?), self.syntax.distance_relocation(size)),
-                None => (None, self.syntax.word_relocation(size)),
-            };
-            let target = match sum.symbol {
-                Some(name) => Some((kind?, self.symbol(name)?)),
-                None => None,
-            };
-            let held = if target.is_none() || self.syntax.holds_addends() { sum.offset } else { 0 };
-            let mut bytes = held.to_le_bytes()[..size.into()].to_vec();
-            if self.assembler.symbols.module.data_layout.big_endian {
-                bytes.reverse();
-            }
-            self.assembler.out().extend(bytes);
-            self.assembler.mark_data(size.into(), None);
-            if let Some((kind, symbol)) = target {
-                self.assembler.relocate(size.into(), kind, symbol, sum.offset);
-                origin.inspect(|&origin| self.assembler.count_from(origin));
-            }
         }
         Some(())
     }

@@ -2,8 +2,8 @@
 
 use irkit_emit::object::elf;
 use irkit_emit::{
-    Binding, Definition, ElfAttributes, FLAG_LETTERS, Format, Group, Item, Link, SectionHeader, SectionKind,
-    SymbolKind, TYPE_NAMES, Unwind, Visibility,
+    Binding, Definition, ElfAttributes, FLAG_LETTERS, Format, Group, Item, Link, SectionHeader, SectionKind, Symbol,
+    SymbolId, SymbolKind, TYPE_NAMES, Unwind, Visibility,
 };
 use irkit_ir::{AttrSet, GlobalId};
 
@@ -11,7 +11,7 @@ use super::darwin;
 use super::sections::shared;
 use super::writer::Writer;
 use crate::assembler::{Assembler, Buffers};
-use crate::inline_asm::{Declaration, SectionText, Source, Sum, expand, sections};
+use crate::inline_asm::{Declaration, Extent, SectionText, Source, Sum, expand, sections};
 use crate::machine::{MachineFunction, SymbolRef};
 use crate::{FileType, Isa, Result, unsupported};
 
@@ -35,7 +35,7 @@ impl Writer<'_> {
             Some(SectionKind::Note) => ElfAttributes { kind: elf::SHT_NOTE, flags: 0, entry_size: 0 },
             implied => implied.unwrap_or(SectionKind::Debug).elf_attributes(),
         };
-        for letter in details.next().unwrap_or_default().chars() {
+        for letter in details.next().unwrap_or_default().chars().filter(|&letter| letter != '?') {
             flags |= FLAG_LETTERS.iter().find(|known| known.1 == letter)?.0;
         }
         if let Some(given) = details.next().map(|given| given.trim_start_matches(['@', '%'])) {
@@ -79,7 +79,9 @@ impl Writer<'_> {
             )
         };
         let stem = format!("{}asm", self.symbols.label_prefix);
-        for (number, section) in sections(expand(&text, syntax.comment())?, false, &stem).into_iter().enumerate() {
+        for (number, section) in
+            sections(expand(&text, syntax.comment(), Extent::Module)?, false, &stem).into_iter().enumerate()
+        {
             // Its labels are told from those of functions by an id that no global has.
             self.assemble_section(section, GlobalId::new(self.module.global_bound() + number))?;
         }
@@ -88,16 +90,28 @@ impl Writer<'_> {
 
     /// Adds assembly that stands outside the code of any function.
     pub(super) fn assemble_section(&mut self, text: SectionText, id: GlobalId) -> Result<()> {
-        let Some(header) = self.header_of(&text) else {
+        if let Some((name, statement)) = &text.guard
+            && self.guards.entry(name.clone()).or_insert_with(|| statement.clone()) != statement
+        {
+            return Ok(());
+        }
+        let Some(mut header) = self.header_of(&text) else {
             unsupported!(
                 "the section '{}' in assembly for an object file (-filetype=asm leaves it to an assembler)",
                 text.name
             );
         };
+        // This flag asks for the group of the code around it.
+        if text.details.first().is_some_and(|flags| flags.contains('?')) && self.module.global(id).is_some() {
+            header.group = self.sections.of_function(id)?.group;
+        }
         let (isa, mut buffers) = (self.assembler_isa()?, Buffers::default());
         let syntax = isa.syntax().expect("the target has an assembler");
         let mut assembler = Assembler::new(self.symbols, id, true, &mut buffers);
-        Source::new(&mut assembler, syntax, &mut 0, text.named, text.is_intel).assemble(&text.statements)?;
+        let mut next_label = 0;
+        let mut source = Source::new(&mut assembler, syntax, &mut next_label, text.named, text.is_intel);
+        source.is_data = !header.kind.is_code();
+        source.assemble(&text.statements)?;
         let mut code = assembler.finish(&MachineFunction::default())?;
         let mut align = 1 << code.align_log2;
         match header.kind.is_code() {
@@ -113,24 +127,52 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// A use takes the versioned name. A definition gets it as a second one. `@@@` is the default version if it defines.
+    fn add_version(&mut self, id: SymbolId, versioned: &str, replaces: bool) {
+        let symbol = &mut self.unit.symbols[id.0 as usize];
+        let is_defined = symbol.definition != Definition::Undefined;
+        let name = versioned.replace("@@@", if is_defined { "@@" } else { "@" }).into_bytes().into();
+        if replaces || !is_defined {
+            symbol.name = name;
+            return;
+        }
+        let second =
+            Symbol { name, definition: Definition::Alias { target: id, offset: 0, size: None }, ..symbol.clone() };
+        self.unit.add_symbol(second);
+    }
+
     /// Applies what assembly said about names. A label is local unless it was declared otherwise.
     pub(super) fn apply_declarations(&mut self) -> Result<()> {
         let mut declarations = std::mem::take(&mut self.declarations);
         let private = self.symbols.private_prefix().as_bytes();
-        declarations.sort_by_key(|declared| declared.1);
+        declarations.sort_by_key(|declared| declared.1.rank());
         for (symbol, declaration) in
             declarations.into_iter().filter(|declared| !matches!(declared.0, SymbolRef::Block(_)))
         {
             let id = self.symbol(symbol, GlobalId::new(0));
+            let target = match declaration {
+                Declaration::Alias(target, _) => self.symbol(target, GlobalId::new(0)),
+                _ => id,
+            };
+            let kind = self.unit.symbol(target).kind;
             let symbol = &mut self.unit.symbols[id.0 as usize];
+            let local = if symbol.name.starts_with(private) { Binding::Temporary } else { Binding::Local };
             match declaration {
-                Declaration::Defined if symbol.definition != Definition::Undefined => {
+                Declaration::Defined | Declaration::Alias(..) | Declaration::Common { .. }
+                    if symbol.definition != Definition::Undefined =>
+                {
                     unsupported!("a second definition of '{}' in assembly", symbol.name.escape_ascii())
                 }
-                Declaration::Defined => {
-                    let binding = if symbol.name.starts_with(private) { Binding::Temporary } else { Binding::Local };
-                    (symbol.definition, symbol.binding) = (Definition::Labelled, binding);
+                Declaration::Defined => (symbol.definition, symbol.binding) = (Definition::Labelled, local),
+                Declaration::Alias(_, offset) => {
+                    let definition = Definition::Alias { target, offset, size: None };
+                    (symbol.definition, symbol.binding, symbol.kind) = (definition, local, kind);
                 }
+                Declaration::Common { size, align } => {
+                    (symbol.definition, symbol.kind) = (Definition::Common { size, align }, SymbolKind::Object)
+                }
+                Declaration::Version { name, replaces } => self.add_version(id, &name.to_string(), replaces),
+                Declaration::IndirectFunction => symbol.kind = SymbolKind::IndirectFunction,
                 Declaration::Global => symbol.binding = Binding::Global,
                 Declaration::Weak => symbol.binding = Binding::Weak,
                 Declaration::Hidden => symbol.visibility = Visibility::Hidden,

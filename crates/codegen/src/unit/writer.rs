@@ -25,6 +25,8 @@ pub(super) struct Writer<'a> {
     pub target: &'a dyn Target,
     /// What assembly has said about names.
     pub declarations: Vec<(SymbolRef, Declaration)>,
+    /// For each name that `.ifndef` guards, the statement that came first.
+    pub guards: FxHashMap<String, String>,
     debug: Option<DebugInfo<'a>>,
     section_numbers: FxHashMap<SectionHeader, usize>,
     globals: Table<GlobalId, Option<SymbolId>>,
@@ -61,6 +63,7 @@ impl<'a> Writer<'a> {
             target,
             debug: DebugInfo::new(module, symbols.options, target.platform().pointer_size),
             declarations: Vec::new(),
+            guards: FxHashMap::default(),
             section_numbers: FxHashMap::default(),
             globals: Table::filled(module.global_bound(), None),
             others: FxHashMap::default(),

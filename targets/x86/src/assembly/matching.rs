@@ -63,10 +63,14 @@ pub fn assemble(mut text: &str, source: &mut Source) -> Option<()> {
     if let [Parsed::Target(target)] = operands[..] {
         return jump(&mnemonic, target, source);
     }
-    let Encoded { bytes, hole, .. } = match extras.absolute {
+    let Encoded { mut bytes, mut hole, .. } = match extras.absolute {
         Some(absolute) => with_absolute(&mnemonic, &operands, absolute, word.starts_with("movabs"))?,
         None => encode_any(&mnemonic, &operands)?,
     };
+    if let Some(distance) = extras.distance {
+        let start = bytes.len() - hole.take()?.back as usize;
+        bytes[start..][..4].copy_from_slice(&distance.to_le_bytes());
+    }
     let prefixes = extras.segment.into_iter().chain(extras.has_short_address.then_some(0x67));
     source.assembler.out().extend(prefixes.chain(bytes));
     hole.inspect(|hole| source.assembler.relocate(hole.back, hole.kind, hole.symbol, hole.addend));

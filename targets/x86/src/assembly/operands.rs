@@ -24,6 +24,8 @@ pub struct Extras {
     pub segment: Option<u8>,
     pub has_short_address: bool,
     pub absolute: Option<Absolute>,
+    /// The address is this far from the next instruction.
+    pub distance: Option<i32>,
 }
 
 /// An address that is a whole immediate or displacement, for the linker to fill in.
@@ -103,6 +105,11 @@ impl Reader<'_, '_, '_> {
         let modifier = match sum.variant.map(str::to_ascii_uppercase).as_deref() {
             _ if !is_relative && sum.symbol.is_none() => return Some(Memory { offset, ..memory }),
             _ if !is_relative => return self.absolute(sum, false).map(|()| memory),
+            None if sum.symbol.is_none() => {
+                // Any symbol gives the encoding, and its hole then takes the number.
+                self.extras.distance = Some(offset);
+                return Some(Memory { symbol: Some(SymbolRef::Block(self.source.new_label())), ..memory });
+            }
             None => Modifier::Direct,
             Some("GOTPCREL") => Modifier::Got,
             Some("GOTTPOFF") => Modifier::GotThreadOffset,
