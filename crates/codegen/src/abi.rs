@@ -8,6 +8,9 @@ use smallvec::SmallVec;
 
 use crate::machine::{Operand, PReg, Units, VReg};
 
+/// Windows' convention for x86-64, whose `va_list` is a plain pointer to words.
+pub const WIN64: CallingConv = CallingConv(79);
+
 /// How a value that is no aggregate becomes pieces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {

@@ -7,6 +7,7 @@
 //! In `tailcc`, whose callees pop their arguments, a tail call may pass more bytes than the function received. Its
 //! prologue then moves the return address down, as if the caller had passed that many more.
 
+use irkit_codegen::abi::WIN64;
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::machine::{
@@ -16,7 +17,7 @@ use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Marks, Result, unsupported};
 use irkit_ir::{Align, AttrKind, CallingConv, Symbol};
 
-use crate::abi::{STACK_ALIGN, save_area_offset};
+use crate::abi::{STACK_ALIGN, save_area_offset, windows};
 use crate::emit::Emitter;
 use crate::features::Features;
 use crate::instruction::{Instruction, Memory};
@@ -200,10 +201,12 @@ impl Emitter<'_, '_> {
             self.spill(VECTOR, register, self.in_frame(Reference::Slot(slot)));
         }
         if let Some((slot, spare)) = frame.variadic_area {
-            let area = self.in_frame(Reference::Slot(slot));
+            let is_windows = self.assembler.symbols.module.function(self.assembler.function).convention == WIN64;
+            let area = self.in_frame(if is_windows { Reference::Incoming } else { Reference::Slot(slot) });
             for register in PReg::each(spare & !RAX.bit()) {
                 let class = if register.bit() & XMM_UNITS != 0 { VECTOR } else { GENERAL };
-                self.spill(class, register, Memory { offset: area.offset + save_area_offset(register), ..area });
+                let offset = if is_windows { windows::home(register) } else { save_area_offset(register) };
+                self.spill(class, register, Memory { offset: area.offset + offset, ..area });
             }
         }
     }

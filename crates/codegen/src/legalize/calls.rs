@@ -1,11 +1,11 @@
 //! Arguments, calls and returns: each value becomes the pieces that its convention passes.
 
-use irkit_ir::{AttrKind, AttrSet, CallSite, CastOp, Constant, Op, Position, TailKind, Type, Value};
+use irkit_ir::{Align, AttrKind, AttrSet, CallSite, CastOp, Constant, Op, Position, TailKind, Type, Value};
 
 use super::build::width;
 use super::forms::lane_count;
 use super::{Legalizer, Outcome, Site, Values};
-use crate::abi::{CallAttrs, Convention, Location, Passing, Piece, Signature};
+use crate::abi::{CallAttrs, Convention, Location, Passing, Piece, Signature, WIN64};
 use crate::{Result, unsupported};
 
 /// One parameter or result.
@@ -204,7 +204,7 @@ impl Legalizer<'_> {
         let mut next = || pieces.next().expect("there is a value for each piece");
         Ok(match passing {
             Passing::Direct | Passing::Lanes | Passing::Widened(_) => next(),
-            Passing::Indirect(stored) => self.convert_lanes(self.load(stored, next(), irkit_ir::Align::ONE), ty),
+            Passing::Indirect(stored) => self.convert_lanes(self.load(stored, next(), Align::ONE), ty),
             Passing::Bits { ty: piece, count } => {
                 let container = self.container(piece, count);
                 let mut fields: Values = (0..count).map(|_| self.bits_of(next())).collect();
@@ -379,12 +379,25 @@ impl Legalizer<'_> {
         let pieces = if types.len() > 1 { self.keep_tuple(call) } else { Values::from_slice(&[call.into()]) };
         Ok(match result_address {
             _ if site.ty == Type::VOID => Outcome::Removed,
-            Some(address) => Outcome::Replaced(self.load(site.ty, address, irkit_ir::Align::ONE)),
+            Some(address) => Outcome::Replaced(self.load(site.ty, address, Align::ONE)),
             None => Outcome::Replaced(self.join(site.ty, result, &mut pieces.into_iter())?),
         })
     }
 
     pub(super) fn va_arg(&self, list: Value, ty: Type) -> Result<Value> {
-        self.build(|builder| self.isa.va_arg(builder, list, ty, self.layout))
+        if self.module.function(self.id).convention != WIN64 {
+            return self.build(|builder| self.isa.va_arg(builder, list, ty, self.layout));
+        }
+        if ty.is_aggregate() || ty.is_vector() || self.layout.alloc_size(ty) > 8 {
+            unsupported!("va_arg of the type {ty} in Windows' convention");
+        }
+        let next = self.load(Type::PTR, list, Align::ONE);
+        self.store(self.offset(next, 8), list, Align::ONE);
+        Ok(self.load(ty, next, Align::ONE))
+    }
+
+    /// The bytes of a `va_list` in this function.
+    pub(super) fn va_list_size(&self) -> u64 {
+        if self.module.function(self.id).convention == WIN64 { 8 } else { self.facts.va_list_size }
     }
 }

@@ -6,7 +6,6 @@ mod data;
 mod exceptions;
 mod function;
 mod globals;
-mod identity;
 mod module_asm;
 mod notes;
 mod sections;

@@ -89,7 +89,6 @@ impl<'a> Writer<'a> {
         }
         self.notes()?;
         self.apply_declarations()?;
-        self.identify();
         if let Some(debug) = self.debug.take() {
             let symbol = |(id, node)| (node, self.symbol(SymbolRef::Global(id), id));
             let symbols = debug.described_variables().into_iter().map(symbol).collect();

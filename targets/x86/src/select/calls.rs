@@ -1,14 +1,14 @@
 //! Calls, returns, and what else touches the frame.
 
-use irkit_codegen::abi::{Location, Signature};
-use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, Reference, VReg};
+use irkit_codegen::abi::{Location, Signature, WIN64};
+use irkit_codegen::machine::{Address, Constraint, Effects, MachineInst, Opcode, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
 
 use super::build::{Input, Lower, inst};
 use crate::abi::{GENERAL_ARGUMENTS, XMM_ARGUMENTS};
-use crate::abi::{SAVE_AREA_ENDS, STACK_ALIGN, VA_LIST_MEMBERS, save_area_offset};
+use crate::abi::{SAVE_AREA_ENDS, STACK_ALIGN, VA_LIST_MEMBERS, save_area_offset, windows};
 use crate::emit::IS_UNTRACKED;
 use crate::frame::BASE;
 use crate::registers::{R11, RAX, RBP, XMM_UNITS};
@@ -36,7 +36,15 @@ impl Lower<'_, '_> {
             }
         };
         operands.extend_from_slice(call.operands);
-        if signature.convention.variadic && !call.is_forwarding {
+        if signature.convention.variadic && signature.convention.id == WIN64 {
+            for operand in call.operands.iter().filter(|operand| operand.is_read()) {
+                if let Constraint::Fixed(register) = operand.constraint
+                    && let Some(twin) = windows::general_twin(register)
+                {
+                    operands.push(Operand::read(self.op(Code::FloatToBits, 8, &[operand.vreg.into()])).fixed(twin));
+                }
+            }
+        } else if signature.convention.variadic && !call.is_forwarding {
             let in_xmm = signature.params.iter().filter(
                 |piece| matches!(piece.location, Location::Register(register) if register.bit() & XMM_UNITS != 0),
             );
@@ -94,11 +102,16 @@ impl Lower<'_, '_> {
 
     pub fn va_start(&mut self, list: Value) {
         let (spare, named_size) = (self.own_signature().spare_registers, self.own_signature().stack_size);
-        let frame = &mut self.function.frame;
-        let area =
-            frame.variadic_area.map_or_else(|| frame.add_slot(SAVE_AREA_ENDS[1] as u64, STACK_ALIGN), |area| area.0);
+        let is_windows = self.own_signature().convention.id == WIN64;
+        let (frame, size) = (&mut self.function.frame, if is_windows { 0 } else { SAVE_AREA_ENDS[1] as u64 });
+        let area = frame.variadic_area.map_or_else(|| frame.add_slot(size, STACK_ALIGN), |area| area.0);
         frame.variadic_area = Some((area, spare));
         let list = self.selector.address(list);
+        if is_windows {
+            let first = Address::of(Reference::Incoming).plus(windows::first_unnamed(self.own_signature()));
+            let pointer = self.address_value(first);
+            return self.store(Type::PTR, pointer, list);
+        }
         let list = self.fit(list);
         for ((registers, end), member) in
             [GENERAL_ARGUMENTS, XMM_ARGUMENTS].into_iter().zip(SAVE_AREA_ENDS).zip(VA_LIST_MEMBERS)

@@ -1,6 +1,8 @@
 //! The System V calling convention as LLVM applies it to IR, and its variants.
 
-use irkit_codegen::abi::{Convention, Location, Passing, Piece, Signature};
+pub mod windows;
+
+use irkit_codegen::abi::{Convention, Location, Passing, Piece, Signature, WIN64};
 use irkit_codegen::machine::{PReg, Units};
 use irkit_codegen::{Abi, Isa, Result, unsupported};
 use irkit_ir::{Align, AttrKind, BinaryOp, Builder, CallingConv, CastOp, DataLayout, IntPredicate, Type, Value};
@@ -15,6 +17,10 @@ const WORD_ALIGN: Align = Align::covering(8);
 pub const GENERAL_ARGUMENTS: &[PReg] = &[RDI, RSI, RDX, RCX, R8, R9];
 pub const XMM_ARGUMENTS: &[PReg] = &[xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5), xmm(6), xmm(7)];
 const GHC_GENERAL_ARGUMENTS: &[PReg] = &[R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15];
+const PRESERVE_NONE: CallingConv = CallingConv(21);
+/// Those that a call of the usual convention keeps come first. LLVM goes on with `r11` and `rax`, which prologues and
+/// tail calls need here.
+const PRESERVE_NONE_ARGUMENTS: &[PReg] = &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9];
 /// What a call of the usual convention may change.
 pub const CLOBBERS: Units = GENERAL_UNITS & !CALLEE_SAVED | XMM_UNITS;
 
@@ -59,6 +65,7 @@ fn clobbers(signature: &Signature) -> Result<Units> {
         }
         CallingConv::SWIFT_TAIL => CLOBBERS | R13.bit() | R14.bit(),
         CallingConv::GHC => GENERAL_UNITS | XMM_UNITS,
+        PRESERVE_NONE => GENERAL_UNITS & !RBP.bit() | XMM_UNITS,
         CallingConv::COLD => RAX.bit() | results,
         CallingConv::PRESERVE_MOST => R11.bit() | XMM_UNITS | results,
         CallingConv::PRESERVE_ALL => R11.bit() | results,
@@ -68,7 +75,7 @@ fn clobbers(signature: &Signature) -> Result<Units> {
 }
 
 impl Abi for X86Isa {
-    fn passing(&self, ty: Type, convention: Convention, _: bool, layout: &DataLayout) -> Result<Passing> {
+    fn passing(&self, ty: Type, convention: Convention, is_result: bool, layout: &DataLayout) -> Result<Passing> {
         let bits = layout.bits(ty);
         Ok(match ty {
             _ if ty.is_pointer() => Passing::Direct,
@@ -76,6 +83,7 @@ impl Abi for X86Isa {
             _ if self.features.contains(Features::SOFT_FLOAT) && ty.is_vector() => Passing::Lanes,
             _ if self.features.contains(Features::SOFT_FLOAT) => Passing::in_words(bits, Type::I64),
             _ if !self.features.contains(Features::SSE2) => unsupported!("passing {ty} without SSE2"),
+            _ if let Some(passing) = windows::passing(ty).filter(|_| convention.id == WIN64 && !is_result) => passing,
             Type::HALF | Type::BFLOAT => Passing::Bits { ty: Type::FLOAT, count: 1 },
             Type::FP128 => Passing::Bits { ty: Type::vector(Type::I64, 2), count: 1 },
             _ if ty.is_float() && self.class_of(ty).is_some() => Passing::Direct,
@@ -134,8 +142,19 @@ impl Abi for X86Isa {
     fn assign_params(&self, signature: &mut Signature, layout: &DataLayout) -> Result<()> {
         let convention = signature.convention;
         let is_ghc = convention.id == CallingConv::GHC;
-        let (mut general, mut vector) =
-            if is_ghc { (GHC_GENERAL_ARGUMENTS, &XMM_ARGUMENTS[1..7]) } else { (GENERAL_ARGUMENTS, XMM_ARGUMENTS) };
+        let general_count = || signature.params.iter().filter(|piece| is_general(piece.ty)).count();
+        let (mut general, mut vector) = match convention.id {
+            WIN64 => {
+                windows::assign_params(signature);
+                return Ok(());
+            }
+            CallingConv::GHC => (GHC_GENERAL_ARGUMENTS, &XMM_ARGUMENTS[1..7]),
+            PRESERVE_NONE if convention.variadic || general_count() > PRESERVE_NONE_ARGUMENTS.len() => {
+                unsupported!("more than ten integers, or unnamed arguments, in the convention preserve_none")
+            }
+            PRESERVE_NONE => (PRESERVE_NONE_ARGUMENTS, XMM_ARGUMENTS),
+            _ => (GENERAL_ARGUMENTS, XMM_ARGUMENTS),
+        };
         let mut is_pair_on_stack = false;
         for index in 0..signature.params.len() {
             let piece = signature.params[index];
