@@ -1,5 +1,6 @@
 //! Running a module as a program in this process, for `lli` and `irkit run`.
 
+use std::collections::HashMap;
 use std::ffi::{CString, OsString};
 use std::process::ExitCode;
 
@@ -7,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use irkit_codegen::platform::Architecture;
 use irkit_codegen::{FileType, Options, RelocationModel, Triple};
 use irkit_ir::{GlobalId, Module, Type};
-use irkit_jit::Image;
+use irkit_jit::{Image, Unlinked};
 
 use crate::backend::{CodeOptions, Job};
 use crate::input::Input;
@@ -31,8 +32,30 @@ pub fn find_entry(module: &Module, name: &str) -> Result<GlobalId> {
     module.find(name.as_bytes()).filter(is_defined).with_context(|| format!("the module does not define @{name}"))
 }
 
+/// Each object finds a name in the first that defines it, or in the first that defines it weakly.
+///
+/// # Safety
+/// The resolvers of their `ifunc`s run.
+unsafe fn load_together(objects: &[Vec<u8>]) -> Result<Vec<Image>> {
+    let (mut placed, mut names) = (Vec::new(), HashMap::new());
+    for object in objects {
+        // SAFETY: there is no allocator to vouch for.
+        let unlinked = unsafe { Unlinked::place(object, None) }?;
+        for offer in if objects.len() > 1 { irkit_jit::interface(object)?.offers } else { Vec::new() } {
+            let found = (offer.is_weak, unlinked.address(offer.name));
+            let known = names.entry(offer.name).or_insert(found);
+            ensure!(known.0 || found.0 || *known == found, "'{}' is defined twice", offer.name.escape_ascii());
+            *known = if known.0 && !found.0 { found } else { *known };
+        }
+        placed.push(unlinked);
+    }
+    // SAFETY: the caller vouches for the resolvers.
+    placed.into_iter().map(|unlinked| Ok(unsafe { unlinked.link(&|name| names.get(name)?.1) }?)).collect()
+}
+
 pub struct Program {
-    object: Vec<u8>,
+    /// The module's own comes first.
+    objects: Vec<Vec<u8>>,
     entry: String,
     /// The bits of the entry function's result that are the exit status.
     status_mask: u8,
@@ -69,7 +92,12 @@ impl Program {
             true => crate::backend::optimize_and_generate(&mut input.load()?.module, &options)?,
             false => crate::backend::generate(&mut module, Some(&stream), &options)?,
         };
-        Ok(Some(Program { object, entry: entry.into(), status_mask }))
+        Ok(Some(Program { objects: vec![object], entry: entry.into(), status_mask }))
+    }
+
+    /// Adds an object that shares names with the module.
+    pub fn add_object(&mut self, object: Vec<u8>) {
+        self.objects.push(object);
     }
 
     /// `arguments` start with the program's name.
@@ -80,10 +108,12 @@ impl Program {
         // function has the parameters of `main`.
         unsafe {
             libraries.iter().try_for_each(|library| irkit_jit::load_library(library))?;
-            let image = Image::load(&self.object, &|_| None)?;
+            let mut images = load_together(&self.objects)?;
+            let image = images.remove(0);
             let entry = image.address(self.entry.as_bytes());
             let entry = entry.with_context(|| format!("@{} has no symbol, so it cannot be started", self.entry))?;
-            drop(self.object);
+            drop(self.objects);
+            images.leak().iter().for_each(|other| other.construct());
             Ok(ExitCode::from(image.run_as_program(entry, arguments) as u8 & self.status_mask))
         }
     }

@@ -4,6 +4,7 @@ mod dump;
 mod flags;
 mod graphs;
 mod report;
+mod tuning;
 mod watcher;
 
 use std::io::Write;
@@ -54,6 +55,8 @@ pub struct PassOptions {
     #[arg(long)]
     time_passes: bool,
     #[command(flatten)]
+    tuning: tuning::Tuning,
+    #[command(flatten)]
     remarks: RemarkOptions,
     #[command(flatten)]
     dumps: dump::DumpOptions,
@@ -90,7 +93,7 @@ impl RemarkOptions {
 
 impl PassOptions {
     pub fn pipeline(&self) -> Result<Pipeline> {
-        Ok(Pipeline::parse(&self.flags.pipeline)?)
+        self.tuning.adjust(Pipeline::parse(&self.flags.pipeline)?)
     }
 
     /// The list that was asked for instead of a run, if any.
@@ -128,7 +131,8 @@ impl PassOptions {
             never_verify: spelling.is_some(),
             time_passes: self.time_passes,
         };
-        let report = irkit_opt::run(pipeline, module, settings, instrumentation)?;
+        let report =
+            self.tuning.around(module, |module| irkit_opt::run(pipeline, module, settings, instrumentation))?;
         watcher.map(watcher::Watcher::finish).transpose()?;
         let (statistics, timings) =
             (self.stats.then(|| report.statistics()), self.time_passes.then(|| report.timings()));

@@ -40,6 +40,9 @@ pub struct Options {
     /// Another module, which is linked with the first
     #[arg(long, value_name = "FILE")]
     extra_module: Vec<PathBuf>,
+    /// An object file of position-independent code, which is loaded beside the compiled module
+    #[arg(long, value_name = "FILE")]
+    extra_object: Vec<PathBuf>,
     /// The optimization level of the code generator, from 0 to 3
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
@@ -71,9 +74,12 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let command_line: Vec<OsString> = [name].into_iter().chain(options.arguments.iter().cloned()).collect();
     if !options.force_interpreter
         && options.max_steps.is_none()
-        && let Some(program) =
+        && let Some(mut program) =
             Program::compile(&mut input, &options.code, options.level, false, &options.entry_function)?
     {
+        for path in &options.extra_object {
+            program.add_object(files::read(path)?);
+        }
         return program.run(&options.load, command_line);
     }
     interpret(&options, input, &command_line)
@@ -94,6 +100,7 @@ fn with_extra_modules(first: Input, options: &Options, reading: &InputOptions) -
 
 fn interpret(options: &Options, mut input: Input, command_line: &[OsString]) -> Result<ExitCode> {
     ensure!(options.load.is_empty(), "the interpreter cannot call into a library that -load names");
+    ensure!(options.extra_object.is_empty(), "the interpreter cannot call into an object that -extra-object names");
     options.code.configure(&mut input);
     // Messages show instructions as they were written.
     (input.options.drop_names, input.options.drop_debug_info) = (false, false);

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use irkit_ir::{Body, Symbol};
+use irkit_ir::{Body, DataLayout, Symbol};
 
 use crate::cli::{files, options};
 use crate::input::{Input, InputOptions, Loaded};
@@ -28,6 +28,9 @@ pub struct Options {
     /// Replace the module's target triple
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
+    /// Replace the module's data layout
+    #[arg(long, value_name = "LAYOUT", value_parser = |text: &str| DataLayout::parse(text.as_bytes()))]
+    data_layout: Option<DataLayout>,
     /// Accepted for the scripts that pass it to opt and llc alike; no pass depends on it
     #[arg(long, value_name = "MODEL", hide = true)]
     relocation_model: Option<String>,
@@ -81,6 +84,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     // The text is about as large as the module, and passes can use its memory.
     drop(input);
+    options.data_layout.into_iter().for_each(|layout| module.data_layout = layout);
     options.passes.run(&pipeline, &mut module, &settings, spelling.as_ref())?;
     if options.disable_output {
         return Ok(ExitCode::SUCCESS);

@@ -65,6 +65,12 @@ pub enum Snippet {
     LongJump,
     /// Returns the stack guard, where the target does not select `llvm.stackguard`.
     Guard,
+    /// One for trampolines or the floating-point environment. The latter first take the address of 32 bytes: for the
+    /// rounding mode they are scratch, and otherwise they hold the environment.
+    Intrinsic(Intrinsic),
+    /// An access of a legal type in a [segment](Isa::is_segment). It takes the address and then any values, and a
+    /// `cmpxchg` returns only the old value.
+    SegmentAccess { op: Op, ty: Type, space: u32 },
 }
 
 /// The tables by which exceptions find their handlers.
@@ -163,6 +169,11 @@ pub trait Isa: Abi + Lowering + Encoding {
 
     /// Whether an atomic `load` of a vector of two words is handled.
     fn loads_vectors_atomically(&self) -> bool {
+        false
+    }
+
+    /// Whether the addresses of a space count from a segment register.
+    fn is_segment(&self, _space: u32) -> bool {
         false
     }
 

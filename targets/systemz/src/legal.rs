@@ -143,7 +143,7 @@ impl Isa for SystemZIsa {
             Snippet::LongJump => {
                 ("lg %r11,0(%r2); lg %r15,24(%r2); lg %r2,8(%r2); br %r2".into(), "{r2},~{memory}".into())
             }
-            Snippet::Guard => return None,
+            _ => return None,
         })
     }
 

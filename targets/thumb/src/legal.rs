@@ -124,7 +124,7 @@ impl Isa for ThumbIsa {
             Snippet::LongJump => {
                 ("ldr r7, [r0]; ldr r1, [r0, #4]; ldr r0, [r0, #8]; mov sp, r0; bx r1".into(), "{r0},~{memory}".into())
             }
-            Snippet::Guard => return None,
+            _ => return None,
         })
     }
 

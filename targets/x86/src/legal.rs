@@ -47,8 +47,8 @@ impl Isa for X86Isa {
     fn class_of(&self, ty: Type) -> Option<RegClass> {
         match ty {
             Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64 => Some(GENERAL),
-            // The others are segments, and pointers of 32 bits.
-            _ if ty.is_pointer() => (!matches!(ty.address_space(), Some(256..=258 | 270 | 271))).then_some(GENERAL),
+            // The others are the stack's segment, and pointers of 32 bits.
+            _ if ty.is_pointer() => (!matches!(ty.address_space(), Some(258 | 270 | 271))).then_some(GENERAL),
             _ if !self.features.contains(Features::SSE2) => None,
             Type::FLOAT | Type::DOUBLE => Some(FLOAT),
             Type::X86_FP80 => self.features.contains(Features::X87).then_some(VECTOR),
@@ -136,6 +136,10 @@ impl Isa for X86Isa {
 
     fn loads_vectors_atomically(&self) -> bool {
         self.features.contains(Features::AVX) && !self.features.contains(Features::NO_IMPLICIT_FLOAT)
+    }
+
+    fn is_segment(&self, space: u32) -> bool {
+        crate::snippets::segment(space).is_some()
     }
 
     fn snippet(&self, snippet: Snippet) -> Option<(String, String)> {

@@ -26,6 +26,7 @@ mod intrinsics;
 mod lifetimes;
 mod masks;
 mod memory;
+mod segments;
 mod sjlj;
 mod stack;
 mod switch;
@@ -240,8 +241,10 @@ impl Legalizer<'_> {
         let is_general = |index: usize| self.is_general(body.type_of(operands[index]));
         match data.op {
             Op::Br | Op::CondBr | Op::Unreachable => true,
-            Op::Load(access) => !access.is_atomic() && self.is_general(data.ty) && data.ty != Type::I1,
-            Op::Store(access) => !access.is_atomic() && is_general(0) && body.type_of(operands[0]) != Type::I1,
+            Op::Load(access) => !access.is_atomic() && self.is_general(data.ty) && data.ty != Type::I1 && is_general(0),
+            Op::Store(access) => {
+                !access.is_atomic() && is_general(0) && body.type_of(operands[0]) != Type::I1 && is_general(1)
+            }
             Op::GetElementPtr(source) => {
                 data.ty == Type::PTR && (1..operands.len()).all(is_general) && !source.is_scalable()
             }
@@ -303,6 +306,9 @@ impl Legalizer<'_> {
         }
         if self.scratch.borrow().settled.contains(&site.inst) {
             return Ok(Outcome::Kept);
+        }
+        if let Some(outcome) = self.segment_access(site)? {
+            return Ok(outcome);
         }
         if let Some(call_site) = site.op.call_site() {
             return self.call_or_intrinsic(site, call_site);

@@ -48,6 +48,8 @@ impl Writer<'_> {
         self.unit.producers.dedup();
         self.unit.producers.push(PRODUCER.as_bytes().into());
         self.properties();
+        // A trampoline is code on the stack.
+        self.unit.has_executable_stack |= self.module.find(b"llvm.init.trampoline").is_some();
         Ok(())
     }
 

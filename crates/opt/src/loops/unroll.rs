@@ -13,7 +13,10 @@ use crate::analysis::address::{Address, as_gep, constant_content};
 use crate::analysis::alias::accessed;
 use crate::analysis::shapes::Shapes;
 use crate::edit::copy::{copy_region, copy_size, size_of};
-use crate::{Context, Remark};
+use crate::{Context, Knob, Remark};
+
+pub static UNROLL_THRESHOLD: Knob =
+    Knob { name: "unroll-threshold", summary: "The most instructions that a loop may become when it is written out" };
 
 const MAX_LENGTH: usize = 64;
 /// The most instructions that a loop may become: usually, where size matters, and where a hint asks for it.
@@ -88,7 +91,7 @@ fn plan(context: &Context, body: &Body, simple: Simple) -> Option<Plan> {
             (MAX_SIZE_WITH_HINT, MAX_SIZE_WITH_HINT)
         }
         _ if attrs.has(AttrKind::OptSize) || attrs.has(AttrKind::MinSize) => (MAX_LENGTH, MAX_SIZE_FOR_SIZE),
-        _ => (MAX_LENGTH, MAX_SIZE),
+        _ => (MAX_LENGTH, context.settings.knob(&UNROLL_THRESHOLD).map_or(MAX_SIZE, |set| set.min(1 << 20) as usize)),
     };
     let lengths = simple
         .exiting()

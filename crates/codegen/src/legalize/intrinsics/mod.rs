@@ -1,6 +1,7 @@
 //! Intrinsics that the target lacks, in terms of plain instructions, simpler intrinsics and library calls.
 
 mod constrained;
+mod environment;
 mod float;
 mod integer;
 mod masks;
@@ -81,7 +82,8 @@ impl Legalizer<'_> {
             .or_else(|| self.mask_intrinsic(intrinsic, site.ty, arguments))
             .or_else(|| self.vector_intrinsic(intrinsic, site, arguments))
             .or_else(|| self.integer_intrinsic(intrinsic, site.ty, arguments))
-            .or_else(|| self.float_intrinsic(intrinsic, site.ty, arguments));
+            .or_else(|| self.float_intrinsic(intrinsic, site.ty, arguments))
+            .or_else(|| self.environment_intrinsic(intrinsic, site.ty, arguments));
         match expanded {
             Some(_) if site.ty == Type::VOID => Ok(Outcome::Removed),
             Some(value) => Ok(Outcome::Replaced(value)),
@@ -149,11 +151,9 @@ impl Legalizer<'_> {
                     &[arguments[0], source, self.resize(arguments[2], self.word, false)],
                 )
             }
-            VaCopy => self.intrinsic(
-                MemcpyInline,
-                ty,
-                &[arguments[0], arguments[1], size(self.facts.va_list_size), Value::FALSE],
-            ),
+            VaCopy => {
+                self.intrinsic(MemcpyInline, ty, &[arguments[0], arguments[1], size(self.va_list_size()), Value::FALSE])
+            }
             Prefetch => Value::NULL,
             Debugtrap | Ubsantrap => self.intrinsic(Trap, ty, &[]),
             ClearCache => self.runtime("__clear_cache", ty, arguments),
