@@ -3,7 +3,7 @@
 //! Such a pointer is an ordinary number, and only an access differs. Selection never sees one: each becomes assembly
 //! text, after the usual rules have cut its type into legal pieces.
 
-use irkit_ir::{Access, Align, AttrKind, Constant, IntPredicate, Intrinsic, Op, Type, Value};
+use irkit_ir::{Access, Align, AttrKind, Constant, IntPredicate, Intrinsic, Op, Position, Type, Value};
 
 use super::{Legalizer, Outcome, Site};
 use crate::{Result, Snippet, unsupported};
@@ -75,6 +75,9 @@ impl Legalizer<'_> {
     fn copy_bytes(&self, arguments: &[Value], fills: bool) {
         let (size, access) = (self.resize(arguments[2], self.word, false), Access::plain(Align::ONE));
         self.only_if(self.icmp_int(IntPredicate::Ne, size, 0), None, || {
+            // A loop is built before an instruction.
+            let anchor = self.emit(Op::Freeze, self.word, &[size]);
+            self.position.set(Position::Before(anchor.as_inst().expect("it was just made")));
             self.repeat(&[self.int(self.word, 0)], |state| {
                 let at = |base| self.index_by(Type::I8, base, state[0]);
                 let byte =
@@ -82,7 +85,9 @@ impl Legalizer<'_> {
                 self.store(byte, at(arguments[0]), Align::ONE);
                 let next = self.binary_int(irkit_ir::BinaryOp::Add, state[0], 1);
                 ([next].into_iter().collect(), self.icmp(IntPredicate::Ne, next, size))
-            })[0]
+            });
+            self.switch_to(self.block());
+            anchor
         });
     }
 }
