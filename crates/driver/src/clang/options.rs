@@ -20,7 +20,7 @@ const REFUSED: &[(&str, &str)] = &[
     ("-debug-info-macro", "-fdebug-macro"), ("-fforce-dwarf-frame", ""), ("--compress-debug-sections=z", "-gz"),
     ("-debug-info-kind=line-directives-only", "-gline-directives-only"), ("--gsframe", ""), ("--crel", ""),
     ("-stack-usage-file", "-fstack-usage"), ("-fwarn-stack-size", "-Wframe-larger-than"), ("-fstack-size-section", ""),
-    ("-opt-record-file", "-fsave-optimization-record"), ("-Rpass", ""), ("-record-command-line", "-frecord-command-line"),
+    ("-opt-record-file", "-fsave-optimization-record"), ("-Rpass", ""),
     ("-fbasic-block-", "-fbasic-block-sections"), ("-fsplit-machine-functions", ""), ("-fcall-graph-section", ""),
     ("-fembed-bitcode=", ""), ("-fembed-offload-object", "offloading"), ("-fcuda-is-device", "offloading"),
     ("-femulated-tls", ""), ("-fno-use-init-array", ""), ("-fno-zero-initialized-in-bss", ""),
