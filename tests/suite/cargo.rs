@@ -69,7 +69,7 @@ impl Project {
 }
 
 fn is_from_irkit(path: &Path) -> bool {
-    let mark = concat!("irkit ", env!("CARGO_PKG_VERSION"), "\0").as_bytes();
+    let mark = concat!("irkit version ", env!("CARGO_PKG_VERSION"), "\0").as_bytes();
     fs::read(path).unwrap().windows(mark.len()).any(|window| window == mark)
 }
 
