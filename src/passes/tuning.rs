@@ -17,9 +17,6 @@ pub struct Tuning {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new())]
     vectorize_slp: Option<bool>,
-    /// Unroll no loop
-    #[arg(long)]
-    disable_loop_unrolling: bool,
     /// Take no function for the C library's
     #[arg(long)]
     disable_simplify_libcalls: bool,
@@ -33,7 +30,6 @@ impl Tuning {
         let switches = [
             ("loop-vectorize", self.vectorize_loops == Some(false)),
             ("slp-vectorizer", self.vectorize_slp == Some(false)),
-            ("loop-unroll", self.disable_loop_unrolling),
         ];
         let public = &self.internalize_public_api_list;
         if public.is_empty() && switches.iter().all(|switch| !switch.1) {

@@ -45,5 +45,5 @@ pub fn pipeline(level: &str) -> String {
             "if-rough(gvn),if-changed(simplifycfg),drop-unnecessary-assumes,{widen}if-rough(gvn),if-changed(simplifycfg),dse,{pack}dce,globaldce,constmerge"
         ),
     ];
-    if level == "O0" { "always-inline".into() } else { stages.join(",") }
+    format!("coro-split,lowertypetests,{}", if level == "O0" { "always-inline".into() } else { stages.join(",") })
 }

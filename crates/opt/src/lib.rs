@@ -8,6 +8,7 @@ mod analysis;
 mod bool_ret_to_int;
 mod cfg;
 mod copies;
+mod coroutines;
 mod dead_allocations;
 mod dead_code;
 mod dead_stores;
@@ -34,6 +35,7 @@ mod sroa;
 pub mod table;
 mod tail_calls;
 mod threading;
+mod type_tests;
 pub mod uses;
 mod worker;
 

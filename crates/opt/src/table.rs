@@ -131,6 +131,9 @@ pub static PASSES: &[Row] = &[
     pass(&["lower-invoke", "lowerinvoke"], "Turn invokes into calls", |_| function(Form(forms::lower_invokes))),
     pass(&["unreachableblockelim"], "Remove the blocks that cannot be reached", |_| function(Form(forms::prune))),
     pass(&["instnamer"], "Name the values and blocks that have no name", |_| function(Form(forms::name_values))),
+    pass(&["coro-split", "coro-early", "coro-elide", "coro-cleanup"], "Turn C++'s coroutines into plain functions",
+        |_| module(crate::coroutines::SplitCoroutines)).required(),
+    pass(&["lowertypetests"], "Answer the type tests that are only hints", |_| module(crate::type_tests::LowerTypeTests)).required(),
     pass(&["lower-expect"], "Turn llvm.expect into branch weights", |_| function(hints::LowerExpect)),
     pass(&["lower-constant-intrinsics"], "Answer llvm.is.constant and llvm.objectsize",
         |_| function(hints::LowerConstantIntrinsics)).required(),
@@ -177,7 +180,8 @@ pub static PASSES: &[Row] = &[
         |_| function(objc_arc::AliasReport)).keeping_dialect(),
 ];
 
-pub static KNOBS: &[&Knob] = &[&inline::THRESHOLD, &objc_arc::MAX_OBJECTS, &objc_arc::MAX_BLOCK_SIZE];
+pub static KNOBS: &[&Knob] =
+    &[&inline::THRESHOLD, &loops::UNROLL_THRESHOLD, &objc_arc::MAX_OBJECTS, &objc_arc::MAX_BLOCK_SIZE];
 
 /// The levels of `-O2` and `default<O2>`.
 pub const LEVELS: [&str; 6] = ["O0", "O1", "O2", "O3", "Os", "Oz"];

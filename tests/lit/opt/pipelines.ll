@@ -1,7 +1,7 @@
 ; Both spellings of passes make one pipeline, in the order of the command line.
 ; RUN: opt -bool-ret-to-int -passes='module(function(ppc-bool-ret-to-int),require<aa>),verify' -basicaa -O0 \
 ; RUN:   -bool-ret-to-int -passes='repeat<2>(verify)' -print-pipeline-passes | FileCheck %s --check-prefix=ORDER
-; ORDER: {{^}}bool-ret-to-int,ppc-bool-ret-to-int,verify,always-inline,bool-ret-to-int,verify,verify{{$}}
+; ORDER: {{^}}bool-ret-to-int,ppc-bool-ret-to-int,verify,coro-split,lowertypetests,always-inline,bool-ret-to-int,verify,verify{{$}}
 
 ; RUN: opt -print-passes | FileCheck %s --check-prefix=LIST
 ; LIST: verify Check that the module is valid

@@ -1,7 +1,7 @@
 ; Each option takes away just what it names.
 ; RUN: opt -O2 -S %s | FileCheck %s --check-prefixes=VECTOR,UNROLLED,FOLDED
 ; RUN: opt -O2 -S %s -vectorize-loops=false -vectorize-slp=false | FileCheck %s --check-prefixes=SCALAR,UNROLLED,FOLDED
-; RUN: opt -O2 -S %s -disable-loop-unrolling | FileCheck %s --check-prefixes=VECTOR,ROLLED,FOLDED
+; RUN: opt -passes=loop-unroll-full -S %s -unroll-threshold=2 | FileCheck %s --check-prefix=ROLLED
 ; RUN: opt -O2 -S %s -disable-simplify-libcalls | FileCheck %s --check-prefix=CALLED --implicit-check-not=no-builtins
 ; RUN: opt -S %s -data-layout=E-p:32:32 | grep 'datalayout = "E-p:32:32"'
 ; RUN: opt -passes=internalize -internalize-public-api-list=sum,length -S %s | FileCheck %s --check-prefix=PUBLIC

@@ -37,7 +37,7 @@ pub use idioms::replace_idioms;
 pub use invariants::hoist;
 pub use partial::unroll_partly;
 pub use rotate::rotate;
-pub use unroll::{has_constant_test, unroll};
+pub use unroll::{UNROLL_THRESHOLD, has_constant_test, unroll};
 pub use unswitch::unswitch;
 pub use vectorize::vectorize;
 pub use widen::widen;
