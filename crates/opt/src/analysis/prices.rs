@@ -168,7 +168,7 @@ impl<'a> Pricer<'a> {
             sources.dedup();
             let rises = |step: usize| chunk.iter().zip(chunk.iter().skip(step)).all(|pair| *pair.1 == pair.0 + 1);
             match () {
-                _ if rises(1) && chunk[0] % per_register as u64 == 0 => 0,
+                _ if rises(1) && chunk[0].is_multiple_of(per_register as u64) => 0,
                 _ if rises(2) || chunk.iter().all(|&lane| lane == chunk[0]) => 1,
                 _ => {
                     self.costs.vector(Work::Shuffle, self.lane_bits(ty)).unwrap_or(1)
