@@ -13,9 +13,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use irkit_lit::{Config, Discovery, Outcome, Runner, Test, Verdict};
 use regex_lite::Regex;
 
-use crate::cli::{files, note, options};
+use crate::cli::{files, options};
 
-/// Run the RUN lines of tests, with irkit's tools first on PATH. Options are also read from LIT_OPTS.
+/// Run the RUN lines of tests, with irkit's tools on PATH. Options are also read from LIT_OPTS.
 #[derive(Parser)]
 #[command(name = "lit")]
 pub struct Options {
@@ -76,7 +76,7 @@ pub struct Options {
     /// Succeed even if there is no test to run
     #[arg(long)]
     allow_empty_runs: bool,
-    /// Add a folder to PATH, after irkit's tools
+    /// Add a folder to the front of PATH
     #[arg(long, value_name = "FOLDER")]
     path: Vec<PathBuf>,
     /// Set an entry of lit_config.params
@@ -142,7 +142,6 @@ fn default_config(options: &Options) -> Result<Config> {
 fn select(options: &Options) -> Result<(Vec<Test>, usize)> {
     let mut discovery = Discovery::new(default_config(options)?);
     options.paths.iter().try_for_each(|path| discovery.add(path))?;
-    discovery.warnings.iter().for_each(|warning| note!("lit: warning: {warning}"));
     let mut tests = discovery.into_tests();
     let discovered = tests.len();
     let matches = |filter: &Option<Regex>, test: &Test| filter.as_ref().map(|filter| filter.is_match(&test.name()));
@@ -176,7 +175,7 @@ fn run<'t>(runner: &Runner, tests: &'t [Test], options: &Options) -> Result<Vec<
             text = format!("{}: {name} ({} of {})\n", verdict.code(), results.len() + 1, tests.len());
         }
         if options.show_all || verdict.is_failure() {
-            let log = if options.show_all || options.verbose { outcome.log.clone() } else { outcome.last_command() };
+            let log = if options.show_all || options.verbose { outcome.log() } else { outcome.last_command() };
             let (stars, failed) = ("*".repeat(20), if verdict.is_failure() { " FAILED" } else { "" });
             text += &format!("{stars} TEST '{name}'{failed} {stars}\n{}\n{stars}\n", log.trim_end());
         }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::substitute::{Substitution, quote};
+use crate::pattern::Substitution;
+use crate::substitute::quote;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -19,7 +20,8 @@ pub struct Config {
     pub features: BTreeSet<String>,
     pub target_triple: String,
     pub parameters: BTreeMap<String, String>,
-    pub(crate) environment: BTreeMap<String, String>,
+    /// What differs from lit's own environment. `None` unsets a variable.
+    pub(crate) environment: BTreeMap<String, Option<String>>,
     /// Folders that come ahead of `PATH`.
     pub path: Vec<PathBuf>,
     pub(crate) substitutions: Vec<Substitution>,
@@ -34,6 +36,24 @@ pub struct Config {
     pub(crate) source_root: PathBuf,
     /// Where tests run and keep their files. Without it they run beside their source, with temporary files.
     pub(crate) exec_root: Option<PathBuf>,
+    pub(crate) retries: usize,
+    pub(crate) shell: Shell,
+    /// The name of a test format other than `ShTest`.
+    pub(crate) foreign_format: Option<String>,
+    /// The Python files that made this, from the suite's down.
+    pub(crate) python_files: Vec<PathBuf>,
+    /// Python has evaluated one of them, and may know attributes that are not here.
+    pub(crate) has_python_state: bool,
+}
+
+/// The arguments of `ShTest`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shell {
+    /// Commands are written for the shell that is built into LLVM's lit, and not for bash.
+    pub is_internal: bool,
+    pub preamble: Vec<String>,
+    /// These come before the configuration's.
+    pub substitutions: Vec<Substitution>,
 }
 
 #[derive(Deserialize, Default)]
@@ -67,7 +87,7 @@ impl Config {
         self.unsupported = toml.unsupported.unwrap_or(self.unsupported);
         self.timeout = toml.timeout.or(self.timeout);
         self.exec_root = toml.exec_root.map(|path| folder.join(path)).or(self.exec_root.take());
-        self.environment.extend(toml.environment);
+        self.environment.extend(toml.environment.into_iter().map(|(name, value)| (name, Some(value))));
         for (name, commands) in toml.tools {
             let Some(command) = commands.iter().find_map(|command| self.locate(command, folder)) else {
                 self.missing_tools.insert(name);
@@ -93,11 +113,24 @@ impl Config {
         Some(words.map(quote).collect::<Vec<_>>().join(" "))
     }
 
-    /// The value of `PATH`, with `first` ahead of all that is configured.
-    pub(crate) fn search_path(&self, first: Option<&Path>) -> OsString {
-        let inherited = self.environment.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));
-        let folders = first.into_iter().chain(self.path.iter().map(PathBuf::as_path));
-        let folders: Vec<OsString> = folders.map(OsString::from).chain(inherited).collect();
-        folders.join(":".as_ref())
+    /// The value of `PATH`. The folder with irkit's `tools` goes ahead of the `PATH` that lit got, but behind any
+    /// folder that the suite has chosen and that has one of their names.
+    pub(crate) fn search_path(&self, tools: Option<&Path>) -> OsString {
+        let inherited: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+        let mut folders = self.path.clone();
+        match self.environment.get("PATH") {
+            Some(chosen) => folders.extend(chosen.iter().flat_map(std::env::split_paths)),
+            None => folders.extend_from_slice(&inherited),
+        }
+        if let Some(tools) = tools {
+            let has_rival = |folder: &PathBuf| {
+                let own = tools.read_dir().into_iter().flatten().flatten();
+                own.into_iter().any(|tool| folder.join(tool.file_name()).exists())
+            };
+            let start = folders.windows(inherited.len()).rposition(|run| run == inherited);
+            let start = start.filter(|start| !folders[start + inherited.len()..].iter().any(has_rival));
+            folders.insert(start.unwrap_or(folders.len()), tools.into());
+        }
+        folders.iter().map(|folder| folder.as_os_str()).collect::<Vec<_>>().join(":".as_ref())
     }
 }

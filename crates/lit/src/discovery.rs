@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::{Config, python};
+use crate::Config;
+use crate::python::{self, Interpreter};
 
 const SUITE_FILES: &[&str] = &["lit.toml", "lit.site.cfg.py", "lit.site.cfg", "lit.cfg.py", "lit.cfg"];
 const FOLDER_FILES: &[&str] = &["lit.local.toml", "lit.local.cfg.py", "lit.local.cfg"];
@@ -33,8 +34,8 @@ pub struct Discovery {
     /// By the folder that the configuration is in or applies to.
     suites: BTreeMap<PathBuf, Arc<Config>>,
     folders: BTreeMap<PathBuf, Arc<Config>>,
-    /// The lines of Python that were not followed.
-    pub warnings: Vec<String>,
+    /// Started when a file first needs it.
+    python: Option<Interpreter>,
 }
 
 fn first_existing(folder: &Path, names: &[&str]) -> Option<PathBuf> {
@@ -48,7 +49,7 @@ impl Discovery {
             tests: BTreeMap::new(),
             suites: BTreeMap::new(),
             folders: BTreeMap::new(),
-            warnings: Vec::new(),
+            python: None,
         }
     }
 
@@ -82,6 +83,10 @@ impl Discovery {
 
     fn search(&mut self, suite: &Arc<Config>, folder: &Path) -> Result<()> {
         let config = self.folder(suite, folder)?;
+        // Only that format could find its tests, so the folder stands for them, as one that cannot be judged.
+        if config.foreign_format.is_some() {
+            return self.insert(folder.into(), config);
+        }
         for entry in fs::read_dir(folder).with_context(|| format!("cannot read '{}'", folder.display()))? {
             let path = entry?.path();
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -94,8 +99,11 @@ impl Discovery {
                 if is_loop || (config.suffixes.is_empty() && name == "Inputs") {
                     continue;
                 }
-                match first_existing(&path, SUITE_FILES) {
-                    Some(_) => self.add(&path)?,
+                // A suite within a suite has its build's settings in the build tree.
+                let built = suite.exec_root.as_ref().zip(path.strip_prefix(&suite.source_root).ok());
+                let homes = built.map(|(root, within)| root.join(within)).into_iter().chain([path.clone()]);
+                match homes.into_iter().find(|home| first_existing(home, SUITE_FILES).is_some()) {
+                    Some(home) => self.add(&home)?,
                     None => self.search(suite, &path)?,
                 }
             } else if match config.suffixes.is_empty() {
@@ -142,7 +150,20 @@ impl Discovery {
             let applied = config.apply_toml(&read_text(file)?, file.parent().unwrap_or(file));
             return applied.with_context(|| file.display().to_string());
         }
-        python::apply(file, config, &mut self.warnings)
+        config.python_files.push(file.into());
+        let obstacle = match python::follow(file, config)? {
+            Ok(followed) => {
+                *config = followed;
+                return Ok(());
+            }
+            Err(obstacle) => obstacle,
+        };
+        let python = match &mut self.python {
+            Some(running) => running,
+            none => none.insert(Interpreter::start().context(obstacle)?),
+        };
+        *config = python.apply(std::mem::take(config), &self.defaults)?;
+        Ok(())
     }
 }
 

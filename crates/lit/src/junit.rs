@@ -65,7 +65,7 @@ fn write_case(writer: &mut Writer<Vec<u8>>, suite: &str, result: &Results) -> io
         attribute("name", file),
         attribute("time", &seconds(result)),
     ]);
-    let log = printable(&outcome.log);
+    let log = printable(&outcome.log());
     match outcome.verdict {
         Verdict::Unsupported => case.write_inner_content(|writer| {
             writer.create_element("skipped").with_attribute(attribute("message", log.trim())).write_empty().map(drop)

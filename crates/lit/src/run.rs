@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::script::Script;
 use crate::substitute::{self, Command, quote};
-use crate::{Config, Test, condition, discovery};
+use crate::{Config, Test, condition, discovery, shell};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -50,25 +50,33 @@ impl Verdict {
 
 pub struct Outcome {
     pub verdict: Verdict,
-    /// The commands that ran with their output, or why none did.
-    pub log: String,
+    /// With a [`separator`] before each command.
+    log: String,
     pub time: Duration,
 }
 
-const COMMAND_HEADING: &str = "# RUN: at line ";
+/// No test prints this, not even one that runs lit.
+fn separator() -> String {
+    format!("\x1e{}\x1e", process::id())
+}
 
 impl Outcome {
+    /// The commands that ran with their output, or why none did.
+    pub fn log(&self) -> String {
+        self.log.replace(&separator(), "")
+    }
+
     /// The log without the commands before the last.
     pub fn last_command(&self) -> String {
-        match self.log.find(COMMAND_HEADING).zip(self.log.rfind(COMMAND_HEADING)) {
-            Some((first, last)) => [&self.log[..first], &self.log[last..]].concat(),
+        match self.log.split_once(&separator()).zip(self.log.rsplit_once(&separator())) {
+            Some(((heading, _), (_, last))) => [heading, last].concat(),
             None => self.log.clone(),
         }
     }
 }
 
 pub struct Runner {
-    /// The folder that comes first on `PATH`.
+    /// The folder with irkit's tools.
     pub tools: PathBuf,
     /// Holds the scripts and, for suites that name no other place, the tests' files.
     pub scratch: PathBuf,
@@ -111,7 +119,10 @@ impl Runner {
         if config.unsupported {
             return Ok((Verdict::Unsupported, "The configuration marks the test as unsupported.\n".into()));
         }
-        let script = Script::parse(&discovery::read_text(&test.path)?)?;
+        if let Some(format) = &config.foreign_format {
+            bail!("the test format {format} is not supported; only ShTest is");
+        }
+        let script = Script::parse(&discovery::read_text(&test.path)?, config)?;
         let home = config.exec_root.as_ref().map_or(test.path.clone(), |root| root.join(&test.relative_path));
         let folder = home.parent().context("a test has no folder")?;
         let output = config.exec_root.as_ref().map_or(scratch, |_| folder).join("Output");
@@ -158,7 +169,13 @@ impl Runner {
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"LIT_")) {
             shell.env_remove(name);
         }
-        shell.envs(&config.environment).env("PATH", config.search_path(Some(&self.tools)));
+        for (name, value) in &config.environment {
+            match value {
+                Some(value) => shell.env(name, value),
+                None => shell.env_remove(name),
+            };
+        }
+        shell.env("PATH", config.search_path(Some(&self.tools)));
         shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let limit = self.timeout.or(config.timeout).filter(|&seconds| seconds > 0).map(Duration::from_secs);
         let status = irkit_process::run_within(&mut shell, limit).context("cannot run bash")?;
@@ -184,8 +201,11 @@ fn obstacle(script: &Script, commands: &[Command], config: &Config) -> Result<Op
 fn shell_script(commands: &[Command], config: &Config) -> Vec<u8> {
     let mut script = String::from(if config.ignores_pipe_failures { "" } else { "set -o pipefail\n" });
     for Command { line, text } in commands.iter().filter(|command| !command.text.trim().is_empty()) {
-        script += &format!("printf '%s\\n' '{COMMAND_HEADING}{line}' {}\n", quote(text));
-        script += &format!("{{ :; {text}\n}} || exit\n");
+        let heading = if *line == 0 { "# preamble".into() } else { format!("# RUN: at line {line}") };
+        script += &format!("printf '%s\\n' '{}{heading}' {}\n", separator(), quote(text));
+        let command = if config.shell.is_internal { shell::internal(text) } else { Ok(shell::external(text)) };
+        let command = command.unwrap_or_else(|error| format!("echo {}; false", quote(&error.to_string())));
+        script += &format!("{{ :; {command}\n}} || exit\n");
     }
     substitute::to_bytes(&script)
 }

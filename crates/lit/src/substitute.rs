@@ -9,48 +9,16 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use regex_lite::{NoExpand, Regex};
 
+use crate::pattern::{PERCENT, Substitution};
 use crate::script::{Action, Step};
 use crate::{Config, condition};
-
-/// Stands for `%%` while substitutions are made. No shell command can hold it.
-const PERCENT: &str = "\0";
 
 /// A path's byte that is not UTF-8 is added to this, and travels as a character for private use.
 const RAW_BYTES: u32 = 0x10_fe00;
 
-#[derive(Clone, Debug)]
-pub struct Substitution {
-    pub name: String,
-    /// If the name is a regular expression.
-    regex: Option<Regex>,
-    pub value: String,
-}
-
-impl Substitution {
-    pub fn literal(name: &str, value: &str) -> Self {
-        Self { name: name.into(), regex: None, value: value.into() }
-    }
-
-    /// As Python configurations give them: the name is a regular expression, in which `{` needs no backslash.
-    pub fn pattern(name: &str, value: &str) -> Result<Self> {
-        let is_plain = !name.contains(['\\', '[', '(', '*', '+', '?', '|', '^', '$']);
-        let regex = (!is_plain).then(|| Regex::new(name)).transpose()?;
-        Ok(Self { regex, ..Self::literal(name, value) })
-    }
-
-    fn apply(&self, text: String) -> String {
-        let value = || self.value.replace("%%", PERCENT);
-        match &self.regex {
-            Some(regex) => regex.replace_all(&text, NoExpand(&value())).into_owned(),
-            None if text.contains(&self.name) => text.replace(&self.name, &value()),
-            None => text,
-        }
-    }
-}
-
 pub struct Command {
+    /// 0 for the preamble.
     pub line: usize,
     pub text: String,
 }
@@ -59,6 +27,9 @@ pub struct Command {
 pub fn commands(steps: &[Step], config: &Config, source: &Path, temporary: &Path) -> Result<Vec<Command>> {
     let paths = path_substitutions(source, temporary);
     let (mut substitutions, mut commands) = (Cow::Borrowed(&config.substitutions), Vec::new());
+    if !config.shell.substitutions.is_empty() {
+        substitutions.to_mut().splice(..0, config.shell.substitutions.iter().cloned());
+    }
     for step in steps {
         let done = match step.action {
             Action::Run => expand(&step.text, &substitutions, config)
@@ -191,7 +162,7 @@ pub fn quote(text: &str) -> Cow<'_, str> {
     }
 }
 
-fn in_single_quotes(text: &str) -> String {
+pub fn in_single_quotes(text: &str) -> String {
     text.replace('\'', r"'\''")
 }
 

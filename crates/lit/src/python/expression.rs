@@ -16,7 +16,7 @@ pub enum Value {
     /// Also a tuple or a set.
     List(Vec<Value>),
     /// An instance of `ShTest`.
-    ShellFormat,
+    ShellFormat { is_internal: bool },
 }
 
 impl Value {
@@ -155,11 +155,12 @@ impl Parser<'_> {
         Some(value)
     }
 
-    /// Values up to `close`. The names of keyword arguments are dropped.
+    /// Values up to `close`. The two keyword arguments that are known come in their own places.
     fn items(&mut self, close: char) -> Option<Vec<Value>> {
         let mut items = Vec::new();
         while !self.sign(close) {
-            if let [Token::Word(_), Token::Sign('='), rest @ ..] = self.rest
+            if let [Token::Word(name), Token::Sign('='), rest @ ..] = self.rest
+ && matches!((&**name, items.len()), ("execute_external", 0) | ("append_path", 2))
                 && rest.first() != Some(&Token::Sign('='))
             {
                 self.rest = rest;
@@ -230,14 +231,15 @@ fn fill(template: &str, hole: &str, texts: Vec<String>) -> Option<String> {
 
 fn call(name: &str, arguments: Vec<Value>, scope: &Scope) -> Option<Value> {
     Some(match (name, arguments.as_slice()) {
-        ("lit.formats.ShTest" | "ShTest", _) => Value::ShellFormat,
+        ("lit.formats.ShTest" | "ShTest", [] | [_]) => Value::ShellFormat { is_internal: !arguments.iter().any(Value::is_true) },
         ("set" | "list" | "tuple" | "frozenset", []) => Value::List(Vec::new()),
         ("set" | "list" | "tuple" | "frozenset", [list @ Value::List(_)]) => list.clone(),
         ("str", [value]) => Value::Text(value.text()?),
         ("os.path.join", _) => Value::path(&Value::List(arguments).texts()?.iter().collect::<PathBuf>()),
         ("os.path.dirname", [Value::Text(path)]) => Value::path(Path::new(path).parent()?),
         ("os.path.basename", [Value::Text(path)]) => Value::path(Path::new(path).file_name()?.as_ref()),
-        ("os.path.abspath" | "os.path.realpath", [Value::Text(path)]) => Value::path(&std::path::absolute(path).ok()?),
+        ("os.path.abspath", [Value::Text(path)]) if !path.contains("..") => Value::path(&std::path::absolute(path).ok()?),
+        ("os.path.realpath", [Value::Text(path)]) => Value::path(&std::fs::canonicalize(path).ok()?),
         ("os.path.exists", [Value::Text(path)]) => Value::Flag(Path::new(path).exists()),
         ("os.pathsep.join" | "os.path.pathsep.join", [list]) => Value::Text(list.clone().texts()?.join(":")),
         ("shutil.which" | "lit.util.which", [Value::Text(program)]) => {

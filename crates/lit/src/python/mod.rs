@@ -1,7 +1,8 @@
-//! Following a `lit.cfg.py` without Python: imports, assignments, appends and `if`. Any other statement is named in a
-//! warning and passed over, together with its block.
+//! Configurations in Python. One that has only imports, assignments, appends and `if` is followed here, which needs no
+//! Python. At the first other statement all that is thrown away, and the [`Interpreter`] evaluates the whole file.
 
 mod expression;
+mod interpreter;
 mod tokens;
 
 use std::collections::BTreeMap;
@@ -11,44 +12,51 @@ use anyhow::Result;
 
 use crate::Config;
 use crate::discovery::read_text;
-use crate::substitute::Substitution;
+use crate::config::Shell;
+use crate::pattern::Substitution;
 use expression::{Value, evaluate};
+pub use interpreter::Interpreter;
 use tokens::Token::{Sign, Word};
 use tokens::{Statement, Token};
 
 /// Limits blocks within blocks and files that load files alike.
 const MAX_DEPTH: usize = 50;
 
-pub fn apply(file: &Path, config: &mut Config, warnings: &mut Vec<String>) -> Result<()> {
-    Scope { config, warnings, variables: BTreeMap::new(), depth: 0 }.load(file)
+/// Modules that do nothing when they are imported, and that `expression` knows by these names.
+const MODULES: [&str; 8] = ["os", "os.path", "sys", "shutil", "lit", "lit.formats", "lit.util", "lit.llvm"];
+/// Attributes that lit acts on, but only as Python hands them over.
+const LEFT_TO_PYTHON: [&str; 3] = ["config.environment", "config.test_retry_attempts", "config.limit_to_features"];
+
+/// What the file makes of a configuration, or else the line that cannot be followed.
+pub fn follow(file: &Path, config: &Config) -> Result<Result<Config, String>> {
+    let (mut config, source) = (config.clone(), read_text(file)?);
+    let followed = Scope { config: &mut config, variables: BTreeMap::new(), depth: 0 }.load(file, &source);
+    Ok(followed.map(|()| config).map_err(|line| {
+        let text = source.lines().nth(line - 1).unwrap_or_default().trim();
+        format!("{}:{line}: `{text}` needs Python", file.display())
+    }))
 }
 
 pub struct Scope<'a> {
     config: &'a mut Config,
-    warnings: &'a mut Vec<String>,
     /// Also the attributes of `config` that mean nothing to lit.
     variables: BTreeMap<String, Value>,
     depth: usize,
 }
 
 impl Scope<'_> {
-    fn load(&mut self, file: &Path) -> Result<()> {
-        let source = read_text(file)?;
+    /// The error is the line that cannot be followed.
+    fn load(&mut self, file: &Path, source: &str) -> Result<(), usize> {
         let outer = self.variables.insert("__file__".into(), Value::path(file));
-        for line in self.block(&tokens::statements(&source)) {
-            let text = source.lines().nth(line - 1).unwrap_or_default().trim();
-            self.warnings
-                .push(format!("{}:{line}: cannot follow this Python, so it is ignored: {text}", file.display()));
-        }
+        self.block(&tokens::statements(source))?;
         self.variables.extend(outer.map(|outer| ("__file__".into(), outer)));
         Ok(())
     }
 
-    /// Returns the lines that could not be followed.
-    fn block(&mut self, mut statements: &[Statement]) -> Vec<usize> {
+    fn block(&mut self, mut statements: &[Statement]) -> Result<(), usize> {
         self.depth += 1;
-        // Whether a branch of the current `if` has been taken. `None` if that is not known.
-        let (mut skipped, mut is_taken) = (Vec::new(), None);
+        // Whether a branch of the current `if` has been taken. `None` before the first statement.
+        let mut is_taken = None;
         while let Some((head, rest)) = statements.split_first() {
             let (body, rest) =
                 rest.split_at(rest.iter().take_while(|next| next.indentation > head.indentation).count());
@@ -67,29 +75,34 @@ impl Scope<'_> {
                 tokens => self.statement(tokens).map(|()| false),
             };
             is_taken = condition;
-            match condition {
-                Some(true) => skipped.extend(self.block(body)),
-                Some(false) => {}
-                None => skipped.push(head.line),
+            if condition.ok_or(head.line)? {
+                self.block(body)?;
             }
         }
         self.depth -= 1;
-        skipped
+        Ok(())
     }
 
     fn statement(&mut self, tokens: &[Token]) -> Option<()> {
         match tokens {
             [Token::Text(_)] => Some(()),
-            [Word(keyword), ..] if ["import", "from", "pass"].contains(&&**keyword) => Some(()),
+            [Word(keyword)] if keyword == "pass" => Some(()),
+            [Word(keyword), modules @ ..] if keyword == "import" => {
+                let is_known = |token: &Token| matches!(token, Word(name) if MODULES.contains(&&**name));
+                modules.iter().all(|token| *token == Sign(',') || is_known(token)).then_some(())
+            }
+            [Word(keyword), Word(module), _, Word(name)] if keyword == "from" => {
+                matches!((&**module, &**name), ("lit.formats", "ShTest") | ("lit.llvm", "llvm_config")).then_some(())
+            }
             [Word(name), Sign('='), value @ ..] => self.set(name, evaluate(value, self)?),
             [Word(name), Sign('+' | '|'), Sign('='), value @ ..] => {
-                self.set(name, self.get(name)?.plus(evaluate(value, self)?)?)
+                self.set(name, self.changeable(name)?.plus(evaluate(value, self)?)?)
             }
             [Word(table), Sign('['), Token::Text(key), Sign(']'), Sign('='), value @ ..]
                 if table == "config.environment" =>
             {
                 let value = evaluate(value, self)?.text()?;
-                self.config.environment.insert(key.clone(), value);
+                self.config.environment.insert(key.clone(), Some(value));
                 Some(())
             }
             [Word(name), Sign('('), arguments @ ..] => self.call(name, expression::arguments(arguments, self)?),
@@ -100,20 +113,20 @@ impl Scope<'_> {
     fn call(&mut self, name: &str, arguments: Vec<Value>) -> Option<()> {
         let (object, method) = name.rsplit_once('.')?;
         match (object, method, arguments.as_slice()) {
-            ("lit_config", "load_config", [_, Value::Text(file)]) => return self.load(Path::new(file)).ok(),
+            ("lit_config", "load_config", [_, Value::Text(file)]) => {
+                return self.load(Path::new(file), &read_text(Path::new(file)).ok()?).ok();
+            }
             ("llvm_config", "with_environment", [Value::Text(key), value, append @ ..]) => {
                 let mut value = value.text().or_else(|| Some(value.clone().texts()?.join(":")))?;
                 if append.first().is_some_and(Value::is_true) {
                     value.extend(self.entry("config.environment", key)?.map(|old| format!(":{old}")));
                 }
-                self.config.environment.insert(key.clone(), value);
+                self.config.environment.insert(key.clone(), Some(value));
                 return Some(());
             }
-            // FileCheck, `not` and `count` are on the path already.
-            ("llvm_config", "use_default_substitutions", []) => return Some(()),
             _ => {}
         }
-        let mut items = self.get(object)?.items()?;
+        let mut items = self.changeable(object)?.items()?;
         match (method, arguments.as_slice()) {
             ("append" | "add", [item]) => items.push(item.clone()),
             ("extend" | "update", [Value::List(more)]) => items.extend_from_slice(more),
@@ -124,26 +137,34 @@ impl Scope<'_> {
         self.set(object, Value::List(items))
     }
 
+    /// Lists are copied here and shared in Python, so one that may have two names cannot be changed in place.
+    fn changeable(&self, name: &str) -> Option<Value> {
+        let value = self.get(name)?;
+        let is_shared = matches!(value, Value::List(_)) && self.variables.values().any(|other| *other == value);
+        (!is_shared).then_some(value)
+    }
+
     fn get(&self, name: &str) -> Option<Value> {
         let config = &self.config;
-        let pair = |substitution: &Substitution| Value::list([&substitution.name, &substitution.value]);
-        Some(match name.replace("config.root.", "config.").as_str() {
+        let pair = |substitution: &Substitution| Value::list([&substitution.pattern_text(), &substitution.value]);
+        Some(match name {
             "True" => Value::Flag(true),
             "False" => Value::Flag(false),
             // `config` is passed to `load_config`, which needs no value for it.
             "None" | "config" => Value::None,
             "os.pathsep" | "os.path.pathsep" => Value::Text(":".into()),
             "sys.platform" => Value::Text(std::env::consts::OS.replace("macos", "darwin")),
-            "llvm_config.use_lit_shell" => Value::Flag(false),
+            "llvm_config.use_lit_shell" if std::env::var_os("LIT_USE_INTERNAL_SHELL").is_none() => Value::Flag(false),
             "config.name" => Value::Text(config.name.clone()),
             "config.target_triple" => Value::Text(config.target_triple.clone()),
             "config.suffixes" => Value::list(&config.suffixes),
             "config.excludes" => Value::list(&config.excludes),
             "config.available_features" => Value::list(&config.features),
-            "config.substitutions" => Value::List(config.substitutions.iter().map(pair).collect()),
+            "config.substitutions" if !config.substitutions.iter().any(|own| own.has_groups) => Value::List(config.substitutions.iter().map(pair).collect()),
             "config.test_source_root" => Value::path(&config.source_root),
             "config.test_exec_root" => Value::path(config.exec_root.as_ref().unwrap_or(&config.source_root)),
-            "config.targets" => {
+            // Unless a file has chosen others, these are irkit's.
+            "config.targets" | "config.root.targets" if !config.has_python_state => {
                 let names = [("x86", "X86"), ("systemz", "SystemZ"), ("arm", "ARM")];
                 let is_registered =
                     |name: &&(&str, &str)| config.features.contains(&format!("{}-registered-target", name.0));
@@ -157,7 +178,7 @@ impl Scope<'_> {
     fn entry(&self, table: &str, key: &str) -> Option<Option<String>> {
         match table {
             "os.environ" => Some(std::env::var(key).ok()),
-            "config.environment" => Some(self.config.environment.get(key).cloned().or(std::env::var(key).ok())),
+            "config.environment" => Some(self.config.environment.get(key).cloned().unwrap_or_else(|| std::env::var(key).ok())),
             "lit_config.params" => Some(self.config.parameters.get(key).cloned()),
             _ => None,
         }
@@ -181,11 +202,15 @@ impl Scope<'_> {
             ("config.test_source_root" | "config.test_exec_root", Value::None) => {}
             ("config.test_source_root", value) => config.source_root = value.text()?.into(),
             ("config.test_exec_root", value) => config.exec_root = Some(std::path::absolute(value.text()?).ok()?),
-            ("config.test_format", value) => (value == Value::ShellFormat).then_some(())?,
+            ("config.test_format", Value::ShellFormat { is_internal }) => {
+                (config.shell, config.foreign_format) = (Shell { is_internal, ..Shell::default() }, None);
+            }
             ("config.unsupported", value) => config.unsupported = value.is_true(),
             ("config.pipefail", value) => config.ignores_pipe_failures = !value.is_true(),
             ("config.recursiveExpansionLimit", Value::Number(limit)) => config.expansion_limit = Some(limit as usize),
             ("lit_config.maxIndividualTestTime", Value::Number(seconds)) => config.timeout = Some(seconds),
+            ("config.test_format" | "config.targets" | "config.recursiveExpansionLimit", _) => return None,
+            _ if LEFT_TO_PYTHON.contains(&name) || name.strip_prefix("config.").unwrap_or(name).contains('.') => return None,
             (_, value) => drop(self.variables.insert(name.into(), value)),
         }
         Some(())
