@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Error, Result, anyhow};
 use irkit_bitcode::ModuleSource;
+use irkit_driver::archive;
 use irkit_ir::verify::{BodyVerifier, VerifyError, verify_globals};
 use irkit_ir::{Body, GlobalId, Module, Symbol};
 use irkit_text::{Dialect, Options, Release, Spelling};
@@ -197,6 +198,25 @@ impl Input {
             verify_globals(&module).map_err(|error| self.invalid(&module, &error))?;
         }
         Ok((module, Stream { input: self, reader }))
+    }
+
+    /// The members of an archive, or else the file itself.
+    pub fn open_all(path: &Path, options: &InputOptions) -> Result<Vec<Input>> {
+        let (name, bytes) = (files::display_name(path), Bytes::of(path)?);
+        if !archive::is_archive(&bytes) {
+            return Ok(vec![Input::new(name, bytes, options)]);
+        }
+        let open = |member: archive::Member| {
+            let name = format!("{name}({})", String::from_utf8_lossy(member.name));
+            anyhow::ensure!(member.is_bitcode(), "{name}: this member is not bitcode");
+            Ok(Input::new(name, Bytes::Owned(member.bytes.into()), options))
+        };
+        archive::read(path, &bytes)?.into_iter().map(open).collect()
+    }
+
+    /// `None` for bitcode.
+    pub fn text(&self) -> Option<&[u8]> {
+        (!self.is_bitcode).then_some(&self.bytes)
     }
 
     pub fn verifies(&self) -> bool {

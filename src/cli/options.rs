@@ -1,8 +1,9 @@
 //! LLVM's option syntax on top of clap: a long option takes one dash or two, a switch takes `=true` or `=false`,
-//! and a repeated option overrides its earlier use.
+//! a repeated option overrides its earlier use, and `@FILE` stands for the words in that file.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use clap::{Arg, ArgAction, Command, Parser};
 
@@ -56,13 +57,30 @@ fn find_short<'a>(command: &'a Command, name: &str) -> Option<&'a Arg> {
     command.get_arguments().find(|option| option.get_short().is_some_and(|short| name.chars().eq([short])))
 }
 
+/// Ends the expansion of a file that names itself.
+const MAX_RESPONSE_FILES: usize = 1000;
+
+/// The words that `@FILE` stands for. If there is no such file, it stands for itself.
+fn response_file(argument: &OsStr) -> Option<Vec<OsString>> {
+    let bytes = std::fs::read(OsStr::from_bytes(argument.as_bytes().strip_prefix(b"@")?)).ok()?;
+    let text: Vec<u8> = irkit_text::decode(&bytes).iter().copied().filter(|&byte| byte != b'\r').collect();
+    Some(shlex::bytes::split(&text)?.into_iter().map(OsString::from_vec).collect())
+}
+
 /// Rewrites the arguments into the syntax that clap expects.
 fn normalize(command: &Command, arguments: Vec<OsString>) -> Vec<OsString> {
     // The positional arguments before the one that swallows the rest, as a program's own arguments do.
     let mut leading_positionals = command.get_positionals().position(Arg::is_trailing_var_arg_set);
     let mut rest = arguments.into_iter();
     let mut result: Vec<OsString> = rest.next().into_iter().collect();
+    // In a query, `@main` is a global.
+    let mut files_left = if command.get_name().ends_with("xref") { 0 } else { MAX_RESPONSE_FILES };
     while let Some(argument) = rest.next() {
+        if let Some(words) = (files_left > 0).then(|| response_file(&argument)).flatten() {
+            files_left -= 1;
+            rest = words.into_iter().chain(rest).collect::<Vec<_>>().into_iter();
+            continue;
+        }
         let Some(option) = argument.to_str().filter(|text| text.len() > 1).and_then(|text| text.strip_prefix('-'))
         else {
             let is_last = leading_positionals.is_some_and(|count| count <= 1);

@@ -9,6 +9,16 @@ pub struct PassFlags {
     pub knobs: Vec<(&'static str, u64)>,
 }
 
+/// These only ask LLVM to check its own analyses, so they change nothing.
+#[rustfmt::skip]
+const SELF_CHECKS: &[&str] = &[
+    "earlycse-debug-hash", "simplifycfg-require-and-preserve-domtree", "verify-analysis-invalidation",
+    "verify-assumption-cache", "verify-cfg-preserved", "verify-dom-info", "verify-loop-info", "verify-loop-lcssa",
+    "verify-memoryssa", "verify-noalias-scope-decl-dom", "verify-predicateinfo", "verify-region-info", "verify-scev",
+    "verify-scev-maps", "verify-scev-strict", "scev-verify-ir", "unroll-verify-domtree", "unroll-verify-loopinfo",
+    "vplan-verify-each",
+];
+
 fn pass_names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().flat_map(|row| row.names).copied()
 }
@@ -29,7 +39,8 @@ impl clap::Args for PassFlags {
         let is_free = |name: &&str| command.get_arguments().all(|option| option.get_long() != Some(name));
         let names = pass_names().chain(LEVELS).chain(ANALYSIS_FLAGS.iter().copied());
         let flags: Vec<Arg> = names.filter(is_free).map(flag).collect();
-        command.arg(list).args(knobs).args(flags)
+        let checks = SELF_CHECKS.iter().map(|&name| Arg::new(name).long(name).action(ArgAction::SetTrue).hide(true));
+        command.arg(list).args(knobs).args(flags).args(checks)
     }
 
     fn augment_args_for_update(command: Command) -> Command {

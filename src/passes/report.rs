@@ -5,9 +5,10 @@ use std::fmt::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use irkit_ir::{Module, Symbol};
+use irkit_ir::{Body, GlobalId, Module, Symbol, Type, Value};
 use irkit_opt::Unit;
-use similar::{ChangeTag, TextDiff};
+use regex_lite::Regex;
+use similar::{Algorithm, ChangeTag};
 
 const STYLE: &str = "\
 body { font: 15px system-ui, sans-serif; max-width: 75em; margin: 2em auto; padding: 0 1em; color-scheme: light dark }
@@ -17,10 +18,40 @@ small, .idle { color: gray; font-weight: normal }
 pre { overflow-x: auto; padding: .5em; border: 1px solid #8884; margin: 0 0 1em }
 ins, del { display: block; text-decoration: none }
 ins { background: #2a24 }
-del { background: #e334 }";
+del { background: #e334 }
+nav a { margin-right: 1em; white-space: nowrap }
+pre small { display: block }
+i { font-style: normal }
+.value { color: light-dark(#0b57d0, #8ab4f8) }
+.type { color: light-dark(#08767f, #6cd0d9) }
+.number { color: light-dark(#b3470a, #f0a46b) }
+.operation { color: light-dark(#8250df, #c8a8ff) }";
+
+/// Colors each listing when it first comes into view, which keeps the page small and quick to open.
+const SCRIPT: &str = r#"
+const TOKEN = /(?<value>[%@](?:"[^"]*"|[-\w.$]+))|\b(?:(?<type>i\d+|ptr|void|float|double|label)|(?<number>\d[\w.]*))\b|(?<=^[-+ ] +|= )(?<operation>[a-z_]+)\b(?!:)/gm;
+const watcher = new IntersectionObserver((entries) => entries.filter((entry) => entry.isIntersecting).forEach(({ target }) => {
+  watcher.unobserve(target);
+  for (const node of [target, ...target.querySelectorAll("ins, del")].flatMap((part) => [...part.childNodes])) {
+    if (node.nodeType !== Node.TEXT_NODE) continue;
+    let [parts, end] = [new DocumentFragment(), 0];
+    for (const found of node.data.matchAll(TOKEN)) {
+      const className = Object.keys(found.groups).find((name) => found.groups[name]);
+      parts.append(node.data.slice(end, found.index), Object.assign(document.createElement("i"), { className, textContent: found[0] }));
+      end = found.index + found[0].length;
+    }
+    parts.append(node.data.slice(end));
+    node.replaceWith(parts);
+  }
+}));
+document.querySelectorAll("pre").forEach((listing) => watcher.observe(listing));
+"#;
+
+/// The unchanged lines that are shown on each side of a change.
+const CONTEXT_LINES: usize = 3;
 
 /// After this long, a comparison settles for a coarser answer.
-const DIFF_TIME: Duration = Duration::from_secs(5);
+const DIFF_TIME: Duration = Duration::from_millis(500);
 
 pub struct Report {
     function: Symbol,
@@ -41,9 +72,50 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
+/// Unnamed values and blocks are called after their ids, which stay as they are while others come and go.
+fn listing(module: &Module, id: GlobalId, body: &Body) -> String {
+    let mut named = body.clone();
+    let results = body.arguments().chain(body.all_insts()).filter(|&inst| body[inst].ty != Type::VOID);
+    let blocks = body.blocks().map(|block| (Value::from(block), format!("b{}", block.index())));
+    for (value, name) in results.map(|inst| (inst.into(), format!("v{}", inst.index()))).chain(blocks) {
+        if body.name(value).is_empty() {
+            named.set_name(value, name.as_bytes());
+        }
+    }
+    let text = irkit_text::print_function(module, id, &named);
+    let without_comment =
+        |line: &str| line.split_once("; preds = ").map_or(line, |parts| parts.0.trim_end()).to_owned() + "\n";
+    String::from_utf8_lossy(&text).lines().map(without_comment).collect()
+}
+
 fn text_of(module: &Module, name: Symbol) -> Option<String> {
     let id = module.find(name.as_bytes())?;
-    Some(String::from_utf8_lossy(&irkit_text::print_function(module, id, module.body(id)?)).into_owned())
+    Some(listing(module, id, module.body(id)?))
+}
+
+/// The changed lines amid a few others, and how many were added and removed.
+fn changes(before: &str, after: &str, numbers: &Regex) -> Result<(String, usize, usize)> {
+    let [old, new] = [before, after].map(|text| text.lines().collect::<Vec<_>>());
+    let key =
+        |line: &&str| if line.contains(['!', '#']) { numbers.replace_all(line, "").into() } else { line.to_string() };
+    let [old_keys, new_keys] = [&old, &new].map(|lines| lines.iter().map(key).collect::<Vec<String>>());
+    let deadline = Some(Instant::now() + DIFF_TIME);
+    let steps = similar::capture_diff_slices_deadline(Algorithm::Patience, &old_keys, &new_keys, deadline);
+    let (mut html, mut added, mut removed, mut shown) = (String::new(), 0, 0, 0);
+    let fold = |count: usize| if count > 0 { format!("<small>  ⋯ {count} unchanged</small>") } else { String::new() };
+    for step in similar::group_diff_ops(steps, CONTEXT_LINES).into_iter().flatten() {
+        html += &fold(step.old_range().start.saturating_sub(shown));
+        shown = step.old_range().end;
+        for change in step.iter_changes(&old, &new) {
+            let line = escaped(change.value().trim_end());
+            match change.tag() {
+                ChangeTag::Equal => writeln!(html, "  {line}")?,
+                ChangeTag::Insert => write!(html, "<ins>+ {line}</ins>").map(|()| added += 1)?,
+                ChangeTag::Delete => write!(html, "<del>- {line}</del>").map(|()| removed += 1)?,
+            }
+        }
+    }
+    Ok((html + &fold(old.len().saturating_sub(shown)), added, removed))
 }
 
 impl Report {
@@ -60,9 +132,7 @@ impl Report {
     pub fn note(&mut self, pass: &'static str, unit: Unit) {
         let text = match unit.function {
             Some((id, _)) if unit.module[id].name() != self.function => return,
-            Some((id, body)) => {
-                String::from_utf8_lossy(&irkit_text::print_function(unit.module, id, body)).into_owned()
-            }
+            Some((id, body)) => listing(unit.module, id, body),
             None => text_of(unit.module, self.function).unwrap_or_default(),
         };
         if self.stages.last().is_some_and(|stage| stage.text == text) {
@@ -84,27 +154,22 @@ impl Report {
             [] => String::new(),
             _ => format!("<p class=\"idle\">No change: {}</p>\n", passes.join(", ")),
         };
-        page += &whole("Input", &self.stages[0]);
-        for (before, after) in self.stages.iter().zip(&self.stages[1..]) {
-            let diff = TextDiff::configure().deadline(Instant::now() + DIFF_TIME).diff_lines(&before.text, &after.text);
-            let count = |tag| diff.iter_all_changes().filter(|change| change.tag() == tag).count();
-            let (added, removed) = (count(ChangeTag::Insert), count(ChangeTag::Delete));
-            write!(
-                page,
-                "{}<details open><summary>{} <small>+{added} −{removed}</small></summary><pre>",
-                idle(&after.idle),
-                after.pass
+        // Nodes and groups of attributes are numbered anew in each listing.
+        let (numbers, mut index, mut sections) = (Regex::new(r"[!#]\d+")?, String::new(), String::new());
+        for (number, (before, after)) in self.stages.iter().zip(&self.stages[1..]).enumerate() {
+            let (html, added, removed) = changes(&before.text, &after.text, &numbers)?;
+            let heading = format!("{} <small>+{added} −{removed}</small>", after.pass);
+            write!(index, "<a href=\"#step{number}\">{heading}</a> ")?;
+            sections += &idle(&after.idle);
+            writeln!(
+                sections,
+                "<details open id=\"step{number}\"><summary>{heading}</summary><pre>{html}</pre></details>"
             )?;
-            for change in diff.iter_all_changes() {
-                let line = escaped(change.value().trim_end());
-                match change.tag() {
-                    ChangeTag::Equal => writeln!(page, "  {line}")?,
-                    ChangeTag::Insert => write!(page, "<ins>+ {line}</ins>")?,
-                    ChangeTag::Delete => write!(page, "<del>- {line}</del>")?,
-                }
-            }
-            page += "</pre></details>\n";
         }
-        Ok(page + &idle(&self.idle) + &whole("Result", &self.stages[self.stages.len() - 1]))
+        let (input, result) = (whole("Input", &self.stages[0]), whole("Result", &self.stages[self.stages.len() - 1]));
+        Ok(format!(
+            "{page}<nav>{index}</nav>\n{input}{sections}{}{result}<script>{SCRIPT}</script>\n",
+            idle(&self.idle)
+        ))
     }
 }

@@ -20,9 +20,12 @@ pub struct Options {
     /// Where to write the text
     #[arg(short = 'o', value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// Replace each file by its upgrade, which has none of its comments
+    /// Replace each file by its upgrade, which keeps its comments
     #[arg(long, short = 'i', conflicts_with = "output")]
     in_place: bool,
+    /// Keep the comments, and the order and empty lines of the text
+    #[arg(long)]
+    keep_comments: bool,
     #[command(flatten)]
     reading: InputOptions,
 }
@@ -42,6 +45,10 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
 }
 
 fn upgrade(file: &Path, options: &Options) -> Result<()> {
-    let module = Input::open(file, &options.reading)?.module()?;
-    files::write(if options.in_place { file } else { &options.output }, &irkit_text::print_module(&module))
+    let input = Input::open(file, &options.reading)?;
+    let mut text = irkit_text::print_module(&input.module()?);
+    if let Some(original) = input.text().filter(|_| options.in_place || options.keep_comments) {
+        text = irkit_text::with_comments_of(original, &text);
+    }
+    files::write(if options.in_place { file } else { &options.output }, &text)
 }

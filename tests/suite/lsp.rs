@@ -170,6 +170,37 @@ fn a_renamed_module_is_still_valid() {
 }
 
 #[test]
+fn a_rename_spells_out_what_was_implied() {
+    let text = "$one = comdat any\ndefine i8 @one(i8, i8) comdat {\n  %3 = add i8 %0, %1\n  ret i8 %3\n}\n";
+    for (cursor, expected) in [("@one", "@new(i8, i8) comdat($one)"), ("$one", "comdat($new)"), ("%0", "(i8 %new, i8)")]
+    {
+        let text = renamed(text, cursor, "new").unwrap();
+        assert!(text.contains(expected), "{text}");
+        irkit(["opt", "-disable-output"], text).text();
+    }
+}
+
+#[test]
+fn references_and_renames_reach_the_files_that_share_a_global() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = format!("file://{}", folder.path().display());
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    write("user.ll", "declare i32 @twice(i32)\n@taken = global ptr @twice\n");
+    write("stranger.ll", "@twice = internal global i8 0\n");
+    let mut editor = Editor::initialized(json!({ "capabilities": {}, "rootUri": root }));
+    editor.open(URI, MODULE);
+    let (position, user) = (position(MODULE, "@twice(i32 %2"), format!("{root}/user.ll"));
+    let found = editor.ask("references", json!({ "position": position })).unwrap();
+    assert_eq!(strings(&found, "uri").iter().filter(|uri| **uri != URI).collect::<Vec<_>>(), [&user]);
+    let mut rename = |name: &str| editor.ask("rename", json!({ "position": position, "newName": name }));
+    let changes = rename("double").unwrap()["changes"].take();
+    assert_eq!((changes.as_object().unwrap().len(), changes[&user].as_array().unwrap().len()), (2, 2));
+    assert_eq!(rename("taken").unwrap_err().1, format!("@taken is in use in {user}"));
+    write("rival.ll", "@twice = global i8 0\n");
+    assert_eq!(rename("double").unwrap()["changes"].as_object().unwrap().len(), 1);
+}
+
+#[test]
 fn completion_offers_what_is_in_scope() {
     let offered = |typed: &str| {
         let text = format!("{MODULE}define void @new(i32 %mine) {{\nstart:\n  {typed}\t\n");

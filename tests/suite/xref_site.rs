@@ -71,7 +71,7 @@ fn numbered(text: &str) -> Vec<String> {
 fn links_lead_to_definitions_uses_and_blocks() {
     let site = Site::new(&[("ir/main.ll", MAIN), ("ir/square.ll", LIBRARY)]);
     let Some(mut browser) = site.browse() else { return };
-    assert_eq!(browser.texts("#files a"), ["ir/main.ll", "ir/square.ll"]);
+    assert_eq!(browser.texts("#files summary, #files a"), ["ir/", "main.ll", "square.ll"]);
     browser.leave(|browser| browser.click("#files a"));
     assert_eq!(browser.texts(".source p"), numbered(MAIN));
     let colors =
@@ -85,10 +85,19 @@ fn links_lead_to_definitions_uses_and_blocks() {
     browser.wait_until("location.hash === '#L12'");
 
     browser.click("summary");
-    assert_eq!(browser.texts("details text:not(.size)"), ["entry", "loop", "done"]);
+    assert_eq!(browser.texts("details text:not(.size)"), ["false", "true", "entry", "loop", "done"]);
+    browser.wait_until("document.querySelector('details button')");
+    let width = |browser: &mut Browser| browser.evaluate("document.querySelector('details svg').clientWidth").as_f64();
+    let before = width(&mut browser);
+    browser.click("details button:nth-of-type(2)");
+    assert!(width(&mut browser) > before);
     assert_eq!((browser.texts("details path").len(), browser.texts("details path.back").len()), (3, 1));
     browser.click("details a:last-child rect");
     browser.wait_until("location.hash === '#L11'");
+    let hover =
+        "document.querySelector('details a:last-child').dispatchEvent(new Event('mouseover', { bubbles: true }))";
+    browser.evaluate(hover);
+    assert_eq!(browser.texts("details a:last-child title"), ["done:\nret i32 %next"]);
 
     browser.leave(|browser| browser.click("#L1 .g"));
     assert_eq!(hits(&mut browser), ["ir/square.ll", "1 define i32 @square(i32 %n) {"]);
@@ -97,6 +106,22 @@ fn links_lead_to_definitions_uses_and_blocks() {
     browser.leave(|browser| browser.click("#L1 .g"));
     assert_eq!(hits(&mut browser).len(), 6);
     assert_eq!(browser.complaints, [] as [&str; 0]);
+}
+
+#[test]
+fn a_long_file_has_several_pages_and_hits_name_their_function() {
+    let long =
+        format!("{LIBRARY}{}define i32 @far() {{\n  %x = call i32 @square(i32 2)\n}}\n", "; filler\n".repeat(8000));
+    let site = Site::new(&[("ir/long.ll", &long)]);
+    let Some(mut browser) = site.browse() else { return };
+    search(&mut browser, "callers:square");
+    assert_eq!(browser.texts("#hits h3, #hits mark"), ["@far", "square"]);
+    browser.leave(|browser| browser.click(".hit"));
+    assert_eq!(browser.texts(".source p").len(), 7);
+    browser.leave(|browser| browser.click("p:target .g"));
+    assert_eq!(browser.texts("p:target"), ["1define i32 @square(i32 %n) {"]);
+    browser.leave(|browser| drop(browser.evaluate("location.hash = '#L4001'")));
+    assert_eq!(browser.texts("p:target"), ["4001; filler"]);
 }
 
 #[test]
@@ -135,7 +160,7 @@ fn markup_in_names_and_text_stays_text() {
         let is_inert = browser.evaluate("!window.ran && !document.querySelector('img, b, script:not([src])')");
         assert_eq!((is_inert, &browser.complaints[..]), (true.into(), &[][..]));
     };
-    assert_eq!(browser.texts("#files a"), [MARKUP_NAME]);
+    assert_eq!(browser.texts("#files a"), [&MARKUP_NAME[3..]]);
     assert_inert(&mut browser);
 
     browser.leave(|browser| browser.click("#files a"));

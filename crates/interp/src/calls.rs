@@ -2,6 +2,7 @@
 
 use irkit_ir::entity::Table;
 use irkit_ir::{ApInt, AttrKind, AttrList, AttrSet, AttrValue, Body, Callee, Constant, GlobalId, Inst, Type};
+use irkit_ir::{CallSiteData, CallingConv, Op, TailKind};
 use smallvec::SmallVec;
 
 use crate::error::{Result, undefined, unsupported};
@@ -52,13 +53,40 @@ impl<'m> Machine<'m> {
             Some(id) if module.function(id).convention != call.site.convention => {
                 undefined!("call of @{name} with another calling convention than its own")
             }
-            Some(id) => self.enter(id, &call_data),
+            Some(id) => {
+                let replaces_caller = self.is_tail_call(body, inst, &call.site);
+                self.enter(id, &call_data)?;
+                if replaces_caller {
+                    let caller = self.frames.remove(self.frames.len() - 2);
+                    caller.allocations.into_iter().for_each(|start| self.memory.release(start));
+                }
+                Ok(())
+            }
             None => {
                 let mut result = self.call_external(callee, &call_data)?;
                 self.check_return(callee.attrs, body[inst].ty, &mut result)?;
                 self.finish_call(result)
             }
         }
+    }
+
+    /// Whether the callee takes its caller's place. Where that is only allowed, the caller stays while there is room,
+    /// so that its promises are checked and a trace shows it.
+    fn is_tail_call(&mut self, body: &Body, inst: Inst, site: &CallSiteData) -> bool {
+        let is_guaranteed = matches!(site.convention, CallingConv::TAIL | CallingConv::SWIFT_TAIL);
+        let is_wanted = match site.tail {
+            TailKind::MustTail => true,
+            TailKind::Tail => is_guaranteed || self.frames.len() > MAX_FRAMES / 2,
+            _ => false,
+        };
+        let returns_it = |ret: Inst| {
+            body[ret].op == Op::Ret
+                && body.operands(ret).first().map_or(body[inst].ty == Type::VOID, |&value| value == inst.into())
+        };
+        is_wanted
+            && site.bundles.is_empty()
+            && self.frame().variadic_area.is_none()
+            && body.next(inst).is_some_and(returns_it)
     }
 
     fn callee_at(&self, pointer: Pointer) -> Result<Callee> {

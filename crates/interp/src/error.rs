@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use irkit_ir::{GlobalId, Inst};
+use irkit_ir::{Field, GlobalId, Inst, Module, NodeId};
 
 pub type Result<T> = std::result::Result<T, Stop>;
 
@@ -50,6 +50,25 @@ impl fmt::Display for Stop {
 pub struct Site {
     pub function: GlobalId,
     pub inst: Inst,
+}
+
+impl Site {
+    /// `file:line:column` by the module's debug information, and then the same for each call that it was inlined at.
+    pub fn source_positions(self, module: &Module) -> Vec<String> {
+        let field = |id: NodeId, name: &str| {
+            let node = module.metadata.get(id)?;
+            node.fields.get(node.kind.field_index(name)?).copied()
+        };
+        let position = |location: NodeId| {
+            let file = field(field(location, "scope")?.as_node()?, "file")?.as_node()?;
+            let [line, column] =
+                ["line", "column"].map(|name| field(location, name).and_then(Field::as_int).unwrap_or(0));
+            Some(format!("{}:{line}:{column}", field(file, "filename")?.as_string()?))
+        };
+        let innermost = module.body(self.function).and_then(|body| body[self.inst].location);
+        let chain = std::iter::successors(innermost, |&location| field(location, "inlinedAt")?.as_node());
+        chain.take(module.metadata.node_bound()).filter_map(position).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -44,13 +44,7 @@ fn first_existing(folder: &Path, names: &[&str]) -> Option<PathBuf> {
 
 impl Discovery {
     pub fn new(defaults: Config) -> Self {
-        Self {
-            defaults,
-            tests: BTreeMap::new(),
-            suites: BTreeMap::new(),
-            folders: BTreeMap::new(),
-            python: None,
-        }
+        Self { defaults, tests: BTreeMap::new(), suites: BTreeMap::new(), folders: BTreeMap::new(), python: None }
     }
 
     pub fn into_tests(self) -> Vec<Test> {

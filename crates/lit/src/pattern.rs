@@ -62,7 +62,10 @@ impl Substitution {
             Ok(Pattern { regex: compile(&parts[3])?, context: [look(1, "", "$")?, look(4, "^", "")?] })
         };
         let pattern = (!is_plain(name)).then(compiled).transpose();
-        Ok(Self { pattern: pattern.with_context(|| format!("the substitution '{name}'"))?, ..Self::literal(name, value) })
+        Ok(Self {
+            pattern: pattern.with_context(|| format!("the substitution '{name}'"))?,
+            ..Self::literal(name, value)
+        })
     }
 
     pub fn with_groups(self, has_groups: bool) -> Self {
@@ -87,7 +90,8 @@ impl Substitution {
                 let number = reference.get(1).or(reference.get(2)).and_then(|number| number.as_str().parse().ok());
                 number.and_then(|number| found.get(number)).map_or("", |group| group.as_str())
             };
-            match sides.into_iter().all(|(look, side)| look.as_ref().is_none_or(|look| look.0.is_match(side) == look.1)) {
+            match sides.into_iter().all(|(look, side)| look.as_ref().is_none_or(|look| look.0.is_match(side) == look.1))
+            {
                 false => whole.as_str().into(),
                 true if self.has_groups => GROUP.replace_all(&value(), group).into_owned(),
                 true => value(),

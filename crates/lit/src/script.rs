@@ -51,7 +51,8 @@ pub struct Script {
 
 impl Script {
     pub fn parse(text: &str, config: &Config) -> Result<Self> {
-        let preamble = config.shell.preamble.iter().map(|text| Step { action: Action::Run, line: 0, text: text.clone() });
+        let preamble =
+            config.shell.preamble.iter().map(|text| Step { action: Action::Run, line: 0, text: text.clone() });
         let mut script = Self { steps: preamble.collect(), retries: config.retries, ..Self::default() };
         // The directive that a backslash has left open, with its first line and its text so far.
         let mut open: Option<(Keyword, usize, String)> = None;

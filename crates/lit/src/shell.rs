@@ -63,7 +63,9 @@ fn word(rest: &mut &str) -> Result<String> {
             '\'' | '"' => loop {
                 match letters.next().context("a quote is not closed")? {
                     end if end == letter => break,
-                    '\\' if letter == '"' && letters.as_str().starts_with(['"', '\\', '$']) => literal.extend(letters.next()),
+                    '\\' if letter == '"' && letters.as_str().starts_with(['"', '\\', '$']) => {
+                        literal.extend(letters.next())
+                    }
                     other => literal.push(other),
                 }
             },

@@ -141,7 +141,7 @@ impl Program {
         };
         // The interpreter needs no attributes, but a target's calling convention may.
         let passes = PASSES.iter().filter(|pass| pass.name != "attributes").collect();
-        Reducer { passes, max_rounds: REDUCTION_ROUNDS, is_interesting: &is_interesting }
+        Reducer { passes, dialect: None, max_rounds: REDUCTION_ROUNDS, is_interesting: &is_interesting }
             .reduce(self.text.clone(), report)
     }
 }

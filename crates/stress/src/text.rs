@@ -3,8 +3,6 @@
 use anyhow::{Result, anyhow};
 use irkit_ir::Module;
 
-pub use irkit_text::print_module as print;
-
 /// Reads and verifies.
 pub fn read(text: &[u8]) -> Result<Module> {
     let (module, _) =

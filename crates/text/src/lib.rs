@@ -9,6 +9,7 @@
 //!   dialect that it was given.
 
 mod chunk;
+mod comments;
 mod dialect;
 mod error;
 pub mod lexer;
@@ -20,6 +21,7 @@ mod source;
 mod spelling;
 mod words;
 
+pub use comments::with_comments_of;
 pub use dialect::{Dialect, Feature, Release};
 pub use error::{Error, Result};
 pub use parse::Scratch;

@@ -1,7 +1,8 @@
 //! Variables, aliases and the properties of functions.
 
 use irkit_ir::{
-    AttrKind, Constant, Field, Global, GlobalId, GlobalKind, Linkage, Module, NodeId, Symbol, Type, Value, Visibility,
+    AttrKind, CallSiteData, CastOp, Constant, Field, Global, GlobalId, GlobalKind, Linkage, Module, NodeId, Op, Symbol,
+    Type, Value, Visibility,
 };
 
 use crate::fold::Folder;
@@ -54,6 +55,7 @@ pub(crate) fn upgrade_old(module: &mut Module) {
             add_associated_data(module, id);
         }
     }
+    module.globals().map(|(id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| _ = wrap_resolver(module, id));
     let constants = module.constants.clone();
     for global in module.globals_mut() {
         if global.linkage.is_local() {
@@ -79,6 +81,28 @@ pub(crate) fn upgrade_old(module: &mut Module) {
             _ => {}
         }
     }
+}
+
+/// The resolver of an ifunc could return an address as an integer.
+fn wrap_resolver(module: &mut Module, id: GlobalId) -> Option<()> {
+    let GlobalKind::IFunc { resolver } = module[id].kind else { return None };
+    let old = &module[module.constants.as_global(resolver)?];
+    let (convention, function_type) = (old.as_function()?.convention, old.value_type);
+    let signature = function_type.as_function().filter(|signature| signature.result.is_int())?;
+    let kind = GlobalKind::Function(irkit_ir::Function { defined: true, ..Default::default() });
+    let wrapper =
+        module.add_global(Global::new(Symbol::EMPTY, Type::function(Type::PTR, &signature.params, false), kind));
+    module[wrapper].linkage = Linkage::Internal;
+    module.rename(wrapper, Symbol::new(format!("{}.resolver", module[id].name())));
+    let mut body = module.new_body(wrapper);
+    let (block, site) = (body.add_block(), CallSiteData { convention, ..CallSiteData::new(function_type) }.intern());
+    let operands: Vec<Value> = [resolver].into_iter().chain(body.arguments().map(Value::from)).collect();
+    let number = body.push(block, Op::Call(site), signature.result, &operands);
+    let address = body.push(block, Op::Cast(CastOp::IntToPtr), Type::PTR, &[number.into()]);
+    body.push(block, Op::Ret, Type::VOID, &[address.into()]);
+    module.set_body(wrapper, body);
+    module[id].kind = GlobalKind::IFunc { resolver: module.address_of(wrapper) };
+    Some(())
 }
 
 /// Constructors and destructors had two fields until release 3.4.

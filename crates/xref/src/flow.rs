@@ -19,6 +19,8 @@ pub struct Block {
     pub instructions: usize,
     /// The names after each `label` in its terminator.
     pub successors: Vec<Vec<u8>>,
+    /// When each of those is taken: `true`, a case's value, `unwind` and so on. Empty if that goes without saying.
+    pub conditions: Vec<String>,
     /// The number and the opcode of each instruction whose value has no written name.
     pub unnamed: Vec<(u64, Range<usize>)>,
 }
@@ -90,7 +92,7 @@ pub fn blocks(text: &[u8], function: &Function) -> Vec<Block> {
     let after = |number: u64| number.saturating_add(1);
     let mut next_number = parameters(text, function).iter().rev().find_map(|each| each.number).map_or(0, after);
     let (mut blocks, mut is_ended, mut depth) = (Vec::<Block>::new(), true, 0usize);
-    let mut is_named = false;
+    let (mut is_named, mut opcode) = (false, &b""[..]);
     for (index, token) in tokens.iter().enumerate() {
         let (word, previous) = (spelling(index), spelling(index.wrapping_sub(1)));
         let starts_line = index == 0 || text[tokens[index - 1].range.end..token.range.start].contains(&b'\n');
@@ -120,6 +122,7 @@ pub fn blocks(text: &[u8], function: &Function) -> Vec<Block> {
                 start: token.range.start,
                 instructions: 0,
                 successors: Vec::new(),
+                conditions: Vec::new(),
                 unnamed: Vec::new(),
             });
             is_ended = false;
@@ -133,8 +136,18 @@ pub fn blocks(text: &[u8], function: &Function) -> Vec<Block> {
                 next_number = after(next_number);
             }
             block.instructions += 1;
-            is_ended = is_terminator(word);
+            (is_ended, opcode) = (is_terminator(word), word);
         } else if is_ended && token.kind == TokenKind::Local && previous == b"label" {
+            let back = |distance: usize| spelling(index.wrapping_sub(distance));
+            let condition: &[u8] = match (opcode, block.successors.len()) {
+                (b"br", 0) if back(2) == b"," => b"true",
+                (b"br", 1) => b"false",
+                (b"switch", 0) => b"default",
+                (b"switch", _) => back(3),
+                _ if back(2) == b"unwind" => b"unwind",
+                _ => b"",
+            };
+            block.conditions.push(String::from_utf8_lossy(condition).into());
             block.successors.push(token.name(text).into_owned());
         }
     }

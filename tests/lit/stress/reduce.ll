@@ -3,7 +3,7 @@
 ; CHECK:      define double @f() {
 ; CHECK-NEXT: entry:
 ; CHECK-NEXT:   %rest = frem double 0.000000e+00, 0.000000e+00
-; CHECK-NEXT:   ret double 0.000000e+00
+; CHECK-NEXT:   ret void
 ; CHECK-NEXT: }
 
 ; The number of threads makes no difference.

@@ -48,6 +48,8 @@ pub const TABLE: Table = &[
         }
         Ok(seconds)
     }),
+    ("clock_gettime", |machine, call| store_time(machine, call, call.pointer(1)?, 1)),
+    ("gettimeofday", |machine, call| store_time(machine, call, call.pointer(0)?, 1000)),
     ("localeconv", |machine, call| call.pointer_result(machine.static_object("lconv", locale_conventions)?)),
     // With one thread, a lock is always free.
     (
@@ -69,6 +71,15 @@ impl Machine<'_> {
     pub(super) fn set_errno(&mut self, code: i64) -> Result<()> {
         self.errno().and_then(|errno| self.store_int(errno, Type::I32, code))
     }
+}
+
+/// Fills a `timespec` or `timeval`: seconds, and the rest in units of this many nanoseconds.
+fn store_time(machine: &mut Machine, call: &ExternalCall, time: Pointer, unit: u64) -> Result<Datum> {
+    let (size, now) = (machine.pointer_size(), machine.steps());
+    for (index, part) in (0..).zip([now / 1_000_000_000, now % 1_000_000_000 / unit]).filter(|_| !time.is_null()) {
+        machine.store_int(time.plus(index * size), Type::int(8 * size as u32), part as i64)?;
+    }
+    call.int_result(0)
 }
 
 fn describe_error(code: i64) -> String {

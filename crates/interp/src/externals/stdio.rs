@@ -226,6 +226,14 @@ pub const TABLE: Table = &[
         }
         _ => call.int_result(-1),
     }),
+    // It stops after a line, as on a terminal, so that a program can answer before more comes.
+    ("read", |machine, call| match call.unsigned(0)? {
+        0 => {
+            let bytes = machine.file(machine.standard(INPUT))?.read_until(b'\n', call.signed(2)?);
+            machine.memory.write_bytes(call.pointer(1)?, &bytes).and_then(|()| call.int_result(bytes.len() as i64))
+        }
+        _ => call.int_result(-1),
+    }),
     ("getchar getchar_unlocked", |machine, call| get_byte(machine, call, machine.standard(INPUT))),
     ("getc getc_unlocked fgetc _IO_getc", |machine, call| get_byte(machine, call, call.pointer(0)?)),
     ("ungetc", |machine, call| {

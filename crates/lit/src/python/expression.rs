@@ -16,7 +16,9 @@ pub enum Value {
     /// Also a tuple or a set.
     List(Vec<Value>),
     /// An instance of `ShTest`.
-    ShellFormat { is_internal: bool },
+    ShellFormat {
+        is_internal: bool,
+    },
 }
 
 impl Value {
@@ -160,7 +162,7 @@ impl Parser<'_> {
         let mut items = Vec::new();
         while !self.sign(close) {
             if let [Token::Word(name), Token::Sign('='), rest @ ..] = self.rest
- && matches!((&**name, items.len()), ("execute_external", 0) | ("append_path", 2))
+                && matches!((&**name, items.len()), ("execute_external", 0) | ("append_path", 2))
                 && rest.first() != Some(&Token::Sign('='))
             {
                 self.rest = rest;
@@ -231,14 +233,18 @@ fn fill(template: &str, hole: &str, texts: Vec<String>) -> Option<String> {
 
 fn call(name: &str, arguments: Vec<Value>, scope: &Scope) -> Option<Value> {
     Some(match (name, arguments.as_slice()) {
-        ("lit.formats.ShTest" | "ShTest", [] | [_]) => Value::ShellFormat { is_internal: !arguments.iter().any(Value::is_true) },
+        ("lit.formats.ShTest" | "ShTest", [] | [_]) => {
+            Value::ShellFormat { is_internal: !arguments.iter().any(Value::is_true) }
+        }
         ("set" | "list" | "tuple" | "frozenset", []) => Value::List(Vec::new()),
         ("set" | "list" | "tuple" | "frozenset", [list @ Value::List(_)]) => list.clone(),
         ("str", [value]) => Value::Text(value.text()?),
         ("os.path.join", _) => Value::path(&Value::List(arguments).texts()?.iter().collect::<PathBuf>()),
         ("os.path.dirname", [Value::Text(path)]) => Value::path(Path::new(path).parent()?),
         ("os.path.basename", [Value::Text(path)]) => Value::path(Path::new(path).file_name()?.as_ref()),
-        ("os.path.abspath", [Value::Text(path)]) if !path.contains("..") => Value::path(&std::path::absolute(path).ok()?),
+        ("os.path.abspath", [Value::Text(path)]) if !path.contains("..") => {
+            Value::path(&std::path::absolute(path).ok()?)
+        }
         ("os.path.realpath", [Value::Text(path)]) => Value::path(&std::fs::canonicalize(path).ok()?),
         ("os.path.exists", [Value::Text(path)]) => Value::Flag(Path::new(path).exists()),
         ("os.pathsep.join" | "os.path.pathsep.join", [list]) => Value::Text(list.clone().texts()?.join(":")),

@@ -11,8 +11,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::Config;
-use crate::discovery::read_text;
 use crate::config::Shell;
+use crate::discovery::read_text;
 use crate::pattern::Substitution;
 use expression::{Value, evaluate};
 pub use interpreter::Interpreter;
@@ -160,7 +160,9 @@ impl Scope<'_> {
             "config.suffixes" => Value::list(&config.suffixes),
             "config.excludes" => Value::list(&config.excludes),
             "config.available_features" => Value::list(&config.features),
-            "config.substitutions" if !config.substitutions.iter().any(|own| own.has_groups) => Value::List(config.substitutions.iter().map(pair).collect()),
+            "config.substitutions" if !config.substitutions.iter().any(|own| own.has_groups) => {
+                Value::List(config.substitutions.iter().map(pair).collect())
+            }
             "config.test_source_root" => Value::path(&config.source_root),
             "config.test_exec_root" => Value::path(config.exec_root.as_ref().unwrap_or(&config.source_root)),
             // Unless a file has chosen others, these are irkit's.
@@ -178,7 +180,9 @@ impl Scope<'_> {
     fn entry(&self, table: &str, key: &str) -> Option<Option<String>> {
         match table {
             "os.environ" => Some(std::env::var(key).ok()),
-            "config.environment" => Some(self.config.environment.get(key).cloned().unwrap_or_else(|| std::env::var(key).ok())),
+            "config.environment" => {
+                Some(self.config.environment.get(key).cloned().unwrap_or_else(|| std::env::var(key).ok()))
+            }
             "lit_config.params" => Some(self.config.parameters.get(key).cloned()),
             _ => None,
         }
@@ -210,7 +214,9 @@ impl Scope<'_> {
             ("config.recursiveExpansionLimit", Value::Number(limit)) => config.expansion_limit = Some(limit as usize),
             ("lit_config.maxIndividualTestTime", Value::Number(seconds)) => config.timeout = Some(seconds),
             ("config.test_format" | "config.targets" | "config.recursiveExpansionLimit", _) => return None,
-            _ if LEFT_TO_PYTHON.contains(&name) || name.strip_prefix("config.").unwrap_or(name).contains('.') => return None,
+            _ if LEFT_TO_PYTHON.contains(&name) || name.strip_prefix("config.").unwrap_or(name).contains('.') => {
+                return None;
+            }
             (_, value) => drop(self.variables.insert(name.into(), value)),
         }
         Some(())

@@ -33,13 +33,18 @@ pub fn initializers(module: &mut Module, chooser: &mut Chooser) {
     }
 }
 
-/// Removes functions, variables and aliases. Their addresses become null. A function that is called stays.
-pub fn globals(module: &mut Module, chooser: &mut Chooser) {
+fn called(module: &Module) -> Vec<bool> {
     let mut is_called = vec![false; module.global_bound()];
     for body in module.defined_functions().filter_map(|id| module.body(id)) {
         let callees = body.all_insts().filter_map(|inst| module.constants.as_global(body.call(inst)?.callee));
         callees.for_each(|id| is_called[id.index()] = true);
     }
+    is_called
+}
+
+/// Removes functions, variables and aliases. Their addresses become null. A function that is called stays.
+pub fn globals(module: &mut Module, chooser: &mut Chooser) {
+    let is_called = called(module);
     let chosen: Vec<GlobalId> =
         ids(module).into_iter().filter(|id| !is_called[id.index()] && chooser.takes()).collect();
     let constants = module.constants.clone();
@@ -84,6 +89,41 @@ pub fn arguments(module: &mut Module, chooser: &mut Chooser) {
                 }
             }
         });
+    }
+}
+
+/// Makes functions that nothing calls return nothing.
+pub fn results(module: &mut Module, chooser: &mut Chooser) {
+    let (is_called, mut emptied) = (called(module), Vec::new());
+    edit_bodies(module, |module, id, body| {
+        if module[id].signature().result != Type::VOID && !is_called[id.index()] && chooser.takes() {
+            let returns: Vec<_> = body.all_insts().filter(|&inst| body[inst].op == Op::Ret).collect();
+            returns.into_iter().for_each(|ret| body.set_operands(ret, &[]));
+            emptied.push(id);
+        }
+    });
+    for id in emptied {
+        let signature = module[id].signature();
+        module[id].value_type = Type::function(Type::VOID, &signature.params, signature.variadic);
+        module.function_mut(id).attrs = module.function(id).attrs.with_result(AttrSet::EMPTY);
+    }
+}
+
+/// Linkage, visibility, alignment and the like, each back to its default.
+pub fn properties(module: &mut Module, chooser: &mut Chooser) {
+    fn reset<T: Default + PartialEq>(property: &mut T, chooser: &mut Chooser) {
+        if *property != T::default() && chooser.takes() {
+            *property = T::default();
+        }
+    }
+    for global in module.globals_mut() {
+        reset(&mut global.linkage, chooser);
+        reset(&mut global.visibility, chooser);
+        reset(&mut global.dso_local, chooser);
+        reset(&mut global.dll_storage, chooser);
+        reset(&mut global.unnamed_addr, chooser);
+        reset(&mut global.thread_local, chooser);
+        reset(&mut global.align, chooser);
     }
 }
 

@@ -9,8 +9,10 @@ mod globals;
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use irkit_ir::verify::verify_module;
 use irkit_ir::{Body, GlobalId, Module};
+use irkit_text::{Dialect, Options, Spelling};
 use rayon::prelude::*;
 
 pub struct Pass {
@@ -34,6 +36,8 @@ pub const PASSES: &[Pass] = &[
     Pass { name: "operands-skip", run: bodies::skip_instructions },
     Pass { name: "switch-cases", run: bodies::switch_cases },
     Pass { name: "arguments", run: globals::arguments },
+    Pass { name: "results", run: globals::results },
+    Pass { name: "global-values", run: globals::properties },
     Pass { name: "instruction-flags", run: bodies::flags },
     Pass { name: "attributes", run: globals::attributes },
     Pass { name: "metadata", run: globals::metadata },
@@ -75,6 +79,8 @@ pub struct Reducer<'a> {
     pub passes: Vec<&'static Pass>,
     /// How often the passes may all run.
     pub max_rounds: usize,
+    /// The dialect of an old text, which the candidates then have too.
+    pub dialect: Option<Dialect>,
     /// Gets a valid module's text. It is called from several threads, as many as the current thread pool has.
     pub is_interesting: &'a (dyn Fn(&[u8]) -> Result<bool> + Sync),
 }
@@ -104,7 +110,7 @@ impl Reducer<'_> {
     ) -> Result<()> {
         let mut length = usize::MAX;
         while length > 1 {
-            let mut end = apply(pass, best, 0..0)?.1;
+            let mut end = self.apply(pass, best, 0..0)?.2;
             length = length.div_ceil(2).min(end);
             while end > 0 {
                 let ends = (1..=end).rev().step_by(length).take(rayon::current_num_threads());
@@ -122,18 +128,31 @@ impl Reducer<'_> {
     }
 
     fn attempt(&self, pass: &Pass, best: &[u8], chosen: Range<usize>) -> Result<Option<Vec<u8>>> {
-        let (module, _) = apply(pass, best, chosen)?;
-        if irkit_ir::verify::verify_module(&module).is_err() {
+        let (module, spelling, _) = self.apply(pass, best, chosen)?;
+        // A module in an old dialect is only valid once it has been read again with the upgrades.
+        if self.dialect.is_none() && verify_module(&module).is_err() {
             return Ok(None);
         }
-        let text = crate::text::print(&module);
-        Ok((text != best && (self.is_interesting)(&text)?).then_some(text))
+        let text = irkit_text::print_module_as(&module, &spelling);
+        let is_valid = || irkit_text::read(&text, &self.options()).is_ok_and(|read| verify_module(&read.0).is_ok());
+        Ok((text != best && (self.dialect.is_none() || is_valid()) && (self.is_interesting)(&text)?).then_some(text))
     }
-}
 
-/// The module without the chosen things, and how many things there were.
-fn apply(pass: &Pass, text: &[u8], chosen: Range<usize>) -> Result<(Module, usize)> {
-    let (mut module, mut chooser) = (crate::text::read(text)?, Chooser { chosen, offered: 0 });
-    (pass.run)(&mut module, &mut chooser);
-    Ok((module, chooser.offered))
+    fn options(&self) -> Options {
+        Options { release: self.dialect.map(Dialect::release), ..Options::default() }
+    }
+
+    /// The module without the chosen things, and how many things there were.
+    fn apply(&self, pass: &Pass, text: &[u8], chosen: Range<usize>) -> Result<(Module, Spelling, usize)> {
+        let (mut module, mut spelling) = match self.dialect {
+            Some(_) => irkit_text::read_preserving(text, &self.options())
+                .map_err(|error| anyhow!(error.render("module", text)))?,
+            None => (crate::text::read(text)?, Spelling::default()),
+        };
+        // What is left of a text may no longer show its age.
+        spelling.dialect = self.dialect.unwrap_or_default();
+        let mut chooser = Chooser { chosen, offered: 0 };
+        (pass.run)(&mut module, &mut chooser);
+        Ok((module, spelling, chooser.offered))
+    }
 }

@@ -31,6 +31,15 @@ impl Parser<'_, '_> {
         !is_cast && self.has_no_opaque_pointers()
     }
 
+    /// In `i8 (i8) signext*`, which the call or declaration repeats.
+    pub(super) fn skip_ancient_result_attribute(&mut self) {
+        let mut ahead = self.cursor;
+        if ["signext", "zeroext", "inreg"].iter().any(|word| ahead.eat_word(word)) && ahead.peek() == b'*' {
+            self.cursor = ahead;
+            self.note(Feature::Ancient, true);
+        }
+    }
+
     /// The attributes that could follow an argument's value, or a parameter in a function type.
     #[cold]
     pub(super) fn trailing_attributes(&mut self, pointee: Option<Type>) -> Result<AttrSet> {

@@ -43,7 +43,8 @@ impl<'a> Parser<'a, '_> {
         global.dll_storage = self.cursor.eat_known(DllStorage::from_name).or(global.dll_storage);
         if global.linkage.is_local() && global.visibility != Visibility::Default {
             // Until release 3.4 this was allowed, and meant nothing.
-            if !self.cursor.text.contains(&b'*') || !self.has_no_opaque_pointers() {
+            let is_dated = self.scratch.findings.dialect.saw(Feature::OldLinkage) || self.cursor.text.contains(&b'*');
+            if !is_dated || !self.has_no_opaque_pointers() {
                 return Err(Error::new(at, "a global with local linkage must have the default visibility"));
             }
             global.visibility = Visibility::Default;

@@ -148,7 +148,8 @@ impl<'a> ModuleReader<'a> {
             layout = DataLayout::text_for_triple(effective_triple.as_bytes()).map(Symbol::new).unwrap_or_default();
         }
         let malformed = |part| Error::new(layout_at, format!("the data layout is malformed: {part}"));
-        self.module.data_layout = DataLayout::parse(layout.as_bytes()).map_err(malformed)?;
+        let mended = |part| mend_old_layout(&layout.to_string(), self.text).ok_or(part);
+        self.module.data_layout = DataLayout::parse(layout.as_bytes()).or_else(mended).map_err(malformed)?;
         Ok(())
     }
 
@@ -335,4 +336,19 @@ impl<'a> ModuleReader<'a> {
             }
         }
     }
+}
+
+/// Releases with typed pointers ignored the fields after the third, and let `i8` be aligned. LLVM 22 cannot say the
+/// latter, so it is dropped if no size or offset in the text may depend on it.
+fn mend_old_layout(layout: &str, text: &[u8]) -> Option<DataLayout> {
+    let words = || crate::lexer::Lexer::new(text).map(|token| &text[token.range]);
+    if words().any(|word| word == b"ptr") || !words().any(|word| word == b"*") {
+        return None;
+    }
+    let has_sizes = || words().any(|word| matches!(word, b"[" | b"type" | b"getelementptr" | b"alloca" | b"global"));
+    let specs = layout.split('-').filter(|spec| !spec.starts_with("i8:") || has_sizes()).map(|spec| {
+        let kept = if spec.starts_with(['i', 'f', 'v', 'a']) { 3 } else { usize::MAX };
+        spec.split(':').take(kept).collect::<Vec<_>>().join(":")
+    });
+    DataLayout::parse(specs.collect::<Vec<_>>().join("-").as_bytes()).ok()
 }

@@ -271,6 +271,7 @@ impl Parser<'_, '_> {
         let ty = Type::function(result, &self.scratch.types[first..], variadic);
         self.scratch.types.truncate(first);
         self.pointee = None;
+        self.skip_ancient_result_attribute();
         Ok(ty)
     }
 

@@ -257,8 +257,14 @@ impl<'a> Server<'a> {
                 found.into()
             }),
             "references" => cursor()?.map_or(Value::Null, |cursor| {
-                let found = cursor.occurrences(params["context"]["includeDeclaration"] == true);
-                found.into_iter().map(|symbol| location(cursor.document.extent_of(symbol))).collect()
+                let others = self.workspace.sharing(&self.documents, uri, &cursor);
+                let in_file = |(uri, cursor): (&str, Cursor)| {
+                    let found = cursor.occurrences(params["context"]["includeDeclaration"] == true).into_iter();
+                    found
+                        .map(|symbol| json!({ "uri": uri, "range": cursor.document.extent_of(symbol) }))
+                        .collect::<Vec<_>>()
+                };
+                cursor.with_others(uri, &others).into_iter().flat_map(in_file).collect()
             }),
             "documentHighlight" => cursor()?.map_or(Value::Null, |cursor| {
                 let highlight = |symbol| json!({ "range": cursor.document.extent_of(symbol) });
@@ -270,9 +276,15 @@ impl<'a> Server<'a> {
                 None => Value::Null,
             },
             "rename" => {
-                let edits =
-                    cursor()?.context("there is no symbol here")?.rename(&field::<String>(params, "/newName")?)?;
-                json!({ "changes": { uri: edits } })
+                let (cursor, name) =
+                    (cursor()?.context("there is no symbol here")?, field::<String>(params, "/newName")?);
+                let (others, mut changes) = (self.workspace.sharing(&self.documents, uri, &cursor), json!({}));
+                for (file, cursor) in cursor.with_others(uri, &others) {
+                    let edits = cursor.rename(&name);
+                    changes[file] =
+                        edits.map_err(|why| if file == uri { why } else { anyhow::anyhow!("{why} in {file}") })?.into();
+                }
+                json!({ "changes": changes })
             }
             "completion" => completion::complete(document()?, field(params, "/position")?, self.compiler),
             "documentSymbol" => symbols::of_document(document()?, uri, self.takes_symbol_trees).into(),

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, bail, ensure};
-use irkit_text::lexer::is_name_byte;
+use anyhow::{Result, ensure};
+use irkit_text::lexer::{Lexer, is_name_byte};
 use serde_json::{Value, json};
 
 use super::Compiler;
@@ -25,6 +25,20 @@ impl<'a> Cursor<'a> {
         let index = document.outline.symbol_at(document.text.offset(position))?;
         let entity = document.outline.entity(&document.text.bytes, index);
         Some(Cursor { document, symbol: document.outline.symbols[index], entity })
+    }
+
+    /// On the definition or else the declaration of a global.
+    pub fn on_global(document: &'a Document, name: &[u8]) -> Option<Cursor<'a>> {
+        let entity = Entity { namespace: Kind::Global, function: None, name: name.to_vec().into() };
+        Some(Cursor { document, symbol: document.outline.definition(&document.text.bytes, &entity, 0)?, entity })
+    }
+
+    /// This cursor, and one on the same global in each of the other files.
+    pub fn with_others(self, uri: &'a str, others: &'a [(String, Document)]) -> Vec<(&'a str, Cursor<'a>)> {
+        let same =
+            |(uri, document): &'a (String, Document)| Some((&**uri, Cursor::on_global(document, &self.entity.name)?));
+        let others: Vec<_> = others.iter().filter_map(same).collect();
+        [(uri, self)].into_iter().chain(others).collect()
     }
 
     fn written_definition(&self) -> Option<Symbol> {
@@ -87,7 +101,14 @@ impl<'a> Cursor<'a> {
     /// The part of the symbol that a rename replaces, or why there can be none.
     pub fn prepare_rename(&self) -> Result<Range<usize>> {
         let (text, written) = (&self.document.text, self.document.text.slice(self.symbol.span.range()));
-        let Some(definition) = self.written_definition() else { bail!("{written} has no definition in this file") };
+        let Some(definition) = self.written_definition() else {
+            ensure!(self.definition().is_some(), "{written} has no definition in this file");
+            ensure!(
+                self.unnamed_parameter().is_some(),
+                "the definition of {written} does not spell that number; write it first"
+            );
+            return Ok(self.symbol.spelling());
+        };
         let is_in_comment =
             definition.kind == Kind::Label && text.bytes.get(definition.span.end as usize) != Some(&b':');
         ensure!(!is_in_comment, "the block {written} has no label; give it one first");
@@ -122,10 +143,36 @@ impl<'a> Cursor<'a> {
         let edit = |range: Range<usize>, new: &str| json!({ "range": text.extent(range), "newText": new });
         let mut edits: Vec<Value> =
             self.occurrences(true).iter().map(|each| edit(each.spelling(), &spelling)).collect();
+        edits.extend(self.unnamed_parameter().map(|end| edit(end..end, &format!(" %{spelling}"))));
+        // A bare `comdat` means the one of its global's name, so after either is renamed it must be spelled out.
+        if let Some((end, own)) = self.bare_comdat() {
+            edits.push(edit(end..end, &format!("(${})", if kind == Kind::Comdat { &spelling } else { &own })));
+        }
         if was_number && !is_number {
             edits.extend(self.later_numbers().map(|(range, number)| edit(range, &(number - 1).to_string())));
         }
         Ok(edits)
+    }
+
+    /// The end of the parameter that the symbol stands for, if that is written without a name.
+    fn unnamed_parameter(&self) -> Option<usize> {
+        let place = self.definition().filter(|_| self.written_definition().is_none())?;
+        let function = &self.document.outline.functions[self.entity.function?];
+        function.body.is_some_and(|body| place.start < body as usize && !place.is_empty()).then_some(place.end)
+    }
+
+    /// The end of a `comdat` without a name on the global that is called like the symbol, and how that is spelled.
+    fn bare_comdat(&self) -> Option<(usize, String)> {
+        let Document { text, outline, .. } = self.document;
+        let is_concerned = matches!(self.symbol.kind, Kind::Global | Kind::Comdat);
+        let global = Cursor::on_global(self.document, &self.entity.name).filter(|_| is_concerned)?.symbol;
+        let start = global.span.start as usize;
+        let body = outline.function_at(start).and_then(|index| outline.functions[index].body);
+        let end = body.map_or(text.line_around(start).end, |body| body as usize);
+        let mut tokens = Lexer::starting_at(&text.bytes[..end], start).map(|token| token.range);
+        let word = tokens.find(|range| text.bytes[range.clone()] == *b"comdat")?;
+        let is_bare = tokens.next().is_none_or(|next| text.bytes[next.start] != b'(');
+        is_bare.then(|| (word.end, text.slice(global.spelling()).to_string()))
     }
 
     /// The symbols that come after this one in the same numbering. They must close the gap that it leaves, which

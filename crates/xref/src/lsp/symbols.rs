@@ -1,5 +1,6 @@
 //! Lists of symbols: those of one document, and those of every `*.ll` file in the workspace.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,9 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::document::{Document, Encoding, Extent};
+use super::navigation::Cursor;
 use crate::files::{Stamp, find_files};
+use crate::flow;
 use crate::flow;
 use crate::outline::{Function, Kind, Role, Symbol};
 
@@ -75,18 +78,35 @@ pub struct Entry {
     is_exported: bool,
 }
 
+/// Whether the linkage of the definition or declaration that a symbol introduces is one of these.
+fn has_linkage(document: &Document, symbol: Symbol, linkages: &[&str]) -> bool {
+    let head =
+        document.text.bytes[document.text.line_around(symbol.span.start as usize)].split(u8::is_ascii_whitespace);
+    head.filter(|word| !word.is_empty()).take(3).any(|word| linkages.iter().any(|linkage| linkage.as_bytes() == word))
+}
+
+/// Whether a symbol introduces a global that other modules can name.
+fn is_shared(document: &Document, symbol: Symbol) -> bool {
+    symbol.kind == Kind::Global
+        && flow::number(&document.text.bytes[symbol.spelling()]).is_none()
+        && !has_linkage(document, symbol, &["internal", "private"])
+}
+
+/// Whether a document's global of this name is a definition that no other can be linked with. `None` if it has no such
+/// global, or keeps it to itself.
+fn defines_alone(document: &Document, name: &[u8]) -> Option<bool> {
+    let symbol = Cursor::on_global(document, name).map(|cursor| cursor.symbol).filter(|&it| is_shared(document, it))?;
+    let may_repeat = ["weak", "weak_odr", "linkonce", "linkonce_odr", "common", "available_externally"];
+    Some(symbol.role == Role::Definition && !has_linkage(document, symbol, &may_repeat))
+}
+
 fn entries(document: &Document) -> Vec<Entry> {
     let text = &document.text;
-    let entry = |(symbol, function): (Symbol, Option<&Function>)| {
-        let head = text.bytes[text.line_around(symbol.span.start as usize)].split(u8::is_ascii_whitespace);
-        let is_private =
-            head.filter(|word| !word.is_empty()).take(3).any(|word| matches!(word, b"internal" | b"private"));
-        Entry {
-            name: format!("{}{}", char::from(symbol.kind.sigil()), String::from_utf8_lossy(&symbol.name(&text.bytes))),
-            kind: protocol_kind(symbol, function.is_some()),
-            extent: document.extent_of(symbol),
-            is_exported: symbol.kind == Kind::Global && !is_private,
-        }
+    let entry = |(symbol, function): (Symbol, Option<&Function>)| Entry {
+        name: format!("{}{}", char::from(symbol.kind.sigil()), String::from_utf8_lossy(&symbol.name(&text.bytes))),
+        kind: protocol_kind(symbol, function.is_some()),
+        extent: document.extent_of(symbol),
+        is_exported: is_shared(document, symbol),
     };
     let is_wanted = |symbol: Symbol| symbol.role == Role::Definition && symbol.kind != Kind::Attributes;
     top_level(document).filter(|&(symbol, _)| is_wanted(symbol)).map(entry).collect()
@@ -150,6 +170,31 @@ impl Workspace {
         });
         let describe = |(uri, entry): &(String, Entry)| json!({ "name": entry.name, "kind": entry.kind, "location": { "uri": uri, "range": entry.extent } });
         found.iter().take(MAX_FOUND).map(describe).collect()
+    }
+
+    /// The other files in which the global under the cursor is the same one. Where several files have a definition of
+    /// their own, as tests do, nothing tells which a declaration means, and there are none.
+    pub fn sharing(&self, open: &FxHashMap<String, Document>, uri: &str, cursor: &Cursor) -> Vec<(String, Document)> {
+        let (name, encoding) = (&cursor.entity.name[..], cursor.document.text.encoding);
+        let Some(is_defined_here) = defines_alone(cursor.document, name).filter(|_| cursor.symbol.kind == Kind::Global)
+        else {
+            return Vec::new();
+        };
+        let open_paths: Vec<_> = open.keys().filter_map(|uri| path_of(uri)).collect();
+        let saved = find_files(&self.folders, &mut drop).into_iter().filter(|file| !open_paths.contains(&file.path));
+        let edited =
+            open.iter().filter(|other| other.0 != uri).map(|(uri, other)| (uri.clone(), other.text.bytes.clone()));
+        let texts = edited.chain(saved.filter_map(|file| Some((uri_of(&file.path), file.read().ok()?))));
+        let (mut found, mut definitions) = (BTreeMap::new(), usize::from(is_defined_here));
+        for (uri, text) in texts.filter(|(_, text)| memchr::memmem::find(text, name).is_some()) {
+            let document = Document::new(text, 0, encoding);
+            let Some(is_defined) = defines_alone(&document, name) else { continue };
+            definitions += usize::from(found.insert(uri, document).is_none() && is_defined);
+            if definitions > 1 {
+                return Vec::new();
+            }
+        }
+        found.into_iter().collect()
     }
 
     /// The locations of the definitions that a declaration of this name could be linked with.

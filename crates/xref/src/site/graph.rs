@@ -11,7 +11,6 @@ use quick_xml::escape::escape;
 use rustc_hash::FxHashMap;
 
 use crate::flow::Block;
-use crate::lines::Lines;
 
 const BOX_HEIGHT: usize = 38;
 const ROW_HEIGHT: usize = 84;
@@ -19,17 +18,23 @@ const GAP: usize = 18;
 const LANE_WIDTH: usize = 9;
 const LETTER_WIDTH: usize = 8;
 const SHOWN_LETTERS: usize = 28;
+const SHOWN_CASES: usize = 3;
 
-fn edges(blocks: &[Block]) -> Vec<Vec<usize>> {
+type Conditions<'a> = FxHashMap<(usize, usize), Vec<&'a str>>;
+
+/// For each block, its successors in their order, each once, and for each edge the conditions under which it is taken.
+fn edges(blocks: &[Block]) -> (Vec<Vec<usize>>, Conditions<'_>) {
     let numbers: FxHashMap<&[u8], usize> = blocks.iter().map(|block| &block.name[..]).zip(0..).collect();
-    let targets = |block: &Block| {
-        let mut targets: Vec<usize> =
-            block.successors.iter().filter_map(|name| numbers.get(&name[..]).copied()).collect();
-        targets.sort_unstable();
-        targets.dedup();
-        targets
-    };
-    blocks.iter().map(targets).collect()
+    let (mut targets, mut conditions) = (vec![Vec::new(); blocks.len()], Conditions::default());
+    for (from, block) in blocks.iter().enumerate() {
+        for (name, condition) in block.successors.iter().zip(&block.conditions) {
+            let Some(&to) = numbers.get(&name[..]) else { continue };
+            let known = conditions.entry((from, to)).or_default();
+            targets[from].extend(known.is_empty().then_some(to));
+            known.push(condition);
+        }
+    }
+    (targets, conditions)
 }
 
 /// The row of each block: its longest distance from the start, along edges that go forward in reverse postorder.
@@ -79,8 +84,9 @@ fn captions(block: &Block) -> [String; 2] {
     [shown, format!("{} instr.", block.instructions)]
 }
 
-pub fn draw(out: &mut String, blocks: &[Block], lines: &Lines) -> Result {
-    let edges = edges(blocks);
+/// `link` gives the address of an offset in the text.
+pub fn draw(out: &mut String, blocks: &[Block], link: &dyn Fn(usize) -> String) -> Result {
+    let (edges, conditions) = edges(blocks);
     let rows = rows(&edges);
     let all = || edges.iter().enumerate().flat_map(|(from, targets)| targets.iter().map(move |&to| (from, to)));
     let mut down: Vec<_> = all().filter(|&(from, to)| rows[to] > rows[from] + 1).collect();
@@ -111,10 +117,23 @@ pub fn draw(out: &mut String, blocks: &[Block], lines: &Lines) -> Result {
 
     let top = |block: usize| ROW_HEIGHT / 3 + rows[block] * ROW_HEIGHT;
     let (width, height) = (left + widest + down_count * LANE_WIDTH + GAP, members.len() * ROW_HEIGHT + GAP);
-    write!(out, r#"<svg width="{width}" height="{height}" role="img" aria-label="Control-flow graph">"#)?;
+    write!(
+        out,
+        r#"<svg width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img" aria-label="Control-flow graph">"#
+    )?;
+    let label = |out: &mut String, edge: (usize, usize), x: usize, y: usize| {
+        let all = &conditions[&edge];
+        let text = all[..all.len().min(SHOWN_CASES)].join(", ") + if all.len() > SHOWN_CASES { ", …" } else { "" };
+        if all[0].is_empty() {
+            Ok(())
+        } else {
+            write!(out, r#"<text class="when" x="{x}" y="{y}">{}</text>"#, escape(text))
+        }
+    };
     for (from, to) in all().filter(|&(from, to)| rows[to] == rows[from] + 1) {
         let (x1, y1, x2, y2) = (centers[from], top(from) + BOX_HEIGHT, centers[to], top(to));
         write!(out, r#"<path d="M{x1} {y1}C{x1} {0} {x2} {0} {x2} {y2}"/>"#, (y1 + y2) / 2)?;
+        label(out, (from, to), (x1 + 7 * x2) / 8, y2 - 14)?;
     }
     let down = down.iter().zip(down_lanes).map(|(edge, lane)| (edge, left + widest + lane * LANE_WIDTH, "far"));
     let up = up.iter().zip(up_lanes).map(|(edge, lane)| (edge, left - (lane + 1) * LANE_WIDTH, "back"));
@@ -122,10 +141,11 @@ pub fn draw(out: &mut String, blocks: &[Block], lines: &Lines) -> Result {
         let beside = |block: usize| if lane < left { centers[block] - GAP } else { centers[block] + GAP };
         let (x1, y1, x2, y2) = (beside(from), top(from) + BOX_HEIGHT, beside(to), top(to));
         write!(out, r#"<path class="{class}" d="M{x1} {y1}v10H{lane}V{}H{x2}V{y2}"/>"#, y2 - 16)?;
+        label(out, (from, to), if lane < left { x1 - GAP } else { x1 + GAP }, y1 + 21)?;
     }
     for (number, block) in blocks.iter().enumerate() {
         let (x, y, width, [name, size]) = (centers[number], top(number), width_of(number), &captions[number]);
-        write!(out, r##"<a href="#L{}">"##, lines.line_of(block.start) + 1)?;
+        write!(out, r#"<a href="{}" data-n="{}">"#, link(block.start), block.instructions)?;
         write!(out, r#"<rect x="{}" y="{y}" width="{width}" height="{BOX_HEIGHT}" rx="4"/>"#, x - width / 2)?;
         write!(out, r#"<text x="{x}" y="{}">{}</text>"#, y + 16, escape(name))?;
         write!(out, r#"<text class="size" x="{x}" y="{}">{size}</text></a>"#, y + 31)?;

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! index.html, style.css, page.js, search.js
-//! source/STEM.html      a file
+//! source/STEM.html      the first lines of a file; STEM.1.html and so on have the rest
 //! data/files.js         [title, stem, number of lines] of each file, and the names of the shards
 //! data/text-STEM.js     the lines of a file
 //! data/FIELD-N.js       a shard: [name with its sigil, [file, first line, number of lines, ...]] of the names whose
@@ -129,9 +129,7 @@ fn pages(files: &[File]) -> Vec<Page> {
 
 /// Gives the number of lines and the names.
 fn write_file(folder: &Path, page: &Page, source: &Source) -> Result<(usize, Names)> {
-    let mut html = String::new();
-    page::source(&mut html, &page.title, source)?;
-    write(folder, &format!("source/{}.html", page.stem), &html)?;
+    page::source(page, source, &mut |name, html| write(folder, &format!("source/{name}"), html))?;
     let lines: Vec<_> =
         (0..source.line_count()).map(|line| String::from_utf8_lossy(&source.text[source.line(line)])).collect();
     write_data(folder, &format!("text-{}", page.stem), &lines)?;

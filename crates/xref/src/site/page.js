@@ -1,8 +1,10 @@
-// On a click on a symbol, marks its occurrences in this file and lists them beside the source.
+// On a click on a symbol, marks its occurrences on this page and lists them beside the source. Lets pictures zoom.
 // Source text is only ever put into the page as text.
 "use strict";
 
 const MAX_LISTED = 1000;
+const PAGE_LINES = 4000;
+const ZOOM_STEP = 1.4;
 const panel = document.querySelector("aside");
 let marked = [];
 
@@ -37,3 +39,37 @@ document.addEventListener("click", (event) => {
   if (symbol) showUses(symbol);
 });
 document.addEventListener("keydown", (event) => event.key === "Escape" && showUses(null));
+
+// The address of a line works on any page of its file.
+function followLine() {
+  const { stem, lines } = document.querySelector("main").dataset;
+  const line = Number(/^#L(\d+)$/.exec(location.hash)?.[1]);
+  if (!(line >= 1 && line <= lines) || document.getElementById(`L${line}`)) return;
+  const page = Math.floor((line - 1) / PAGE_LINES);
+  location.replace(`${stem}${page ? `.${page}` : ""}.html${location.hash}`);
+}
+addEventListener("hashchange", followLine);
+followLine();
+
+// A picture gets its buttons when it is first opened.
+document.addEventListener("toggle", ({ target }) => {
+  const picture = target.querySelector("svg");
+  if (!picture || target.querySelector("button")) return;
+  const resize = (width) => Object.assign(picture.style, { width: `${width}px`, height: "auto" });
+  const steps = { "−": () => picture.clientWidth / ZOOM_STEP, "+": () => picture.clientWidth * ZOOM_STEP, Fit: () => target.clientWidth };
+  for (const [textContent, width] of Object.entries(steps)) {
+    picture.parentElement.before(add(target, "button", { textContent, onclick: () => resize(width()) }));
+  }
+}, true);
+
+// A block shows its instructions while the pointer rests on it.
+document.addEventListener("mouseover", ({ target }) => {
+  const block = target.closest("a[data-n]");
+  if (!block || block.querySelector("title")) return;
+  const [texts, first] = [[], Number(block.getAttribute("href").split("#L")[1])];
+  for (let number = first, left = block.dataset.n, line; left > 0 && (line = document.getElementById(`L${number}`)); number++) {
+    texts.push(line.textContent.slice(String(number).length).trim());
+    if (!/^(;|$|\S+:(\s|$))/.test(texts.at(-1))) left--;
+  }
+  block.appendChild(document.createElementNS(block.namespaceURI, "title")).textContent = texts.join("\n");
+});

@@ -5,6 +5,7 @@
 const FIELDS = ["full", "refs", "defs", "callers", "callees", "in", "path"];
 const SIGIL = /^[@%!#$]/;
 const HITS_AT_ONCE = 500;
+const PAGE_LINES = 4000;
 
 const loading = new Map();
 const arrivals = new Map();
@@ -144,14 +145,27 @@ class Site {
   }
 }
 
-async function showHits(files, lines) {
+// Matches the names and words that a query asks for.
+function wanted(root) {
+  const spell = (pieces) => pieces.map((piece) => piece.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")).join("[\\w.$]*");
+  function terms(node) {
+    if (node.not || node.field === "path" || node.field === "in") return [];
+    return (node.any ?? node.all)?.flatMap(terms) ?? (node.phrase ?? [node.pieces]).map(spell);
+  }
+  return new RegExp(`(?<!\\w)(${terms(root).join("|") || "(?!)"})(?!\\w)`, "iu");
+}
+
+async function showHits(files, lines, pattern) {
   const list = document.getElementById("hits");
   let shown = 0;
   for (const file of files) {
     const texts = await load(`text-${file.stem}`);
     const page = `source/${file.stem}.html`;
     add(add(list, "h2"), "a", { href: page, textContent: file.title });
+    let [within, named] = [null, null];
     for (const [line, text] of texts.entries()) {
+      if (texts[line - 1]?.startsWith("}")) within = null;
+      if (text.startsWith("define")) within = /@("[^"]*"|[^\s(]+)/.exec(text)?.[0];
       if (!lines[file.start + line]) continue;
       if (shown++ === HITS_AT_ONCE) {
         list.ariaBusy = false;
@@ -159,7 +173,11 @@ async function showHits(files, lines) {
         list.lastChild.remove();
         shown = 1;
       }
-      add(list, "a", { className: "hit", href: `${page}#L${line + 1}`, textContent: `${line + 1} ${text}` });
+      if (within !== named) add(list, "h3", { textContent: (named = within) ?? "outside functions" });
+      const part = Math.floor(line / PAGE_LINES);
+      const href = `source/${file.stem}${part ? `.${part}` : ""}.html#L${line + 1}`;
+      const hit = add(list, "a", { className: "hit", href, textContent: `${line + 1} ` });
+      text.split(pattern).forEach((textContent, index) => (index % 2 ? add(hit, "mark", { textContent }) : hit.append(textContent)));
     }
   }
 }
@@ -172,11 +190,12 @@ async function search(query) {
   status.textContent = "Searching…";
   try {
     const site = new Site(await load("files"));
-    const lines = await site.evaluate(parse(query));
+    const root = parse(query);
+    const lines = await site.evaluate(root);
     const files = site.filesWith(lines);
     const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
     status.textContent = `${counted(lines.reduce((sum, is) => sum + is, 0), "line")} in ${counted(files.length, "file")}`;
-    await showHits(files, lines);
+    await showHits(files, lines, wanted(root));
   } catch (error) {
     status.textContent = `Error: ${error.message}`;
   }

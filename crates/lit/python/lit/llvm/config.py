@@ -214,7 +214,8 @@ class LLVMConfig:
             return
         headers = self.get_clang_builtin_include_dir(clang)
         front_end = ["-cc1", "-internal-isystem", headers, "-nostdsysteminc"]
-        flags = {name: [f"--driver-mode={mode}"] for name, mode in CLANG_MODES.items()} | {"%clang": []}
+        flags = {name: [f"--driver-mode={mode}"] for name, mode in CLANG_MODES.items()}
+        flags["%clang"] = []
         flags |= {"%clang_cc1": front_end, "%clang_analyze_cc1": [*front_end, "-analyze", "-setup-static-analyzer"]}
         tools = [ToolSubst(name, clang, extra_args=[*own, *additional_flags]) for name, own in flags.items()]
         self.add_tool_substitutions(tools)
