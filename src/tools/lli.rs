@@ -124,12 +124,17 @@ fn interpret(options: &Options, mut input: Input, command_line: &[OsString]) -> 
 
 fn describe(module: &Module, error: &Error) -> String {
     let mut text = error.to_string();
-    for (depth, &Site { function, inst }) in error.backtrace.iter().enumerate().take(SHOWN_CALLS) {
+    for (depth, &site @ Site { function, inst }) in error.backtrace.iter().enumerate().take(SHOWN_CALLS) {
         let body = module.body(function).expect("the function was running");
         let instruction = irkit_text::print_instruction(module, function, body, inst);
         let words: Vec<&[u8]> = instruction.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).collect();
-        text +=
-            &format!("\n  #{depth} in @{}: {}", module[function].name(), String::from_utf8_lossy(&words.join(&b' ')));
+        let line = String::from_utf8_lossy(&words.join(&b' ')).into_owned();
+        // The numbers of nodes mean nothing outside a whole module.
+        let line = line.rsplit_once(", !dbg !").map_or(&*line, |parts| parts.0);
+        text += &format!("\n  #{depth} in @{}: {line}", module[function].name());
+        for (index, position) in site.source_positions(module).iter().enumerate() {
+            text += &format!("\n       {}at {position}", if index > 0 { "inlined " } else { "" });
+        }
     }
     if error.backtrace.len() > SHOWN_CALLS {
         text += &format!("\n  and {} more calls", error.backtrace.len() - SHOWN_CALLS);

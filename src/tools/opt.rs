@@ -78,8 +78,11 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     if answers_in_dialect {
         options.passes.verify_on_upgraded(&pipeline, module, &settings)?;
         (module, spelling) = input.preserved().map(|(module, spelling)| (module, Some(spelling)))?;
-        if pipeline.transforms() && !dialect.uses(irkit_text::Feature::TypedPointers) {
-            irkit_upgrade::complete_intrinsics(&mut module, dialect.release().major);
+        let release = dialect.release();
+        match dialect.uses(irkit_text::Feature::TypedPointers) {
+            _ if !pipeline.transforms() => {}
+            true => irkit_upgrade::complete_old_intrinsics(&mut module, (release.major, release.minor)),
+            false => irkit_upgrade::complete_intrinsics(&mut module, release.major),
         }
     }
     // The text is about as large as the module, and passes can use its memory.

@@ -73,7 +73,7 @@ const fn pass(
 pub static PASSES: &[Row] = &[
     pass(&["default", "lto", "thinlto", "lto-pre-link", "thinlto-pre-link"],
         "The pipeline of an optimization level, such as default<O0>", default_pipeline),
-    pass(&["verify"], "Check that the module is valid", |_| Ok(Made::Verify)).keeping_dialect().required(),
+    pass(&["verify"], "Check that the module is valid", verify).keeping_dialect().required(),
     pass(&["dot-cfg"], "Write the graph of each function to .NAME.dot", |_| function(Showing)).keeping_dialect().required(),
     pass(&["dot-cfg-only"], "The same, without the instructions", |_| function(Showing)).keeping_dialect().required(),
     pass(&["trigger-crash-function"], "Panic, to try how a bug is reported", |_| function(Crashing)),
@@ -165,15 +165,16 @@ pub static PASSES: &[Row] = &[
         |_| function(BoolRetToInt(Width::ByEra))).keeping_dialect(),
     pass(&["ppc-bool-ret-to-int"], "Carry i1 values to returns and calls at the width of a register",
         |_| function(BoolRetToInt(Width::Native))).keeping_dialect(),
-    pass(&["objc-arc"], "Remove and move Objective-C's retains and releases; takes <aggressive>",
-        |given| function(objc_arc::Optimize { aggressive: given.switch("aggressive") == Some(true) })).keeping_dialect(),
+    pass(&["objc-arc"], "Remove and move Objective-C's retains and releases; takes <aggressive> and <careful>",
+        |given| function(objc_arc::Optimize { aggressive: given.switch("aggressive") == Some(true),
+            careful: given.switch("careful") == Some(true) })).keeping_dialect(),
     pass(&["objc-arc-contract"], "Fuse Objective-C's runtime calls before code generation",
         |_| function(objc_arc::Contract)).keeping_dialect(),
     pass(&["objc-arc-expand"], "Use the arguments of Objective-C's runtime calls instead of their results",
         |_| function(objc_arc::Expand)).keeping_dialect(),
     pass(&["objc-arc-apelim"], "Remove empty autorelease pools from global constructors",
         |_| module(objc_arc::EmptyPools)).keeping_dialect(),
-    pass(&["objc-arc-if-used"], "In a module that uses ARC, run objc-arc, or with <expand> objc-arc-expand", arc_if_used),
+    pass(&["objc-arc-if-used"], "In a module that uses ARC, run objc-arc<careful>, or with <expand> objc-arc-expand", arc_if_used),
     pass(&["pa-eval"], "Print which pointers the ARC passes take to be related",
         |_| function(objc_arc::ProvenanceReport)).keeping_dialect(),
     pass(&["objc-arc-aa-eval"], "Print what the ARC alias analysis finds",
@@ -231,6 +232,12 @@ fn accepting(given: &mut Parameters, tuning: &[&str], pass: impl FunctionPass + 
     function(pass)
 }
 
+/// LLVM can also check its analyses, which irkit computes anew whenever it needs them.
+fn verify(given: &mut Parameters) -> Result<Made, String> {
+    given.accept(&["domtree", "loops", "memoryssa", "regions", "scalar-evolution", "safepoint-ir", "cycles"]);
+    Ok(Made::Verify)
+}
+
 fn appetite(level: Option<&str>) -> Appetite {
     match level {
         Some("O0") => Appetite::OnlyRequired,
@@ -259,7 +266,7 @@ fn unroller(parameters: &mut Parameters) -> Result<Made, String> {
 }
 
 fn arc_if_used(parameters: &mut Parameters) -> Result<Made, String> {
-    let pass = if parameters.switch("expand") == Some(true) { "objc-arc-expand" } else { "objc-arc" };
+    let pass = if parameters.switch("expand") == Some(true) { "objc-arc-expand" } else { "objc-arc<careful>" };
     module(levels::IfArcIsUsed(Pipeline::parse(pass).map_err(|error| error.0)?))
 }
 

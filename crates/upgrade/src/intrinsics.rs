@@ -133,6 +133,31 @@ pub fn complete_intrinsics(module: &mut Module, release: u8) {
     }
 }
 
+/// The same for typed pointers and releases 3.3 to 10, for the intrinsics whose attributes of that time are known here.
+pub fn complete_old_intrinsics(module: &mut Module, release: (u8, u8)) {
+    use irkit_ir::{AttrKind::*, AttrSet, AttrValue, MemoryEffects, ModRef};
+    let memory = |effects: MemoryEffects| (Memory, AttrValue::Int(effects.0.into()));
+    let arguments = MemoryEffects::NONE.with(MemoryEffects::ARGUMENT, ModRef::all());
+    for global in module.globals_mut().filter(|_| ((3, 3)..(11, 0)).contains(&release)) {
+        let family =
+            global.name().as_bytes().strip_prefix(b"llvm.").and_then(|rest| rest.split(|&byte| byte == b'.').next());
+        let Some(function) = global.as_function_mut() else { continue };
+        let returns = ((9, 0), (WillReturn, AttrValue::None));
+        // Each with the release that added it.
+        let gained = match family {
+            Some(b"dbg") => {
+                vec![((0, 0), memory(MemoryEffects::NONE)), ((5, 0), (Speculatable, AttrValue::None)), returns]
+            }
+            Some(b"memset" | b"memcpy" | b"memmove" | b"lifetime") => vec![((3, 8), memory(arguments)), returns],
+            Some(b"objc") if function.intrinsic.is_some() => Vec::new(),
+            _ => continue,
+        };
+        let had = gained.into_iter().filter(|entry| entry.0 <= release);
+        let set = had.fold(AttrSet::of(&[NoUnwind]), |set, (_, (kind, value))| set.with(kind, value));
+        function.attrs = function.attrs.with_function(set);
+    }
+}
+
 /// `None` if a function of this name and type needs no upgrade, or if none is known.
 pub(crate) fn rewrite_for(name: Symbol, old_type: Type, age: Age) -> Option<Rewrite> {
     let (stem, signature) = (name.as_bytes().strip_prefix(b"llvm.")?, old_type.as_function()?);

@@ -25,7 +25,7 @@ pub use arc::upgrade_arc_runtime;
 pub use attributes::upgrade_function_attributes;
 pub use data_layout::upgrade_data_layout;
 pub use debug_info::{drop_unusable_debug_info, strip_debug_info, why_debug_info_is_unusable};
-pub use intrinsics::complete_intrinsics;
+pub use intrinsics::{complete_intrinsics, complete_old_intrinsics};
 use irkit_ir::{Body, GlobalId, Inst, Module, Symbol};
 pub use old_calls::typed_arguments;
 use rustc_hash::{FxHashMap, FxHashSet};

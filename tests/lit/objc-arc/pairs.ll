@@ -1,6 +1,6 @@
 ; Which pairs go, move and stay. These hold under the rules of every era.
 
-; RUN: opt -passes=objc-arc -verify-each -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
+; RUN: opt -passes='objc-arc<careful>' -verify-each -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
 ; RUN: opt -passes='objc-arc<aggressive>' -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
 ; RUN: opt -objc-arc --llvm-version=3.2 -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
 

@@ -1,5 +1,8 @@
 ; A report shows what has changed, not what was numbered anew, and folds the rest.
 ; RUN: opt -passes=dce --report=%t.html -disable-output %s && FileCheck %s < %t.html
+; The flags by which LLVM checks itself change nothing.
+; RUN: opt -passes='dce,verify<domtree>' -verify-dom-info -verify-scev=1 --report=%t.html -disable-output %s
+; RUN: FileCheck %s < %t.html
 ; CHECK: <nav><a href="#step0">dce <small>+0 −1</small></a>
 ; CHECK: <del>- %v1 = xor i8 %v0, 1</del>
 ; CHECK: ⋯ 3 unchanged

@@ -1,6 +1,6 @@
 ; RUN: llvm-reduce --test=grep --test-arg=-q --test-arg='= frem' %s -o %t.one -j1
 ; RUN: FileCheck %s --implicit-check-not={{.}} --match-full-lines < %t.one
-; CHECK:      define double @f() {
+; CHECK:      define void @f() {
 ; CHECK-NEXT: entry:
 ; CHECK-NEXT:   %rest = frem double 0.000000e+00, 0.000000e+00
 ; CHECK-NEXT:   ret void

@@ -42,12 +42,15 @@ pub static MAX_OBJECTS: Knob = Knob {
 pub struct Optimize {
     /// Also removes each pair that an owned reference encloses.
     pub aggressive: bool,
+    /// Leaves out the two of LLVM's rules that can free an object too early.
+    pub careful: bool,
 }
 
 impl FunctionPass for Optimize {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
         let Some(mut code) = Code::new(context, body) else { return false };
         code.rules.trusts_ownership = self.aggressive;
+        code.rules.trusts_callees = !self.careful && !self.aggressive;
         peephole::simplify_calls(&mut code);
         weak::forward_loads(&mut code);
         weak::remove_unread_variables(&mut code);

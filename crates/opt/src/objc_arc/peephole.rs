@@ -4,7 +4,6 @@ use irkit_ir::{Inst, Op, TailKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::code::Code;
-use super::rules::Precise;
 use super::runtime::Kind;
 
 /// The most phis or casts that a value is followed through.
@@ -22,7 +21,8 @@ fn simplify(code: &mut Code, call: Inst) {
     let kind = code.kind(call);
     if kind == Kind::Cast || kind.only_counts() && is_uncounted(code, code.argument(call)) {
         code.context.count("calls that do nothing removed", 1);
-        return code.erase(call);
+        let (argument, is_inert) = (code.argument(call), kind != Kind::Cast && !code.is_null(code.object(call)));
+        return if is_inert { code.replace(call, argument) } else { code.erase(call) };
     }
     match kind {
         Kind::LoadWeak | Kind::LoadWeakRetained | Kind::StoreWeak | Kind::InitWeak | Kind::DestroyWeak => {
@@ -176,7 +176,7 @@ fn set_marks(code: &mut Code, call: Inst) {
 /// Moves a release or autorelease of a phi that may be null to the predecessors in which it is not.
 fn move_to_non_null_inputs(code: &mut Code, call: Inst) {
     let kind = code.kind(call);
-    let is_pinned = code.rules.precise == Precise::Pinned && code.imprecise_mark(call).is_none();
+    let is_pinned = !code.rules.splits_precise_releases && code.imprecise_mark(call).is_none();
     if kind != Kind::Autorelease && (kind != Kind::Release || is_pinned) {
         return;
     }

@@ -28,6 +28,11 @@ pub struct Rules {
     pub precise: Precise,
     /// A pair goes wherever counting references proves that another reference encloses it.
     pub trusts_ownership: bool,
+    /// No callee is taken to consume a reference that an earlier retain made, or to free what it gets again on the next
+    /// trip around a loop. LLVM assumes both, and a program can break either.
+    pub trusts_callees: bool,
+    /// A precise release of a phi moves to the predecessors in which the phi is not null.
+    pub splits_precise_releases: bool,
     /// A retain of any object counts as a possible release.
     pub retains_disturb: bool,
     /// `memset` and its relatives count as possible releases to the neighbor rule.
@@ -63,6 +68,8 @@ impl Rules {
                 _ => Precise::Pinned,
             },
             trusts_ownership: false,
+            trusts_callees: false,
+            splits_precise_releases: before(6, 0),
             retains_disturb: before(12, 0),
             memory_intrinsics_disturb: before(3, 7),
             keep_alive_stops_retains: !before(5, 0),
@@ -71,7 +78,7 @@ impl Rules {
             ignores_unwinding: before(3, 3),
             forms_return_calls: before(3, 3),
             passes_only_tail_results: !before(11, 0),
-            reuses_results_for_casts: !before(5, 0),
+            reuses_results_for_casts: !before(4, 0),
             traps_through_poison: !before(15, 0),
             removes_empty_pools: !before(22, 0),
         }

@@ -13,7 +13,6 @@ use super::document::{Document, Encoding, Extent};
 use super::navigation::Cursor;
 use crate::files::{Stamp, find_files};
 use crate::flow;
-use crate::flow;
 use crate::outline::{Function, Kind, Role, Symbol};
 
 /// An editor asks again as the user types more.

@@ -14,7 +14,7 @@ mod region;
 mod walk;
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Inst, Op, Symbol, TailKind};
+use irkit_ir::{Inst, Op, Symbol, TailKind, Value};
 use rustc_hash::FxHashSet;
 
 use self::nesting::Nested;
@@ -23,6 +23,7 @@ use self::region::{Region, Role};
 use self::walk::Walker;
 use super::MAX_OBJECTS;
 use super::code::Code;
+use super::rules::Precise;
 use super::runtime::Kind;
 
 /// The most values that a block is followed through to see whether it escapes.
@@ -39,7 +40,12 @@ pub fn optimize(code: &mut Code) {
         return;
     }
     let (mut walker, nested) = (Walker::new(code), Nested::new(code));
-    let mut history = History { exposed: Table::default(), first_new: Inst::new(code.body.inst_bound()) };
+    let mut history = History {
+        first_new: Inst::new(code.body.inst_bound()),
+        exposed: Table::default(),
+        lost_retain: FxHashSet::default(),
+        after_nested: FxHashSet::default(),
+    };
     for retain in retains {
         // It may have gone with an earlier one.
         if code.kind(retain) == Kind::Inert {
@@ -48,10 +54,23 @@ pub fn optimize(code: &mut Code) {
         walker.budget.renew();
         let Some(region) = Region::find(code, &mut walker, retain) else { continue };
         let is_copy = code.kind(retain) == Kind::RetainBlock;
-        if code.is_immortal(code.object(retain)) || nested.is_redundant(code, &mut walker, &region) {
+        let retains_original = |inst: Inst| code.kind(inst) == Kind::Retain && code.object(inst) == code.object(retain);
+        let is_nested_copy =
+            is_copy && code.rules.trusts_callees && code.before(retain).next().is_some_and(retains_original);
+        if code.is_immortal(code.object(retain))
+            || is_nested_copy
+            || nested.is_redundant(code, &mut walker, &region, &history)
+        {
+            note_uses_after(code, &region, &mut history);
             rewrite(code, &region, &Placement::default(), &mut history);
         } else if let Some(placement) = placement::find(code, &region, &history) {
-            if is_copy && !placement.retains.is_empty() {
+            let enclosed_one =
+                || region.insts(Role::Between).any(|inst| history.after_nested.contains(&(inst, region.root)));
+            let is_in_place = code.is_unused(retain)
+                && code.rules.precise == Precise::Removable
+                && placement.retains.iter().copied().eq(code.body.next(retain))
+                && placement.releases.iter().copied().eq(region.insts(Role::Release));
+            if !placement.retains.is_empty() && (is_copy || is_in_place || enclosed_one()) {
                 continue;
             }
             rewrite(code, &region, &placement, &mut history);
@@ -64,7 +83,20 @@ pub struct History {
     /// Uses that lost the cover of their own pair because nothing could release the object before them. No release may
     /// now move above one.
     exposed: Table<Inst, bool>,
+    /// The instructions before which a retain of a root stood that is gone. It still shows that the object was alive.
+    lost_retain: FxHashSet<(Inst, Value)>,
+    /// The uses of a root that follow a nested pair which is gone. The pair around one stays where it is, as in LLVM.
+    after_nested: FxHashSet<(Inst, Value)>,
     first_new: Inst,
+}
+
+fn note_uses_after(code: &Code, region: &Region, history: &mut History) {
+    for release in region.insts(Role::Release) {
+        let next = code.after(release).take(MAX_FOLLOWED).find(|&inst| code.uses_directly(inst, region.root));
+        history
+            .after_nested
+            .extend(next.filter(|&next| code.kind(next) != Kind::Release).map(|next| (next, region.root)));
+    }
 }
 
 fn counts_too_many_objects(code: &Code) -> bool {
@@ -111,6 +143,10 @@ fn rewrite(code: &mut Code, region: &Region, placement: &Placement, history: &mu
         let before = [place].into_iter().chain(code.after(place)).find(|&inst| !has_arrived(inst));
         let before = before.filter(|_| mark.is_some()).unwrap_or(place);
         code.insert_release(before, region.root, mark, if is_tail { TailKind::Tail } else { TailKind::None });
+    }
+    for retain in region.insts(Role::Retain) {
+        let next = code.after(retain).take(MAX_FOLLOWED).find(|inst| !releases.contains(inst));
+        history.lost_retain.extend(next.map(|next| (next, region.root)));
     }
     placement.exposed.iter().for_each(|&inst| *history.exposed.entry(inst) = true);
     releases.into_iter().chain(region.insts(Role::Retain)).for_each(|call| code.erase(call));

@@ -13,6 +13,7 @@ use super::super::code::Code;
 use super::super::effects::MEMORY_INTRINSICS;
 use super::super::rules::Nesting;
 use super::super::runtime::Kind;
+use super::History;
 use super::region::{Region, Role};
 use super::walk::{Direction, Walker};
 
@@ -63,18 +64,21 @@ impl Nested {
         Nested { handed_over: code.body.all_insts().flat_map(|inst| handed_operands(code, inst)).collect() }
     }
 
-    pub fn is_redundant(&self, code: &Code, walker: &mut Walker, region: &Region) -> bool {
+    pub fn is_redundant(&self, code: &Code, walker: &mut Walker, region: &Region, history: &History) -> bool {
         let is_handed_over = self.handed_over.contains(&region.root);
-        let mut above = neighbor(code, walker, region, Direction::Up);
+        let mut above = neighbor(code, walker, region, history, Direction::Up);
+        let may_lose_it = |inst| {
+            code.kind(inst) == Kind::PoolPop || !code.rules.trusts_callees && may_consume(code, inst, region.root)
+        };
         // A retain before the pair is no proof alone, if the pair's own code may give that reference away.
         if code.rules.nesting == Nesting::EitherSide
             && above == Neighbor::Always
-            && region.insts(Role::Between).any(|inst| may_consume(code, inst, region.root))
+            && region.insts(Role::Between).any(may_lose_it)
             && owns_two(code, walker, region, Direction::Down, false).is_none()
         {
             above = Neighbor::None;
         }
-        let mut below = || neighbor(code, walker, region, Direction::Down);
+        let mut below = || neighbor(code, walker, region, history, Direction::Down);
         let found = match code.rules.nesting {
             Nesting::EitherSide if above == Neighbor::Always => above,
             Nesting::BothSides if above == Neighbor::None => above,
@@ -88,7 +92,7 @@ impl Nested {
     }
 }
 
-fn neighbor(code: &Code, walker: &mut Walker, region: &Region, direction: Direction) -> Neighbor {
+fn neighbor(code: &Code, walker: &mut Walker, region: &Region, history: &History, direction: Direction) -> Neighbor {
     let (root, object, is_up) = (region.root, &region.object, direction == Direction::Up);
     let forgets = is_up || code.rules.nesting == Nesting::EitherSide;
     let mut found = Neighbor::Always;
@@ -107,7 +111,9 @@ fn neighbor(code: &Code, walker: &mut Walker, region: &Region, direction: Direct
         }
         for next in neighbors {
             let is_release = code.kind(next) == Kind::Release && code.object(next) == root;
-            if (is_up || !forgets) && takes_reference(code, next, root) || !is_up && is_release {
+            let was_retained = !is_up && code.rules.trusts_callees && history.lost_retain.contains(&(next, root));
+            let counts_retains = is_up || !forgets || code.rules.trusts_callees;
+            if counts_retains && takes_reference(code, next, root) || !is_up && is_release || was_retained {
                 continue;
             }
             let disturbs = || match code.rules.retains_disturb {

@@ -79,6 +79,18 @@ pub fn find(code: &Code, region: &Region, history: &History) -> Option<Placement
         }
         effects[point] = effect_of(code, region, region.inst(point));
     }
+    // One call is all that touches the object, so only its own earlier trip around a loop could free that.
+    let mut touching =
+        region.points(Role::Between).filter(|&point| effects[point].may_use || effects[point].stops_retain);
+    if let (Some(only), None) = (touching.next(), touching.next())
+        && code.rules.trusts_callees
+        && region.is_imprecise
+        && code.kind(region.inst(only)) == Kind::CallWithObjects
+        && effects[only].may_use
+    {
+        let exposed = Some(region.inst(only)).filter(|&call| code.uses_directly(call, region.root));
+        return Some(Placement { exposed: exposed.into_iter().collect(), ..Placement::default() });
+    }
     let nowhere = Table::filled(region.len(), false);
     let mut planner = Planner { region, effects, retain_before: nowhere.clone(), release_before: nowhere };
     planner.sink_retains(code);

@@ -37,7 +37,9 @@ pub struct Region {
 impl Region {
     /// The region that a retain opens, or a copy of a block.
     pub fn find(code: &Code, walker: &mut Walker, retain: Inst) -> Option<Region> {
-        let root = if code.kind(retain) == Kind::RetainBlock { retain.into() } else { code.object(retain) };
+        // The copy of a global block is that block.
+        let is_new = code.kind(retain) == Kind::RetainBlock && !code.object(retain).is_constant();
+        let root = if is_new { retain.into() } else { code.object(retain) };
         let role_of = |inst: Inst| match code.kind(inst) {
             _ if code.tail_of(inst) == TailKind::MustTail => None,
             _ if inst == retain => Some(Role::Retain),
