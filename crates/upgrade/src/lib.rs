@@ -26,7 +26,8 @@ pub use attributes::upgrade_function_attributes;
 pub use data_layout::upgrade_data_layout;
 pub use debug_info::{drop_unusable_debug_info, strip_debug_info, why_debug_info_is_unusable};
 pub use intrinsics::{complete_intrinsics, complete_old_intrinsics};
-use irkit_ir::{Body, GlobalId, Inst, Module, Symbol};
+use irkit_ir::entity::Table;
+use irkit_ir::{Body, CastOp, GlobalId, Inst, Module, Op, Symbol};
 pub use old_calls::typed_arguments;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -63,12 +64,28 @@ pub fn upgrade(module: &mut Module, age: Age) -> Result<(), Error> {
         ancient::upgrade(module);
         globals::upgrade_old(module);
         old_calls::upgrade(module);
+        edit_bodies(module, |_, _, body| sink_early_casts(body));
         metadata::upgrade_tbaa_roots(module);
     }
     let upgrader = Upgrader::for_age(module, age)?;
     edit_bodies(module, |module, _, body| upgrader.upgrade_body(module, body));
     upgrader.finish(module);
     Ok(())
+}
+
+/// An old `opt` verified only its result, so an input could have a cast above the value that it casts.
+fn sink_early_casts(body: &mut Body) {
+    let mut seen = Table::filled(body.inst_bound(), false);
+    for inst in body.all_insts().collect::<Vec<_>>() {
+        seen[inst] = true;
+        if let (Op::Cast(CastOp::BitCast), &[source]) = (body[inst].op, body.operands(inst))
+            && let Some(source) = source.as_inst().filter(|&source| seen.get(source) == Some(&false))
+            && body.block_of(source) == body.block_of(inst)
+            && body.next(source).is_some()
+        {
+            body.move_to(body.after(source), inst);
+        }
+    }
 }
 
 /// Visits each body that the module holds, beside the rest of the module.

@@ -2,7 +2,7 @@
 
 ; RUN: opt -passes='objc-arc<careful>' -verify-each -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
 ; RUN: opt -passes='objc-arc<aggressive>' -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
-; RUN: opt -objc-arc --llvm-version=3.2 -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
+; RUN: opt -passes='objc-arc<careful>' --llvm-version=3.2 -S %s | FileCheck %s --implicit-check-not='call{{.*}}@llvm.objc'
 
 declare void @disturb()
 declare void @look(ptr)
