@@ -1,6 +1,6 @@
 //! LLVM's IR toolchain as one small, fast binary.
 //!
-//! This crate and its command lines are the only stable interfaces. The `irkit-*` crates are internal.
+//! This crate, its command lines and the C API are the only stable interfaces. The `irkit-*` crates are internal.
 //!
 //! As a library it parses or builds a [`Module`], optimizes it, and emits or runs it:
 //!

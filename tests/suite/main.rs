@@ -1,6 +1,7 @@
 //! The one integration-test binary: each module drives the built `irkit` as a user would.
 
 mod browser;
+mod c_api;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod cargo;
 mod command_line;

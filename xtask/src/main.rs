@@ -1,6 +1,7 @@
 //! The workspace's chores, run as `cargo xtask NAME`.
 
 mod bench;
+mod dist;
 mod packages;
 mod process;
 mod test;
@@ -15,11 +16,14 @@ enum Task {
     Test(test::Options),
     /// Measure irkit beside the installed LLVM
     Bench(bench::Options),
+    /// Make a prefix with the tools, libLLVM, its headers and llvm-config
+    Dist(dist::Options),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Test(options) => test::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Dist(options) => dist::run(&options),
     }
 }

@@ -9,7 +9,7 @@ use crate::process;
 
 pub struct Package {
     pub name: &'static str,
-    /// The package counts as present if this is on `PATH`, wherever it came from.
+    /// The package counts as present if this is on `PATH`, wherever it came from, or is a file that exists.
     command: &'static str,
     /// What is skipped without it.
     pub purpose: &'static str,
@@ -34,6 +34,11 @@ pub const FOR_TESTS: &[Package] = &[
     package("qemu-user", "qemu-s390x", "programs for s390x and ARM"),
     package("g++-s390x-linux-gnu", "s390x-linux-gnu-g++", "programs for s390x"),
     package("g++-arm-linux-gnueabihf", "arm-linux-gnueabihf-g++", "programs for ARM"),
+    package("valgrind", "valgrind", "the C API's use of memory"),
+    package("llvm-22-dev", "/usr/lib/llvm-22/include/llvm-c/Core.h", "comparisons with LLVM's C API"),
+    package("ocaml", "ocamlopt", "a compiler on the OCaml bindings"),
+    package("libllvm-22-ocaml-dev", "/usr/lib/ocaml/llvm/llvm.cmxa", "a compiler on the OCaml bindings"),
+    package("cmake", "cmake", "finding the C API with CMake"),
     package("gdb", "gdb", "debugging compiled programs"),
     package("chromium", "chromium", "the cross-reference site in a browser"),
 ];
@@ -42,12 +47,17 @@ pub const FOR_BENCHMARKS: &[Package] = &[
     LLVM,
     FILECHECK,
     CLANG,
+    package("llvm-22-dev", "/usr/lib/llvm-22/include/llvm-c/Core.h", "comparisons with LLVM's C API"),
     package("time", "time", "peak memory"),
     package("ripgrep", "rg", "comparisons with a plain search"),
 ];
 
+fn is_file(name: &str) -> bool {
+    name.starts_with('/') && std::path::Path::new(name).is_file()
+}
+
 fn missing(packages: &'static [Package]) -> Vec<&'static Package> {
-    packages.iter().filter(|package| which::which(package.command).is_err()).collect()
+    packages.iter().filter(|package| which::which(package.command).is_err() && !is_file(package.command)).collect()
 }
 
 /// Installs what is missing, if `may_install` and the system allow it. Gives what is missing still.

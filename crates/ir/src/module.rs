@@ -28,6 +28,8 @@ pub struct Module {
     /// Shared with every body.
     pub constants: Arc<Constants>,
     pub metadata: Metadata,
+    /// Somebody knows instructions and blocks by their ids, so no pass may number a body anew.
+    pub keeps_ids: bool,
     /// `None` where a global was removed, so that ids stay valid.
     globals: Table<GlobalId, Option<Global>>,
     bodies: Table<GlobalId, Option<Box<Body>>>,

@@ -75,6 +75,8 @@ pub(crate) const SYSTEMS: [(System, Support, &str); 10] = [
     ),
 ];
 
+const ENVIRONMENT_STARTS: [&str; 7] = ["android", "eabi", "elf", "gnu", "macho", "msvc", "musl"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectFormat {
     Elf,
@@ -116,6 +118,20 @@ impl Triple {
     /// The first part, as it is spelled.
     pub fn architecture_name(&self) -> &str {
         self.text.split('-').next().unwrap_or_default()
+    }
+
+    /// The text with a vendor and a system in their places, each `unknown` if it is missing.
+    pub fn normalized(&self) -> String {
+        let is_system = |part: &&str| SYSTEMS.iter().any(|row| row.2.split(' ').any(|name| part.starts_with(name)));
+        let is_environment = |part: &&str| ENVIRONMENT_STARTS.iter().any(|name| part.starts_with(name));
+        let mut parts: Vec<&str> = self.text.split('-').collect();
+        // `none` stands for a vendor too, when a system follows it.
+        let system = parts.iter().skip(1).rposition(is_system).map(|index| index + 1);
+        let (place, wanted) = system.map_or((parts.iter().position(is_environment), 3), |system| (Some(system), 2));
+        if let Some(place) = place.filter(|place| (1..wanted).contains(place)) {
+            parts.splice(place..place, std::iter::repeat_n("", wanted - place));
+        }
+        parts.iter().map(|&part| if part.is_empty() { "unknown" } else { part }).collect::<Vec<_>>().join("-")
     }
 
     /// What follows `prefix` in the vendor, system or environment that starts with it.

@@ -2,6 +2,7 @@
 //! Markdown tables. Each benchmark is one file and one row of [`BENCHMARKS`].
 
 mod builds;
+mod c_api;
 mod code;
 mod filecheck;
 mod front_ends;
@@ -37,6 +38,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("pipeline", opt::run_pipeline),
     ("front-ends", front_ends::run),
     ("builds", builds::run),
+    ("c-api", c_api::run),
     ("filecheck", filecheck::run),
     ("xref", xref::run),
     ("lsp", lsp::run),

@@ -14,9 +14,8 @@ pub mod shapes;
 mod tbaa;
 pub mod warmth;
 
-use std::sync::LazyLock;
-
 use irkit_ir::analysis::{Cfg, Dominators};
+use irkit_ir::recycling::Lasting;
 use irkit_ir::{Block, Body, Global, Linkage, Module, Op, Symbol, Value};
 use rustc_hash::FxHashSet;
 
@@ -142,7 +141,7 @@ pub struct Kinds {
     pub uncopyable: [Symbol; 4],
 }
 
-pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| Kinds {
+pub static KINDS: Lasting<Kinds> = Lasting::new(|| Kinds {
     tbaa: Symbol::new("tbaa"),
     range: Symbol::new("range"),
     nonnull: Symbol::new("nonnull"),
