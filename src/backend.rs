@@ -1,8 +1,9 @@
 //! The back end as the tools use it: its options, the choice of a target, and compiling an input as it is read.
 
 use std::mem::ManuallyDrop;
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use irkit_codegen::platform::Architecture;
 use irkit_codegen::{Bodies, BodyReader, Compiled, FileType, FramePointers, Options, RelocationModel, Target, Triple};
@@ -80,6 +81,18 @@ pub struct CodeOptions {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// The version of the debug information [default: the module's]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(4..=5))]
+    dwarf_version: Option<u16>,
+    /// Keep most debug information out of the link; a debugger looks for it in this file
+    #[arg(long, value_name = "NAME")]
+    split_dwarf_file: Option<String>,
+    /// Write that part of the debug information to this file, and not into the object
+    #[arg(long, value_name = "FILE", requires = "split_dwarf_file")]
+    split_dwarf_output: Option<PathBuf>,
+    /// Add .debug_aranges
+    #[arg(long)]
+    generate_arange_section: bool,
     /// Check the machine code after selection and after register allocation
     #[arg(long)]
     verify_machineinstrs: bool,
@@ -169,6 +182,10 @@ impl CodeOptions {
             frame_pointers,
             in_memory: false,
             debug_info: false,
+            dwarf_version: self.dwarf_version,
+            split_dwarf_file: self.split_dwarf_file.clone(),
+            split_dwarf_output: self.split_dwarf_output.clone(),
+            address_ranges: self.generate_arange_section,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
             verify: self.verify_machineinstrs,
@@ -200,7 +217,7 @@ impl CodeOptions {
         write(&mut ManuallyDrop::new(compile(&mut module, Some(&stream), &options)?), &options)
     }
 
-    fn options_with_debug_info(&self, input: &Input, module: &Module, job: Job, verifies: bool) -> Options {
+    pub fn options_with_debug_info(&self, input: &Input, module: &Module, job: Job, verifies: bool) -> Options {
         let options = self.options(module, job);
         let debug_info = can_describe(module, &options.triple, verifies).unwrap_or_else(|reason| {
             input.warn(&format!("ignoring debug information, since {reason}"));
@@ -240,6 +257,10 @@ pub fn generate(module: &mut Module, stream: Option<&Stream>, options: &Options)
 }
 
 fn compile(module: &mut Module, stream: Option<&Stream>, options: &Options) -> Result<Compiled> {
+    ensure!(
+        options.split_dwarf_file.is_none() || options.dwarf_version != Some(4),
+        "split DWARF of version 4 is not supported"
+    );
     let target = target_for(options)?;
     adopt_layout(module, &*target)?;
     match stream {
@@ -249,6 +270,10 @@ fn compile(module: &mut Module, stream: Option<&Stream>, options: &Options) -> R
 }
 
 fn write(compiled: &mut Compiled, options: &Options) -> Result<Vec<u8>> {
+    if let Some(path) = &options.split_dwarf_output {
+        ensure!(options.file_type == FileType::Object, "-split-dwarf-output needs -filetype=obj");
+        crate::cli::files::write(path, &compiled.write_split()?)?;
+    }
     let output = compiled.write()?;
     compiled.warnings.iter().for_each(|warning| note!("warning: {warning}"));
     if options.time_phases {

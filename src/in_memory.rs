@@ -71,11 +71,10 @@ impl Program {
         entry: &str,
     ) -> Result<Option<Program>> {
         code.configure(input);
-        // No debugger sees this code.
-        input.options.drop_debug_info = true;
+
         let (mut module, stream) = input.stream()?;
         let job = Job { level, optimizes, file_type: FileType::Object, default_relocation: RelocationModel::Pic };
-        let options = loadable(code.options(&module, job));
+        let options = loadable(code.options_with_debug_info(input, &module, job, input.verifies()));
         if !is_native(&options.triple, &module) {
             return Ok(None);
         }

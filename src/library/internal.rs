@@ -22,7 +22,7 @@ pub struct Machine {
 pub enum Product {
     Assembly,
     Object,
-    /// An object for `irkit-jit`. It has no debug information, since no debugger sees it.
+    /// An object for `irkit-jit`.
     Loadable,
 }
 
@@ -31,7 +31,7 @@ impl Machine {
     pub fn generate(&self, module: &mut Module, product: Product) -> Result<Vec<u8>> {
         let triple = backend::triple_of(module);
         let mut options = Options {
-            debug_info: product != Product::Loadable && backend::can_describe(module, &triple, false) == Ok(true),
+            debug_info: backend::can_describe(module, &triple, false) == Ok(true),
             triple,
             cpu: self.cpu.clone(),
             features: self.features.clone(),

@@ -273,6 +273,12 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// For debug information: a call returns to here, although more code belongs to its instruction.
+    pub fn end_call(&mut self) {
+        let last = self.buffers.locations.last().map(|last| (self.place(), last.1));
+        self.buffers.locations.extend(last);
+    }
+
     /// For debug information: where the body finds its slots and its incoming arguments, each as the DWARF number of a
     /// register and an offset.
     #[inline]

@@ -54,6 +54,14 @@ pub struct Options {
     pub in_memory: bool,
     /// Describes the source in DWARF, if the module has debug information. Only for ELF.
     pub debug_info: bool,
+    /// 4 or 5. `None` leaves it to the module.
+    pub dwarf_version: Option<u16>,
+    /// Puts most debug information in sections that stay out of the link, and that a debugger looks for in this file.
+    pub split_dwarf_file: Option<String>,
+    /// Where the caller puts what `Compiled::write_split` returns. Without it, those sections stay in the object.
+    pub split_dwarf_output: Option<std::path::PathBuf>,
+    /// Adds `.debug_aranges`.
+    pub address_ranges: bool,
     pub function_sections: bool,
     pub data_sections: bool,
     /// Runs the machine verifier after selection and after allocation.

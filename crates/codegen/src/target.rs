@@ -288,6 +288,9 @@ pub trait Encoding {
     /// Checks an instruction of the target's table against its row: operands, classes and ranges.
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String>;
 
+    /// The number by which a debugger knows a register of a class, if one stands for all of it.
+    fn dwarf_register(&self, class: RegClass, register: PReg) -> Option<u16>;
+
     /// The mnemonic of a row, for messages.
     fn mnemonic(&self, row: u16) -> &'static str;
 

@@ -2,13 +2,14 @@
 //! indices of [`SymbolId`]s.
 
 use gimli::SectionId;
-use gimli::write::{Address, RelocationTarget, Sections};
+use gimli::write::{Address, RelocationTarget};
+use object::elf;
 
 use crate::assembly::{put, write_name};
 pub use crate::eh_frame::Recorder;
 use crate::{
-    Binding, Code, Definition, Expression, Item, Relocation, Section, SectionHeader, SectionKind, Symbol, SymbolId,
-    SymbolKind, Unit,
+    Binding, Code, Definition, ElfAttributes, Expression, Item, Relocation, Section, SectionHeader, SectionKind,
+    Symbol, SymbolId, SymbolKind, Unit,
 };
 
 pub fn address(symbol: SymbolId, addend: i64) -> Address {
@@ -40,22 +41,15 @@ fn thread_offset(unit: &Unit, symbol: SymbolId, is_text: bool) -> Item {
 /// In text the line table is left to the assembler, which makes it from `.file` and `.loc` directives.
 ///
 /// `DW_OP_addr` of a thread-local variable becomes the constant that `DW_OP_form_tls_address` takes.
-pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: bool) {
-    let mut sections = Vec::new();
-    let Ok(()) = written.for_each_mut(|id, recorder| {
-        let (bytes, relocations) = (recorder.bytes.take(), std::mem::take(&mut recorder.relocations));
-        if !bytes.is_empty() {
-            sections.push((id, bytes, relocations));
-        }
-        Ok::<(), std::convert::Infallible>(())
-    });
+pub fn add_sections(unit: &mut Unit, mut sections: Vec<(SectionId, Recorder)>, is_text: bool) {
+    sections.retain(|section| !section.1.bytes.slice().is_empty());
     let starts: Vec<(SectionId, SymbolId)> = sections.iter().map(|section| (section.0, add_label(unit))).collect();
     // A linker moves merged strings apart, and an assembler keeps up with that only if each has its own label.
     let mut strings: Vec<(i64, SymbolId)> = Vec::new();
     let mut string_items = Vec::new();
-    if let Some((_, bytes, _)) = sections.iter().find(|section| is_text && section.0 == SectionId::DebugStr) {
+    if let Some((_, recorder)) = sections.iter().find(|section| is_text && section.0 == SectionId::DebugStr) {
         let mut offset = 0;
-        for string in bytes.split_inclusive(|&byte| byte == 0) {
+        for string in recorder.bytes.slice().split_inclusive(|&byte| byte == 0) {
             let label = add_label(unit);
             strings.push((offset, label));
             string_items.extend([Item::Label(label), Item::Bytes(string.to_vec())]);
@@ -63,7 +57,9 @@ pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: b
         }
     }
 
-    for ((id, mut bytes, mut relocations), &(_, start)) in sections.into_iter().zip(&starts) {
+    for ((id, recorder), &(_, start)) in sections.into_iter().zip(&starts) {
+        let (mut bytes, mut relocations, mut subtracted) =
+            (recorder.bytes.into_vec(), recorder.relocations, recorder.subtracted.into_iter().peekable());
         let (mut items, mut copied) = (vec![Item::Label(start)], 0);
         if is_text && matches!(id, SectionId::DebugLine | SectionId::DebugStr) {
             (bytes, relocations) = Default::default();
@@ -82,7 +78,7 @@ pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: b
                 }
             };
             let is_thread_local = unit.symbol(plus).kind == SymbolKind::ThreadLocal;
-            if is_thread_local {
+            if is_thread_local && id != SectionId::DebugAddr {
                 bytes[at - 1] = if size == 8 { gimli::DW_OP_const8u.0 } else { gimli::DW_OP_const4u.0 };
             }
             if let Some(whole) = &mut whole {
@@ -93,9 +89,10 @@ pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: b
                 whole.push(Relocation { offset: at as u32, kind, symbol: plus, addend: offset });
                 continue;
             }
+            let minus = subtracted.next_if(|next| next.0 == at).map(|next| SymbolId(next.1 as u32));
             let word = match is_thread_local {
                 true => thread_offset(unit, plus, is_text),
-                false => Item::Word { size, value: Expression { plus, minus: None, offset } },
+                false => Item::Word { size, value: Expression { plus, minus, offset } },
             };
             items.extend([Item::Bytes(bytes[copied..at].to_vec()), word]);
             copied = at + usize::from(size);
@@ -108,5 +105,25 @@ pub fn add_sections(unit: &mut Unit, mut written: Sections<Recorder>, is_text: b
         let kind = if id == SectionId::DebugStr { SectionKind::DebugStrings } else { SectionKind::Debug };
         let header = SectionHeader::new(id.name().as_bytes(), kind);
         unit.sections.push(Section { header, items });
+    }
+}
+
+/// Adds sections of split DWARF, which have no relocations and which a linker leaves out.
+pub fn add_split_sections(unit: &mut Unit, sections: Vec<(SectionId, Recorder)>) {
+    for (id, recorder) in sections.into_iter().filter(|section| !section.1.bytes.slice().is_empty()) {
+        let kind = SectionKind::Elf(ElfAttributes { kind: elf::SHT_PROGBITS, flags: elf::SHF_EXCLUDE, entry_size: 0 });
+        let header = SectionHeader::new(id.dwo_name().expect("the section can be split off").as_bytes(), kind);
+        unit.sections.push(Section { header, items: vec![Item::Bytes(recorder.bytes.into_vec())] });
+    }
+}
+
+/// Moves those sections to a unit of their own.
+pub fn take_split_sections(unit: &mut Unit) -> Unit {
+    let is_split =
+        |section: &mut Section| section.header.name.starts_with(b".debug_") && section.header.name.ends_with(b".dwo");
+    Unit {
+        sections: unit.sections.extract_if(.., is_split).collect(),
+        producers: unit.producers.clone(),
+        ..Unit::new(unit.platform, unit.format)
     }
 }

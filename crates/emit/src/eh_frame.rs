@@ -34,11 +34,26 @@ pub(crate) struct Frames {
 pub struct Recorder {
     pub bytes: EndianVec<RunTimeEndian>,
     pub relocations: Vec<write::Relocation>,
+    /// For a relocation at an offset: the symbol that is subtracted.
+    pub(crate) subtracted: Vec<(usize, usize)>,
 }
 
 impl Recorder {
     pub fn new(endian: RunTimeEndian) -> Recorder {
-        Recorder { bytes: EndianVec::new(endian), relocations: Vec::new() }
+        Recorder { bytes: EndianVec::new(endian), relocations: Vec::new(), subtracted: Vec::new() }
+    }
+
+    /// Writes how far one address is after another, which in text only the assembler may know.
+    pub fn write_distance(&mut self, from: Address, to: Address, size: u8) -> write::Result<()> {
+        use write::Writer;
+        let (Address::Symbol { symbol: minus, addend: start }, Address::Symbol { symbol, addend }) = (from, to) else {
+            return Err(write::Error::InvalidAddress);
+        };
+        if symbol == minus {
+            return self.write_udata((addend - start) as u64, size);
+        }
+        self.subtracted.push((self.len(), minus));
+        self.write_address(Address::Symbol { symbol, addend: addend - start }, size)
     }
 }
 

@@ -228,6 +228,21 @@ impl Section {
 }
 
 impl Unit {
+    pub fn new(platform: Platform, format: Format) -> Unit {
+        Unit {
+            platform,
+            format,
+            build_attributes: Vec::new(),
+            source_name: Name::default(),
+            preamble: String::new(),
+            label_prefix: String::new(),
+            producers: Vec::new(),
+            has_executable_stack: false,
+            linker_options: Vec::new(),
+            symbols: Vec::new(),
+            sections: Vec::new(),
+        }
+    }
     /// On ARM all code is Thumb code, an addend is kept in the place that it is for, and ELF has unwind tables of its own.
     pub fn is_arm(&self) -> bool {
         self.platform.architecture == object::Architecture::Arm

@@ -174,7 +174,12 @@ impl<K, V> Default for Lists<K, V> {
 }
 
 impl<K: Entity, V: Copy> Lists<K, V> {
+    pub fn key_count(&self) -> usize {
+        self.starts.len().saturating_sub(1)
+    }
+
     /// Replaces the content by `pairs`, grouped by key. Each list keeps the order of its pairs.
+
     pub fn rebuild(&mut self, keys: usize, pairs: impl Iterator<Item = (K, V)> + Clone) {
         self.starts.clear();
         self.starts.resize(keys + 2, 0);

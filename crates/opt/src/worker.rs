@@ -106,10 +106,12 @@ impl Worker {
             report: &mut outcome.report,
             remarks: RefCell::default(),
         };
+        body.keep_remains();
         let changed = as_activity(row.name(), Some(module[id].name()), || pass.run(&mut context, body));
         let remarks = context.remarks.into_inner();
         outcome.report.printed.push_str(&remarks);
         body.resolve_all();
+        crate::edit::variables::salvage(module, body);
         start.inspect(|start| outcome.report.add_time(row.name(), start.elapsed()));
         outcome.changed |= changed;
         self.last_change = changed.then_some(index).or(self.last_change);

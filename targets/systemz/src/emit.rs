@@ -63,6 +63,9 @@ impl Emitter<'_, '_> {
         self.entry()?;
         for &block in &function.order {
             self.bind(block, function.blocks[block].align_log2);
+            if !self.is_measuring {
+                self.assembler.locate(function.first_source(block));
+            }
             if block == function.frame.setup.unwrap_or(function.order[0]) {
                 self.prologue();
             }

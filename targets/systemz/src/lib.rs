@@ -24,7 +24,7 @@ use irkit_codegen::assembler::{Assembler, Verbatim};
 use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
 use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
-use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
+use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::{Guard, Settings};
 use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target, unsupported};
@@ -140,6 +140,13 @@ impl Target for SystemZ {
 impl Encoding for SystemZIsa {
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
         check::check(function, inst)
+    }
+
+    /// `v16` to `v31` are numbered in the order of the floating-point registers.
+    fn dwarf_register(&self, class: RegClass, register: PReg) -> Option<u16> {
+        let high =
+            registers::number(register).checked_sub(16).map(|number| 52 + dwarf_number(registers::vector(number)));
+        (class != registers::PAIR).then(|| high.unwrap_or(dwarf_number(register)))
     }
 
     fn mnemonic(&self, row: u16) -> &'static str {

@@ -26,7 +26,7 @@ use irkit_codegen::assembler::{Assembler, Verbatim};
 use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
 use irkit_codegen::emit::{ElfFacts, Format, FrameConventions, Platform};
-use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
+use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::Settings;
 use irkit_codegen::{Encoding, Isa, MachineFacts, Options, RelocationModel, Result, Target, Unwinding, unsupported};
@@ -169,6 +169,15 @@ impl Target for Thumb {
 impl Encoding for ThumbIsa {
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
         check::check(function, inst)
+    }
+
+    fn dwarf_register(&self, class: RegClass, register: PReg) -> Option<u16> {
+        let single = || u16::from(register.0 - registers::S0.0);
+        Some(match class {
+            registers::GENERAL => register.0.into(),
+            registers::SINGLE => 64 + single(),
+            _ => 256 + single() / 2,
+        })
     }
 
     fn mnemonic(&self, row: u16) -> &'static str {

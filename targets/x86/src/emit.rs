@@ -42,6 +42,7 @@ pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut As
             emitter.assembler.align(function.blocks[block].align_log2, encode::pad);
         }
         emitter.assembler.bind(block);
+        emitter.assembler.locate(function.first_source(block));
         if marked.binary_search(&block).is_ok() {
             emitter.mark_branch_target();
         }

@@ -71,9 +71,10 @@ fn check_conventions(isa: &X86Isa, function: &MachineFunction, assembler: &Assem
     let loses_frame_pointer = |inst: &MachineInst| function.clobbers(inst) & RBP.bit() != 0;
     if frame.has_frame_pointer
         && function.clobber_sets.iter().any(|clobbers| clobbers & RBP.bit() != 0)
-        && function.insts.iter().any(|inst| {
-            loses_frame_pointer(inst) && (frame.outgoing_size > 0 || inst.effects.contains(Effects::INVOKE))
-        })
+        && function
+            .insts
+            .iter()
+            .any(|inst| loses_frame_pointer(inst) && (inst.offset > 0 || inst.effects.contains(Effects::INVOKE)))
     {
         unsupported!("a call that destroys the frame pointer and may unwind or pass arguments on the stack");
     }
@@ -342,6 +343,7 @@ impl Emitter<'_, '_> {
         if inst.effects.contains(Effects::ENDS_BLOCK) {
             return;
         }
+        self.assembler.end_call();
         // A second return is an indirect jump.
         if self.function.frame.returns_twice {
             self.mark_branch_target();

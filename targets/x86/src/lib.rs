@@ -26,7 +26,7 @@ use irkit_codegen::assembler::{Assembler, Verbatim};
 use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
-use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode};
+use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::{Guard, Settings};
 use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target};
@@ -158,6 +158,10 @@ impl Target for X86 {
 impl Encoding for X86Isa {
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
         check::check(function, inst)
+    }
+
+    fn dwarf_register(&self, _: RegClass, register: PReg) -> Option<u16> {
+        Some(dwarf_number(register))
     }
 
     fn mnemonic(&self, row: u16) -> &'static str {

@@ -5,10 +5,11 @@ use gimli::constants::*;
 use irkit_emit::dwarf::address;
 use irkit_emit::{SymbolId, SymbolKind};
 use irkit_ir::entity::Table;
+use irkit_ir::metadata::dwarf::{OP_CONSTS, OP_CONSTU, OP_STACK_VALUE};
 use irkit_ir::{Constant, Field, Module, NodeId, NodeKind, Value};
 use rustc_hash::FxHashMap;
 
-use super::expression::{Expression, Piece, Start, location};
+use super::expression::{Expression, Piece, Start, elements_of, location};
 use super::lines::Lines;
 use super::nodes::{MAX_DEPTH, View, flag};
 use super::sections::Sections;
@@ -73,7 +74,7 @@ impl<'a> Entries<'a> {
         sections: &'a mut Sections,
         known: &'a mut Table<NodeId, Option<(NodeId, Entry)>>,
     ) -> Entries<'a> {
-        let tree = Tree::new();
+        let tree = Tree::new(DW_TAG_compile_unit);
         Entries { module: source.module, pending: vec![(source, tree.root)], tree, lines, sections, known, source }
     }
 
@@ -238,7 +239,7 @@ impl<'a> Entries<'a> {
 
     /// Adds what a compile unit lists: variables, imports, and the types that it keeps even if nothing uses them.
     pub fn add_contents(&mut self, source: View<'a>, symbols: &FxHashMap<NodeId, SymbolId>, output: &irkit_emit::Unit) {
-        let (mut variables, mut numbers) = (Vec::<(View, Vec<Piece>)>::new(), FxHashMap::default());
+        let (mut variables, mut numbers) = (Vec::<(View, Vec<Piece>, Option<u64>)>::new(), FxHashMap::default());
         for described in source.list("globals") {
             let Some(variable) = described.node("var") else { continue };
             let start = match symbols.get(&described.id) {
@@ -247,20 +248,31 @@ impl<'a> Entries<'a> {
                 None => Start::Nothing,
             };
             let number = *numbers.entry(variable.id).or_insert_with(|| {
-                variables.push((variable, Vec::new()));
+                variables.push((variable, Vec::new(), None));
                 variables.len() - 1
             });
-            let piece = Piece::new(start, Vec::new(), described.node("expr"));
-            variables[number].1.extend(piece.filter(|piece| symbols.contains_key(&described.id) || piece.is_value()));
+            let Some((elements, fragment)) = elements_of(described.node("expr").map_or(&[], View::fields)) else {
+                continue;
+            };
+            match (start, fragment, &elements[..]) {
+                (Start::Nothing, None, &[OP_CONSTU | OP_CONSTS, value, OP_STACK_VALUE]) => {
+                    variables[number].2 = Some(value)
+                }
+                (Start::Nothing, _, rest) if rest.len() < 2 || rest.last() != Some(&OP_STACK_VALUE) => {}
+                _ => variables[number].1.extend(Piece::empty(fragment).checked_then(start, &elements)),
+            }
         }
-        for (variable, mut pieces) in variables {
+        for (variable, pieces, constant) in variables {
             let Some(entry) = self.entry(variable) else { continue };
-            if let Some(number) = pieces.first().and_then(Piece::as_constant) {
-                let is_signed = variable.node("type").is_some_and(View::is_signed);
-                let value = if is_signed { Attribute::Signed(number as i64) } else { Attribute::Unsigned(number) };
-                self.set(entry, DW_AT_const_value, value);
-            } else if let Some(location) = location(&mut pieces) {
+            if let Some(location) = location(&pieces) {
                 self.set(entry, DW_AT_location, Attribute::Expression(location));
+            } else if let Some(number) = constant {
+                let is_signed = variable.node("type").is_some_and(View::is_signed);
+                self.set(
+                    entry,
+                    DW_AT_const_value,
+                    if is_signed { Attribute::Signed(number as i64) } else { Attribute::Unsigned(number) },
+                );
             }
         }
         for view in ["enums", "retainedTypes", "imports"].into_iter().flat_map(|name| source.list(name)) {

@@ -7,23 +7,25 @@ use irkit_emit::{Code, SymbolId, Unit};
 use irkit_ir::{Module, NodeId};
 use rustc_hash::FxHashMap;
 
+use super::code_map::Edge;
 use super::nodes::View;
 use super::trace::Trace;
 
 const CHECKSUM_MD5: u64 = 1;
 
-/// Where a function's rows start. The row after the last is its end.
+/// The addresses within a function.
 pub enum Addresses {
-    Offsets(SymbolId, Vec<u32>),
-    /// In text only the assembler knows distances, so each row at which a scope starts or ends has a label.
-    Labels(Vec<Option<SymbolId>>),
+    Offsets(SymbolId),
+    /// In text only the assembler knows distances, so each offset that is named has a label.
+    Labels(Vec<(u32, SymbolId)>),
 }
 
 impl Addresses {
-    pub fn of(&self, row: usize) -> Address {
+    pub fn of(&self, edge: Edge) -> Address {
+        let (offset, more) = (edge / 2, i64::from(edge % 2));
         match self {
-            Addresses::Offsets(start, offsets) => address(*start, offsets[row].into()),
-            Addresses::Labels(labels) => address(labels[row].expect("the row is at the edge of a scope"), 0),
+            Addresses::Offsets(start) => address(*start, i64::from(offset) + more),
+            Addresses::Labels(labels) => address(labels[labels.partition_point(|label| label.0 < offset)].1, more),
         }
     }
 }
@@ -101,7 +103,14 @@ impl<'a> Lines<'a> {
         let number = *self.numbers.entry(id).or_insert(next);
         if self.is_text && number == next {
             let path = if is_elsewhere { [folder, b"/", name].concat() } else { name.into() };
-            self.declare(number, &[&path]);
+            // LLVM's assembler drops a file that is spelled like file 0.
+            let is_first = self.program.version() >= 5
+                && path == name_of(self.primary.and_then(|node| View::of(self.module, node)));
+            match path.iter().rposition(|&byte| byte == b'/') {
+                _ if !is_first => self.declare(number, &[&path]),
+                Some(slash) => self.declare(number, &[&path[..slash.max(1)], &path[slash + 1..]]),
+                None => self.declare(number, &[&[b"./", name].concat()]),
+            }
         }
         self.files.insert(node, (id, number));
         (id, number)
@@ -123,25 +132,24 @@ impl<'a> Lines<'a> {
             self.program.generate_row();
         }
         self.program.end_sequence(len.into());
-        Addresses::Offsets(start, trace.rows.iter().map(|row| row.offset).chain([len]).collect())
+        Addresses::Offsets(start)
     }
 
     /// Puts directives and labels into a function's text.
     fn annotate(&mut self, trace: &Trace, code: &mut Code, output: &mut Unit) -> Addresses {
-        let mut labels = vec![None; trace.rows.len() + 1];
-        let edges = trace.scopes.iter().flat_map(|scope| &scope.rows).flat_map(|run| [run.start, run.end]);
-        for row in edges.chain([0, trace.rows.len()]) {
-            labels[row].get_or_insert_with(|| add_label(output));
-        }
-        let (mut text, mut copied) = (Vec::with_capacity(2 * code.bytes.len()), 0);
-        for (index, label) in labels.iter().enumerate() {
+        let mut offsets: Vec<u32> = trace.edges().map(|edge| edge / 2).collect();
+        offsets.sort_unstable();
+        offsets.dedup();
+        let labels: Vec<_> = offsets.into_iter().map(|offset| (offset, add_label(output))).collect();
+        let (mut text, mut copied, mut rest) = (Vec::with_capacity(2 * code.bytes.len()), 0, labels.iter().peekable());
+        for index in 0..=trace.rows.len() {
             let row = trace.rows.get(index);
             let offset = row.map_or(code.bytes.len(), |row| row.offset as usize);
-            text.extend_from_slice(&code.bytes[copied..offset]);
-            copied = offset;
-            if let Some(label) = *label {
+            while let Some(&(at, label)) = rest.next_if(|label| label.0 as usize <= offset) {
+                text.extend_from_slice(&code.bytes[std::mem::replace(&mut copied, at as usize)..at as usize]);
                 text.extend(output.symbol(label).name.iter().chain(b":\n"));
             }
+            text.extend_from_slice(&code.bytes[std::mem::replace(&mut copied, offset)..offset]);
             let Some(row) = row else { break };
             let (_, file) = self.file(row.file);
             put(&mut text, format_args!("\t.loc\t{file} {} {}", row.line, row.column));

@@ -1,7 +1,7 @@
 //! Debug information, as DWARF 4 or 5.
 //!
-//! Each machine instruction carries the location of the IR that it came from, and no decision ever looks at that, so
-//! debug information changes no code. While a function is compiled, [`trace`] notes its lines, scopes and variables.
+//! Each machine instruction carries the [point](points) of the IR that it came from, and no decision ever looks at that, so
+//! debug information changes no code. While a function is compiled, [`trace`] notes its lines, scopes and [`variables`].
 //! When the functions are joined, [`DebugInfo`] collects those notes, and at the end builds one DWARF unit for each
 //! compile unit. `gimli` encodes the line programs, and gives the constants and the writer for the rest.
 //!
@@ -11,26 +11,34 @@
 //!
 //! Bodies that are read one at a time have not had their metadata verified, so nothing here may trust its shape.
 
+mod addresses;
+mod code_map;
 mod entries;
 mod expression;
 mod functions;
 mod lines;
+mod lists;
 mod nodes;
+mod operands;
+mod places;
+mod points;
 mod sections;
 mod trace;
 mod tree;
 mod types;
+mod variables;
 
 use entries::Entries;
 use functions::Placed;
 use irkit_emit::{Code, SymbolId, Unit};
 use irkit_ir::entity::Table;
-use irkit_ir::{GlobalId, Linkage, Module, NodeId, NodeKind};
+use irkit_ir::{GlobalId, Linkage, Module, NodeId, NodeKind, Symbol};
 use lines::Lines;
 use nodes::{View, attached};
+pub(crate) use operands::{Home, Resolver};
 use rustc_hash::FxHashMap;
 use sections::Sections;
-pub(crate) use trace::{Home, Marks, Trace, Tracer};
+pub(crate) use trace::{Marks, Trace, Tracer};
 
 use crate::{FileType, Options, Result, Unsupported};
 
@@ -42,7 +50,7 @@ fn compile_units(module: &Module) -> impl Iterator<Item = View<'_>> {
 
 pub(crate) struct DebugInfo<'a> {
     module: &'a Module,
-    is_text: bool,
+    options: &'a Options,
     encoding: gimli::Encoding,
     units: Vec<Lines<'a>>,
     /// The place in `units` of each compile unit.
@@ -53,22 +61,22 @@ pub(crate) struct DebugInfo<'a> {
 
 impl<'a> DebugInfo<'a> {
     /// `None` if there is nothing to describe.
-    pub fn new(module: &'a Module, options: &Options, pointer_size: u8) -> Option<DebugInfo<'a>> {
-        let asked = module.metadata.module_flag("Dwarf Version").and_then(|flag| flag.as_constant());
-        let version = asked.and_then(|number| module.constants.as_u64(number)).map_or(4, |number| number.clamp(4, 5));
+    pub fn new(module: &'a Module, options: &'a Options, pointer_size: u8) -> Option<DebugInfo<'a>> {
+        let asked = options.dwarf_version.map(u64::from).or(crate::settings::number_flag(module, "Dwarf Version"));
+        let version = if options.split_dwarf_file.is_some() { 5 } else { asked.map_or(4, |number| number.clamp(4, 5)) };
         let encoding =
             gimli::Encoding { address_size: pointer_size, format: gimli::Format::Dwarf32, version: version as u16 };
         let is_text = options.file_type == FileType::Assembly;
         let (mut units, mut numbers) = (Vec::new(), FxHashMap::default());
         for unit in compile_units(module).filter(|_| options.debug_info) {
-            // An assembler makes only one line table, so in text all compile units become one.
-            if !is_text || units.is_empty() {
+            // An assembler makes only one line table, and a split file has one unit, so there all units become one.
+            if !is_text && options.split_dwarf_file.is_none() || units.is_empty() {
                 units.push(Lines::new(unit, encoding, is_text));
             }
             numbers.insert(unit.id, units.len() - 1);
         }
         let functions = units.iter().map(|_| Vec::new()).collect();
-        (!units.is_empty()).then(|| DebugInfo { module, is_text, encoding, units, numbers, functions })
+        (!units.is_empty()).then(|| DebugInfo { module, options, encoding, units, numbers, functions })
     }
 
     /// Adds to a function's code the labels, and in text the directives, that its description needs.
@@ -92,20 +100,29 @@ impl<'a> DebugInfo<'a> {
     pub fn finish(self, symbols: &FxHashMap<NodeId, SymbolId>, output: &mut Unit) -> Result<()> {
         let mut sources: Vec<Vec<View>> = self.units.iter().map(|_| Vec::new()).collect();
         compile_units(self.module).for_each(|unit| sources[self.numbers[&unit.id]].push(unit));
-        let mut sections = Sections::new(self.encoding, output.platform.big_endian);
+        let mut sections = Sections::new(
+            self.encoding,
+            output.platform.big_endian,
+            self.options.split_dwarf_file.as_ref().map(Symbol::new),
+            self.options.address_ranges,
+        );
         let mut known = Table::filled(self.module.metadata.node_bound(), None);
         let refuse = |error| Unsupported(format!("this debug information: {error}"));
         // A compile unit that is listed twice has all its contents in the second place.
         let units = self.units.into_iter().zip(self.functions).zip(sources).filter(|unit| !unit.1.is_empty());
         for ((lines, functions), sources) in units {
+            let folder =
+                sources[0].node("file").and_then(|file| file.field("directory").as_string()).unwrap_or_default();
             let mut entries = Entries::new(sources[0], lines, &mut sections, &mut known);
             sources.into_iter().for_each(|source| entries.add_contents(source, symbols, output));
-            entries.add_functions(&functions);
+            let code = entries.add_functions(&functions);
             entries.fill_pending();
             output.preamble += &entries.lines.directives;
-            entries.sections.add_unit(entries.tree, &entries.lines.program).map_err(refuse)?;
+            entries.sections.add_unit(entries.tree, &entries.lines.program, &code, folder).map_err(refuse)?;
         }
-        irkit_emit::dwarf::add_sections(output, sections.finish().map_err(refuse)?, self.is_text);
+        let [main, split] = sections.finish().map_err(refuse)?;
+        irkit_emit::dwarf::add_sections(output, main, self.options.file_type == FileType::Assembly);
+        irkit_emit::dwarf::add_split_sections(output, split);
         Ok(())
     }
 }

@@ -24,6 +24,16 @@ pub mod flag {
     pub const PASS_BY_VALUE: u64 = 1 << 22;
     pub const PASS_BY_REFERENCE: u64 = 1 << 23;
     pub const ENUM_CLASS: u64 = 1 << 24;
+    pub const ALL_CALLS_DESCRIBED: u64 = 1 << 29;
+}
+
+/// The line, column, scope and `inlinedAt` of a location.
+pub fn location_parts(module: &Module, location: NodeId) -> Option<(u32, u32, NodeId, Option<NodeId>)> {
+    let node = module.metadata.get(location).filter(|node| node.kind == NodeKind::Location)?;
+    let [Field::Int(line), Field::Int(column), Field::Node(scope), inlined_at, ..] = node.fields[..] else {
+        return None;
+    };
+    Some((line as u32, column as u32, scope, inlined_at.as_node()))
 }
 
 /// The `!dbg` attachments of a global.

@@ -2,36 +2,28 @@
 
 use std::ops::Range;
 
-use irkit_ir::metadata::dwarf::{OP_CONSTS, OP_DEREF, OP_PLUS};
-use irkit_ir::{
-    BinaryOp, Body, CastOp, DebugRecordKind, Field, GlobalId, MetadataOperand, Module, NodeId, NodeKind, Op, Value,
-};
+use gimli::write::Address;
+use irkit_ir::{Body, GlobalId, NodeId, NodeKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::expression::{Expression, Piece, Start, location};
-use super::nodes::{MAX_DEPTH, View, attached};
-use crate::Symbols;
-use crate::machine::{MachineFunction, Reference, Slot, Source};
-
-const OP_AND: u64 = 0x1a;
-/// How many instructions may lie between an `alloca` and the address of a variable.
-const MAX_STEPS: usize = 8;
+use super::code_map::{CodeMap, Edge};
+use super::expression::Expression;
+use super::nodes::{MAX_DEPTH, View, flag, location_parts};
+use super::operands::Resolver;
+use super::places::Position;
+use super::points::Points;
+use super::variables::{Declared, Locator, Numbered, Variables, number};
+use crate::machine::{MachineFunction, Reference, RegisterFile, Source, SymbolRef};
+use crate::{Isa, Symbols};
 
 /// What the assembler has noted.
 #[derive(Default)]
 pub struct Marks {
-    /// The offsets, in the machine code or in the text, at which a new location starts.
+    /// The offsets, in the machine code or in the text, at which the code of a new source starts.
     pub locations: Vec<(u32, NodeId)>,
     /// The DWARF register and the offset of the incoming arguments, and then of each slot.
     pub frame: Vec<(u16, i32)>,
-}
-
-/// How an address is found from the frame.
-pub enum Home {
-    /// It is this place, as for an `alloca` or a `byval` argument.
-    At(Reference, i64),
-    StoredIn(Slot),
 }
 
 #[derive(Clone, Copy)]
@@ -59,79 +51,163 @@ pub struct Variable {
     pub scope: usize,
     /// Its place among the parameters from 1, or 0.
     pub argument: u64,
-    pub location: Option<Expression>,
+    pub location: Location,
+}
+
+pub enum Location {
+    /// Throughout its scope.
+    Fixed(Expression),
+    /// In order. Elsewhere it is gone.
+    Listed(Vec<(Edge, Edge, Expression)>),
+}
+
+pub struct CallSite {
+    /// Where it returns to.
+    pub end: Edge,
+    pub callee: Option<GlobalId>,
+    pub is_tail: bool,
+    /// Each register with its value.
+    pub arguments: Vec<(u16, Expression)>,
 }
 
 pub struct Trace {
+    pub function: GlobalId,
     pub unit: NodeId,
+    /// That of the code.
+    pub len: u32,
     pub rows: Vec<Row>,
     /// The function itself comes first, and any other after its parent.
     pub scopes: Vec<Scope>,
     /// In the order of their scopes.
     pub variables: Vec<Variable>,
+    /// Each with its scope.
+    pub labels: Vec<(usize, NodeId, Edge)>,
+    /// `None` if calls are not described.
+    pub calls: Option<Vec<CallSite>>,
 }
 
-struct Mention {
-    variable: NodeId,
-    inlined_at: Option<NodeId>,
-    /// The address and the expression of a `#dbg_declare`.
-    home: Option<(Value, Option<NodeId>)>,
+impl Trace {
+    /// Where a row starts. The row after the last is the function's end.
+    pub fn edge_of(&self, row: usize) -> Edge {
+        2 * self.rows.get(row).map_or(self.len, |row| row.offset)
+    }
+
+    /// All that its description names.
+    pub fn edges(&self) -> impl Iterator<Item = Edge> {
+        let rows = self.scopes.iter().flat_map(|scope| &scope.rows).flat_map(|run| [run.start, run.end]);
+        let lists = self
+            .variables
+            .iter()
+            .flat_map(|variable| if let Location::Listed(list) = &variable.location { &list[..] } else { &[] });
+        (rows.chain([0, self.rows.len()]).map(|row| self.edge_of(row)))
+            .chain(lists.flat_map(|entry| [entry.0, entry.1]))
+            .chain(self.labels.iter().map(|label| label.2))
+            .chain(self.calls.iter().flatten().map(|call| call.end))
+    }
+
+    /// Its expressions name globals by their indices until this is called.
+    pub fn name_globals(&mut self, mut symbol_of: impl FnMut(GlobalId) -> usize) {
+        let mut rename = |expression: &mut Expression| {
+            for address in expression.addresses_mut() {
+                if let Address::Symbol { symbol, .. } = address {
+                    *symbol = symbol_of(GlobalId::new(*symbol));
+                }
+            }
+        };
+        for variable in &mut self.variables {
+            match &mut variable.location {
+                Location::Fixed(expression) => rename(expression),
+                Location::Listed(list) => list.iter_mut().for_each(|entry| rename(&mut entry.2)),
+            }
+        }
+        self.calls
+            .iter_mut()
+            .flatten()
+            .flat_map(|call| &mut call.arguments)
+            .for_each(|argument| rename(&mut argument.1));
+    }
 }
 
 pub struct Tracer<'a> {
+    function: GlobalId,
     subprogram: View<'a>,
-    mentions: Vec<Mention>,
+    points: Points,
+    variables: Variables,
+    describes_calls: bool,
     scopes: Vec<Scope>,
     numbers: FxHashMap<(NodeId, Option<NodeId>), usize>,
 }
 
-/// The line, column, scope and `inlinedAt` of a location.
-fn parts(module: &Module, location: NodeId) -> Option<(u32, u32, NodeId, Option<NodeId>)> {
-    let node = module.metadata.get(location).filter(|node| node.kind == NodeKind::Location)?;
-    let [Field::Int(line), Field::Int(column), Field::Node(scope), inlined_at, ..] = node.fields[..] else {
-        return None;
-    };
-    Some((line as u32, column as u32, scope, inlined_at.as_node()))
-}
-
 impl<'a> Tracer<'a> {
-    /// Takes the debug records out of a body. `found` is the subprogram that came with it.
-    /// `None` if the function is not to be described.
-    pub fn new(symbols: &Symbols<'a>, id: GlobalId, found: Option<NodeId>, body: &mut Body) -> Option<Tracer<'a>> {
-        let module = symbols.module;
-        let subprogram =
-            View::of(module, attached(&module[id]).next().or(found).filter(|_| symbols.options.debug_info)?)?;
-        subprogram.node("unit").filter(|unit| unit.number("emissionKind") != 0)?;
-        let mut mentions = Vec::new();
-        let insts = body.blocks().filter(|_| body.has_debug_records()).flat_map(|block| body.insts(block));
-        for record in insts.flat_map(|inst| body.debug_records(inst)) {
-            let node = |index: usize| match record.operands.get(index) {
-                Some(MetadataOperand::Field(field)) => field.as_node(),
-                _ => None,
-            };
-            let (Some(variable), Some((.., inlined_at))) = (node(1), parts(module, record.location)) else { continue };
-            let home = match record.operands[0] {
-                MetadataOperand::Value(address) if record.kind == DebugRecordKind::Declare => Some((address, node(2))),
-                _ => None,
-            };
-            mentions.push(Mention { variable, inlined_at, home });
-        }
-        body.clear_debug_records();
-        let root = Scope { node: subprogram.id, inlined_at: None, parent: 0, rows: SmallVec::new() };
-        Some(Tracer { subprogram, mentions, scopes: vec![root], numbers: FxHashMap::default() })
+    /// Takes the debug records out of a body, and turns its locations into points. `None` if the function is not to be
+    /// described.
+    pub fn new(
+        symbols: &Symbols<'a>,
+        function: GlobalId,
+        subprogram: Option<NodeId>,
+        body: &mut Body,
+    ) -> Option<Tracer<'a>> {
+        let subprogram = View::of(symbols.module, subprogram.filter(|_| symbols.options.debug_info)?)?;
+        let kind = subprogram.node("unit")?.number("emissionKind");
+        let root = Some(Scope { node: subprogram.id, inlined_at: None, parent: 0, rows: SmallVec::new() })
+            .filter(|_| kind != 0)?;
+        Some(Tracer {
+            function,
+            subprogram,
+            points: Points::new(symbols.module, body),
+            variables: Variables::default(),
+            describes_calls: subprogram.number("flags") & flag::ALL_CALLS_DESCRIBED != 0 && kind == 1,
+            scopes: vec![root],
+            numbers: FxHashMap::default(),
+        })
     }
 
-    /// Gives the moves that start a block the location of what follows them, since that of the block before in the
-    /// layout has nothing to do with them. Those of the entry block are part of the prologue.
-    pub fn spread_locations(&self, function: &mut MachineFunction) {
+    /// After allocation: notes where the variables are. `resolve` lends what tells the values of some machine code.
+    pub fn follow_variables(
+        &mut self,
+        machine: &mut MachineFunction,
+        registers: &RegisterFile,
+        resolve: impl Fn(&MachineFunction, &mut dyn FnMut(&Resolver)),
+    ) {
+        self.spread_sources(machine);
+        let (points, mut declared) = (&self.points, None);
+        resolve(machine, &mut |resolver| declared = Some(Declared::new(points, resolver)));
+        let is_fixed =
+            declared.as_ref().is_some_and(Declared::is_fixed) && points.events.is_empty() && !self.describes_calls;
+        let mut numbered = (!is_fixed).then(|| number(machine));
+        resolve(machine, &mut |resolver| {
+            let declared = declared.take().expect("the resolver is lent once");
+            self.variables = match numbered.take() {
+                Some(numbered) => {
+                    Variables::moving(points, declared, numbered, resolver, registers, self.describes_calls)
+                }
+                None => Variables::fixed(points, declared),
+            }
+        });
+    }
+
+    /// Gives the moves that start a block the source of what follows them, since that of the block before in the layout
+    /// has nothing to do with them. Those of the entry block are part of the prologue.
+    fn spread_sources(&self, function: &mut MachineFunction) {
+        let is_located =
+            |source: Source| source.0.is_some_and(|point| self.points.points[point.index()].location.is_some());
         for &block in &function.order[1..] {
             let range = &function.blocks[block].insts;
             let insts = &mut function.insts[range.start as usize..range.end as usize];
-            if let Some(first) = insts.iter().position(|inst| inst.source.0.is_some()) {
-                let source: Source = insts[first].source;
-                insts[..first].iter_mut().for_each(|inst| inst.source = source);
+            if let Some(first) = insts.iter().position(|inst| is_located(inst.source)) {
+                let source = insts[first].source;
+                insts[..first]
+                    .iter_mut()
+                    .filter(|inst| !inst.effects.contains(crate::machine::Effects::CALL))
+                    .for_each(|inst| inst.source = source);
             }
         }
+    }
+
+    /// The point of a mark's source, if its instruction was selected for one.
+    fn point_of(&self, source: NodeId) -> Option<usize> {
+        let (number, _) = Source::split(source);
+        self.variables.numbered.get(number).map_or(Some(number), |&Numbered { point, is_own }| is_own.then_some(point))
     }
 
     /// The number of a scope, which is added with those around it if it is new.
@@ -142,7 +218,9 @@ impl<'a> Tracer<'a> {
         let module = self.subprogram.module;
         let Some(view) = View::of(module, node).filter(|_| depth < MAX_DEPTH) else { return 0 };
         let outer = match view.kind() {
-            NodeKind::Subprogram => inlined_at.and_then(|call| parts(module, call)).map(|call| (call.2, call.3)),
+            NodeKind::Subprogram => {
+                inlined_at.and_then(|call| location_parts(module, call)).map(|call| (call.2, call.3))
+            }
             NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => {
                 view.node("scope").map(|outer| (outer.id, inlined_at))
             }
@@ -185,9 +263,13 @@ impl<'a> Tracer<'a> {
         let (mut rows, mut is_in_prologue) = (vec![opening], true);
         // The last row's scope as it is written, and its number.
         let mut current = (subprogram.id, None, 0);
+        let located = marks
+            .iter()
+            .filter_map(|&(offset, source)| Some((offset, self.points.points[self.point_of(source)?].location?)));
+        let marks: Vec<(u32, NodeId)> = located.collect();
         for (index, &(offset, location)) in marks.iter().enumerate() {
             let is_empty = marks.get(index + 1).map_or(len, |next| next.0) == offset;
-            let Some((line, column, scope, inlined_at)) = parts(module, location).filter(|_| !is_empty) else {
+            let Some((line, column, scope, inlined_at)) = location_parts(module, location).filter(|_| !is_empty) else {
                 continue;
             };
             let last = rows[rows.len() - 1];
@@ -208,84 +290,120 @@ impl<'a> Tracer<'a> {
         rows
     }
 
+    /// The number of the scope that a variable or a label is in, unless that has no code.
+    fn scope_of(&self, view: View, inlined_at: Option<NodeId>) -> Option<usize> {
+        let key = (view.node("scope")?.proper_scope().id, inlined_at);
+        if key == (self.subprogram.id, None) { Some(0) } else { self.numbers.get(&key).copied() }
+    }
+
     /// `len` is that of the code.
     pub fn finish(
         mut self,
+        symbols: &Symbols,
+        isa: &dyn Isa,
+        machine: &MachineFunction,
         marks: &Marks,
         len: u32,
-        body: &Body,
-        home: &dyn Fn(irkit_ir::Inst) -> Option<Home>,
     ) -> Trace {
         let (module, rows) = (self.subprogram.module, self.rows(&marks.locations, len));
-        let start = |inst| {
-            let (reference, extra, operation) = match home(inst)? {
-                Home::At(reference, offset) => (reference, offset, None),
-                Home::StoredIn(slot) => (Reference::Slot(slot), 0, Some(OP_DEREF)),
-            };
-            let index = if let Reference::Slot(slot) = reference { 1 + slot.index() } else { 0 };
-            let &(register, offset) = marks.frame.get(index)?;
-            Some((Start::Frame { register, offset: i64::from(offset) + extra }, operation))
-        };
-        let mut mentions = std::mem::take(&mut self.mentions);
         // Even a variable of which nothing is left is known to the debugger, and hides an outer one of its name.
         for scope in &self.scopes {
             let retained = View::of(module, scope.node).into_iter().flat_map(|view| view.list("retainedNodes"));
-            mentions.extend(retained.map(|node| Mention {
-                variable: node.id,
-                inlined_at: scope.inlined_at,
-                home: None,
-            }));
+            retained.for_each(|node| _ = self.points.variable(node.id, scope.inlined_at));
         }
-        let (mut variables, mut pieces, mut numbers) =
-            (Vec::new(), Vec::<SmallVec<[Piece; 1]>>::new(), FxHashMap::default());
-        for Mention { variable, inlined_at, home } in mentions {
-            let number = *numbers.entry((variable, inlined_at)).or_insert_with(|| {
-                let view = View::of(module, variable).filter(|view| view.kind() == NodeKind::LocalVariable)?;
-                let scope = view.node("scope")?.proper_scope().id;
-                let is_outermost = (scope, inlined_at) == (self.subprogram.id, None);
-                let scope = if is_outermost { 0 } else { *self.numbers.get(&(scope, inlined_at))? };
-                variables.push(Variable { node: variable, scope, argument: view.number("arg"), location: None });
-                pieces.push(SmallVec::new());
-                Some(variables.len() - 1)
-            });
-            let (Some(number), Some((address, expression))) = (number, home) else { continue };
-            let expression = expression.and_then(|node| View::of(module, node));
-            let found = frame_address(module, body, address, &start);
-            pieces[number].extend(found.and_then(|(start, operations)| Piece::new(start, operations, expression)));
-        }
-        variables.iter_mut().zip(&mut pieces).for_each(|(variable, pieces)| variable.location = location(pieces));
-        variables.sort_by_key(|variable| (variable.scope, variable.argument.wrapping_sub(1)));
         let unit = self.subprogram.field("unit").as_node().expect("the function has a compile unit");
-        Trace { unit, rows, scopes: self.scopes, variables }
+        let mut trace = Trace {
+            function: self.function,
+            unit,
+            len,
+            rows,
+            scopes: Vec::new(),
+            variables: Vec::new(),
+            labels: self.labels(marks),
+            calls: None,
+        };
+        let locator = Locator { symbols, isa, machine, frame: &marks.frame, variables: &self.variables };
+        let map = CodeMap::new(if self.variables.numbered.is_empty() { &[] } else { &marks.locations }, len);
+        for (id, instance) in self.points.variables.iter() {
+            let Some(view) = View::of(module, instance.node).filter(|view| view.kind() == NodeKind::LocalVariable)
+            else {
+                continue;
+            };
+            let Some(scope) = self.scope_of(view, instance.inlined_at) else { continue };
+            let rows = &self.scopes[scope].rows;
+            let within = rows
+                .first()
+                .zip(rows.last())
+                .map_or(0..2 * len, |(first, last)| trace.edge_of(first.start)..trace.edge_of(last.end));
+            let location = Location::of(locator.spans(id), &map, within);
+            trace.variables.push(Variable { node: instance.node, scope, argument: view.number("arg"), location });
+        }
+        trace.variables.sort_by_key(|variable| (variable.scope, variable.argument.wrapping_sub(1)));
+        trace.calls = self.describes_calls.then(|| self.calls(&locator, &map, marks));
+        Trace { scopes: self.scopes, ..trace }
+    }
+
+    /// A label is at the first code of its block that follows it.
+    fn labels(&self, marks: &Marks) -> Vec<(usize, NodeId, Edge)> {
+        let own = marks
+            .locations
+            .iter()
+            .filter(|_| !self.points.labels.is_empty())
+            .filter_map(|mark| Some((self.point_of(mark.1)?, mark.0)));
+        let mut own: Vec<(usize, u32)> = own.collect();
+        own.sort_unstable();
+        let placed = |&(node, inlined_at, point): &(NodeId, Option<NodeId>, usize)| {
+            let &(next, offset) = own.get(own.partition_point(|mark| mark.0 < point))?;
+            let view = View::of(self.subprogram.module, node).filter(|view| view.kind() == NodeKind::Label)?;
+            (self.points.points[next].block == self.points.points[point].block).then_some((
+                self.scope_of(view, inlined_at)?,
+                node,
+                2 * offset,
+            ))
+        };
+        self.points.labels.iter().filter_map(placed).collect()
+    }
+
+    fn calls(&self, locator: &Locator, map: &CodeMap, marks: &Marks) -> Vec<CallSite> {
+        let marks = &marks.locations;
+        let site = |index: usize| {
+            let (number, is_shared) = Source::split(marks[index].1);
+            let call =
+                self.variables.calls.get(&number).filter(|_| index == 0 || marks[index - 1].1 != marks[index].1)?;
+            Some(CallSite {
+                end: 2 * map.offset(index + 1),
+                callee: if let Reference::Symbol(SymbolRef::Global(id)) = call.callee { Some(id) } else { None },
+                is_tail: call.is_tail,
+                arguments: if is_shared { Vec::new() } else { locator.arguments(number, call) },
+            })
+        };
+        (0..marks.len()).filter_map(site).collect()
     }
 }
 
-/// An address as a place in the frame and the operations on it. An over-aligned `alloca` has become such arithmetic.
-fn frame_address(
-    module: &Module,
-    body: &Body,
-    mut address: Value,
-    start: &dyn Fn(irkit_ir::Inst) -> Option<(Start, Option<u64>)>,
-) -> Option<(Start, Vec<u64>)> {
-    let mut operations = Vec::new();
-    for _ in 0..MAX_STEPS {
-        let inst = body.resolve(address).as_inst()?;
-        if let Some((start, operation)) = start(inst) {
-            operations.splice(..0, operation);
-            return Some((start, operations));
+impl Location {
+    /// `within` is from the first code of the variable's scope to its last.
+    fn of(mut spans: Vec<(Position, Position, Expression)>, map: &CodeMap, within: Range<Edge>) -> Location {
+        if let [(0, Position::MAX, _)] = spans[..] {
+            return Location::Fixed(spans.remove(0).2);
         }
-        let operands = body.operands(inst);
-        let step = match body[inst].op {
-            Op::Cast(CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr | CastOp::AddrSpaceCast) => None,
-            Op::Binary(BinaryOp::Add) => Some((body.constants().as_i64(operands[1])?, OP_PLUS)),
-            Op::Binary(BinaryOp::And) => Some((body.constants().as_i64(operands[1])?, OP_AND)),
-            Op::GetElementPtr(source) if !source.is_scalable() => {
-                Some((module.data_layout.gep_offset(body.constants(), source, &operands[1..])?, OP_PLUS))
-            }
-            _ => return None,
-        };
-        operations.splice(..0, step.into_iter().flat_map(|(number, operation)| [OP_CONSTS, number as u64, operation]));
-        address = operands[0];
+        let mut ranges = Vec::new();
+        for (start, end, expression) in &spans {
+            let clipped =
+                map.ranges(*start, *end).map(|(start, end)| (start.max(within.start), end.min(within.end), expression));
+            ranges.extend(clipped.filter(|range| range.0 < range.1));
+        }
+        ranges.sort_unstable_by_key(|range| range.0);
+        ranges.dedup_by(|next, last| {
+            let goes_on = last.1 == next.0 && last.2 == next.2;
+            last.1 = if goes_on { next.1 } else { last.1 };
+            goes_on
+        });
+        match ranges[..] {
+            [(start, end, only)] if (start..end) == within => Location::Fixed(only.clone()),
+            _ => Location::Listed(
+                ranges.into_iter().map(|(start, end, expression)| (start, end, expression.clone())).collect(),
+            ),
+        }
     }
-    None
 }

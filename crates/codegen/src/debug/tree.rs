@@ -3,14 +3,17 @@
 //! A C++ or Rust module has several entries for each instruction. `gimli`'s own tree, with two allocations for each and
 //! two passes to write them, took longer than compiling the code.
 
+use std::hash::BuildHasher;
+
 use gimli::constants::*;
 use gimli::write::{Address, Result, Writer};
 use gimli::{Encoding, SectionId};
 use irkit_emit::dwarf::Recorder;
 use irkit_ir::entity;
 use irkit_ir::entity::Table;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::addresses::AddressTable;
 use super::expression::Expression;
 
 entity! {
@@ -29,12 +32,23 @@ pub enum Attribute {
     ShortText([u8; 4]),
     /// An offset into the strings.
     Text(u32),
+    /// An index into the offsets of the strings.
+    TextIndex(u32),
     /// An offset into the section that the attribute's name implies.
     Offset(usize),
     Entry(Entry),
     Address(Address),
     Expression(Expression),
     Block(Expression),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum UnitKind {
+    Whole,
+    /// With what tells it from a unit whose entries differ only in their strings.
+    Split(u64),
+    /// With the number that its split unit has.
+    Skeleton(u64),
 }
 
 #[derive(Clone, Copy)]
@@ -72,9 +86,9 @@ fn append<T>(all: &mut Vec<T>, one: T) -> u64 {
 }
 
 impl Tree {
-    pub fn new() -> Tree {
+    pub fn new(tag: DwTag) -> Tree {
         let mut entries = Table::default();
-        let root = entries.push(EntryData { tag: DW_TAG_compile_unit, attributes: None, children: None, next: None });
+        let root = entries.push(EntryData { tag, attributes: None, children: None, next: None });
         Tree { root, entries, links: Table::default(), addresses: Vec::new(), expressions: Vec::new() }
     }
 
@@ -97,6 +111,7 @@ impl Tree {
             Attribute::Signed(number) => (DW_FORM_sdata, number as u64),
             Attribute::ShortText(bytes) => (DW_FORM_string, u32::from_le_bytes(bytes).into()),
             Attribute::Text(offset) => (DW_FORM_strp, offset.into()),
+            Attribute::TextIndex(index) => (DW_FORM_strx, index.into()),
             Attribute::Offset(offset) => (DW_FORM_sec_offset, offset as u64),
             Attribute::Entry(target) => (DW_FORM_ref4, target.index() as u64),
             Attribute::Address(address) => (DW_FORM_addr, append(&mut self.addresses, address)),
@@ -127,44 +142,69 @@ impl Tree {
         std::iter::successors(at(entry.attributes), move |link| at(link.next))
     }
 
-    fn write_value(&self, link: &LinkData, encoding: Encoding, out: &mut Recorder) -> Result<()> {
-        let LinkData { name, form, value, .. } = *link;
-        match form {
-            _ if form == DW_FORM_udata => out.write_uleb128(value),
+    fn write_value(
+        &self,
+        link: &LinkData,
+        encoding: Encoding,
+        table: Option<&mut AddressTable>,
+        out: &mut Recorder,
+    ) -> Result<()> {
+        let (LinkData { name, form, value, .. }, size) = (*link, encoding.address_size);
+        match (form, table) {
+            _ if form == DW_FORM_udata || form == DW_FORM_strx => out.write_uleb128(value),
             _ if form == DW_FORM_strp => out.write_offset(value as usize, SectionId::DebugStr, 4),
             _ if form == DW_FORM_ref4 => out.write_u32(0),
             _ if form == DW_FORM_flag_present => Ok(()),
             _ if form == DW_FORM_sdata => out.write_sleb128(value as i64),
             _ if form == DW_FORM_string => out.write(&value.to_le_bytes()[..9 - value.leading_zeros() as usize / 8]),
-            _ if form == DW_FORM_addr => out.write_address(self.addresses[value as usize], encoding.address_size),
-            _ if form == DW_FORM_sec_offset => {
-                let ranges = if encoding.version < 5 { SectionId::DebugRanges } else { SectionId::DebugRngLists };
-                out.write_offset(value as usize, if name == DW_AT_ranges { ranges } else { SectionId::DebugLine }, 4)
-            }
-            _ => self.expressions[value as usize].write(encoding.address_size, out),
+            (_, Some(table)) if form == DW_FORM_addr => out.write_uleb128(table.index(self.addresses[value as usize])),
+            (_, Some(_)) if form == DW_FORM_sec_offset => out.write_u32(value as u32),
+            (_, Some(table)) => self.expressions[value as usize].indexed(table).write(size, out),
+            _ if form == DW_FORM_addr => out.write_address(self.addresses[value as usize], size),
+            _ if form == DW_FORM_sec_offset => out.write_offset(value as usize, section_of(name, encoding.version), 4),
+            _ => self.expressions[value as usize].write(size, out),
         }
     }
 
-    fn write_header(encoding: Encoding, out: &mut Recorder) -> Result<()> {
+    fn write_header(encoding: Encoding, kind: UnitKind, out: &mut Recorder) -> Result<()> {
         out.write_u32(0)?;
         out.write_u16(encoding.version)?;
+        let (code, id) = match kind {
+            UnitKind::Whole => (DW_UT_compile, None),
+            UnitKind::Split(_) => (DW_UT_split_compile, Some(0)),
+            UnitKind::Skeleton(id) => (DW_UT_skeleton, Some(id)),
+        };
         if encoding.version >= 5 {
-            out.write(&[DW_UT_compile.0, encoding.address_size])?;
+            out.write(&[code.0, encoding.address_size])?;
         }
-        out.write_offset(0, SectionId::DebugAbbrev, 4)?;
-        if encoding.version < 5 { out.write_u8(encoding.address_size) } else { Ok(()) }
+        if matches!(kind, UnitKind::Split(_)) {
+            out.write_u32(0)
+        } else {
+            out.write_offset(0, SectionId::DebugAbbrev, 4)
+        }?;
+        if encoding.version < 5 {
+            out.write_u8(encoding.address_size)
+        } else {
+            id.map_or(Ok(()), |id| out.write_u64(id))
+        }
     }
 
-    /// Appends the unit to `out`, and the abbreviations that are new to `table`.
+    /// Appends the unit to `out`, and the abbreviations that are new to `table`. Returns the number of a split unit.
     pub fn write(
         &self,
         encoding: Encoding,
+        kind: UnitKind,
+        mut addresses: Option<&mut AddressTable>,
         out: &mut Recorder,
         known: &mut Abbreviations,
         table: &mut Recorder,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let start = out.len();
-        Tree::write_header(encoding, out)?;
+        Tree::write_header(encoding, kind, out)?;
+        let header_end = out.len();
+        let form = |link: &LinkData| {
+            if link.form == DW_FORM_addr && matches!(kind, UnitKind::Split(_)) { DW_FORM_addrx } else { link.form }
+        };
         let (mut offsets, mut references) = (Table::filled(self.entries.len(), 0u32), Vec::new());
         // Each level's next entry.
         let (mut path, mut shape) = (vec![Some(self.root)], Vec::new());
@@ -178,19 +218,32 @@ impl Tree {
             path.extend(data.children.map(|children| Some(children.0)));
             shape.clear();
             shape.extend([data.tag.0, data.children.is_some().into()]);
-            self.attributes(data).for_each(|link| shape.extend([link.name.0, link.form.0]));
+            self.attributes(data).for_each(|link| shape.extend([link.name.0, form(link).0]));
             offsets[entry] = (out.len() - start) as u32;
             out.write_uleb128(abbreviation(&shape, known, table)?)?;
             for link in self.attributes(data) {
                 if link.form == DW_FORM_ref4 {
                     references.push((out.len() as u32, Entry::new(link.value as usize)));
                 }
-                self.write_value(link, encoding, out)?;
+                self.write_value(link, encoding, addresses.as_deref_mut(), out)?;
             }
         }
         references.into_iter().try_for_each(|(at, target)| out.write_u32_at(at as usize, offsets[target]))?;
-        out.write_udata_at(start, (out.len() - start - 4) as u64, 4)
+        out.write_udata_at(start, (out.len() - start - 4) as u64, 4)?;
+        let UnitKind::Split(seed) = kind else { return Ok(0) };
+        let id = FxBuildHasher.hash_one((out.bytes.slice(), seed));
+        out.write_u64_at(header_end - 8, id).map(|()| id)
     }
+}
+
+/// The section that an attribute's offset is into.
+fn section_of(name: DwAt, version: u16) -> SectionId {
+    let choices = [
+        (DW_AT_ranges, if version < 5 { SectionId::DebugRanges } else { SectionId::DebugRngLists }),
+        (DW_AT_location, if version < 5 { SectionId::DebugLoc } else { SectionId::DebugLocLists }),
+        (DW_AT_addr_base, SectionId::DebugAddr),
+    ];
+    choices.iter().find(|choice| choice.0 == name).map_or(SectionId::DebugLine, |choice| choice.1)
 }
 
 fn abbreviation(shape: &[u16], known: &mut Abbreviations, table: &mut Recorder) -> Result<u64> {

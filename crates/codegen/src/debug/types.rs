@@ -4,7 +4,7 @@ use gimli::constants::*;
 use irkit_ir::{Field, NodeKind};
 
 use super::entries::Entries;
-use super::expression::{Expression, Piece, Start, location};
+use super::expression::{Expression, Piece, Start, elements_of};
 use super::nodes::{View, flag};
 use super::tree::{Attribute, Entry};
 
@@ -80,9 +80,10 @@ impl<'a> Entries<'a> {
                 (Some(u64::MAX), _) if name == DW_AT_count => {}
                 (Some(number), _) => self.set(entry, name, Attribute::Signed(number as i64)),
                 (_, Some(node)) if node.kind() == NodeKind::Expression => {
-                    let piece = Piece::new(Start::Nothing, Vec::new(), Some(node));
-                    if let Some(expression) = piece.and_then(|piece| location(&mut [piece])) {
-                        self.set(entry, name, Attribute::Expression(expression));
+                    let piece = elements_of(node.fields())
+                        .and_then(|(elements, _)| Piece::empty(None).checked_then(Start::Nothing, &elements));
+                    if let Some(piece) = piece {
+                        self.set(entry, name, Attribute::Expression(piece.expression));
                     }
                 }
                 (_, variable) => self.refer(entry, name, variable),

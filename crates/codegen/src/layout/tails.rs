@@ -167,6 +167,9 @@ fn apply(function: &mut MachineFunction, mut merges: Vec<Merge>) {
         let end = function.blocks[last_part[to]].insts.end;
         let shared = function.blocks.push(MachineBlock { insts: end - length..end, ..MachineBlock::default() });
         function.frame.add_block_like(shared, to);
+        function.insts[(end - length) as usize..end as usize]
+            .iter_mut()
+            .for_each(|inst| inst.source = inst.source.shared());
         for block in same.iter().map(|merge| merge.from).chain([to]) {
             let head = function.blocks[last_part[block]].insts.clone();
             let start = function.insts.len() as u32;

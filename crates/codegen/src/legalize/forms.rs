@@ -35,6 +35,7 @@ pub(super) enum Form {
 enum Entry {
     Listed {
         start: usize,
+        count: usize,
     },
     /// Those of `base` but one. A chain of `insertvalue`s then takes linear time.
     Patched {
@@ -59,6 +60,12 @@ impl Parts {
         self.pool.clear();
         self.phi_paths.clear();
         self.part_phis.clear();
+    }
+
+    /// Those of a value that was taken apart, unless it was last patched by `insertvalue`.
+    pub fn of(&self, inst: Inst) -> Option<&[Value]> {
+        let &Entry::Listed { start, count } = self.entries.get(&inst)? else { return None };
+        Some(&self.pool[start..start + count])
     }
 }
 
@@ -172,7 +179,7 @@ impl Legalizer<'_> {
         let Some(inst) = value.as_inst() else { return self.constant_part(value, index) };
         let entry = self.scratch.borrow().parts.entries.get(&inst).copied();
         let part = match entry {
-            Some(Entry::Listed { start }) => self.scratch.borrow().parts.pool[start + index],
+            Some(Entry::Listed { start, .. }) => self.scratch.borrow().parts.pool[start + index],
             Some(Entry::Patched { index: patched, part, .. }) if patched == index => part,
             Some(Entry::Patched { .. }) => {
                 self.list_patched(inst);
@@ -206,7 +213,7 @@ impl Legalizer<'_> {
 
     fn set_parts(&self, inst: Inst, parts: &[Value]) {
         let table = &mut self.scratch.borrow_mut().parts;
-        table.entries.insert(inst, Entry::Listed { start: table.pool.len() });
+        table.entries.insert(inst, Entry::Listed { start: table.pool.len(), count: parts.len() });
         table.pool.extend_from_slice(parts);
     }
 

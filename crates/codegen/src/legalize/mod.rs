@@ -92,6 +92,13 @@ pub(crate) struct Scratch {
     checked_type: Option<Type>,
 }
 
+impl Scratch {
+    /// After legalizing: the values that stand for one of an illegal type.
+    pub fn parts_of(&self, inst: Inst) -> Option<&[Value]> {
+        self.parts.of(inst)
+    }
+}
+
 /// A copy of the instruction that is being rewritten.
 struct Site {
     inst: Inst,

@@ -143,7 +143,8 @@ impl Address {
     }
 }
 
-/// The debug location of an instruction. All are equal, so that no comparison of instructions depends on one.
+/// Where an instruction comes from, as a number that only debug information can read. All are equal, so that no
+/// comparison of instructions depends on one.
 #[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct Source(pub(crate) Option<NodeId>);
 
@@ -151,6 +152,18 @@ impl Source {
     #[inline]
     pub fn is_known(self) -> bool {
         self.0.is_some()
+    }
+
+    const SHARED: usize = 1 << 30;
+
+    /// For an instruction that now also stands for its equals elsewhere, where the variables are others.
+    pub(crate) fn shared(self) -> Source {
+        Source(self.0.map(|number| NodeId::new(number.index() | Source::SHARED)))
+    }
+
+    /// The number, and whether the instruction is shared.
+    pub(crate) fn split(number: NodeId) -> (usize, bool) {
+        (number.index() & !Source::SHARED, number.index() & Source::SHARED != 0)
     }
 }
 

@@ -38,6 +38,15 @@ pub struct Handler {
     pub pad: irkit_ir::Inst,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Passed {
+    /// The source of the call, and what it calls.
+    pub call: irkit_ir::NodeId,
+    pub callee: Reference,
+    pub register: PReg,
+    pub value: Value,
+}
+
 /// The blocks that an indirect jump may go to.
 #[derive(Clone, Debug)]
 pub struct JumpTable {
@@ -68,6 +77,8 @@ pub struct MachineFunction {
     /// After layout: each call that has a handler, as the block that is only that call and the block after it.
     pub guarded_calls: Vec<(Block, Block, Handler)>,
     pub has_nomerge_call: bool,
+    /// For debug information: the arguments of calls that travel whole in general registers.
+    pub(crate) passed: Vec<Passed>,
     /// The functions that it calls although they ask not to be.
     pub unwanted_callees: Vec<irkit_ir::GlobalId>,
     pub frame: Frame,
@@ -89,6 +100,7 @@ impl MachineFunction {
         self.labels.clear();
         self.guarded_calls.clear();
         self.has_nomerge_call = false;
+        self.passed.clear();
         self.unwanted_callees.clear();
         self.frame.clear();
     }
@@ -120,6 +132,11 @@ impl MachineFunction {
     pub fn block_insts(&self, block: Block) -> &[MachineInst] {
         let range = &self.blocks[block].insts;
         &self.insts[range.start as usize..range.end as usize]
+    }
+
+    /// That of what a target writes before a block's instructions, such as the prologue.
+    pub fn first_source(&self, block: Block) -> Source {
+        self.block_insts(block).first().map_or(Source::default(), |first| first.source)
     }
 
     /// The values that a block's predecessors pass to it.

@@ -312,6 +312,19 @@ impl<'a> Selector<'a> {
         }
         let is_untracked =
             self.symbols.settings.marks_branch_targets && call.site.attrs.function().has(AttrKind::NoCfCheck);
+        if let Some(source) = self.body[inst].location.filter(|_| self.is_optimizing) {
+            let callee =
+                if let CallTarget::Symbol(symbol) = target { Reference::Symbol(symbol) } else { Reference::None };
+            for (piece, &value) in signature.params.iter().zip(call.arguments).filter(|pair| pair.0.whole == pair.0.ty)
+            {
+                if let Location::Register(register) = piece.location
+                    && (piece.ty.is_int() || piece.ty.is_pointer())
+                    && !piece.attrs.has(AttrKind::ByVal)
+                {
+                    self.function.passed.push(Passed { call: source, callee, register, value });
+                }
+            }
+        }
         let is_tuple = self.body[inst].ty.is_struct();
         let results = match (is_tail, is_tuple) {
             (true, _) => SmallVec::new(),

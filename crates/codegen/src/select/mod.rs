@@ -249,7 +249,15 @@ impl<'a> Selector<'a> {
             match body[inst].op {
                 Op::Phi | Op::LandingPad { .. } | Op::ExtractValue => continue,
                 Op::Load(access) if !is_wanted && access.is_plain() => continue,
-                Op::Alloca(_) if !is_wanted && self.is_static_alloca(inst) => continue,
+                Op::Alloca(_) if !is_wanted && self.is_static_alloca(inst) => {
+                    // At -O0 even a variable that nothing uses has a place for the debugger to show.
+                    if self.symbols.options.level == 0
+                        && !self.module.function(self.id).attrs.function().has(irkit_ir::AttrKind::Naked)
+                    {
+                        self.slot_of(inst);
+                    }
+                    continue;
+                }
                 op if !is_wanted && op.is_pure() && !self.has_wanted_member(inst) => continue,
                 _ => {}
             }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::exceptions::Handlers;
 use super::{Phase, PhaseTimes};
 use crate::assembler::{Assembled, Assembler, Buffers};
-use crate::debug::{Home, Trace, Tracer};
+use crate::debug::{Home, Resolver, Trace, Tracer};
 use crate::flow::Flow;
 use crate::legalize::{self, Legalized};
 use crate::machine::{Frame, MachineFunction, VReg};
@@ -95,15 +95,16 @@ impl<'a> Worker<'a> {
         support::check_attachments(architecture, &attachments)?;
         support::check_attachments(architecture, body.all_attachments())?;
         let subprogram = attachments.iter().find(|attached| attached.kind.is("dbg")).map(|attached| attached.node);
-        let tracer = Tracer::new(symbols, id, subprogram, body);
+        let mut tracer = Tracer::new(symbols, id, subprogram, body);
         let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
         let mut job = Job { symbols, isa: &**isa, id, attrs, body, is_optimized, scratch, times };
         job.legalize()?;
         let is_optimizing = job.suits_optimizing_allocator();
         job.select(is_optimizing)?;
         let allocator = job.allocate(is_optimizing)?;
+        tracer.iter_mut().for_each(|tracer| job.follow_variables(tracer, allocator));
         job.lay_out(is_optimizing);
-        let compiled = job.encode(target.unwinding(), allocator, tracer)?;
+        let compiled = job.encode(target.unwinding(), tracer)?;
         let warnings = [warnings.clone(), diagnose(symbols, id, &scratch.machine)?].concat();
         Ok(CompiledFunction { attachments, warnings, ..compiled })
     }
@@ -223,6 +224,20 @@ impl Job<'_, '_> {
         Ok(allocator)
     }
 
+    fn follow_variables(&mut self, tracer: &mut Tracer, allocator: Allocator) {
+        let (Scratch { legalize, legalized, select, fast, machine, .. }, symbols, body) =
+            (&mut *self.scratch, self.symbols, &*self.body);
+        tracer.follow_variables(machine, &self.isa.facts().registers, |machine, lend| {
+            let home = |inst: Inst| match (select.home(legalized, inst), allocator) {
+                (Some((reference, offset)), _) => Some(Home::At(reference, offset)),
+                (None, Allocator::Fast) => fast.lasting_slot(machine, VReg::new(inst.index())).map(Home::StoredIn),
+                (None, Allocator::Optimizing) => None,
+            };
+            lend(&Resolver { symbols, body, machine, home: &home, parts: &|inst| legalize.parts_of(inst) })
+        });
+        self.times.finish(Phase::Variables);
+    }
+
     fn lay_out(&mut self, is_optimizing: bool) {
         let saves_space = self.saves_space();
         let Scratch { flow, machine, .. } = self.scratch;
@@ -232,32 +247,23 @@ impl Job<'_, '_> {
         layout::fall_through(machine, self.isa);
     }
 
-    fn encode(
-        self,
-        unwinding: Unwinding,
-        allocator: Allocator,
-        tracer: Option<Tracer>,
-    ) -> Result<CompiledFunction, Fault> {
+    fn encode(self, unwinding: Unwinding, tracer: Option<Tracer>) -> Result<CompiledFunction, Fault> {
         let Job { symbols, isa, id, attrs, body, times, .. } = self;
-        let Scratch { legalized, select, fast, machine, buffers, .. } = self.scratch;
+        let Scratch { legalized, machine, buffers, .. } = self.scratch;
         let handlers = Handlers::of(symbols.module, id, machine, body, &legalized.type_infos, unwinding);
         // A debugger needs the table for backtraces. ARM's would bring the unwinder in, and debuggers do without it.
         let has_unwind_table = attrs.has(AttrKind::UWTable)
             || !attrs.has(AttrKind::NoUnwind)
             || handlers.is_some()
             || tracer.is_some() && unwinding == Unwinding::Dwarf;
-        tracer.iter().for_each(|tracer| tracer.spread_locations(machine));
+
         let mut assembler = Assembler::new(symbols, id, has_unwind_table, buffers);
         assembler.is_described = tracer.is_some();
         isa.emit(machine, &mut assembler)?;
         let mut code = assembler.finish(machine)?;
         let marks = std::mem::take(&mut code.marks);
-        let home = |inst: Inst| match (select.home(legalized, inst), allocator) {
-            (Some((reference, offset)), _) => Some(Home::At(reference, offset)),
-            (None, Allocator::Fast) => fast.lasting_slot(machine, VReg::new(inst.index())).map(Home::StoredIn),
-            (None, Allocator::Optimizing) => None,
-        };
-        let trace = tracer.map(|tracer| Box::new(tracer.finish(&marks, code.bytes.len() as u32, body, &home)));
+        let trace =
+            tracer.map(|tracer| Box::new(tracer.finish(symbols, isa, machine, &marks, code.bytes.len() as u32)));
         let tables = (0..)
             .zip(machine.tables.drain(..))
             .filter(|table| table.1.in_memory)

@@ -68,6 +68,11 @@ pub struct Compiled {
 }
 
 impl Compiled {
+    /// Takes the sections of split DWARF out of the object, and returns them as an object of their own.
+    pub fn write_split(&mut self) -> Result<Vec<u8>, Error> {
+        Ok(irkit_emit::elf::write(&irkit_emit::dwarf::take_split_sections(&mut self.unit)).map_err(Unsupported)?)
+    }
+
     /// The object file or the assembly text.
     pub fn write(&mut self) -> Result<Vec<u8>, Error> {
         self.times.start(None);

@@ -26,12 +26,13 @@ pub enum Phase {
     Improve,
     Allocate,
     Verify,
+    Variables,
     Encode,
     Join,
     Write,
 }
 
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     "Read and verify bodies",
     "Prepare",
     "Legalize",
@@ -39,6 +40,7 @@ const NAMES: [&str; 10] = [
     "Weigh blocks and hoist",
     "Allocate registers",
     "Verify machine code",
+    "Follow variables",
     "Lay out and encode",
     "Join functions and data",
     "Write the output",

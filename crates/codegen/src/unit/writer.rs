@@ -48,17 +48,11 @@ impl<'a> Writer<'a> {
             module,
             sections: Sections::new(symbols),
             unit: Unit {
-                platform: target.platform(),
-                format: target.format(),
                 build_attributes: target.build_attributes(module),
                 source_name,
                 preamble: target.preamble(module),
                 label_prefix: symbols.label_prefix.clone(),
-                producers: Vec::new(),
-                has_executable_stack: false,
-                linker_options: Vec::new(),
-                symbols: Vec::new(),
-                sections: Vec::new(),
+                ..Unit::new(target.platform(), target.format())
             },
             target,
             debug: DebugInfo::new(module, symbols.options, target.platform().pointer_size),
@@ -277,7 +271,8 @@ impl<'a> Writer<'a> {
     }
 
     fn function(&mut self, compiled: CompiledFunction) -> Result<()> {
-        let CompiledFunction { id, mut code, tables, handlers, has_unwind_table, trace, attachments, .. } = compiled;
+        let CompiledFunction { id, mut code, tables, handlers, has_unwind_table, mut trace, attachments, .. } =
+            compiled;
         std::mem::take(&mut code.asides).into_iter().try_for_each(|text| self.assemble_section(text, id))?;
         let (function, label) = (self.module.function(id), self.symbol(SymbolRef::Global(id), id));
         let (attrs, (least, best)) = (function.attrs.function(), self.target.function_align());
@@ -300,6 +295,10 @@ impl<'a> Writer<'a> {
             end = Some(Item::Label(last));
         }
         let mut code = self.code(code, id, has_unwind_table.then_some(unwind), handler_data);
+
+        trace
+            .iter_mut()
+            .for_each(|trace| trace.name_globals(|global| self.symbol(SymbolRef::Global(global), id).0 as usize));
         if let (Some(debug), Some(trace), Item::Code(code)) = (&mut self.debug, trace, &mut code) {
             debug.add_function(*trace, code, &mut self.unit);
         }

@@ -2,11 +2,12 @@
 //! taken. A body without them pays nothing.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Body, Span};
 use crate::entity::Table;
 use crate::keywords::keywords;
-use crate::{Attachment, Block, Field, Inst, MetadataOperandId, NodeId, Symbol, Value, ValueKind};
+use crate::{Attachment, Block, Field, Inst, MetadataOperandId, NodeId, Op, Symbol, Value, ValueKind};
 
 /// Metadata in a place that may mention the function's own values: a call's argument, or a debug record.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,8 +67,15 @@ pub(super) struct Annotations {
     attachments: Table<Inst, Span>,
     metadata_operands: Table<MetadataOperandId, MetadataOperand>,
     records: FxHashMap<Inst, Vec<DebugRecord>>,
+    /// The records at the end of a block that has lost its terminator. They go to the next instruction there.
+    stranded: FxHashMap<Block, Vec<DebugRecord>>,
+    /// What removed instructions computed, while that is kept.
+    pub(super) remains: Option<FxHashMap<Inst, Remains>>,
     labels: Vec<(Symbol, Block)>,
 }
+
+/// The operation and the operands of an instruction that is gone.
+pub type Remains = (Op, SmallVec<[Value; 3]>);
 
 impl Annotations {
     pub(super) fn clear(&mut self) {
@@ -76,6 +84,8 @@ impl Annotations {
         self.attachments.clear();
         self.metadata_operands.clear();
         self.records.clear();
+        self.stranded.clear();
+        self.remains = None;
         self.labels.clear();
     }
 
@@ -86,7 +96,12 @@ impl Annotations {
     }
 
     pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let in_records = self.records.values_mut().flatten().flat_map(|record| record.operands.iter_mut());
+        let in_records = self
+            .records
+            .values_mut()
+            .chain(self.stranded.values_mut())
+            .flatten()
+            .flat_map(|record| record.operands.iter_mut());
         self.metadata_operands.values_mut().iter_mut().chain(in_records).flat_map(MetadataOperand::values_mut)
     }
 }
@@ -194,7 +209,46 @@ impl Body {
         }
     }
 
+    /// Leaves the records before a block's last instruction at the end of the block.
+    pub(super) fn strand_debug_records(&mut self, last: Inst, block: Block) {
+        if self.has_debug_records()
+            && let Some(mut records) = self.annotations.records.remove(&last)
+        {
+            records.extend(self.annotations.stranded.remove(&block).into_iter().flatten());
+            self.annotations.stranded.insert(block, records);
+        }
+    }
+
+    #[inline]
+    pub(super) fn take_stranded_records(&mut self, block: Block) -> Option<Vec<DebugRecord>> {
+        if self.annotations.stranded.is_empty() { None } else { self.annotations.stranded.remove(&block) }
+    }
+
+    /// Puts the records at the end of a block before an instruction that now follows them.
+    #[inline]
+    pub(super) fn adopt_debug_records(&mut self, block: Block, inst: Inst) {
+        if let Some(stranded) = self.take_stranded_records(block) {
+            self.debug_records_mut(inst).splice(..0, stranded);
+        }
+    }
+
+    /// From now on, a record may go on naming a removed instruction that had no effect, until the remains are taken.
+    pub fn keep_remains(&mut self) {
+        self.annotations.remains = self.has_debug_records().then(FxHashMap::default);
+    }
+
+    /// The caller must rewrite the records that name one of these instructions.
+    pub fn take_remains(&mut self) -> FxHashMap<Inst, Remains> {
+        self.annotations.remains.take().unwrap_or_default()
+    }
+
+    /// The records of all instructions, in no order.
+    pub fn all_debug_records_mut(&mut self) -> impl Iterator<Item = &mut DebugRecord> {
+        self.annotations.records.values_mut().flatten()
+    }
+
     pub fn clear_debug_records(&mut self) {
+        self.annotations.stranded.clear();
         self.annotations.records.clear();
     }
 

@@ -54,9 +54,10 @@ impl Body {
     pub fn append(&mut self, block: Block, inst: Inst) {
         let previous = self.blocks[block].last.replace(inst);
         self.link(inst, block, previous, None);
+        self.adopt_debug_records(block, inst);
     }
 
-    /// Puts an instruction that is in no block into one.
+    /// Puts an instruction that is in no block into one. It comes after the debug records there, unless it is a phi.
     #[inline]
     pub fn insert(&mut self, position: Position, inst: Inst) {
         match position {
@@ -65,6 +66,9 @@ impl Body {
                 let block = self.insts[next].block.expect("the position is in a block");
                 let previous = self.insts[next].previous.replace(inst);
                 self.link(inst, block, previous, Some(next));
+                if self.has_debug_records() && self.insts[inst].op != Op::Phi && !self.insts[inst].op.is_pad() {
+                    self.move_debug_records(next, inst);
+                }
             }
         }
     }
@@ -93,8 +97,10 @@ impl Body {
 
     /// Takes an instruction out of its block, to be inserted elsewhere. Debug records before it stay where they are.
     pub fn detach(&mut self, inst: Inst) {
-        if let Some(next) = self.insts[inst].next {
-            self.move_debug_records(inst, next);
+        match (self.insts[inst].next, self.insts[inst].block) {
+            (Some(next), _) => self.move_debug_records(inst, next),
+            (None, Some(block)) => self.strand_debug_records(inst, block),
+            (None, None) => {}
         }
         let data = &mut self.insts[inst];
         let Some(block) = data.block.take() else { return };
@@ -120,6 +126,15 @@ impl Body {
     pub fn remove(&mut self, inst: Inst) {
         self.drop_index(inst);
         self.detach(inst);
+        if let Some(remains) = &mut self.annotations.remains
+            && let InstData {
+                op: op @ (Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::GetElementPtr(_) | Op::Freeze),
+                operands,
+                ..
+            } = self.insts[inst]
+        {
+            remains.insert(inst, (op, self.operands[operands.range()].into()));
+        }
         let data = &mut self.insts[inst];
         (data.op, data.operands, data.roomy, self.unresolved) = (Op::Vacant, Span::default(), false, true);
     }
@@ -168,22 +183,36 @@ impl Body {
         if !std::mem::take(&mut self.unresolved) {
             return;
         }
-        let settle = |body: &mut Body, value: Value| {
-            let resolved = body.resolve_and_shorten(value);
-            match resolved.as_inst().map(|inst| &body.insts[inst]) {
-                Some(InstData { op: Op::Vacant, ty, .. }) => body.constants.poison(*ty),
-                _ => resolved,
-            }
-        };
         for inst in self.insts.keys() {
             if self.insts[inst].block.is_some() {
                 for index in self.insts[inst].operands.range() {
-                    self.operands[index] = settle(self, self.operands[index]);
+                    self.operands[index] = self.settle(self.operands[index]);
                 }
             }
         }
+        self.settle_debug_values();
+    }
+
+    #[inline]
+    fn settle(&mut self, value: Value) -> Value {
+        let resolved = self.resolve_and_shorten(value);
+        match resolved.as_inst().map(|inst| &self.insts[inst]) {
+            Some(InstData { op: Op::Vacant, ty, .. }) => self.constants.poison(*ty),
+            _ => resolved,
+        }
+    }
+
+    /// Resolves the values in debug information. What is removed becomes poison, unless its remains are kept.
+    pub fn settle_debug_values(&mut self) {
         let mut annotations = std::mem::take(&mut self.annotations);
-        annotations.values_mut().for_each(|value| *value = settle(self, *value));
+        let remains = annotations.remains.take();
+        for value in annotations.values_mut() {
+            *value = self.resolve_and_shorten(*value);
+            if !remains.as_ref().zip(value.as_inst()).is_some_and(|(remains, inst)| remains.contains_key(&inst)) {
+                *value = self.settle(*value);
+            }
+        }
+        annotations.remains = remains;
         self.annotations = annotations;
     }
 
@@ -329,6 +358,7 @@ impl Body {
         while let Some(inst) = self.last(block) {
             self.remove(inst);
         }
+        self.take_stranded_records(block);
         self.unplace_block(block);
     }
 
@@ -344,6 +374,7 @@ impl Body {
         }
         let old_last = std::mem::replace(&mut self.blocks[target].last, last);
         self.insts[first].previous = old_last;
+        self.adopt_debug_records(target, first);
         match old_last {
             Some(old_last) => self.insts[old_last].next = Some(first),
             None => self.blocks[target].first = Some(first),

@@ -11,7 +11,7 @@ mod phis;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use annotations::{DebugRecord, DebugRecordKind, MetadataOperand};
+pub use annotations::{DebugRecord, DebugRecordKind, MetadataOperand, Remains};
 pub use edit::Position;
 pub use phis::Places;
 

@@ -212,6 +212,14 @@ pub const OP_BIT_PIECE: u64 = 0x9d;
 pub const OP_STACK_VALUE: u64 = 0x9f;
 pub const OP_FRAGMENT: u64 = 0x1000;
 pub const OP_CONVERT: u64 = 0x1001;
+pub const OP_AND: u64 = 0x1a;
+pub const OP_XOR: u64 = 0x27;
+pub const OP_ARG: u64 = 0x1005;
+
+/// Each operation of a `DIExpression` with its operands; the last may lack some.
+pub fn operations(mut elements: &[u64]) -> impl Iterator<Item = &[u64]> + Clone {
+    std::iter::from_fn(move || elements.split_off(..(1 + operand_count(*elements.first()?)).min(elements.len())))
+}
 
 /// How many elements after `operation` in a `DIExpression` are its operands.
 pub fn operand_count(operation: u64) -> usize {

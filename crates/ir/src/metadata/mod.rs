@@ -6,6 +6,7 @@
 pub mod dwarf;
 mod flags;
 pub mod schema;
+pub mod steps;
 mod unique;
 
 use std::sync::OnceLock;

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use super::layout::{Extras, Layout};
 use super::memory::Memory;
 use super::threads::{self, Storage};
-use super::{File, Image, enter, process};
+use super::{File, Image, enter, observers, process};
 use crate::{Access, Allocator, Error, Imports, Interface, Mention, Result};
 
 const STUB_SIZE: usize = 16;
@@ -155,6 +155,7 @@ impl<'a> Unlinked<'a> {
         }
         self.memory.protect(Access::Read)?;
 
+        observers::extend_perf_map(file, &self.layout.starts)?;
         let unwind_table = self.layout.named(b".eh_frame").filter(|range| !range.is_empty()).map(|range| range.start);
         if let Some(table) = unwind_table {
             // SAFETY: the table is relocated, ends with a zero word, and stays until the image deregisters it.
@@ -166,6 +167,7 @@ impl<'a> Unlinked<'a> {
             destructors: self.hooks(&[elf::SHT_FINI_ARRAY]),
             memory: ManuallyDrop::new(self.memory),
             symbols: self.named,
+            registration: ManuallyDrop::new(observers::Registration::new(self.object, &self.layout.starts)),
             unwind_table,
             is_permanent: has_thread_locals && !self.is_borrowed,
         })

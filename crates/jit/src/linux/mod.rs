@@ -3,6 +3,7 @@
 mod layout;
 mod link;
 mod memory;
+mod observers;
 mod process;
 mod threads;
 
@@ -41,6 +42,7 @@ pub struct Image {
     /// The object's `__dso_handle`, under which the C library keeps what is to run at exit.
     handle: usize,
     unwind_table: Option<usize>,
+    registration: ManuallyDrop<observers::Registration>,
     constructors: Vec<usize>,
     destructors: Vec<usize>,
     /// A thread may still call into the code when it ends, so the memory must stay.
@@ -142,6 +144,7 @@ impl Drop for Image {
             __cxa_finalize(self.handle);
             if !self.is_permanent {
                 self.unwind_table.inspect(|&table| __deregister_frame(table));
+                ManuallyDrop::drop(&mut self.registration);
                 ManuallyDrop::drop(&mut self.memory);
             }
         }

@@ -32,10 +32,15 @@ pub fn drop_identities(body: &mut Body, inst: Inst) {
     super::retain_attachments(body, inst, |attachment| !KINDS.uncopyable[2..].contains(&attachment.kind));
 }
 
-fn map_records(records: &[DebugRecord], map: impl Fn(Value) -> Value) -> Vec<DebugRecord> {
+fn map_records(body: &Body, records: &[DebugRecord], map: impl Fn(Value) -> Value) -> Vec<DebugRecord> {
     let mut records: Vec<DebugRecord> = effective_records(records).cloned().collect();
     let operands = records.iter_mut().flat_map(|record| record.operands.iter_mut());
-    operands.flat_map(|operand| operand.values_mut()).for_each(|value| *value = map(*value));
+    // What is removed has no copy, and its remains are about the original.
+    let is_gone = |value: Value| body.resolve(value).as_inst().is_some_and(|inst| body[inst].op == Op::Vacant);
+    for value in operands.flat_map(|operand| operand.values_mut()) {
+        *value =
+            if is_gone(*value) { body.constants().poison(body.type_of(*value)) } else { map(body.resolve(*value)) };
+    }
     records
 }
 
@@ -71,7 +76,7 @@ pub fn copy_region(body: &mut Body, edges: &mut Edges, blocks: &[Block], sources
             *operand = copies.value(*operand);
         }
         if !body.debug_records(inst).is_empty() {
-            *body.debug_records_mut(copy) = map_records(body.debug_records(inst), |value| copies.value(value));
+            *body.debug_records_mut(copy) = map_records(body, body.debug_records(inst), |value| copies.value(value));
         }
     }
     for &block in blocks {
@@ -162,7 +167,7 @@ impl Importer {
                 }
             }
             if !from.debug_records(inst).is_empty() {
-                *into.debug_records_mut(new) = map_records(from.debug_records(inst), |value| self.map(value));
+                *into.debug_records_mut(new) = map_records(from, from.debug_records(inst), |value| self.map(value));
             }
         }
     }

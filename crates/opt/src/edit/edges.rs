@@ -64,6 +64,7 @@ pub fn remove_unreachable(body: &mut Body, flow: &mut Flow) -> bool {
     let mut bereft: Vec<Block> = successors.filter(|&successor| cfg.is_reachable(successor)).collect();
     bereft.sort_unstable();
     bereft.dedup();
+    super::variables::forget(body, &dead, &bereft);
     for block in bereft {
         phis(body, block).into_iter().for_each(|phi| body.retain_incoming(phi, |_, from| cfg.is_reachable(from)));
     }
@@ -223,6 +224,11 @@ impl Edges {
 
     /// Removes a block that nothing leads to.
     pub fn remove(&mut self, body: &mut Body, block: Block) {
+        if body.has_debug_records() {
+            // What led here may now lead past it.
+            let successors: Vec<Block> = body.successors(block).filter(|&next| next != block).collect();
+            super::variables::forget(body, &[block], &successors);
+        }
         self.end_with(body, block, None);
         body.remove_block(block);
     }

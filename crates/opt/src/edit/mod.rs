@@ -3,6 +3,7 @@
 pub mod copy;
 pub mod edges;
 pub mod ssa;
+pub mod variables;
 
 use irkit_ir::{
     Align, Alloca, Attachment, AttrKind, AttrList, AttrSet, AttrValue, Body, Builder, CallSiteData, CastOp, Inst,

@@ -74,8 +74,11 @@ pub fn relocate(module: &Module, body: &mut Body, made: &[Inst], call: Option<No
         }
         if !body.debug_records(inst).is_empty() {
             body.debug_records_mut(inst).retain_mut(|record| {
-                record.kind != DebugRecordKind::Assign
-                    && relocator.location(record.location).map(|it| record.location = it).is_some()
+                // The link to its store does not survive a copy.
+                if record.kind == DebugRecordKind::Assign {
+                    (record.kind, record.operands) = (DebugRecordKind::Value, record.operands[..3].into());
+                }
+                relocator.location(record.location).map(|it| record.location = it).is_some()
             });
         }
     }

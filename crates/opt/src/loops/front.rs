@@ -78,6 +78,7 @@ impl Front {
         let rest = body.add_block_after(simple.preheader);
         [middle].iter().chain(faster.iter().rev()).for_each(|&block| body.place_block(block, Some(simple.preheader)));
         body.redefine(body.end(simple.preheader), Op::CondBr, &[is_entered, faster[0].into(), rest.into()]);
+        crate::edit::variables::forget(body, simple.blocks(), &faster[..1]);
         let location = body[body.end(simple.latch)].location;
         let mut builder = Builder { location, ..Builder::at_end(body, middle) };
         match shortcut {

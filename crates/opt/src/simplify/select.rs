@@ -75,13 +75,12 @@ impl Walk<'_> {
             (other, Value::FALSE) => (And, other),
             (Value::TRUE, other) => (Or, other),
             (Value::FALSE, Value::TRUE) => return Some(self.not(condition)),
-            (Value::FALSE, _) | (_, Value::TRUE)
-                if self.has_one_use(condition) && self.body.as_icmp(condition).is_some() =>
-            {
-                let inverse = self.not(condition);
-                return Some(self.select(inverse, if_false, if_true));
+            (Value::FALSE, _) | (_, Value::TRUE) if self.has_one_use(condition) => {
+                let (predicate, left, right) = self.body.as_icmp(condition)?;
+                let inverse = self.compare(predicate.inverse(), left, right);
+                // A negation would be taken off again.
+                return self.body.as_not(inverse).is_none().then(|| self.select(inverse, if_false, if_true));
             }
-
             _ => return None,
         };
         if self.is_well_defined(other) {

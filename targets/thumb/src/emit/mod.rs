@@ -118,6 +118,8 @@ impl Emitter<'_> {
 
     fn block(&mut self, block: Block, dead_flags: &mut Vec<bool>) {
         self.stream.bind(block);
+        let first = self.function.first_source(block);
+        self.stream.sources.extend(first.is_known().then_some((self.stream.lines.len(), first)));
         if block == self.function.frame.setup.unwrap_or(self.function.order[0]) {
             self.prologue();
             self.fill_context();

@@ -55,6 +55,10 @@ impl Lower<'_, '_> {
         if signature.callee_pops {
             machine.immediate = self.plan_popping_call(call);
         }
+        if signature.clobbers & RBP.bit() != 0 {
+            // The frame pointer cannot be kept around such a call if it has stack arguments.
+            machine.offset = signature.stack_size as i32;
+        }
         if !call.is_tail() {
             machine.clobbers = self.function.clobber_set(signature.clobbers);
         }
