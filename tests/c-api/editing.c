@@ -79,8 +79,9 @@ static void optimize(void) {
     Value f = LLVMGetNamedFunction(module, "f"), twice = LLVMGetNamedFunction(module, "twice"), x = LLVMGetParam(f, 0);
     Block entry = LLVMGetEntryBasicBlock(f);
     LLVMPositionBuilderBefore(b, LLVMGetFirstInstruction(entry));
+    // Enough of the function goes for the optimizer to want to number the rest anew.
     Value slot = LLVMBuildAlloca(b, i32, "slot"), value = x;
-    for (int i = 0; i < 4; i++) LLVMBuildStore(b, value, slot), value = LLVMBuildLoad2(b, i32, slot, "");
+    for (int i = 0; i < 500; i++) LLVMBuildStore(b, value, slot), value = LLVMBuildLoad2(b, i32, slot, "");
     Value kept =
         LLVMBuildCall2(b, LLVMGlobalGetValueType(f), LLVMGetNamedFunction(module, "opaque"), &value, 1, "kept");
     Value doubled = LLVMBuildCall2(b, LLVMGlobalGetValueType(f), twice, &kept, 1, "doubled");

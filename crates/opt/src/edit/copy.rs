@@ -185,6 +185,9 @@ impl Importer {
     pub fn compact(&mut self, module: &Module, body: &mut Body) {
         /// A body with fewer gaps than this stays as it is.
         const FEW_GAPS: usize = 24;
+        if module.keeps_ids {
+            return;
+        }
         let live = body.all_insts().count();
         if body.inst_bound() - live < FEW_GAPS + live / 4 && body.labels().is_empty() && !body.has_debug_records() {
             return;
