@@ -38,6 +38,9 @@ pub struct Options {
     /// Choose the aliases whose names match
     #[arg(long, value_name = "REGEX")]
     ralias: Vec<Regex>,
+    /// Choose a new function that is made of these blocks, of which only the first is entered from elsewhere
+    #[arg(long, conflicts_with = "delete", value_name = "FUNCTION:BLOCK[;BLOCK...]")]
+    bb: Vec<String>,
     /// Also choose the functions that the chosen ones call
     #[arg(long)]
     recursive: bool,
@@ -58,7 +61,12 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let mut input = Input::open(&options.input, &options.reading)?;
     input.options.keep_missing_layout = true;
     let mut module = input.module()?;
-    let functions = choose(&module, "function", &options.func, &options.rfunc)?;
+    let mut functions = choose(&module, "function", &options.func, &options.rfunc)?;
+    for group in &options.bb {
+        let (name, blocks) = group.split_once(':').with_context(|| format!("'{group}' is not FUNCTION:BLOCK"))?;
+        let function = choose(&module, "function", &[name.into()], &[])?[0];
+        functions.push(irkit_link::outline_blocks(&mut module, function, &blocks.split(';').collect::<Vec<_>>())?);
+    }
     let variables = choose(&module, "variable", &options.glob, &options.rglob)?;
     let aliases = choose(&module, "alias", &options.alias, &options.ralias)?;
     let mut chosen = [functions, variables, aliases].into_iter().flatten().collect();

@@ -145,8 +145,8 @@ impl<'a> Cursor<'a> {
             self.occurrences(true).iter().map(|each| edit(each.spelling(), &spelling)).collect();
         edits.extend(self.unnamed_parameter().map(|end| edit(end..end, &format!(" %{spelling}"))));
         // A bare `comdat` means the one of its global's name, so after either is renamed it must be spelled out.
-        if let Some((end, own)) = self.bare_comdat() {
-            edits.push(edit(end..end, &format!("(${})", if kind == Kind::Comdat { &spelling } else { &own })));
+        if let Some((word, own)) = self.bare_comdat() {
+            edits.push(edit(word, &format!("comdat(${})", if kind == Kind::Comdat { &spelling } else { &own })));
         }
         if was_number && !is_number {
             edits.extend(self.later_numbers().map(|(range, number)| edit(range, &(number - 1).to_string())));
@@ -161,8 +161,8 @@ impl<'a> Cursor<'a> {
         function.body.is_some_and(|body| place.start < body as usize && !place.is_empty()).then_some(place.end)
     }
 
-    /// The end of a `comdat` without a name on the global that is called like the symbol, and how that is spelled.
-    fn bare_comdat(&self) -> Option<(usize, String)> {
+    /// A `comdat` without a name on the global that is called like the symbol, and how that is spelled.
+    fn bare_comdat(&self) -> Option<(Range<usize>, String)> {
         let Document { text, outline, .. } = self.document;
         let is_concerned = matches!(self.symbol.kind, Kind::Global | Kind::Comdat);
         let global = Cursor::on_global(self.document, &self.entity.name).filter(|_| is_concerned)?.symbol;
@@ -172,7 +172,7 @@ impl<'a> Cursor<'a> {
         let mut tokens = Lexer::starting_at(&text.bytes[..end], start).map(|token| token.range);
         let word = tokens.find(|range| text.bytes[range.clone()] == *b"comdat")?;
         let is_bare = tokens.next().is_none_or(|next| text.bytes[next.start] != b'(');
-        is_bare.then(|| (word.end, text.slice(global.spelling()).to_string()))
+        is_bare.then(|| (word, text.slice(global.spelling()).to_string()))
     }
 
     /// The symbols that come after this one in the same numbering. They must close the gap that it leaves, which

@@ -66,7 +66,8 @@ pub fn optimize(code: &mut Code) {
         } else if let Some(placement) = placement::find(code, &region, &history) {
             let enclosed_one =
                 || region.insts(Role::Between).any(|inst| history.after_nested.contains(&(inst, region.root)));
-            let is_in_place = code.is_unused(retain)
+            // One that is only there for a retain, and has nowhere to go, is left as it was written.
+            let is_in_place = region.insts(Role::Between).any(|inst| code.kind(inst).is_retain())
                 && code.rules.precise == Precise::Removable
                 && placement.retains.iter().copied().eq(code.body.next(retain))
                 && placement.releases.iter().copied().eq(region.insts(Role::Release));
