@@ -3,6 +3,7 @@
 mod dump;
 mod flags;
 mod graphs;
+mod numbering;
 mod report;
 mod tuning;
 mod watcher;

@@ -2,13 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fmt::Write;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use irkit_ir::{Body, GlobalId, Module, Symbol, Type, Value};
+use irkit_ir::{Body, GlobalId, Module, Symbol};
 use irkit_opt::Unit;
 use regex_lite::Regex;
-use similar::{Algorithm, ChangeTag};
+use similar::ChangeTag;
+
+use super::numbering::{Numbering, compare};
 
 const STYLE: &str = "\
 body { font: 15px system-ui, sans-serif; max-width: 75em; margin: 2em auto; padding: 0 1em; color-scheme: light dark }
@@ -50,11 +51,9 @@ document.querySelectorAll("pre").forEach((listing) => watcher.observe(listing));
 /// The unchanged lines that are shown on each side of a change.
 const CONTEXT_LINES: usize = 3;
 
-/// After this long, a comparison settles for a coarser answer.
-const DIFF_TIME: Duration = Duration::from_millis(500);
-
 pub struct Report {
     function: Symbol,
+    numbering: Numbering,
     /// The function's text at the start, and after each pass that changed it.
     stages: Vec<Stage>,
     /// The passes since the last stage.
@@ -72,25 +71,16 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// Unnamed values and blocks are called after their ids, which stay as they are while others come and go.
-fn listing(module: &Module, id: GlobalId, body: &Body) -> String {
-    let mut named = body.clone();
-    let results = body.arguments().chain(body.all_insts()).filter(|&inst| body[inst].ty != Type::VOID);
-    let blocks = body.blocks().map(|block| (Value::from(block), format!("b{}", block.index())));
-    for (value, name) in results.map(|inst| (inst.into(), format!("v{}", inst.index()))).chain(blocks) {
-        if body.name(value).is_empty() {
-            named.set_name(value, name.as_bytes());
-        }
-    }
-    let text = irkit_text::print_function(module, id, &named);
+fn listing(module: &Module, id: GlobalId, body: &Body, numbering: &mut Numbering) -> String {
+    let text = irkit_text::print_function(module, id, &numbering.name(body));
     let without_comment =
         |line: &str| line.split_once("; preds = ").map_or(line, |parts| parts.0.trim_end()).to_owned() + "\n";
     String::from_utf8_lossy(&text).lines().map(without_comment).collect()
 }
 
-fn text_of(module: &Module, name: Symbol) -> Option<String> {
+fn text_of(module: &Module, name: Symbol, numbering: &mut Numbering) -> Option<String> {
     let id = module.find(name.as_bytes())?;
-    Some(listing(module, id, module.body(id)?))
+    Some(listing(module, id, module.body(id)?, numbering))
 }
 
 /// The changed lines amid a few others, and how many were added and removed.
@@ -99,8 +89,7 @@ fn changes(before: &str, after: &str, numbers: &Regex) -> Result<(String, usize,
     let key =
         |line: &&str| if line.contains(['!', '#']) { numbers.replace_all(line, "").into() } else { line.to_string() };
     let [old_keys, new_keys] = [&old, &new].map(|lines| lines.iter().map(key).collect::<Vec<String>>());
-    let deadline = Some(Instant::now() + DIFF_TIME);
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Patience, &old_keys, &new_keys, deadline);
+    let steps = compare(&old_keys, &new_keys);
     let (mut html, mut added, mut removed, mut shown) = (String::new(), 0, 0, 0);
     let fold = |count: usize| if count > 0 { format!("<small>  ⋯ {count} unchanged</small>") } else { String::new() };
     for step in similar::group_diff_ops(steps, CONTEXT_LINES).into_iter().flatten() {
@@ -125,15 +114,17 @@ impl Report {
         let usual = || names().find(|name| name.as_bytes() == b"main").or_else(|| names().next());
         let function = name.map(|name| Symbol::new(name.as_encoded_bytes())).or_else(usual);
         let function = function.context("the module has no named function to report on")?;
-        let text = text_of(module, function).with_context(|| format!("the module defines no function '{function}'"))?;
-        Ok(Report { function, stages: vec![Stage { pass: "", idle: Vec::new(), text }], idle: Vec::new() })
+        let mut numbering = Numbering::default();
+        let text = text_of(module, function, &mut numbering)
+            .with_context(|| format!("the module defines no function '{function}'"))?;
+        Ok(Report { function, numbering, stages: vec![Stage { pass: "", idle: Vec::new(), text }], idle: Vec::new() })
     }
 
     pub fn note(&mut self, pass: &'static str, unit: Unit) {
         let text = match unit.function {
             Some((id, _)) if unit.module[id].name() != self.function => return,
-            Some((id, body)) => listing(unit.module, id, body),
-            None => text_of(unit.module, self.function).unwrap_or_default(),
+            Some((id, body)) => listing(unit.module, id, body, &mut self.numbering),
+            None => text_of(unit.module, self.function, &mut self.numbering).unwrap_or_default(),
         };
         if self.stages.last().is_some_and(|stage| stage.text == text) {
             self.idle.push(pass);
