@@ -151,6 +151,8 @@ impl Arguments {
         if !self.is_on("link-dead-code") {
             recipe.options.extend(["--function-sections".into(), "--data-sections".into()]);
         }
+        // As rustc has it. A backtrace finds its unit there.
+        recipe.options.extend(has_debug_info.then(|| "--generate-arange-section".into()));
         match self.codegen_text("relocation-model") {
             None | Some("pic" | "pie") => {}
             Some(model) => recipe.options.push(format!("--relocation-model={model}")),

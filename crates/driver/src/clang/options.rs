@@ -16,7 +16,7 @@ const REFUSED: &[(&str, &str)] = &[
     ("-fprofile-arcs", "--coverage"), ("-fprofile-instrument", "profiling"), ("-fprofile-sample-use", "profiling"),
     ("-fpseudo-probe-for-profiling", "profiling"), ("-fmemory-profile", "profiling"),
     ("-fxray-instrument", ""), ("-finstrument-function", "-finstrument-functions"), ("-fpass-plugin", ""),
-    ("-split-dwarf-file", "-gsplit-dwarf"), ("-gdwarf64", ""), ("-gembed-source", ""), ("-gcodeview", ""),
+    ("-gdwarf64", ""), ("-gembed-source", ""), ("-gcodeview", ""),
     ("-debug-info-macro", "-fdebug-macro"), ("-fforce-dwarf-frame", ""), ("--compress-debug-sections=z", "-gz"),
     ("-debug-info-kind=line-directives-only", "-gline-directives-only"), ("--gsframe", ""), ("--crel", ""),
     ("-stack-usage-file", "-fstack-usage"), ("-fwarn-stack-size", "-Wframe-larger-than"), ("-fstack-size-section", ""),
@@ -74,9 +74,14 @@ pub fn treatment(arguments: &[OsString]) -> Result<Treatment, Refusal> {
             "-target-feature" => recipe.options.push(format!("--mattr={}", value())),
             "-mrelocation-model" => recipe.options.push(format!("--relocation-model={}", value())),
             "-ffunction-sections" | "-fdata-sections" => recipe.options.push(format!("--{}", &word[2..])),
+            "-split-dwarf-file" if has("-dwarf-version=") && !has("-dwarf-version=5") => {
+                return Err(Refusal::of_option("-gsplit-dwarf before DWARF 5"));
+            }
+            "-split-dwarf-file" | "-split-dwarf-output" => recipe.options.push(format!("-{word}={}", value())),
             "-mllvm" => match value() {
                 "-x86-asm-syntax=intel" if product != Product::Assembly => {}
                 "-x86-asm-syntax=intel" => recipe.options.push("--x86-asm-syntax=intel".into()),
+                "-generate-arange-section" => recipe.options.push("--generate-arange-section".into()),
                 option if HARMLESS_FOR_LLVM.contains(&option) => {}
                 option => return Err(Refusal::of_option(&format!("-mllvm {option}"))),
             },
@@ -131,7 +136,7 @@ mod tests {
             panic!()
         };
         assert_eq!((recipe.level, recipe.options), ('s', vec!["--data-sections".into()]));
-        assert_eq!(treat("-emit-obj -split-dwarf-file a.dwo").err(), Some(Refusal::of_option("-gsplit-dwarf")));
+        assert_eq!(treat("-emit-obj -stack-usage-file a.su").err(), Some(Refusal::of_option("-fstack-usage")));
         assert!(treat("-emit-llvm-bc -flto=thin -fsanitize=address").is_err());
         assert!(matches!(treat("-emit-pch -fsanitize=address"), Ok(Treatment::AsItIs)));
     }
