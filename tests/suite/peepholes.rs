@@ -13,6 +13,8 @@ const OPERATIONS: [&str; 25] = [
     "srem",
 ];
 const PREDICATES: [&str; 10] = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
+const INTRINSICS: [&str; 10] =
+    ["umin", "umax", "smin", "smax", "uadd.sat", "usub.sat", "sadd.sat", "ssub.sat", "ucmp", "scmp"];
 /// Functions in one module.
 const BATCH: usize = 200;
 
@@ -137,6 +139,60 @@ fn every_selection_by_a_comparison() {
     assert!(check("instcombine", &cases) > cases.len() / 2);
 }
 
+/// A call of `llvm.NAME`, which the reader declares.
+fn intrinsic(name: &str, bits: u32, left: &str, right: &str) -> String {
+    format!("call i{bits} @llvm.{name}(i{bits} {left}, i{bits} {right})")
+}
+
+#[test]
+fn every_comparison_of_an_intrinsic() {
+    let others = || (-4..4).map(|number| number.to_string()).chain(["%y".into()]);
+    let calls = INTRINSICS.iter().flat_map(|name| others().map(move |other| intrinsic(name, 3, "%x", &other)));
+    let cases = pairs(&calls.collect::<Vec<_>>(), &applications(&comparisons(), "%a", &["%x", "%y"]), 1, "");
+    assert!(check("instcombine", &cases) > cases.len() / 2);
+}
+
+#[test]
+fn every_chain_of_two_facts() {
+    let steps =
+        ["add i3 %x, 1", "add nuw i3 %x, 1", "add nsw i3 %x, 2", "sub i3 %y, %x", "add i3 %y, -1", "lshr i3 %y, 1"];
+    let mut cases = Vec::new();
+    for (step, first) in steps.iter().flat_map(|step| PREDICATES.map(|first| (step, first))) {
+        for (second, asked) in PREDICATES.iter().flat_map(|second| PREDICATES.map(|asked| (second, asked))) {
+            let code = format!(
+                "%s = {step}\n%a = icmp {first} i3 %x, %y\ncall void @llvm.assume(i1 %a)\n%b = icmp {second} i3 %y, 2
+                br i1 %b, label %yes, label %no\nno:\nret i1 false\nyes:\n%c = icmp {asked} i3 %s, %y
+                %d = icmp {asked} i3 %s, 2\n%r = xor i1 %c, %d"
+            );
+            cases.push(Case { bits: 3, result_bits: 1, attributes: "", code });
+        }
+    }
+    assert!(check("instcombine", &cases) > cases.len() / 2);
+}
+
+#[test]
+fn every_counted_loop() {
+    let mut cases = Vec::new();
+    for (flags, step) in ["", "nsw", "nuw"].iter().flat_map(|flags| [-3, -1, 1, 2].map(|step| (flags, step))) {
+        for (predicate, tested) in PREDICATES.iter().flat_map(|predicate| ["%i", "%next"].map(|it| (predicate, it))) {
+            for (start, end) in [("%x", "%y"), ("1", "%y"), ("%x", "-2"), ("0", "5")] {
+                // A loop that would go on for ever is made undefined, for the interpreter to notice.
+                let code = format!(
+                    "br label %loop\nloop:\n%i = phi i4 [{start}, %entry], [%next, %loop]
+                    %sum = phi i4 [3, %entry], [%more, %loop]\n%fuel = phi i8 [20, %entry], [%less, %loop]
+                    %less = add i8 %fuel, -1\n%trap = udiv i8 1, %less\n%more = add i4 %sum, %i
+                    %next = add {flags} i4 %i, {step}\n%again = icmp {predicate} i4 {tested}, {end}
+                    br i1 %again, label %loop, label %done\ndone:\n%r = xor i4 %more, %next"
+                );
+                cases.push(Case { bits: 4, result_bits: 4, attributes: "noundef", code });
+            }
+        }
+    }
+    for passes in ["instcombine,loop-deletion,instcombine", "dce,loop-unroll,instcombine"] {
+        assert_eq!(check(passes, &cases), cases.len());
+    }
+}
+
 /// Writes deeper expressions than can be listed, with casts, selects and branches.
 struct Writer {
     random: fastrand::Rng,
@@ -187,6 +243,9 @@ impl Writer {
             (4..9, Some(depth)) if bits == 1 => {
                 let (predicate, from) = (self.pick(&PREDICATES), self.pick(&[1, 4, 4, 4, 6]));
                 format!("icmp {predicate} i{from} {}, {}", self.value(from, depth), self.operand(from, depth))
+            }
+            (9, Some(depth)) if bits > 1 => {
+                intrinsic(self.pick(&INTRINSICS), bits, &self.value(bits, depth), &self.operand(bits, depth))
             }
             (_, Some(depth)) => {
                 format!("{} i{bits} {}, {}", self.pick(&OPERATIONS), self.value(bits, depth), self.operand(bits, depth))

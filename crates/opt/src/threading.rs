@@ -1,5 +1,6 @@
 //! `jump-threading`: where the edge into a small block decides its branch, that edge gets its own copy of the block,
-//! which jumps straight to the target. The entries of cycles are left alone, so that loops keep their shape.
+//! which jumps straight to the target. So does an edge that brings a fresh comparison to a block that only branches on
+//! it, though that copy still branches. The entries of cycles are left alone, so that loops keep their shape.
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
@@ -46,8 +47,10 @@ impl FunctionPass for JumpThreading {
             for plan in &plans {
                 let copy = copy_region(body, edges, &[plan.block], &plan.sources, false).block(plan.block);
                 // An earlier plan may have led this edge to a copy of the target, so it goes by its place.
-                let target = body.target(body.end(copy), plan.operand);
-                edges.end_with(body, copy, Some(target));
+                if let Some(operand) = plan.operand {
+                    let target = body.target(body.end(copy), operand);
+                    edges.end_with(body, copy, Some(target));
+                }
             }
             promoter.restore(body, flow, &slots);
             context.count("edges threaded", plans.iter().map(|plan| plan.sources.len()).sum());
@@ -60,10 +63,10 @@ impl FunctionPass for JumpThreading {
     }
 }
 
-/// Coming from `sources`, the branch of `block` goes to its operand of this number.
+/// Coming from `sources`, the branch of `block` goes to its operand of this number, if that is known.
 struct Plan {
     block: Block,
-    operand: usize,
+    operand: Option<usize>,
     sources: Blocks,
 }
 
@@ -90,11 +93,11 @@ impl JumpThreading {
                 let mut edge = Edge { module, body, cfg, knowledge: &mut self.knowledge, from, block };
                 let condition = edge.translate(body.input(branch, 0), MAX_DEPTH);
                 let target = condition.and_then(|condition| taken_target(body, branch, condition));
-                let Some(operand) = target.and_then(|to| body.operands(branch).iter().position(|&it| it == to.into()))
-                else {
+                let operand = target.and_then(|to| body.operands(branch).iter().position(|&it| it == to.into()));
+                if operand.is_none() && !edge.brings_comparison() {
                     continue;
-                };
-                match plans[first..].iter_mut().find(|plan| plan.operand == operand) {
+                }
+                match plans[first..].iter_mut().find(|plan| plan.operand == operand && operand.is_some()) {
                     Some(plan) if plan.sources.last() == Some(&from) => {}
                     Some(plan) => plan.sources.push(from),
                     None => plans.push(Plan { block, operand, sources: Blocks::from_slice(&[from]) }),
@@ -115,6 +118,32 @@ struct Edge<'a> {
 }
 
 impl Edge<'_> {
+    /// Whether the branch only reads back the outcome of a comparison that was made just before the jump to it.
+    fn brings_comparison(&self) -> bool {
+        let (body, branch) = (self.body, self.body.end(self.block));
+        let condition = body.input(branch, 0);
+        let (tested, size) = match body.op_of(condition) {
+            Some((test, Op::ICmp(_))) if body.input(test, 1).is_constant() => (body.input(test, 0), 2),
+            Some((test, Op::Cast(_))) => (body.input(test, 0), 2),
+            _ => (condition, 1),
+        };
+        let Some((phi, Op::Phi)) = body.op_of(tested).filter(|_| body.home(tested) == Some(self.block)) else {
+            return false;
+        };
+        let brought = value_from(body, phi, self.from);
+        let is_outcome = match body.op_of(brought) {
+            Some((_, Op::ICmp(_) | Op::FCmp(_))) => true,
+            Some((cast, Op::Cast(_))) => body.as_icmp(body.input(cast, 0)).is_some(),
+            Some((select, Op::Select)) => (1..3).all(|arm| body.input(select, arm).is_constant()),
+            _ => false,
+        };
+        is_outcome
+            && body[branch].op == Op::CondBr
+            && body.home(brought) == Some(self.from)
+            && body[body.end(self.from)].op == Op::Br
+            && body.insts(self.block).filter(|&inst| body[inst].op != Op::Phi).count() == size
+    }
+
     /// The conditions that were tested on the way to this edge, each with the value that it had.
     fn tests(&self) -> SmallVec<[(Value, Value); MAX_BRANCHES]> {
         let above = |&(from, _): &(Block, Block)| {

@@ -11,6 +11,8 @@ use crate::machine::*;
 const COLD: f32 = 1.0 / 50.0;
 /// An innermost loop whose header runs this often for each call is aligned.
 const HOT: f32 = 6.0;
+/// The share of a block's runs from which one edge counts as the way into it.
+const MAJORITY: f32 = 0.7;
 /// The most instructions of an interpreter's dispatch that each handler gets a copy of.
 const MAX_DISPATCH: usize = 12;
 
@@ -35,8 +37,17 @@ pub(super) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
                 .any(|inst| inst.reference == Reference::Block(onward[target]));
             // A jump back to a loop's header can be saved by starting the loop with the block that has it.
             let is_only_way = || !function.block_insts(block).iter().rev().nth(1).is_some_and(is_branch);
+            // So can the jumps to a last block where ways of like weight meet: each then goes back by itself.
+            let is_meeting = || {
+                let is_minor = |&from: &Block| {
+                    let share = flow.edges[from].iter().find(|edge| edge.0 == block).map_or(0.0, |edge| edge.1);
+                    flow.frequency[from] * share < flow.frequency[block] * MAJORITY
+                };
+                matches!(flow.cfg.predecessors(block), sources @ [_, _] if sources.iter().all(is_minor))
+            };
             is_direct
-                && (flow.cfg.rank(onward[target]) > flow.cfg.rank(block) || is_only_way() && !saves_space)
+                && (flow.cfg.rank(onward[target]) > flow.cfg.rank(block)
+                    || !saves_space && (is_only_way() || is_meeting()))
                 && function.frame.is_outside(block) == function.frame.is_outside(onward[target])
         };
         // Falling through the only edge also saves a jump.

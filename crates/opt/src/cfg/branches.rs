@@ -88,7 +88,15 @@ impl Shaper<'_> {
         let differing: SmallVec<[Inst; 4]> = self.body.phis(join).filter(differs).collect();
         let is_selectable =
             |&phi: &Inst| !self.body[phi].ty.is_aggregate() && self.body[phi].ty != irkit_ir::Type::X86_AMX;
-        if cost + differing.len() as u32 > SELECT_BUDGET
+        // Selects of selects make a long chain of what the processor could have predicted.
+        let has = |is: fn(Op) -> bool| arms().flat_map(|arm| self.body.insts(arm)).any(|inst| is(self.body[inst].op));
+        let is_nested = differing.len() > 1 && has(|op| op == Op::Select);
+        // A test of an address is predictable, and often guards a union, whose other member may just have been stored.
+        let tested = self.body.as_icmp(self.body.input(branch, 0));
+        let guards_load =
+            tested.is_some_and(|it| self.body.type_of(it.1).is_pointer()) && has(|op| matches!(op, Op::Load(_)));
+        if cost + differing.len() as u32 + u32::from(is_nested) > SELECT_BUDGET
+            || guards_load
             || !differing.iter().all(is_selectable)
             || cost > 0 && unlikely_target(self.module, self.body, branch).is_some()
         {

@@ -110,9 +110,11 @@ impl FunctionPass for InlineCalls {
             self.is_cold.reset(original.block_bound(), false);
             summary.blocks.iter().for_each(|&(block, is_cold)| self.is_cold[block] = is_cold);
             for (inst, &call) in original.all_insts().zip(&shared.importer.made) {
-                // A large callee's own calls were weighed in it already, and its arguments seldom reach them.
-                if let Some((inner, _)) = callee(context, body, call)
+                // A large callee's own calls were weighed in it already, and its arguments seldom reach them. A small
+                // function that it left in place may have wanted features that this caller has.
+                if let Some((inner, of_inner)) = callee(context, body, call)
                     && (!summary.blocks.is_empty()
+                        || of_inner.cost <= HINT_THRESHOLD
                         || context.module.function(inner).attrs.function().has(AttrKind::AlwaysInline))
                 {
                     let is_cold = site.is_cold || original.block_of(inst).is_some_and(|block| self.is_cold[block]);
@@ -233,7 +235,7 @@ impl InlineCalls {
             _ if summary.frame > MAX_FRAME || summary.frame > self.room.max(SMALL_FRAME) => {
                 "because the frame would grow too large"
             }
-            _ if body.inst_bound() >= MAX_CALLER || chain().count() >= MAX_NESTING => {
+            _ if body.inst_bound() >= MAX_CALLER && summary.cost > CALL || chain().count() >= MAX_NESTING => {
                 "because the caller has grown too large"
             }
             _ => "",

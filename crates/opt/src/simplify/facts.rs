@@ -77,7 +77,17 @@ impl Walk<'_> {
     pub(super) fn learn_from_edge(&mut self) {
         while self.tables.facts.floats.pop_if(|it| !self.tables.flow.dominators.dominates(it.0, self.block)).is_some() {
         }
-        let &[from] = self.tables.flow.cfg.predecessors(self.block) else { return };
+        let flow = &self.tables.flow;
+        let from = match *flow.cfg.predecessors(self.block) {
+            [from] => from,
+            // What holds on the only way into a loop holds all through it.
+            [one, other] => match [one, other].map(|from| flow.dominators.dominates(self.block, from)) {
+                [false, true] => one,
+                [true, false] => other,
+                _ => return,
+            },
+            _ => return,
+        };
         let branch = self.body.end(from);
         match self.body[branch].op {
             Op::CondBr => self.learn(self.body.input(branch, 0), self.body.target(branch, 1) == self.block, 0),

@@ -50,7 +50,8 @@ impl Walk<'_> {
         let (from, end) = (self.block, self.body.end(self.block));
         for at in 0..self.body.operands(end).len().min(2 * MAX_EDGES) {
             let (Some(to), flow) = (self.body.operand(end, at).as_block(), &self.tables.flow) else { continue };
-            if flow.cfg.predecessors(to).len() > MAX_EDGES || flow.cfg.rank(to) <= flow.cfg.rank(from) {
+            let goes_back = flow.cfg.rank(to) <= flow.cfg.rank(from);
+            if flow.cfg.predecessors(to).len() > MAX_EDGES {
                 continue;
             }
             let is_tested = self.body[end].op == Op::CondBr && self.body.operand(end, 1) != self.body.operand(end, 2);
@@ -61,15 +62,20 @@ impl Walk<'_> {
                 let Some(value) = self.body.incoming_from(phi, from).map(|value| self.body.resolve(value)) else {
                     continue;
                 };
-                let Some(mut known) = self.known_number(value) else { continue };
+                let value = match condition {
+                    Some(condition) if condition == value && !value.is_constant() => {
+                        self.body.set_incoming(phi, from, Value::bool(at == 1));
+                        Value::bool(at == 1)
+                    }
+                    _ => value,
+                };
+                let Some(mut known) = (!goes_back).then(|| self.known_number(value)).flatten() else { continue };
                 if let Some((predicate, _, other)) =
                     condition.and_then(|it| self.body.as_icmp(it)).filter(|it| it.1 == value)
                     && let Some(other) =
                         self.known_number(other).filter(|_| other == Value::NULL || self.body[phi].ty.is_int())
                 {
                     known = known.given(if at == 1 { predicate } else { predicate.inverse() }, other);
-                } else if condition == Some(value) {
-                    known = Known::exactly(1, -i64::from(at == 1));
                 }
                 let Arrivals { latest, all } = &mut self.tables.arrivals;
                 all.push((from, known, latest.entry(phi).replace(all.len() as u32)));

@@ -50,8 +50,26 @@ impl Walk<'_> {
             }
             _ => self
                 .select_by_comparison(condition, if_true, if_false)
-                .or_else(|| self.clamp(condition, if_true, if_false)),
+                .or_else(|| self.clamp(condition, if_true, if_false))
+                .or_else(|| self.floored_difference(condition, if_true, if_false)),
         }
+    }
+
+    /// `x > y ? x - y : 0`.
+    fn floored_difference(&mut self, condition: Value, if_true: Value, if_false: Value) -> Option<Value> {
+        let (predicate, left, right) = self.body.as_icmp(condition)?;
+        let (predicate, difference) = match (self.body.number(if_true), self.body.number(if_false)) {
+            (_, Some(0)) => (predicate, if_true),
+            (Some(0), _) => (predicate.inverse(), if_false),
+            _ => return None,
+        };
+        let (greater, less) = match predicate {
+            Ugt | Uge => (left, right),
+            Ult | Ule => (right, left),
+            _ => return None,
+        };
+        let is_difference = self.body.as_binary(difference, irkit_ir::BinaryOp::Sub)? == (greater, less);
+        (is_difference && self.has_one_use(difference)).then(|| self.call(Intrinsic::UsubSat, &[greater, less]))
     }
 
     /// The arm that gives the other's constant anyway where a value equals a constant, as in `x == 1 ? 0 : x - 1`.

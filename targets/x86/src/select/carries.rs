@@ -19,6 +19,10 @@ fn with_carry(op: BinaryOp) -> [Code; 2] {
     if op == BinaryOp::Add { [AddCarry, AddCarryNumber] } else { [SubCarry, SubCarryNumber] }
 }
 
+fn without_carry(op: BinaryOp) -> [Code; 2] {
+    if op == BinaryOp::Add { [Add, AddNumber] } else { [Sub, SubNumber] }
+}
+
 /// The operation and the type of `llvm.x86.addcarry` and `llvm.x86.subborrow`.
 pub fn carry_intrinsic(name: &[u8]) -> Option<(BinaryOp, Type)> {
     match name.strip_prefix(b"llvm.x86.")? {
@@ -39,8 +43,12 @@ impl Lower<'_, '_> {
     /// A sum or difference with a carry that comes in and goes out as a byte. Between two of them it stays in its flag.
     pub fn carrying(&mut self, at: Inst, op: BinaryOp, [carry, left, right]: [Value; 3]) {
         let (size, results) = (size_of(self.type_of(left)), self.tuple_results(at));
-        let (sum, carry) = (self.step(with_carry(op), size, left, right), self.reg(carry));
-        self.op(Negate, 1, &[carry.into()]);
+        let is_first = self.integer(carry) == Some(0);
+        let sum = self.step(if is_first { without_carry(op) } else { with_carry(op) }, size, left, right);
+        if !is_first {
+            let carry = self.reg(carry);
+            self.op(Negate, 1, &[carry.into()]);
+        }
         let value = self.op(sum.0, size, &sum.1);
         let carry = self.set(Condition::BELOW);
         self.copy(results[0], carry);
@@ -56,7 +64,7 @@ impl Lower<'_, '_> {
     }
 
     fn add_pairs(&mut self, op: BinaryOp, left: Pair, right: Pair) -> [VReg; 2] {
-        let codes = [if op == BinaryOp::Add { [Add, AddNumber] } else { [Sub, SubNumber] }, with_carry(op)];
+        let codes = [without_carry(op), with_carry(op)];
         let steps = [0, 1].map(|word| {
             let sides = (left[word], right[word]);
             let (left, right) = if op == BinaryOp::Add { self.commuted(sides.0, sides.1) } else { sides };

@@ -79,7 +79,11 @@ impl Lower<'_, '_> {
         if ty == Type::X86_FP80 {
             return self.through_x87(&[left, right], &[super::x87::x87_row(op)], ty);
         }
-        let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
+        let (left, right) = match op.is_commutative() {
+            true if ty.is_vector() => self.commuted_lanes(left, right),
+            true => self.commuted(left, right),
+            false => (left, right),
+        };
         let inputs =
             [self.reg(left).into(), if ty.is_vector() { self.vector_source(right) } else { self.float_source(right) }];
         self.op(if ty.is_vector() { packed } else { scalar }, size_of(ty.scalar()), &inputs)

@@ -43,13 +43,23 @@ pub fn lanewise_intrinsic(intrinsic: Intrinsic, size: u8, features: Features) ->
 impl Lower<'_, '_> {
     /// A vector, in aligned memory if that saves a load.
     pub fn vector_source(&mut self, value: Value) -> Input {
-        let is_aligned =
-            matches!(self.body.definition(value), Some((Op::Load(access), _)) if access.align.bytes() >= 16);
-        match self.foldable_load(value).filter(|_| is_aligned) {
+        match self.foldable_load(value).filter(|_| self.is_aligned_load(value)) {
             Some(pointer) => self.memory_at(pointer),
             None if value.is_constant() && !self.body.constants().is_zero(value) => in_literal(self.as_stored(value)),
             None => self.reg(value).into(),
         }
+    }
+
+    fn is_aligned_load(&self, value: Value) -> bool {
+        matches!(self.body.definition(value), Some((Op::Load(access), _)) if access.align.bytes() >= 16)
+    }
+
+    /// A load that cannot be folded has a register of its own to overwrite, so it goes before a value that lives on.
+    pub fn commuted_lanes(&self, left: Value, right: Value) -> (Value, Value) {
+        let (left, right) = self.commuted(left, right);
+        let is_loose = self.foldable_load(right).is_some() && !self.is_aligned_load(right);
+        let is_total = matches!(self.body.definition(left), Some((Op::Phi, _)));
+        if is_loose && !is_total { (right, left) } else { (left, right) }
     }
 
     pub fn with_splat(&mut self, code: Code, value: VReg, size: u8, number: i64) -> VReg {
@@ -245,7 +255,7 @@ impl Lower<'_, '_> {
             let inputs = sides.map(|side| self.reg(side).into());
             return self.op(code, lane_size(self.type_of(sides[0])), &inputs);
         }
-        let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
+        let (left, right) = if op.is_commutative() { self.commuted_lanes(left, right) } else { (left, right) };
         let is_ones = |value| self.splat_number(value) == Some(-1);
         let inverted = |value| self.sides(value, BinaryOp::Xor).filter(|sides| is_ones(sides[1])).map(|sides| sides[0]);
         let (code, [left, right]) = match op {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define KEEP __attribute__((noinline))
-enum { SIZE = 200 };
+enum { SIZE = 400 };
 static int ints[SIZE];
 static unsigned char bytes[SIZE];
 static double reals[SIZE];
@@ -39,6 +39,43 @@ SMALL(distance, signed char, x > y ? (x - y) / 3 : __builtin_abs(x * 256) >> 9)
 SMALL(limit, short, x >> 1 < 0 ? 0 : x >> 1 > 255 ? 255 : x >> 1)
 SMALL(overflowing, short, (x + y) >> 1)
 SMALL(unequal, short, x == (unsigned short)y ? n : x + n)
+SMALL(saturated, unsigned char, x + y > 255 ? 255 : x + y)
+SMALL(floored, unsigned short, x > y ? x - y : 0)
+SMALL(halfway, unsigned char, (x + y + 1) >> 1)
+#define OVER(name, T, start, step, result) KEEP int name(int *a, int *b, int n) { T *p = (T *)a, *q = (T *)b; \
+  start; for (int i = 0; i < n; i++) { step; } return result; }
+#define BOTH(...) __VA_ARGS__
+OVER(gray, unsigned char, , p[i] = (q[3 * i] * 77 + q[3 * i + 1] * 150 + q[3 * i + 2] * 29) >> 8, 0)
+OVER(every_other, int, , p[i] = q[2 * i] + 1, 0)
+OVER(zipped, short, , p[2 * i] = q[i]; p[2 * i + 1] = ~q[i], 0)
+OVER(swapped, int, , int t = p[2 * i]; p[2 * i] = p[2 * i + 1] ^ *q; p[2 * i + 1] = t, 0)
+OVER(differences, unsigned char, int s = 0, s += __builtin_abs(p[i] - q[i]), s)
+OVER(products, short, unsigned s = 1, s += p[i] * q[i], s)
+OVER(wide_products, unsigned, unsigned long s = 0, s += (unsigned long)p[i] * q[i], s >> 29)
+OVER(least_at, int, int at = -1; int least = *q, if (p[i] % 16 < least) BOTH(least = p[i] % 16, at = i), at * 99 + least)
+OVER(last_above, int, int at = -7, if (p[i] > q[i]) at = i, at)
+OVER(any_equal, int, int seen = 3, if ((p[i] & 31) == (*q & 31)) seen = 9, seen)
+OVER(some_summed, int, int s = 0, if (p[i] > 0) s += p[i] & *q, s)
+OVER(deltas, int, int last = 5, int now = q[i]; p[i] = (now - last) & 0xfff; last = now, last)
+OVER(prefix, int, , p[i + 1] = (p[i] + q[i]) & 0xfff, 0)
+OVER(far_behind, int, , p[i + 4] = (p[i] * 3) & 0xfff, *q)
+OVER(either_side, int, , if (q[i] & 1) p[i] = q[i] >> 1; else p[i] = i, 0)
+OVER(only_some, int, , if (q[i] > 100) p[i] = 1, 0)
+OVER(triangle, int, unsigned s = *p, s += i * 3 + *q, s)
+OVER(checked, int, int s = 0, if (i >= (*q & 63)) return -s; s += p[i], s)
+OVER(window, int, BOTH(int k[3] = {1, -2, 3}), int s = 0; for (int j = 0; j < 3; j++) s += k[j] * q[i + j]; p[i] = s & 0xff, 0)
+KEEP int side_by_side(int *a, int *b, int n) {
+  int w = b[0] + n, x = b[1] + n, y = b[2] + n, z = b[3] + n;
+  a[0] = w ^ 1, a[1] = x ^ 2, a[2] = y ^ 3, a[3] = z ^ 4;
+  a[4] = b[4] >> 1, a[5] = b[5] >> 1, a[6] = b[6] >> 1, a[7] = b[7] >> 1;
+  return y;
+}
+static void restricted(int *restrict to, const int *restrict from, int n) { for (int i = 0; i < n; i++) to[i] = from[i] + *from; }
+KEEP int in_turns(int *a, int *b, int n) {
+  int *sides[] = {a, a + 200};
+  for (int round = 0; round < (*b & 3); round++) restricted(sides[round & 1], sides[~round & 1], n);
+  return 0;
+}
 static struct pair turned(struct pair p) { p.first += p.second; p.name[3] = p.first; return p; }
 KEEP int by_value(int *a, int *b, int n) { struct pair p = {*a, n, "name"}, q = turned(p); return p.first + q.name[3] + q.name[*b & 7]; }
 KEEP int classify(int *a, int *b, int n) {
@@ -48,7 +85,9 @@ KEEP int classify(int *a, int *b, int n) {
 int main(void) {
   int (*all[])(int *, int *, int) = {add_to, scale, walk, copy, copy_out, clear, clear_down, widen, total, largest, backward,
     slide, strided, falling, in_memory, switched, searched, wrapping, mixed, nested, by_value, classify, reverse,
-    reverse_into, blur, too_wide, distance, limit, overflowing, unequal};
+    reverse_into, blur, too_wide, distance, limit, overflowing, unequal, saturated, floored, halfway, gray, every_other,
+    zipped, swapped, differences, products, wide_products, least_at, last_above, any_equal, some_summed, deltas, prefix,
+    far_behind, either_side, only_some, triangle, checked, window, side_by_side, in_turns};
   int lengths[] = {0, 1, 2, 4, 5, 7, 8, 9, 10, 16, 17, 18, 33, 34, 70}, gaps[] = {-9, -8, -7, -1, 0, 1, 7, 8, 80};
   for (unsigned which = 0; which < sizeof all / sizeof *all; which++) {
     unsigned sum = 0;

@@ -53,7 +53,7 @@ impl Legalizer<'_> {
                 self.select(is_exact, shifted, if signed { extreme(first) } else { all_ones() })
             }
             Fshl | Fshr => self.funnel_shift(intrinsic == Fshl, first, second, last),
-            Ctpop | Ctlz | Cttz => self.count_bits(intrinsic, first),
+            Ctpop | Ctlz | Cttz => self.count_bits(intrinsic, first, intrinsic != Ctpop && last == Value::TRUE),
             Bswap | Bitreverse => self.reverse(intrinsic, first),
             SmulFix | UmulFix | SmulFixSat | UmulFixSat | SdivFix | UdivFix | SdivFixSat | UdivFixSat => {
                 self.fixed_point(intrinsic, first, second, self.constants.as_u64(last)? as u32)
@@ -140,7 +140,7 @@ impl Legalizer<'_> {
         (words, spare)
     }
 
-    fn count_bits(&self, intrinsic: Intrinsic, value: Value) -> Value {
+    fn count_bits(&self, intrinsic: Intrinsic, value: Value, may_ignore_zero: bool) -> Value {
         let (ty, (mut words, spare)) = (self.type_of(value), self.full_words(value));
         if words[0] == value {
             return self.count_in_word(intrinsic, value);
@@ -156,7 +156,7 @@ impl Legalizer<'_> {
             }
         };
         if intrinsic == Cttz {
-            if spare > 0 {
+            if spare > 0 && !may_ignore_zero {
                 words[top] = self.or(words[top], self.shl_by(self.int(word, 1), width(word) - spare));
             }
             words.reverse();

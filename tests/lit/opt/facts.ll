@@ -1,0 +1,122 @@
+; What Rust's code relies on.
+; RUN: opt -O2 -verify-each -S %s | FileCheck %s
+target triple = "x86_64-unknown-linux-gnu"
+
+declare void @panic() noreturn
+declare void @keep(ptr)
+declare noalias ptr @allocate(i64) nounwind allockind("alloc,uninitialized") allocsize(0) "alloc-family"="own"
+declare void @release(ptr allocptr) nounwind allockind("free") "alloc-family"="own"
+
+; CHECK-LABEL: @assumed(
+; CHECK-NEXT: ret i1 true
+define i1 @assumed(i64 %x) {
+  %small = icmp ult i64 %x, 10
+  call void @llvm.assume(i1 %small)
+  %r = icmp ult i64 %x, 20
+  ret i1 %r
+}
+
+; CHECK-LABEL: @only_assumes(
+; CHECK-NOT: phi
+; CHECK: ret void
+define void @only_assumes(i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %small = icmp ult i64 %i, 1000
+  call void @llvm.assume(i1 %small)
+  %next = add nuw i64 %i, 1
+  %again = icmp ult i64 %next, %n
+  br i1 %again, label %loop, label %done
+done:
+  ret void
+}
+
+; CHECK-LABEL: @in_bounds(
+; CHECK-NOT: @panic
+; CHECK: <{{[0-9]+}} x i32>
+; CHECK-NOT: @panic
+define i32 @in_bounds(ptr %items, i64 %length, i64 %n) {
+entry:
+  %fits = icmp ule i64 %n, %length
+  br i1 %fits, label %test, label %done
+test:
+  %i = phi i64 [ 0, %entry ], [ %next, %body ]
+  %sum = phi i32 [ 0, %entry ], [ %more, %body ]
+  %again = icmp ult i64 %i, %n
+  br i1 %again, label %check, label %done
+check:
+  %is_inside = icmp ult i64 %i, %length
+  br i1 %is_inside, label %body, label %outside
+outside:
+  call void @panic()
+  unreachable
+body:
+  %at = getelementptr inbounds i32, ptr %items, i64 %i
+  %item = load i32, ptr %at
+  %more = add i32 %sum, %item
+  %next = add nuw i64 %i, 1
+  br label %test
+done:
+  %r = phi i32 [ 0, %entry ], [ %sum, %test ]
+  ret i32 %r
+}
+
+; CHECK-LABEL: @is_less(
+; CHECK-NEXT: icmp slt i32 %x, %y
+; CHECK-NEXT: ret
+define i1 @is_less(i32 %x, i32 %y) {
+  %order = call i8 @llvm.scmp(i32 %x, i32 %y)
+  %r = icmp eq i8 %order, -1
+  ret i1 %r
+}
+
+; CHECK-LABEL: @boxed(
+; CHECK-NEXT: ret i32 %x
+define i32 @boxed(i32 %x) {
+  %box = call ptr @allocate(i64 4)
+  %failed = icmp eq ptr %box, null
+  br i1 %failed, label %bad, label %good
+bad:
+  call void @panic()
+  unreachable
+good:
+  store i32 %x, ptr %box
+  %r = load i32, ptr %box
+  call void @release(ptr %box)
+  ret i32 %r
+}
+
+; CHECK-LABEL: @shared_box(
+; CHECK-NEXT: @allocate(
+define void @shared_box() {
+  %box = call ptr @allocate(i64 4)
+  call void @keep(ptr %box)
+  call void @release(ptr %box)
+  ret void
+}
+
+; A comparison reaches its branch without becoming a value.
+; CHECK-LABEL: @brought(
+; CHECK-NOT: phi i1
+; CHECK: ret void
+define void @brought(i1 %way, ptr %a, ptr %b) {
+  br i1 %way, label %left, label %right
+left:
+  %x = load i32, ptr %a
+  %is_zero = icmp eq i32 %x, 0
+  br label %join
+right:
+  %y = load i64, ptr %b
+  %is_large = icmp ugt i64 %y, 9
+  br label %join
+join:
+  %outcome = phi i1 [ %is_zero, %left ], [ %is_large, %right ]
+  br i1 %outcome, label %yes, label %done
+yes:
+  call void @keep(ptr %a)
+  br label %done
+done:
+  ret void
+}
