@@ -1,5 +1,6 @@
 //! How good the code in two objects is, irkit's and LLVM's: its size, and how long it runs.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -30,16 +31,21 @@ impl Totals {
         Ok(size_cell(bytes))
     }
 
-    /// Also links them with the driver and runs them. Both must print the same.
+    /// Also links them with the driver and runs them.
     pub fn add(&mut self, bench: &Bench, program: &Program) -> Result<[String; 2]> {
+        let driver = ["-O2".into(), format!("-D{}", program.name).into(), programs::own_source("driver.c").into()];
+        self.add_linked(bench, program.name, &driver)
+    }
+
+    /// The same with any other arguments of `cc`. Both programs must print the same.
+    pub fn add_linked(&mut self, bench: &Bench, name: &str, arguments: &[OsString]) -> Result<[String; 2]> {
         let jobs = objects(bench).map(|object| {
-            let (executable, driver) = (object.with_extension("exe"), programs::own_source("driver.c"));
-            let link = Job::new("cc").with(["-O2", &format!("-D{}", program.name)]).with([&driver, &object]);
+            let (executable, link) = (object.with_extension("exe"), Job::new("cc").with([&object]).with(arguments));
             link.with(["-lm", "-o"]).with([&executable]).output().map(|_| Job::new(executable))
         });
         let [ours, theirs] = jobs;
         let jobs = [ours?, theirs?];
-        ensure!(jobs[0].output()? == jobs[1].output()?, "the two builds of {} print different results", program.name);
+        ensure!(jobs[0].output()? == jobs[1].output()?, "the two builds of {name} print different results");
         let seconds = measure::costs(bench, &jobs)?.map(|cost| cost.cpu);
         self.seconds = [0, 1].map(|side| self.seconds[side] + seconds[side]);
         Ok([self.add_size(bench)?, time_cell(seconds)])
