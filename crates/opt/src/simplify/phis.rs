@@ -62,13 +62,17 @@ impl Walk<'_> {
                 let Some(value) = self.body.incoming_from(phi, from).map(|value| self.body.resolve(value)) else {
                     continue;
                 };
-                let value = match condition {
-                    Some(condition) if condition == value && !value.is_constant() => {
-                        self.body.set_incoming(phi, from, Value::bool(at == 1));
-                        Value::bool(at == 1)
-                    }
-                    _ => value,
+                // An outcome that a branch has settled need not be kept in a register.
+                let settled = match self.body[phi].ty {
+                    Type::I1 if value.is_constant() => None,
+                    Type::I1 if condition == Some(value) => Some(Value::bool(at == 1)),
+                    Type::I1 => self
+                        .facts(value)
+                        .find(|it| it.predicate == IntPredicate::Eq && matches!(it.other, Value::TRUE | Value::FALSE))
+                        .map(|it| it.other),
+                    _ => None,
                 };
+                let value = settled.inspect(|&outcome| self.body.set_incoming(phi, from, outcome)).unwrap_or(value);
                 let Some(mut known) = (!goes_back).then(|| self.known_number(value)).flatten() else { continue };
                 if let Some((predicate, _, other)) =
                     condition.and_then(|it| self.body.as_icmp(it)).filter(|it| it.1 == value)
