@@ -8,8 +8,9 @@ use anyhow::Result;
 use clap::{Parser, ValueEnum};
 use irkit_codegen::{FileType, RelocationModel};
 
-use crate::backend::{CodeOptions, Job};
-use crate::cli::{files, options};
+use super::llc_flags::{self, ModuleOptions};
+use crate::backend::{self, CodeOptions, Job};
+use crate::cli::{files, note, options};
 use crate::input::{Input, InputOptions};
 use crate::output::default_name;
 
@@ -48,6 +49,8 @@ pub struct Options {
     #[command(flatten)]
     code: CodeOptions,
     #[command(flatten)]
+    module: ModuleOptions,
+    #[command(flatten)]
     reading: InputOptions,
 }
 
@@ -55,10 +58,40 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     let options: Options = options::parse(arguments);
     let file_type = if options.filetype == Output::Asm { FileType::Assembly } else { FileType::Object };
     let job = Job { level: options.level, optimizes: false, file_type, default_relocation: RelocationModel::Static };
-    let output = options.code.compile(Input::open(&options.input, &options.reading)?.with_heap_prepared(), job)?;
+    if let Some(listing) = list_machines(&options.code, job) {
+        note!("{}", listing.trim_end());
+        return Ok(ExitCode::SUCCESS);
+    }
+    let input = Input::open(&options.input, &options.reading)?.with_heap_prepared();
+    let output = match options.module.changes_module() {
+        true => compile_changed(&options, input, job)?,
+        false => options.code.compile(input, job)?,
+    };
     if options.filetype != Output::Null {
         let suffix = if options.filetype == Output::Obj { "o" } else { "s" };
         files::write(&options.output.unwrap_or_else(|| default_name(&options.input, &["ll", "bc"], suffix)), &output)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The answer to `-mcpu=help` or `-mattr=help`, for which no module is read.
+fn list_machines(code: &CodeOptions, job: Job) -> Option<String> {
+    let (mut nothing, mut module) = (Input::from_bytes("", Vec::new()), irkit_ir::Module::default());
+    code.configure(&mut nothing);
+    module.triple = nothing.options.triple.unwrap_or_default();
+    let options = code.options(&module, job);
+    let is_asked = options.cpu == "help" || options.features.trim_start_matches('+') == "help";
+    is_asked.then(|| llc_flags::machines(options.triple.architecture))
+}
+
+fn compile_changed(options: &Options, mut input: Input, job: Job) -> Result<Vec<u8>> {
+    options.code.configure(&mut input);
+    let mut module = input.module()?;
+    let mut code = options.code.options(&module, job);
+    options.module.apply(&mut module, &mut code.triple)?;
+    code.debug_info = backend::can_describe(&module, &code.triple, false).unwrap_or_else(|reason| {
+        input.warn(&format!("ignoring debug information, since {reason}"));
+        false
+    });
+    backend::generate(&mut module, None, &code)
 }

@@ -8,6 +8,7 @@ mod fuzz;
 mod link_tools;
 mod lit;
 mod llc;
+mod llc_flags;
 mod lli;
 mod llvm_as;
 mod llvm_dis;

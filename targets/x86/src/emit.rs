@@ -3,6 +3,7 @@
 
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::object::elf;
+use irkit_codegen::inline_asm::SYNTAX_ATTRIBUTE;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
 use irkit_codegen::{Marks, Result, inline_asm};
 use irkit_ir::{Block, Symbol};
@@ -13,7 +14,7 @@ use crate::encode::{self, JUMP, JUMP_IF};
 use crate::frame::Layout;
 use crate::hardening::UNTRACKED;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
-use crate::print::Text;
+use crate::print::{Text, intel};
 use crate::registers::{FLOAT, GENERAL, RDI, dwarf_number};
 use crate::rows::{CODES, Code};
 use crate::table::{Access, Condition, Field};
@@ -30,12 +31,15 @@ pub struct Emitter<'a, 'b> {
     pub assembler: &'a mut Assembler<'b>,
     pub layout: Layout,
     next_label: usize,
+    is_intel: bool,
 }
 
 pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
     let layout = Layout::new(isa, function, assembler)?;
-    let mut emitter = Emitter { next_label: function.blocks.len(), isa, function, assembler, layout };
+    let is_intel = assembler.is_text() && assembler.attrs().string(SYNTAX_ATTRIBUTE) == Some(b"intel");
+    let mut emitter = Emitter { next_label: function.blocks.len(), isa, function, assembler, layout, is_intel };
     emitter.entry()?;
+    emitter.switch_syntax(intel::ENTER);
     let marked = emitter.indirect_targets();
     for (number, &block) in function.order.iter().enumerate() {
         if function.blocks[block].align_log2 > 0 {
@@ -60,7 +64,9 @@ pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut As
             } else if inst.opcode == Opcode::Entry && number > 0 && function.frame.handlers_reset_stack {
                 emitter.reset_stack();
             } else if inst.opcode == Opcode::Assembly {
+                emitter.switch_syntax(intel::LEAVE);
                 inline_asm::emit(function, inst, &X86Syntax, emitter.assembler, &mut emitter.next_label)?;
+                emitter.switch_syntax(intel::ENTER);
             } else if inst.opcode != Opcode::Unreachable {
                 emitter.machine_inst(inst, &insts[index + 1..]);
             } else if !insts
@@ -71,6 +77,10 @@ pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut As
                 emitter.put(Instruction::new(Code::Trap, 0));
             }
         }
+    }
+    emitter.switch_syntax(intel::LEAVE);
+    if let Some(bytes) = emitter.layout.fixed_size(&function.frame) {
+        emitter.assembler.list_stack_size(bytes);
     }
     let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
     let places: Vec<_> =
@@ -97,10 +107,19 @@ fn is_carry_dead(rest: &[MachineInst]) -> bool {
 
 impl Emitter<'_, '_> {
     pub fn put(&mut self, inst: Instruction) {
-        if self.assembler.is_text() {
+        if self.is_intel {
+            intel::instruction(self.assembler, &inst);
+        } else if self.assembler.is_text() {
             self.assembler.instruction(&inst);
         } else if let Some(hole) = encode::encode(&inst, self.assembler.out()) {
             self.assembler.relocate(hole.back, hole.kind, hole.symbol, hole.addend);
+        }
+    }
+
+    /// Intel's syntax is only for irkit's own instructions. All other text of the output is in AT&T's.
+    fn switch_syntax(&mut self, directive: &str) {
+        if self.is_intel {
+            self.assembler.put(directive);
         }
     }
 
@@ -141,7 +160,8 @@ impl Emitter<'_, '_> {
             self.assembler.out().extend([if code == Code::Call { 0xe8 } else { 0xe9 }, 0, 0, 0, 0]);
             return self.assembler.relocate(4, elf::R_X86_64_PLT32, symbol, -4);
         }
-        ["\t", code.row().mnemonic, "\t"].into_iter().for_each(|text| self.assembler.put(text));
+        let mnemonic = if self.is_intel && code == Code::Call { "call" } else { code.row().mnemonic };
+        ["\t", mnemonic, "\t"].into_iter().for_each(|text| self.assembler.put(text));
         self.assembler.write_symbol(symbol);
         self.assembler.put(if self.assembler.symbols.reach(symbol).is_local { "\n" } else { "@PLT\n" });
     }

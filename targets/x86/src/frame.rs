@@ -129,6 +129,12 @@ impl Layout {
         })
     }
 
+    /// How far the prologue moves the stack pointer, unless that varies.
+    pub fn fixed_size(&self, frame: &Frame) -> Option<u32> {
+        let size = self.tail_call_room + 8 * i32::from(frame.has_frame_pointer) + self.pushed_size() + self.reserved;
+        (!frame.is_dynamic && self.realigns.is_none()).then_some(size as u32)
+    }
+
     fn pushed_size(&self) -> i32 {
         8 * self.pushed.count_ones() as i32
     }

@@ -18,7 +18,7 @@ const BRANCH_TARGET: Verbatim = Verbatim { text: "\tendbr64\n", bytes: &[0xf3, 0
 pub const UNTRACKED: Verbatim = Verbatim { text: "\tnotrack", bytes: &[0x3e] };
 const TWO_BYTE_NOP: Verbatim = Verbatim { text: "\txchgw\t%ax, %ax\n", bytes: &[0x66, 0x90] };
 const PUSH_X87_ZERO: Verbatim = Verbatim { text: "\tfldz\n", bytes: &[0xd9, 0xee] };
-const POP_X87: Verbatim = Verbatim { text: "\tfstp\t%st(0)\n", bytes: &[0xdd, 0xd8] };
+const POP_X87: Verbatim = Verbatim { text: "\t.byte\t0xdd, 0xd8\n", bytes: &[0xdd, 0xd8] };
 
 impl Emitter<'_, '_> {
     pub fn entry(&mut self) -> Result<()> {

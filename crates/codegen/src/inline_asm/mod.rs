@@ -9,6 +9,7 @@ mod macros;
 mod sections;
 mod size;
 mod source;
+mod stack_sizes;
 mod template;
 
 pub(crate) use constraints::allowed;
@@ -18,11 +19,15 @@ use irkit_ir::{InlineAsm, Symbol, Type};
 pub(crate) use macros::{Extent, expand};
 pub(crate) use sections::{SectionText, sections};
 pub use source::{Declaration, Source, split_operands, split_word, statements};
+pub use stack_sizes::STACK_SIZE_ATTRIBUTE;
 pub(crate) use template::replace_operands;
 
 use crate::Result;
 use crate::assembler::{Assembler, Buffers};
 use crate::machine::{MachineFunction, MachineInst, PReg, RegClass, SymbolRef, Units};
+
+/// With the value `intel`, a function's own instructions are written in Intel's syntax.
+pub const SYNTAX_ATTRIBUTE: &str = "irkit-asm-syntax";
 
 /// What stands for `$0`, `$1` and so on. `R` is the number of a machine operand until its register is known.
 #[derive(Clone, Copy)]
@@ -170,7 +175,7 @@ pub struct Staging {
 
 pub struct TargetIntrinsic {
     pub assembly: InlineAsm,
-    /// Its vectors are twice as long as the instruction's, and each half is done alone.
+    /// Its vectors are two or four times as long as the instruction's, and each 128 bits are done alone.
     pub is_doubled: bool,
 }
 

@@ -72,11 +72,12 @@ impl Legalizer<'_> {
         let inputs =
             assembly.constraints.split(|&byte| byte == b',').filter(|constraint| !constraint.is_empty()).count()
                 - count(b"=~");
+        let parts = if is_doubled && site.ty.is_vector() { (self.layout.bits(site.ty) / 128).max(2) as u32 } else { 2 };
         // Nothing has checked the declaration.
         if inputs != arguments.len()
             || count(b"=") != site.ty.as_struct().map_or(usize::from(site.ty != Type::VOID), |tuple| tuple.fields.len())
             || site.ty.is_aggregate() && count(b"=") < 2
-            || is_doubled && site.ty.lanes().is_none_or(|lanes| lanes % 2 != 0)
+            || is_doubled && site.ty.lanes().is_none_or(|lanes| lanes % parts != 0)
         {
             return None;
         }
@@ -84,19 +85,19 @@ impl Legalizer<'_> {
             let value = self.call_assembly(assembly, site.ty, arguments);
             return Some(if site.ty == Type::VOID { Outcome::Removed } else { Outcome::Replaced(value) });
         }
-        let half = |index: u32| {
+        let piece = |index: u32| {
             let part = |&argument: &Value| match self.type_of(argument) {
                 ty if ty.is_vector() && self.layout.bits(ty) == self.layout.bits(site.ty) => {
-                    self.slice(argument, index * lane_count(ty) / 2, lane_count(ty) / 2)
+                    self.slice(argument, index * lane_count(ty) / parts, lane_count(ty) / parts)
                 }
                 _ => argument,
             };
             self.call_assembly(
                 assembly.clone(),
-                Type::vector(site.ty.scalar(), lane_count(site.ty) / 2),
+                Type::vector(site.ty.scalar(), lane_count(site.ty) / parts),
                 &arguments.iter().map(part).collect::<Values>(),
             )
         };
-        Some(Outcome::Replaced(self.concatenate(site.ty, &[half(0), half(1)])))
+        Some(Outcome::Replaced(self.concatenate(site.ty, &(0..parts).map(piece).collect::<Values>())))
     }
 }

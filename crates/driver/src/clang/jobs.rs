@@ -20,6 +20,11 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// The input of a command of clang's own.
+    pub fn source(&self) -> &OsStr {
+        self.arguments.last().map(OsString::as_os_str).unwrap_or_default()
+    }
+
     pub fn output(&self) -> Option<&OsStr> {
         self.arguments.windows(2).rfind(|pair| pair[0] == "-o").map(|pair| pair[1].as_os_str())
     }

@@ -5,6 +5,7 @@
 
 mod jobs;
 mod options;
+mod shortcut;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -16,10 +17,11 @@ use anyhow::{Context, Result};
 use irkit_process::Folder;
 use jobs::{Job, Line};
 use options::Treatment;
+use shortcut::Shortcut;
 
 use crate::commands::{self, exit_code, relay};
 use crate::linking::{Link, Style};
-use crate::unit::{self, Compiler, Product, Recipe};
+use crate::unit::{self, Compiler, Product, Recipe, Workshop};
 use crate::{Refusal, archive};
 
 /// With one of these clang generates no code.
@@ -60,6 +62,16 @@ pub fn main(compiler: &Compiler, language: Language, arguments: &[OsString], wri
         return commands::exec(stock().args(arguments));
     }
     let folder = Folder::new("irkit-cc-")?;
+    let build = Build { compiler, folder: folder.path(), write, is_verbose: has("-v") || has("--verbose") };
+    if let Some(shortcut) = Shortcut::of(&words) {
+        let (mut front_end, mut own) = (stock(), stock());
+        front_end.args(wants_color().then_some("-fcolor-diagnostics")).args(arguments);
+        own.args(arguments);
+        if let Some(status) = build.take(&shortcut, front_end, own).transpose() {
+            discard_unless_made(&status, &shortcut.output);
+            return status.map(exit_code);
+        }
+    }
     let mut listing = stock();
     listing.args(wants_color().then_some("-fcolor-diagnostics")).arg("-###").args(arguments);
     listing.env("TMPDIR", folder.path()).stdin(Stdio::null()).stdout(Stdio::null());
@@ -76,7 +88,14 @@ pub fn main(compiler: &Compiler, language: Language, arguments: &[OsString], wri
         recording.args(["-fdriver-only", "-w"]).args(arguments).stdin(Stdio::null());
         commands::run(&mut recording).with_context(|| format!("cannot follow '{}'", option.display()))?;
     }
-    Build { compiler, folder: folder.path(), write, is_verbose: has("-v") || has("--verbose") }.run(&lines)
+    build.run(&lines)
+}
+
+/// After a failure, the output of an earlier run must not pass for this one's.
+fn discard_unless_made(status: &Result<ExitStatus>, output: &Path) {
+    if !status.as_ref().is_ok_and(ExitStatus::success) && output.symlink_metadata().is_ok_and(|file| file.is_file()) {
+        _ = fs::remove_file(output);
+    }
 }
 
 /// The driver would decide this by its standard error, which is a file when it lists commands.
@@ -114,8 +133,7 @@ impl Build<'_> {
             }
             let status = self.run_job(job);
             if !status.as_ref().is_ok_and(ExitStatus::success) {
-                // An output of an earlier run must not pass for this one's.
-                job.output().filter(|&path| Path::new(path).is_file()).inspect(|path| _ = fs::remove_file(path));
+                job.output().inspect(|path| discard_unless_made(&status, path.as_ref()));
                 missing.extend(job.output());
                 first_failure = first_failure.or(Some(exit_code(status?)));
             }
@@ -136,7 +154,7 @@ impl Build<'_> {
     }
 
     fn compile(&self, job: &Job) -> Result<ExitStatus> {
-        let source = job.arguments.last().map(|path| path.display().to_string()).unwrap_or_default();
+        let source = job.source().display().to_string();
         // Standard input may have to be read twice.
         let input = self.folder.join("input");
         if source == "-" {
@@ -183,19 +201,51 @@ impl Build<'_> {
             return Ok(Err(refusal));
         }
         let (status, messages) = commands::run_quietly(front_end, self.folder)?;
-        if status.success() {
-            let bitcode = archive::map(bitcode)?;
-            let name = job.arguments.last().map(|path| path.as_encoded_bytes()).unwrap_or_default();
-            let made = self
-                .compiler
-                .attempt(bitcode.len(), |workshop| workshop.compile(unit::read(name, &bitcode, !is_code)?, recipe));
-            match made {
-                Ok(bytes) => (self.write)(job.output().unwrap_or("-".as_ref()).as_ref(), &bytes)?,
-                Err(refusal) => return Ok(Err(refusal)),
-            }
+        let output = job.output().unwrap_or("-".as_ref());
+        if status.success()
+            && let Err(refusal) = self.finish(bitcode, job, recipe, output.as_ref())?
+        {
+            return Ok(Err(refusal));
         }
         relay(&messages);
         Ok(Ok(status))
+    }
+
+    /// Turns the bitcode of a job into its output.
+    fn finish(&self, bitcode: &Path, job: &Job, recipe: &Recipe, output: &Path) -> Result<Result<(), Refusal>> {
+        let (bitcode, name) = (archive::map(bitcode)?, job.source().as_encoded_bytes());
+        let keeps_names = matches!(recipe.product, Product::Bitcode | Product::Text);
+        let compile = |workshop: &Workshop| workshop.compile(unit::read(name, &bitcode, keeps_names)?, recipe);
+        match self.compiler.attempt(bitcode.len(), compile) {
+            Ok(bytes) => (self.write)(output, &bytes).map(Ok),
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
+    /// `None` if the command was not as simple as it looked. `stock` is the user's own.
+    fn take(&self, shortcut: &Shortcut, mut front_end: Command, mut stock: Command) -> Result<Option<ExitStatus>> {
+        let (bitcode, log) = (self.folder.join("unit.bc"), self.folder.join("log"));
+        shortcut.redirect(&mut front_end, &bitcode, &log);
+        let (status, messages) = commands::run_quietly(&mut front_end, self.folder)?;
+        let log = fs::read(log).unwrap_or_default();
+        let Some(job) = Shortcut::job(&log) else { return Ok(None) };
+        let finished = match options::treatment(&job.arguments) {
+            _ if !status.success() => Ok(()),
+            Ok(Treatment::Compile { recipe, triple }) => match self.compiler.accept(&triple, &recipe) {
+                Ok(()) => self.finish(&bitcode, &job, &recipe, &shortcut.output)?,
+                refused => refused,
+            },
+            Ok(_) => return Ok(None),
+            Err(refusal) => Err(refusal),
+        };
+        match finished {
+            Ok(()) => relay(&messages),
+            Err(refusal) => {
+                let unit = format!("'{}'", job.source().display());
+                return hand_over(&refusal, &unit, || commands::run(&mut stock)).map(Some);
+            }
+        }
+        Ok(Some(status))
     }
 
     /// The linker, or another tool that is no part of clang.

@@ -15,6 +15,8 @@ use crate::commands::{after, expand_response_files};
 
 /// A linker script may name itself.
 const MAX_SCRIPT_DEPTH: usize = 4;
+/// A larger input of no known format is data, as after `-b binary`.
+const MAX_SCRIPT_BYTES: usize = 1 << 16;
 
 /// The options whose value may be the next word, and could be taken for an input.
 #[rustfmt::skip]
@@ -179,7 +181,7 @@ impl Link {
         let Some(bytes) = path.is_file().then(|| archive::map(&path).ok()).flatten() else { return };
         let is_archive = archive::is_archive(&bytes);
         if !is_archive && !irkit_bitcode::is_bitcode(&bytes) && !bytes.starts_with(&object::elf::ELFMAG) {
-            if depth < MAX_SCRIPT_DEPTH {
+            if depth < MAX_SCRIPT_DEPTH && bytes.len() <= MAX_SCRIPT_BYTES {
                 self.read_script(&bytes, depth + 1);
             }
             return;

@@ -142,7 +142,9 @@ impl<'a> Program<'a> {
         let is_wanted = |id: GlobalId, global: &Global| {
             let name = linked_name(global);
             // Whoever else uses such a definition has its own, and its address means nothing.
-            let is_private_copy = global.linkage == Linkage::LinkOnceOdr && global.unnamed_addr.is_some();
+            let is_private_copy = global.linkage == Linkage::LinkOnceOdr
+                && global.unnamed_addr.is_some()
+                && global.as_variable().is_none_or(|variable| variable.constant);
             all || visible && global.visibility != Visibility::Hidden && !is_private_copy
                 || unmangled && !name.starts_with(b"_ZN") && !name.starts_with(b"_R")
                 || named.contains(name)

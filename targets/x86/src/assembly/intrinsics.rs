@@ -1,5 +1,5 @@
 //! The `llvm.x86.*` intrinsics that are one instruction. Those of AVX2 that treat each half of a vector alone are done
-//! as two of their shorter forms, and the others of 256 bits get their operands [through memory](super::staging).
+//! as two of their shorter forms, as are the wide ones of AES and `pclmulqdq`, and the others of 256 bits get their operands [through memory](super::staging).
 
 use irkit_codegen::inline_asm::TargetIntrinsic;
 use irkit_ir::InlineAsm;
@@ -156,7 +156,12 @@ fn plain(name: &str) -> Option<(String, &'static str)> {
 pub fn lookup(name: &str) -> Option<TargetIntrinsic> {
     let name = name.strip_prefix("llvm.x86.")?;
     let doubled = name.strip_prefix("avx2.").filter(|_| plain(name).is_none());
+    let short = name.strip_suffix(".256").or(name.strip_suffix(".512"));
+    let short = short.filter(|&short| {
+        short == "pclmulqdq" || short.starts_with("aesni.aesenc") || short.starts_with("aesni.aesdec")
+    });
     let (text, constraints) = match doubled {
+        _ if let Some(short) = short => plain(short)?,
         Some(stem) => ["sse2.{}", "sse2.{}.128", "ssse3.{}.128", "sse41.{}"]
             .iter()
             .find_map(|form| plain(&form.replace("{}", stem)))
@@ -172,5 +177,5 @@ pub fn lookup(name: &str) -> Option<TargetIntrinsic> {
         intel_dialect: false,
         can_unwind: false,
     };
-    Some(TargetIntrinsic { assembly, is_doubled: doubled.is_some() })
+    Some(TargetIntrinsic { assembly, is_doubled: doubled.or(short).is_some() })
 }

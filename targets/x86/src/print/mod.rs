@@ -1,5 +1,7 @@
 //! Instructions as text in AT&T syntax.
 
+pub mod intel;
+
 use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::assembly::write_offset;
 use irkit_codegen::machine::{PReg, SymbolRef};
@@ -25,6 +27,10 @@ pub trait Text {
     /// A general register of this many bytes, or one of the x87 stack, or an `xmm` register.
     fn register(&mut self, register: PReg, width: u8) {
         self.put("%");
+        self.bare_register(register, width);
+    }
+
+    fn bare_register(&mut self, register: PReg, width: u8) {
         if width == X87_BYTES {
             return self.put(&format!("st({})", register.0));
         }
@@ -37,14 +43,18 @@ pub trait Text {
         }
     }
 
+    fn modified_symbol(&mut self, symbol: SymbolRef, modifier: Modifier) {
+        self.symbol(symbol);
+        self.put(["", "@GOTPCREL", "@GOTTPOFF", "@TPOFF", "@TLSGD", ""][modifier as usize]);
+    }
+
     fn memory(&mut self, memory: &Memory) {
         if memory.modifier == Modifier::ThreadSegment {
             self.put("%fs:");
         }
         let has_registers = memory.base.is_some() || memory.index.is_some();
         if let Some(symbol) = memory.symbol {
-            self.symbol(symbol);
-            self.put(["", "@GOTPCREL", "@GOTTPOFF", "@TPOFF", "@TLSGD", ""][memory.modifier as usize]);
+            self.modified_symbol(symbol, memory.modifier);
             write_offset(self.out(), memory.offset.into());
             self.put(if has_registers { "" } else { "(%rip)" });
         } else if memory.offset != 0 || memory.base.is_none() {

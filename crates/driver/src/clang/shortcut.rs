@@ -1,0 +1,78 @@
+//! The commonest command, which compiles one source to one object, with one start of clang instead of two.
+//!
+//! The driver runs its front end itself, told to write bitcode elsewhere, and logs the command that it ran. That log
+//! says afterwards what the back end was asked for, and whether the command was as simple as it looked.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::jobs::{self, Job, Line};
+use crate::commands::after;
+
+const SOURCE_EXTENSIONS: [&str; 6] = ["c", "cc", "cpp", "cxx", "c++", "C"];
+/// What is given to the front end after its action.
+const ADDED: [&str; 2] = ["-emit-llvm-bc", "-disable-llvm-passes"];
+/// The starts of options that change the commands, or derive more names from the output's.
+#[rustfmt::skip]
+const NOT_SIMPLE: &[&str] = &[
+    "-S", "-v", "-x", "-emit-", "-flto", "-save-", "-MJ", "-Wp,", "-Xpreprocessor", "-fmodule", "-ftime-trace",
+    "-fno-integrated", "-no-integrated", "-fopenmp-targets", "-fdriver-only", "-working-directory", "-fsanitize", "-ccc-",
+];
+const SIMPLE_LONG_OPTIONS: [&str; 4] = ["--target=", "--sysroot", "--std=", "--param"];
+
+pub struct Shortcut {
+    pub output: PathBuf,
+    /// What keeps the dependency file as it is for that output.
+    dependency_options: Vec<OsString>,
+}
+
+impl Shortcut {
+    pub fn of(words: &[OsString]) -> Option<Shortcut> {
+        let starts = |word: &OsStr, starts: &[&str]| starts.iter().any(|start| after(word, start).is_some());
+        let is_odd = |word: &OsString| {
+            word == "-"
+                || starts(word, NOT_SIMPLE)
+                || starts(word, &["-o"]) && word != "-o"
+                || starts(word, &["--"]) && !starts(word, &SIMPLE_LONG_OPTIONS)
+        };
+        let is_source = |word: &&OsString| {
+            Path::new(word)
+                .extension()
+                .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
+        };
+        let [source] = words.iter().filter(is_source).collect::<Vec<_>>()[..] else { return None };
+        if !words.iter().any(|word| word == "-c") || words.iter().any(is_odd) {
+            return None;
+        }
+        let output = match words.iter().rposition(|word| word == "-o") {
+            Some(place) => PathBuf::from(words.get(place + 1)?),
+            None => Path::new(Path::new(source).file_name()?).with_extension("o"),
+        };
+        let has = |options: &[&str]| words.iter().any(|word| starts(word, options));
+        let mut dependency_options: Vec<OsString> = Vec::new();
+        if has(&["-MD", "-MMD"]) && !has(&["-MF"]) {
+            dependency_options.extend(["-MF".into(), output.with_extension("d").into()]);
+        }
+        if has(&["-MD", "-MMD"]) && !has(&["-MT", "-MQ"]) {
+            dependency_options.extend(["-MQ".into(), output.clone().into()]);
+        }
+        Some(Shortcut { output, dependency_options })
+    }
+
+    /// Completes the user's command.
+    pub fn redirect(&self, clang: &mut Command, bitcode: &Path, log: &Path) {
+        clang.args(&self.dependency_options).args(ADDED.into_iter().flat_map(|word| ["-Xclang", word]));
+        clang.arg("-o").arg(bitcode).env("CC_PRINT_OPTIONS", "1").env("CC_PRINT_OPTIONS_FILE", log);
+    }
+
+    /// The one command in a log, as it would have been with the user's own action.
+    pub fn job(log: &[u8]) -> Option<Job<'_>> {
+        let mut all =
+            jobs::parse(log).into_iter().filter_map(|line| if let Line::Job(job) = line { Some(job) } else { None });
+        let mut job = all.next().filter(|_| all.next().is_none())?;
+        let added = job.arguments.windows(ADDED.len()).rposition(|words| words == ADDED)?;
+        job.arguments.drain(added..added + ADDED.len());
+        Some(job)
+    }
+}
