@@ -69,7 +69,7 @@ fn has_preferred_twin(inst: &Instruction) -> bool {
 
 #[test]
 fn every_row_is_encoded_as_llvm_mc_encodes_its_text() {
-    let mut samples = Vec::new();
+    let (mut samples, mut intel_samples) = (Vec::new(), Vec::new());
     for row in all_rows() {
         let conditions = if row.mnemonic.contains('?') { 0..16 } else { 0..1 };
         let bare = row.sizing.sizes().iter().flat_map(|&size| {
@@ -85,8 +85,15 @@ fn every_row_is_encoded_as_llvm_mc_encodes_its_text() {
             let (mut text, mut bytes) = (Vec::new(), Vec::new());
             text.instruction(&inst);
             encode(&inst, &mut bytes);
+            let mut intel_text = Vec::new();
+            crate::print::intel::instruction(&mut intel_text, &inst);
+            intel_samples.push((String::from_utf8(intel_text).unwrap(), bytes.clone()));
             samples.push((String::from_utf8(text).unwrap(), bytes));
         }
     }
     irkit_codegen::testing::compare_with_llvm_mc(&["-triple=x86_64-linux-gnu"], &samples);
+    irkit_codegen::testing::compare_with_llvm_mc(
+        &["-triple=x86_64-linux-gnu", "-x86-asm-syntax=intel"],
+        &intel_samples,
+    );
 }
