@@ -40,6 +40,7 @@ pub const FOR_TESTS: &[Package] = &[
     package("libllvm-22-ocaml-dev", "/usr/lib/ocaml/llvm/llvm.cmxa", "a compiler on the OCaml bindings"),
     package("cmake", "cmake", "finding the C API with CMake"),
     package("gdb", "gdb", "debugging compiled programs"),
+    package("python3", "python3", "lit's configurations in Python"),
     package("chromium", "chromium", "the cross-reference site in a browser"),
 ];
 

@@ -112,10 +112,8 @@ fn reach_of(module: &Module, options: &Options, settings: &Settings, global: &Gl
     };
     let is_number = global.linkage == Linkage::ExternWeak
         || global.attachments.iter().any(|attached| attached.kind.is("absolute_symbol"));
-    let has_distance = global.is_dso_local()
-        && !(is_number && options.relocation_model == RelocationModel::Pic)
-        && !is_far
-        && !matches!(global.kind, GlobalKind::IFunc { .. });
+    let is_out_of_reach = is_far || is_number && options.relocation_model == RelocationModel::Pic;
+    let has_distance = global.is_dso_local() && !is_out_of_reach && !matches!(global.kind, GlobalKind::IFunc { .. });
     let is_exported = settings.is_library
         && !options.triple.is_darwin()
         && global.thread_local.is_none()

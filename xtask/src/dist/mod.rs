@@ -94,8 +94,8 @@ fn install_tools(irkit: &Path, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes both libraries from one object in which only the C API is global. So the Rust runtime in it cannot clash with
-/// that of a client which is written in Rust.
+/// Makes both libraries from one object in which only the C API and the debugger's hooks are global. So the Rust runtime
+/// in it cannot clash with that of a client which is written in Rust.
 fn link(archive: &Path, declarations: &Declarations, scratch: &Path, folder: &Path) -> Result<()> {
     let (object, roots, script) = (scratch.join("LLVM.o"), scratch.join("roots"), scratch.join("version"));
     let names = || declarations.functions.iter().map(|function| &function.item.sig.ident);
@@ -104,11 +104,17 @@ fn link(archive: &Path, declarations: &Declarations, scratch: &Path, folder: &Pa
     join.args(["--relocatable", "--gc-sections", "--force-group-allocation"]).arg(format!("@{}", roots.display()));
     process::run(join.arg(archive).arg("-o").arg(&object))?;
     let mut hide = Command::new("objcopy");
-    hide.args(["--wildcard", "--keep-global-symbol=LLVM*", "--remove-section=.llvm*", "--strip-debug"]);
+    hide.args([
+        "--wildcard",
+        "--keep-global-symbol=LLVM*",
+        "--keep-global-symbol=__jit_debug_*",
+        "--remove-section=.llvm*",
+        "--strip-debug",
+    ]);
     process::run(hide.arg(&object))?;
     process::run(Command::new("ar").arg("rcsD").arg(make_room(&folder.join(STATIC_NAME))?).arg(&object))?;
 
-    fs::write(&script, format!("{SYMBOL_VERSION} {{ global: LLVM*; local: *; }};\n"))?;
+    fs::write(&script, format!("{SYMBOL_VERSION} {{ global: LLVM*; __jit_debug_*; local: *; }};\n"))?;
     let mut share = Command::new(std::env::var_os("CC").unwrap_or_else(|| "cc".into()));
     share.arg("-shared").arg(&object).arg("-o").arg(make_room(&folder.join(SONAME))?);
     share.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(&script).arg(format!("-Wl,-soname,{SONAME}"));

@@ -316,7 +316,8 @@ api! { in "ExecutionEngine";
     fn LLVMDisposeMCJITMemoryManager(manager: Option<MemoryManager>) { manager.map(Ref::free); }
 
     /// This and the next three give null, as they do in an LLVM that is built without the listener.
-    fn LLVMCreateGDBRegistrationListener() -> Option<EventListener> { None }
+    /// gdb is told of all code, with or without it.
+    fn LLVMCreateGDBRegistrationListener() -> EventListener { Ref::allocate(()) }
     fn LLVMCreateIntelJITEventListener() -> Option<EventListener> { None }
     fn LLVMCreateOProfileJITEventListener() -> Option<EventListener> { None }
     fn LLVMCreatePerfJITEventListener() -> Option<EventListener> { None }

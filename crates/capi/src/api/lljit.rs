@@ -115,9 +115,8 @@ api! { in "LLJIT";
 
 api! { in "LLJITUtils";
     /// It always fails.
-    fn LLVMOrcLLJITEnableDebugSupport(_jit: Jit) -> Option<Error> {
-        to_error(Err("irkit does not show its JIT's code to debuggers".into()))
-    }
+    /// It is always on.
+    fn LLVMOrcLLJITEnableDebugSupport(_jit: Jit) -> Option<Error> { None }
 }
 
 api! { in "OrcEE";
