@@ -179,7 +179,6 @@ impl<K: Entity, V: Copy> Lists<K, V> {
     }
 
     /// Replaces the content by `pairs`, grouped by key. Each list keeps the order of its pairs.
-
     pub fn rebuild(&mut self, keys: usize, pairs: impl Iterator<Item = (K, V)> + Clone) {
         self.starts.clear();
         self.starts.resize(keys + 2, 0);

@@ -41,6 +41,8 @@ pub struct Places {
 
 type Facts = Vec<(Place, VReg)>;
 type Values = SmallVec<[VReg; 2]>;
+/// All places of a value, and the one that is reported with where that began.
+type Home = (SmallVec<[Place; 3]>, Option<(Position, Place)>);
 
 struct Runner<'a> {
     function: &'a MachineFunction,
@@ -54,8 +56,8 @@ struct Runner<'a> {
     slots: FxHashMap<Slot, Values>,
     /// The values whose places have changed, in the last round.
     touched: Option<Vec<VReg>>,
-    /// In that round, all places of each value, and the one that is reported with where that began.
-    homes: Table<VReg, (SmallVec<[Place; 3]>, Option<(Position, Place)>)>,
+    /// Only in that round.
+    homes: Table<VReg, Home>,
     stays: Vec<(VReg, Stay)>,
 }
 
