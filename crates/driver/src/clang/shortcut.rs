@@ -18,6 +18,7 @@ const ADDED: [&str; 2] = ["-emit-llvm-bc", "-disable-llvm-passes"];
 const NOT_SIMPLE: &[&str] = &[
     "-S", "-v", "-x", "-emit-", "-flto", "-save-", "-MJ", "-Wp,", "-Xpreprocessor", "-fmodule", "-ftime-trace",
     "-fno-integrated", "-no-integrated", "-fopenmp-targets", "-fdriver-only", "-working-directory", "-fsanitize", "-ccc-",
+    "-gsplit-dwarf",
 ];
 const SIMPLE_LONG_OPTIONS: [&str; 4] = ["--target=", "--sysroot", "--std=", "--param"];
 

@@ -299,6 +299,7 @@ pub fn load_outside(module: &Module, body: &mut Body, regions: &Table<Block, Opt
         }
     }
     let (mut slots, mut slot_of, mut at_ends) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
+    let mut reloaded = FxHashMap::default();
     for (user, index, from) in crossings {
         let value = body.input(user, index);
         let (Some(inst), ty) = (value.as_inst(), body.type_of(value)) else { continue };
@@ -320,6 +321,25 @@ pub fn load_outside(module: &Module, body: &mut Body, regions: &Table<Block, Opt
             None => Builder::before(body, user).load(ty, slot.into(), Align::ONE),
         };
         body.operands_mut(user)[index] = loaded;
+        reloaded.extend(body.has_debug_records().then(|| ((from.or(body.block_of(user)), value), loaded)));
     }
+    redirect_records(body, &reloaded);
     slots
+}
+
+/// A record gets no load of its own, which could change the code. It shares one that its block has.
+fn redirect_records(body: &mut Body, reloaded: &FxHashMap<(Option<Block>, Value), Value>) {
+    let holders =
+        body.all_insts().take_while(|_| !reloaded.is_empty()).filter(|&inst| !body.debug_records(inst).is_empty());
+    for inst in holders.collect::<Vec<_>>() {
+        let block = body.block_of(inst);
+        for value in body
+            .debug_records_mut(inst)
+            .iter_mut()
+            .flat_map(|record| record.operands[..].first_mut())
+            .flat_map(MetadataOperand::values_mut)
+        {
+            *value = reloaded.get(&(block, *value)).copied().unwrap_or(*value);
+        }
+    }
 }

@@ -34,6 +34,7 @@ pub fn splice(
     let entry = importer.blocks[callee.entry()].expect("every block was copied");
     let location = body[call].location;
     Builder { location, ..Builder::at_end(body, block) }.br(entry);
+    body.move_debug_records(call, body.end(block));
     locations::relocate(module, body, &importer.made, location);
     scopes::carry_over(module, body, &importer.made, (id, summary), body.end(block));
     let scope = if summary.has_slots { Scope::of(module, callee) } else { Scope::default() };
@@ -98,6 +99,8 @@ fn splice_straight(
     arguments: &[Value],
     importer: &mut Importer,
 ) {
+    // What the caller has assigned by now comes before the callee's records, and is not relocated with them.
+    let earlier = (!body.debug_records(call).is_empty()).then(|| std::mem::take(body.debug_records_mut(call)));
     importer.import_straight(module.body(callee.0).expect("it has a summary"), arguments, body, call);
     let (&[first, ..], &[.., end], location) = (&importer.made[..], &importer.made[..], body[call].location) else {
         return;
@@ -105,7 +108,9 @@ fn splice_straight(
     locations::relocate(module, body, &importer.made, location);
     scopes::carry_over(module, body, &importer.made, callee, call);
     importer.made.iter().for_each(|&inst| adapt(body, inst));
-    body.move_debug_records(call, first);
+    if let Some(earlier) = earlier {
+        body.debug_records_mut(first).splice(..0, earlier);
+    }
     let result = body.operands(end).first().copied();
     body.remove(end);
     match result {
