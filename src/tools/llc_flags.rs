@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use irkit_codegen::inline_asm::{STACK_SIZE_ATTRIBUTE, SYNTAX_ATTRIBUTE};
+use irkit_codegen::encode::inline_asm::{STACK_SIZE_ATTRIBUTE, SYNTAX_ATTRIBUTE};
 use irkit_codegen::platform::{Architecture, Triple, support};
 use irkit_ir::{Module, Symbol};
 

@@ -1,38 +1,44 @@
 //! The parts of the back end that all targets share. Internal to irkit, with no stable API.
 //!
-//! [`compile`] takes each function through `legalize`, [`select`], `allocate` and `layout`, has its [`Target`] encode
-//! it, and joins the results with the module's data. Above -O0, `prepare`, `hoist` and `shrink_wrap` run too. It knows no
-//! one target.
+//! The folders are in the order of the pipeline, and each imports only those before it. None knows any one target.
+//!
+//! | Folder | Its job |
+//! |---|---|
+//! | [`machine`] | Machine IR |
+//! | `verify` | Its verifier |
+//! | `context` | What holds for a whole module |
+//! | [`isa`] | What may be known about an instruction set |
+//! | `prepare` | IR to IR that suits a machine better |
+//! | `legalize` | IR to legal IR |
+//! | [`select`] | Legal IR to machine IR |
+//! | `improve` | Machine IR to better machine IR |
+//! | `allocate` | Registers and slots |
+//! | `layout` | The order of the blocks |
+//! | [`encode`] | Bytes or text |
+//! | `debug` | DWARF |
+//! | `unit` | Takes each function through those steps, and joins the results with the module's data |
 
-pub mod abi;
 mod allocate;
-pub mod assembler;
-pub mod compare_elimination;
+mod context;
 mod debug;
+pub mod encode;
 mod error;
-mod flow;
-mod hoist;
-pub mod inline_asm;
+mod improve;
+pub mod isa;
 mod layout;
 mod legalize;
 pub mod machine;
-mod options;
 mod prepare;
 pub mod select;
-pub mod settings;
-mod shrink_wrap;
-mod support;
-mod symbols;
-mod target;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod unit;
 mod verify;
 
+pub use context::{FileType, FramePointers, Marks, Options, Reach, RelocationModel, Symbols, settings};
 pub use error::{Error, Fault, Result, Unsupported};
 pub use irkit_emit as emit;
 pub use irkit_platform::{self as platform, Triple};
-pub use options::*;
-pub use symbols::{Marks, Reach, Symbols};
-pub use target::*;
-pub use unit::{Bodies, BodyReader, Compiled, Phase, PhaseTimes, compile, current_activity};
+pub use unit::{
+    Backend, Bodies, BodyReader, Compiled, Phase, PhaseTimes, Target, Unwinding, compile, current_activity,
+};

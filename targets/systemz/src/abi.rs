@@ -1,8 +1,9 @@
 //! The ELF calling convention for s390x, as LLVM applies it to IR.
 
-use irkit_codegen::abi::{Convention, Location, Passing, Piece, Signature};
+use irkit_codegen::isa::abi::{Convention, Location, Passing, Piece, Signature};
+use irkit_codegen::isa::{Abi, Isa};
 use irkit_codegen::machine::PReg;
-use irkit_codegen::{Abi, Isa, Result, unsupported};
+use irkit_codegen::{Result, unsupported};
 use irkit_ir::{Align, AttrKind, BinaryOp, Builder, CallingConv, DataLayout, IntPredicate, Type, Value};
 
 use crate::SystemZIsa;

@@ -1,6 +1,6 @@
 //! Branches to blocks. The short forms reach 64 KiB either way, and the long ones anything.
 
-use irkit_codegen::assembler::BranchForm;
+use irkit_codegen::encode::assembler::BranchForm;
 use irkit_codegen::machine::{PReg, SymbolRef};
 use irkit_ir::Block;
 

@@ -2,10 +2,10 @@
 //! and its displacement are known.
 
 use irkit_codegen::Result;
-use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::emit::object::elf;
-use irkit_codegen::inline_asm::Expanded;
+use irkit_codegen::encode::assembler::Assembler;
+use irkit_codegen::encode::inline_asm::Expanded;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Symbol};

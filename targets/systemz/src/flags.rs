@@ -3,7 +3,7 @@
 //! "Zero" is valid if the code is 0 exactly for a result of zero, and "sign" if it is also 1 for a negative one and 2 for
 //! a positive one. Logic gives 1 for any other result, and arithmetic gives 3 when it overflows.
 
-use irkit_codegen::compare_elimination::{FlagFacts, Flags};
+use irkit_codegen::isa::{FlagFacts, Flags};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, VReg};
 
 use crate::SystemZIsa;

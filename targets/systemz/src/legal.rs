@@ -1,9 +1,8 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
-use irkit_codegen::inline_asm::Syntax;
+use irkit_codegen::isa::{Constraints, Isa, MachineFacts, Snippet};
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::settings::Guard;
-use irkit_codegen::{Isa, MachineFacts, Snippet};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
 
@@ -152,8 +151,8 @@ impl Isa for SystemZIsa {
     }
 
     /// These two take a register in the prologue, which is free only at the entry.
-    fn syntax(&self) -> Option<&dyn Syntax> {
-        Some(&SystemZSyntax)
+    fn constraints(&self) -> &dyn Constraints {
+        &SystemZSyntax
     }
 
     fn can_shrink_wrap(&self) -> bool {

@@ -20,14 +20,16 @@ mod table;
 mod tests;
 
 use features::Features;
-use irkit_codegen::assembler::{Assembler, Verbatim};
-use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
 use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
+use irkit_codegen::encode::Encoding;
+use irkit_codegen::encode::assembler::{Assembler, Verbatim};
+use irkit_codegen::encode::inline_asm::Syntax;
+use irkit_codegen::isa::{FlagFacts, Instructions, MachineFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::{Guard, Settings};
-use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target, unsupported};
+use irkit_codegen::{Backend, Options, Result, Target, unsupported};
 use irkit_ir::{Align, AttrKind, AttrSet, Module, Type};
 use registers::{R1, R6, R7, RETURN_ADDRESS, STACK_POINTER, dwarf_number};
 use rows::{CODES, Code};
@@ -116,7 +118,7 @@ impl Target for SystemZ {
         NOP
     }
 
-    fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Isa>> {
+    fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Backend>> {
         let features = Features::of(machine, attrs);
         if attrs.string("packed-stack").is_some() && features.contains(Features::BACK_CHAIN) {
             unsupported!("a packed stack with a back chain");
@@ -137,7 +139,7 @@ impl Target for SystemZ {
     }
 }
 
-impl Encoding for SystemZIsa {
+impl Instructions for SystemZIsa {
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
         check::check(function, inst)
     }
@@ -166,6 +168,12 @@ impl Encoding for SystemZIsa {
 
     fn flag_facts(&self) -> Option<&dyn FlagFacts> {
         Some(self)
+    }
+}
+
+impl Encoding for SystemZIsa {
+    fn syntax(&self) -> &dyn Syntax {
+        &assembly::SystemZSyntax
     }
 
     fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Instructions as GNU assembly text.
 
-use irkit_codegen::assembler::Assembler;
+use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::machine::{PReg, SymbolRef};
 
 use crate::formats::{ACCESS, CONTROL, EVEN};

@@ -1,9 +1,10 @@
 //! The calling conventions: AAPCS with and without VFP arguments, and Darwin's older one, which aligns nothing to more
 //! than four bytes.
 
-use irkit_codegen::abi::{Convention, Location, Passing, Piece, Signature};
+use irkit_codegen::isa::Abi;
+use irkit_codegen::isa::abi::{Convention, Location, Passing, Piece, Signature};
 use irkit_codegen::machine::{PReg, Units};
-use irkit_codegen::{Abi, Result, unsupported};
+use irkit_codegen::{Result, unsupported};
 use irkit_ir::{Align, BinaryOp, Builder, CallingConv, CastOp, DataLayout, Type, TypeKind, Value};
 use smallvec::SmallVec;
 

@@ -1,8 +1,7 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
-use irkit_codegen::inline_asm::Syntax;
+use irkit_codegen::isa::{Constraints, Isa, MachineFacts, Snippet};
 use irkit_codegen::machine::RegClass;
-use irkit_codegen::{Isa, MachineFacts, Snippet};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{BinaryOp, CallingConv, CastOp, FloatPredicate, Op, Type};
 
@@ -92,8 +91,8 @@ impl Isa for ThumbIsa {
         }
     }
 
-    fn syntax(&self) -> Option<&dyn Syntax> {
-        Some(self)
+    fn constraints(&self) -> &dyn Constraints {
+        self
     }
 
     fn can_shrink_wrap(&self) -> bool {

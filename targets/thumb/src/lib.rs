@@ -22,14 +22,16 @@ use std::cell::RefCell;
 use std::fmt::Write;
 
 use features::Features;
-use irkit_codegen::assembler::{Assembler, Verbatim};
-use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::{Architecture, elf};
 use irkit_codegen::emit::{ElfFacts, Format, FrameConventions, Platform};
+use irkit_codegen::encode::Encoding;
+use irkit_codegen::encode::assembler::{Assembler, Verbatim};
+use irkit_codegen::encode::inline_asm::Syntax;
+use irkit_codegen::isa::{FlagFacts, Instructions, MachineFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::Settings;
-use irkit_codegen::{Encoding, Isa, MachineFacts, Options, RelocationModel, Result, Target, Unwinding, unsupported};
+use irkit_codegen::{Backend, Options, RelocationModel, Result, Target, Unwinding, unsupported};
 use irkit_ir::{Align, AttrKind, AttrSet, Module, Type};
 use registers::{IP, LR, R0, R1};
 use rows::{CODES, Code};
@@ -138,7 +140,7 @@ impl Target for Thumb {
         Verbatim { text: "\tnop\n", bytes: &[0x00, 0xbf] }
     }
 
-    fn isa(&self, machine: &Machine, attrs: AttrSet, _: &Settings) -> Result<Box<dyn Isa>> {
+    fn isa(&self, machine: &Machine, attrs: AttrSet, _: &Settings) -> Result<Box<dyn Backend>> {
         let system = System::of(&self.options.triple, machine)?;
         let stack_align = Align::covering(if system.is_darwin { 4 } else { 8 });
         // A Cortex-M aligns the stack itself when it enters a handler.
@@ -166,7 +168,7 @@ impl Target for Thumb {
     }
 }
 
-impl Encoding for ThumbIsa {
+impl Instructions for ThumbIsa {
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
         check::check(function, inst)
     }
@@ -192,6 +194,12 @@ impl Encoding for ThumbIsa {
 
     fn flag_facts(&self) -> Option<&dyn FlagFacts> {
         Some(self)
+    }
+}
+
+impl Encoding for ThumbIsa {
+    fn syntax(&self) -> &dyn Syntax {
+        self
     }
 
     fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {

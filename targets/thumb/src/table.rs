@@ -3,7 +3,7 @@
 //! A machine instruction has one operand for each of its row's registers, apart from the base of an address in the
 //! frame. If its result is tied, the old value is one more operand.
 
-use irkit_codegen::compare_elimination::Flags;
+use irkit_codegen::isa::Flags;
 use irkit_codegen::machine::Effects;
 
 use crate::immediate::Immediate;

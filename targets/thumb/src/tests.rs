@@ -111,7 +111,7 @@ fn every_row_is_encoded_as_llvm_mc_encodes_its_text() {
             list.push(sample(&[if_then(inst.condition, 8), inst][usize::from(!needs_block)..]));
             if !code.row().syntax.ends_with(['t', 'c']) {
                 let (text, _) = sample(&[inst]);
-                let (mnemonic, operands) = irkit_codegen::inline_asm::split_word(text.trim());
+                let (mnemonic, operands) = irkit_codegen::encode::inline_asm::split_word(text.trim());
                 assert_eq!(parse(mnemonic, operands, is_special).and_then(|read| read.bits()), inst.bits(), "{text}");
             }
         }

@@ -1,11 +1,12 @@
 //! Writes a function whose registers are allocated. A few instructions get a shorter form here, where it is known which
 //! registers they have and whether the flags are needed.
 
-use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::object::elf;
-use irkit_codegen::inline_asm::SYNTAX_ATTRIBUTE;
+use irkit_codegen::encode::assembler::Assembler;
+use irkit_codegen::encode::inline_asm;
+use irkit_codegen::encode::inline_asm::SYNTAX_ATTRIBUTE;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
-use irkit_codegen::{Marks, Result, inline_asm};
+use irkit_codegen::{Marks, Result};
 use irkit_ir::{Block, Symbol};
 
 use crate::X86Isa;

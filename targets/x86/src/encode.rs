@@ -1,7 +1,7 @@
 //! Instructions as machine code.
 
-use irkit_codegen::assembler::BranchForm;
 use irkit_codegen::emit::object::elf;
+use irkit_codegen::encode::assembler::BranchForm;
 use irkit_codegen::machine::SymbolRef;
 
 use crate::instruction::{Instruction, Memory, Modifier, Rm};

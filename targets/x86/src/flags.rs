@@ -1,6 +1,6 @@
 //! What instructions do with the flags, for compare elimination.
 
-use irkit_codegen::compare_elimination::{FlagFacts, Flags};
+use irkit_codegen::isa::{FlagFacts, Flags};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, VReg};
 
 use crate::X86Isa;

@@ -7,9 +7,9 @@
 //! In `tailcc`, whose callees pop their arguments, a tail call may pass more bytes than the function received. Its
 //! prologue then moves the return address down, as if the caller had passed that many more.
 
-use irkit_codegen::abi::WIN64;
-use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
+use irkit_codegen::encode::assembler::Assembler;
+use irkit_codegen::isa::abi::WIN64;
 use irkit_codegen::machine::{
     Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, Slot, SymbolRef, Units,
 };

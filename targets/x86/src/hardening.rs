@@ -1,7 +1,7 @@
 //! What attributes and module flags add at a function's entry and its returns, for profilers, patchers and hardening.
 
 use irkit_codegen::Result;
-use irkit_codegen::assembler::Verbatim;
+use irkit_codegen::encode::assembler::Verbatim;
 use irkit_codegen::machine::{MachineInst, Opcode, PReg};
 use irkit_ir::{AttrKind, Block, Symbol, Type};
 

@@ -1,9 +1,8 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
-use irkit_codegen::inline_asm::Syntax;
+use irkit_codegen::isa::{Constraints, Isa, MachineFacts, Snippet};
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::settings::Guard;
-use irkit_codegen::{Isa, MachineFacts, Snippet};
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Align, BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
 
@@ -146,8 +145,8 @@ impl Isa for X86Isa {
         self.snippet_text(snippet)
     }
 
-    fn syntax(&self) -> Option<&dyn Syntax> {
-        Some(&X86Syntax)
+    fn constraints(&self) -> &dyn Constraints {
+        &X86Syntax
     }
 
     fn loop_align(&self) -> Align {

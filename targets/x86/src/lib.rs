@@ -22,14 +22,16 @@ mod table;
 mod tests;
 
 use features::Features;
-use irkit_codegen::assembler::{Assembler, Verbatim};
-use irkit_codegen::compare_elimination::FlagFacts;
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
+use irkit_codegen::encode::Encoding;
+use irkit_codegen::encode::assembler::{Assembler, Verbatim};
+use irkit_codegen::encode::inline_asm::Syntax;
+use irkit_codegen::isa::{FlagFacts, Instructions, MachineFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::{Guard, Settings};
-use irkit_codegen::{Encoding, Isa, MachineFacts, Options, Result, Target};
+use irkit_codegen::{Backend, Options, Result, Target};
 use irkit_ir::{Align, AttrKind, AttrSet, Type};
 use registers::{R11, RAX, RDX, RSP, dwarf_number};
 use rows::{CODES, Code};
@@ -118,7 +120,7 @@ impl Target for X86 {
         (bits != 0).then_some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, bits)).into_iter().collect()
     }
 
-    fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Isa>> {
+    fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Backend>> {
         let wishes = [
             attrs.int(AttrKind::AlignStack).and_then(Align::new),
             attrs.string("stackrealign").map(|_| abi::STACK_ALIGN),
@@ -155,7 +157,7 @@ impl Target for X86 {
     }
 }
 
-impl Encoding for X86Isa {
+impl Instructions for X86Isa {
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
         check::check(function, inst)
     }
@@ -176,6 +178,12 @@ impl Encoding for X86Isa {
 
     fn flag_facts(&self) -> Option<&dyn FlagFacts> {
         Some(self)
+    }
+}
+
+impl Encoding for X86Isa {
+    fn syntax(&self) -> &dyn Syntax {
+        &assembly::X86Syntax
     }
 
     fn emit(&self, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The rare operations that are written as inline assembly.
 
-use irkit_codegen::Snippet;
+use irkit_codegen::isa::Snippet;
 use irkit_codegen::machine::PReg;
 use irkit_codegen::settings::Guard;
 use irkit_ir::{Intrinsic, Op, Ordering, RmwOp, Type};

@@ -5,8 +5,8 @@
 //! When the functions are joined, [`DebugInfo`] collects those notes, and at the end builds one DWARF unit for each
 //! compile unit. `gimli` encodes the line programs, and gives the constants and the writer for the rest.
 //!
-//! A target calls [`Assembler::locate`](crate::assembler::Assembler::locate) before each instruction and
-//! [`Assembler::place_frame`](crate::assembler::Assembler::place_frame) once. Without the first, a function has only its
+//! A target calls [`Assembler::locate`](crate::encode::assembler::Assembler::locate) before each instruction and
+//! [`Assembler::place_frame`](crate::encode::assembler::Assembler::place_frame) once. Without the first, a function has only its
 //! opening line; without the second, its variables have no place.
 //!
 //! Bodies that are read one at a time have not had their metadata verified, so nothing here may trust its shape.
@@ -38,9 +38,10 @@ use nodes::{View, attached};
 pub(crate) use operands::{Home, Resolver};
 use rustc_hash::FxHashMap;
 use sections::Sections;
-pub(crate) use trace::{Marks, Trace, Tracer};
+pub(crate) use trace::{Trace, Tracer};
 
-use crate::{FileType, Options, Result, Unsupported};
+use crate::context::{FileType, Options};
+use crate::{Result, Unsupported};
 
 /// The compile units that ask for debug information.
 fn compile_units(module: &Module) -> impl Iterator<Item = View<'_>> {
@@ -62,7 +63,8 @@ pub(crate) struct DebugInfo<'a> {
 impl<'a> DebugInfo<'a> {
     /// `None` if there is nothing to describe.
     pub fn new(module: &'a Module, options: &'a Options, pointer_size: u8) -> Option<DebugInfo<'a>> {
-        let asked = options.dwarf_version.map(u64::from).or(crate::settings::number_flag(module, "Dwarf Version"));
+        let asked =
+            options.dwarf_version.map(u64::from).or(crate::context::settings::number_flag(module, "Dwarf Version"));
         let version = if options.split_dwarf_file.is_some() { 5 } else { asked.map_or(4, |number| number.clamp(4, 5)) };
         let encoding =
             gimli::Encoding { address_size: pointer_size, format: gimli::Format::Dwarf32, version: version as u16 };

@@ -6,10 +6,9 @@ use irkit_ir::metadata::steps::{Elements, Steps, extend};
 use irkit_ir::{Body, Constant, GlobalId, Inst, Linkage, Type, Value};
 use smallvec::SmallVec;
 
-use super::expression::Fragment;
-use super::expression::{Piece, Start};
+use super::expression::{Fragment, Piece, Start};
 use super::points::Assignment;
-use crate::Symbols;
+use crate::context::Symbols;
 use crate::machine::{MachineFunction, Reference, Slot, SymbolRef, VReg};
 
 /// How many instructions may lie between a value and one that has a place.
@@ -228,5 +227,5 @@ fn constant_bytes(symbols: &Symbols, value: Value) -> Option<Vec<u8>> {
         Constant::Int(_) | Constant::Float { .. } | Constant::Zero(_) | Constant::Numbers(_)
     );
     (is_plain && ty.is_sized() && !ty.is_scalable() && module.data_layout.alloc_size(ty) <= MAX_SIZE)
-        .then(|| crate::unit::literal_bytes(module, value))
+        .then(|| crate::context::data::literal_bytes(module, value))
 }

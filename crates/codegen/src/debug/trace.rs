@@ -14,17 +14,10 @@ use super::operands::Resolver;
 use super::places::Position;
 use super::points::Points;
 use super::variables::{Declared, Locator, Numbered, Variables, number};
+use crate::context::Symbols;
+use crate::encode::assembler::Marks;
+use crate::isa::Isa;
 use crate::machine::{MachineFunction, Reference, RegisterFile, Source, SymbolRef};
-use crate::{Isa, Symbols};
-
-/// What the assembler has noted.
-#[derive(Default)]
-pub struct Marks {
-    /// The offsets, in the machine code or in the text, at which the code of a new source starts.
-    pub locations: Vec<(u32, NodeId)>,
-    /// The DWARF register and the offset of the incoming arguments, and then of each slot.
-    pub frame: Vec<(u16, i32)>,
-}
 
 #[derive(Clone, Copy)]
 pub struct Row {

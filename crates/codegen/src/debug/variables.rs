@@ -14,10 +14,11 @@ use super::expression::{Expression, Piece, location};
 use super::operands::{Base, Found, Home, Operand, Recipe, Resolver};
 use super::places::{Place, Places, Position, origins};
 use super::points::{AssignmentId, PartId, Points, State, VariableId, apply};
+use crate::context::Symbols;
+use crate::isa::Isa;
 use crate::machine::{
     Constraint, Effects, MachineFunction, Opcode, PReg, Reference, RegClass, RegisterFile, Source, VReg,
 };
-use crate::{Isa, Symbols};
 
 #[derive(Clone, Copy)]
 pub struct Numbered {

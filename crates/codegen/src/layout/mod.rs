@@ -7,8 +7,8 @@ mod tails;
 use irkit_ir::Block;
 use irkit_ir::entity::Table;
 
-use crate::Isa;
-use crate::flow::Flow;
+use crate::isa::Isa;
+use crate::machine::flow::Flow;
 use crate::machine::*;
 
 pub(crate) fn optimize(function: &mut MachineFunction, flow: &Flow, isa: &dyn Isa, saves_space: bool) {

@@ -3,8 +3,8 @@
 use irkit_ir::Block;
 use irkit_ir::entity::Table;
 
-use crate::Isa;
-use crate::flow::Flow;
+use crate::isa::Isa;
+use crate::machine::flow::Flow;
 use crate::machine::*;
 
 /// A block that runs less often than this for each call goes to the end.

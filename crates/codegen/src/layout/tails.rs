@@ -17,7 +17,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use irkit_ir::Block;
 use rustc_hash::FxBuildHasher;
 
-use crate::flow::Flow;
+use crate::machine::flow::Flow;
 use crate::machine::*;
 
 const MAX_LENGTH: u32 = 100;

@@ -4,8 +4,8 @@ use irkit_ir::{AttrList, CallSiteData, Constant, InlineAsm, Op, Type, Value};
 
 use super::forms::lane_count;
 use super::{Legalizer, Outcome, Site, Values};
-use crate::inline_asm::TargetIntrinsic;
-use crate::{Result, Snippet, unsupported};
+use crate::isa::{Snippet, TargetIntrinsic};
+use crate::{Result, unsupported};
 
 impl Legalizer<'_> {
     pub(super) fn assembly(&self, site: &Site) -> Result<Outcome> {
@@ -61,7 +61,7 @@ impl Legalizer<'_> {
 
     pub(super) fn target_intrinsic(&self, site: &Site, name: &str, arguments: &[Value]) -> Option<Outcome> {
         let TargetIntrinsic { assembly, is_doubled } =
-            self.isa.syntax()?.intrinsic(name).filter(|_| matches!(site.op, Op::Call(_)))?;
+            self.isa.constraints().intrinsic(name).filter(|_| matches!(site.op, Op::Call(_)))?;
         let count = |kind: &[u8]| {
             assembly
                 .constraints

@@ -10,7 +10,7 @@
 use irkit_ir::{Constant, InlineAsm, Op, Type, Value};
 
 use super::{Legalizer, Outcome, Site, Values};
-use crate::inline_asm::Syntax;
+use crate::isa::Constraints;
 use crate::machine::Units;
 use crate::{Result, unsupported};
 
@@ -24,7 +24,7 @@ enum Carrier {
 }
 
 struct Rewriter<'a> {
-    syntax: &'a dyn Syntax,
+    syntax: &'a dyn Constraints,
     word_bits: u64,
     taken: Units,
     /// By the number of the operand.
@@ -71,8 +71,8 @@ impl Rewriter<'_> {
 impl Legalizer<'_> {
     /// `None` if the operands are fine as they are.
     pub(super) fn rewrite_assembly_operands(&self, site: &Site) -> Result<Option<Outcome>> {
-        let (Op::Call(_), Some(syntax), Some(Constant::InlineAsm(assembly))) =
-            (site.op, self.isa.syntax(), self.constants.pooled(site.operands[0]))
+        let (Op::Call(_), syntax, Some(Constant::InlineAsm(assembly))) =
+            (site.op, self.isa.constraints(), self.constants.pooled(site.operands[0]))
         else {
             return Ok(None);
         };

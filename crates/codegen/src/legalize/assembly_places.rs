@@ -9,7 +9,8 @@
 use irkit_ir::{Align, AttrKind, InlineAsm, Op, Type, Value};
 
 use super::{Legalizer, Outcome, Site, Values};
-use crate::inline_asm::{Allowed, Staging, allowed, codes, replace_operands, tie};
+use crate::isa::template::replace_operands;
+use crate::isa::{Allowed, Staging, allowed, codes, tie};
 use crate::{Result, unsupported};
 
 /// One constraint.
@@ -128,7 +129,7 @@ impl Legalizer<'_> {
     pub(super) fn fit_assembly(&self, site: &Site, assembly: &InlineAsm) -> Result<Option<Outcome>> {
         let (operands, mut ways) = (self.assembly_operands(site, assembly), Vec::new());
         let direct: Vec<_> = operands.iter().map(|it| (&*it.constraint, it.ty.filter(|_| !it.is_indirect()))).collect();
-        let staging = self.isa.syntax().and_then(|syntax| syntax.stage(&direct, assembly.intel_dialect));
+        let staging = self.isa.constraints().stage(&direct, assembly.intel_dialect);
         for number in 0..operands.len() {
             let is_staged = staging.iter().flat_map(|staging| &staging.names).any(|name| name.0 == number);
             ways.push(if is_staged { Way::Memory } else { self.way_of(number, &operands, &ways) });
@@ -224,8 +225,7 @@ impl Legalizer<'_> {
         });
         let end = exit(labels.len() + 1);
         for number in 0..=labels.len() {
-            let syntax = self.isa.syntax();
-            let Some(code) = syntax.and_then(|it| it.set_and_jump(taken, number, &end, assembly.intel_dialect)) else {
+            let Some(code) = self.isa.constraints().set_and_jump(taken, number, &end, assembly.intel_dialect) else {
                 unsupported!("inline assembly that both jumps and has outputs");
             };
             text += &format!("\n{}:\t{code}", exit(number));

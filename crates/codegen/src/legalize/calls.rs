@@ -5,7 +5,7 @@ use irkit_ir::{Align, AttrKind, AttrSet, CallSite, CastOp, Constant, Op, Positio
 use super::build::width;
 use super::forms::lane_count;
 use super::{Legalizer, Outcome, Site, Values};
-use crate::abi::{CallAttrs, Convention, Location, Passing, Piece, Signature, WIN64};
+use crate::isa::abi::{CallAttrs, Convention, Location, Passing, Piece, Signature, WIN64};
 use crate::{Result, unsupported};
 
 /// One parameter or result.

@@ -4,9 +4,10 @@ use irkit_ir::analysis::Cfg;
 use irkit_ir::{Access, AttrKind, Inst, IntPredicate, Intrinsic, Op, Position, Type, TypeKind, Value};
 
 use super::{Legalizer, static_count};
+use crate::context::settings::{Guard, number_attribute};
+use crate::isa::Snippet;
 use crate::machine::Rank;
-use crate::settings::{Guard, number_attribute};
-use crate::{Result, Snippet, unsupported};
+use crate::{Result, unsupported};
 
 /// What makes an array worth protecting.
 #[derive(Clone, Copy)]

@@ -6,23 +6,11 @@ use smallvec::smallvec;
 use super::build::width;
 use super::forms::{Form, lane_count};
 use super::{Legalizer, Outcome, Site, Values};
-use crate::MachineFacts;
+use crate::isa::copy_pieces;
 
 /// A copy or fill of more units than this calls the C library.
 const MAX_INLINE_UNITS: u64 = 8;
 const MAX_INLINE_UNITS_FOR_SIZE: u64 = 4;
-
-/// Types and offsets that cover `size` bytes. The last piece may overlap the one before.
-pub(crate) fn copy_pieces(facts: &MachineFacts, size: u64) -> impl Iterator<Item = (Type, u64)> + use<> {
-    let size_of = |ty: Type| ty.primitive_bits().expect("the type is primitive") / 8;
-    let types = [facts.copy_unit, facts.word, Type::I32, Type::I16, Type::I8];
-    let unit = types.into_iter().find(|&ty| size_of(ty) <= size).unwrap_or(Type::I8);
-    let rest = size % size_of(unit);
-    let last = types.into_iter().rfind(|&ty| size_of(ty) >= rest).filter(|_| rest > 0);
-    (0..size / size_of(unit))
-        .map(move |index| (unit, index * size_of(unit)))
-        .chain(last.map(|ty| (ty, size - size_of(ty))))
-}
 
 /// Some bytes of an integer in memory.
 struct Field {

@@ -41,13 +41,15 @@ use irkit_ir::{
     AttrKind, AttrSet, BinaryOp, Block, Body, CastOp, Constants, DataLayout, Flags, GlobalId, Inst, Module, NodeId, Op,
     Position, Type, Value,
 };
-pub(crate) use memory::copy_pieces;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 pub(crate) use stack::static_count;
 
-use crate::abi::Signature;
-use crate::{Isa, MachineFacts, Result, Symbols, unsupported};
+use crate::context::Symbols;
+use crate::isa::abi::Signature;
+use crate::isa::{Isa, MachineFacts};
+use crate::{Result, unsupported};
 
 /// What selection must know beside the body, which is no longer valid IR: calls and returns have one operand for each
 /// piece that their convention passes.

@@ -6,7 +6,8 @@
 use irkit_ir::{Access, Align, AttrKind, Constant, IntPredicate, Intrinsic, Op, Position, Type, Value};
 
 use super::{Legalizer, Outcome, Site};
-use crate::{Result, Snippet, unsupported};
+use crate::isa::Snippet;
+use crate::{Result, unsupported};
 
 impl Legalizer<'_> {
     /// The address space of a pointer, or of the pointers of a vector, if it is a segment.

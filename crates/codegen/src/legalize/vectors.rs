@@ -110,7 +110,7 @@ impl Legalizer<'_> {
 
     /// Whether the target has an operation on a legal vector, with this last operand.
     pub(super) fn selects_shift_by(&self, op: Op, ty: Type, amounts: Value) -> bool {
-        let is_uniform = || crate::select::uniform_lane(&self.body.borrow(), amounts).is_some();
+        let is_uniform = || crate::isa::uniform_lane(&self.body.borrow(), amounts).is_some();
         matches!(op, Op::Binary(op) if op.is_shift())
             && self.isa.selects_uniform_shift(op, ty, amounts.is_constant())
             && is_uniform()
@@ -222,7 +222,7 @@ impl Legalizer<'_> {
     fn shuffle_rule(&self, site: &Site) -> Outcome {
         let (sources, source_type) = (&site.operands[..2], self.type_of(site.operands[0]));
         let source_lanes = lane_count(source_type);
-        let mut mask = crate::select::shuffle_lanes(self.constants, site.operands[2]);
+        let mut mask = crate::isa::shuffle_lanes(self.constants, site.operands[2]);
         let part_type = self.part_type(source_type, 0);
         let Some(part_lanes) = part_type.lanes().filter(|_| part_type == self.part_type(site.ty, 0)) else {
             return Outcome::Replaced(self.gather_lanes(site.ty, sources, &mask));

@@ -24,7 +24,7 @@ pub enum Opcode {
     Spill,
     /// `[to]`: an allocator's load from the slot in the reference.
     Reload,
-    /// Inline assembly, whose [`Statement`](crate::inline_asm::Statement) has the number in the immediate.
+    /// Inline assembly, whose [`Statement`](super::Statement) has the number in the immediate.
     Assembly,
     /// A row of the target's table.
     Target(u16),

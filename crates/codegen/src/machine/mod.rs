@@ -7,10 +7,12 @@
 //! The condition flags are no register. Whatever reads them follows the instruction that sets them in the same block,
 //! with nothing between that changes them; the moves that allocation adds never do.
 
+pub(crate) mod flow;
 mod frame;
 mod instruction;
 mod liveness;
 mod registers;
+mod statement;
 
 pub use frame::{ContextField, Frame, Rank, Slot};
 pub use instruction::*;
@@ -20,6 +22,7 @@ use irkit_ir::{Block, Value};
 pub use liveness::Liveness;
 pub use registers::*;
 use rustc_hash::FxHashMap;
+pub use statement::{Argument, Statement};
 
 #[derive(Clone, Debug, Default)]
 pub struct MachineBlock {
@@ -68,7 +71,7 @@ pub struct MachineFunction {
     pub spill_slots: Table<VReg, Option<Slot>>,
     /// The instructions that make a value from nothing, which an allocator may repeat instead of keeping it.
     pub recipes: FxHashMap<VReg, MachineInst>,
-    pub statements: Vec<crate::inline_asm::Statement>,
+    pub statements: Vec<Statement>,
     pub tables: Vec<JumpTable>,
     /// What [`MachineInst::clobbers`] indexes.
     pub clobber_sets: Vec<Units>,

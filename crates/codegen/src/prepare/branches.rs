@@ -4,7 +4,7 @@ use irkit_ir::entity::Table;
 use irkit_ir::{BinaryOp, Body, Builder, Inst, Module, Op, Value};
 use smallvec::SmallVec;
 
-use crate::flow::branch_weights;
+use crate::machine::flow::branch_weights;
 
 /// Conditions are split to this depth.
 const MAX_DEPTH: u32 = 4;

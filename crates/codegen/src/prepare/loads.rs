@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::lanes;
 use super::places::{base_and_offset, is_plain_load, leaves_memory_alone};
-use crate::MachineFacts;
+use crate::isa::MachineFacts;
 
 /// The loads of one number are looked for among this many instructions.
 const MAX_DISTANCE: usize = 48;
@@ -166,7 +166,7 @@ impl Reshaper<'_> {
         let (word, constants) = (self.facts.word, &*self.module.constants);
         let most = MAX_COMPARED_WORDS * self.module.data_layout.store_size(word);
         let size = constants.as_u64(size).filter(|&size| is_builtin && (1..=most).contains(&size))?;
-        let pieces = crate::legalize::copy_pieces(&MachineFacts { copy_unit: word, ..*self.facts }, size);
+        let pieces = crate::isa::copy_pieces(&MachineFacts { copy_unit: word, ..*self.facts }, size);
         let wide = if size > 4 { word } else { Type::I32 };
         let (mut builder, mut all) = (Builder::before(self.body, inst), None);
         for (ty, offset) in pieces {

@@ -15,7 +15,7 @@ use irkit_ir::analysis::{Cfg, Dominators, Loops};
 use irkit_ir::entity::Table;
 use irkit_ir::{Body, Inst, Module};
 
-use crate::MachineFacts;
+use crate::isa::MachineFacts;
 
 #[derive(Default)]
 pub(crate) struct Scratch {

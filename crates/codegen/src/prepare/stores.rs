@@ -3,7 +3,7 @@
 use irkit_ir::{Align, Body, Builder, Inst, Module, Op, Type, Value};
 
 use super::places::base_and_offset;
-use crate::MachineFacts;
+use crate::isa::MachineFacts;
 
 const MAX_RUN: usize = 32;
 

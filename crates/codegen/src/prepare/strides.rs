@@ -9,7 +9,7 @@ use irkit_ir::analysis::{Cfg, Dominators, Loop, Loops};
 use irkit_ir::{BinaryOp, Block, Body, Builder, Flags, GepStep, Inst, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::MachineFacts;
+use crate::isa::MachineFacts;
 
 /// The most such variables that a loop gets, since each takes a register.
 const MAX_POINTERS: usize = 4;

@@ -3,7 +3,7 @@
 use irkit_ir::{InlineAsm, Inst, Op, Type, Value};
 
 use super::Selector;
-use crate::inline_asm::{Allowed, Argument, Statement, allowed, codes, tie};
+use crate::isa::{Allowed, allowed, codes, tie};
 use crate::machine::*;
 use crate::{Result, unsupported};
 
@@ -75,7 +75,7 @@ impl Selector<'_> {
         operands: &mut Vec<Operand>,
     ) -> Option<Argument<usize>> {
         let operand = if constraint.contains('&') { Operand::early_write(vreg) } else { Operand::write(vreg) };
-        let flag = |code| self.isa.syntax()?.flag_output(code, statement.arguments.len(), statement.is_intel);
+        let flag = |code| self.isa.constraints().flag_output(code, statement.arguments.len(), statement.is_intel);
         operands.push(match codes(constraint).find_map(flag).filter(|_| ty.is_int()) {
             Some(text) => {
                 statement.template.extend(text.bytes());
@@ -88,7 +88,7 @@ impl Selector<'_> {
 
     /// A clobber is a result that nothing reads, written early so that no input is put there.
     fn clobber(&mut self, constraint: &str, operands: &mut Vec<Operand>) {
-        let units = codes(constraint).find_map(|code| Some(self.isa.syntax()?.units(code)));
+        let units = codes(constraint).next().map(|code| self.isa.constraints().units(code));
         PReg::each(units.unwrap_or(0)).for_each(|unit| self.clobber_unit(unit, operands));
     }
 
@@ -131,9 +131,6 @@ impl Selector<'_> {
     /// `targets` is the table of a `callbr`'s indirect targets.
     pub(super) fn assembly(&mut self, inst: Inst, assembly: &InlineAsm, targets: Option<u32>) -> Result<Option<VReg>> {
         let (call, ty) = (self.body.call(inst).expect("the instruction is a call"), self.body[inst].ty);
-        if self.isa.syntax().is_none() && !assembly.text.trim_ascii().is_empty() {
-            unsupported!("inline assembly for this target");
-        }
         if matches!(self.body[inst].op, Op::Invoke(_)) {
             unsupported!("inline assembly that unwinds");
         }

@@ -4,9 +4,10 @@ use irkit_ir::{Align, AttrKind, AttrSet, Constant, Inst, Linkage, Op, Symbol, Ta
 use smallvec::SmallVec;
 
 use super::Selector;
-use crate::abi::{CallAttrs, Convention, Location, Piece, Signature};
+use crate::context::{Marks, support};
+use crate::isa::abi::{CallAttrs, Convention, Location, Piece, Signature};
 use crate::machine::*;
-use crate::{Marks, Result, support, unsupported};
+use crate::{Result, unsupported};
 
 /// A `byval` copy of more pieces than this calls `memcpy`.
 const MAX_INLINE_PIECES: u64 = 16;
@@ -432,7 +433,7 @@ impl<'a> Selector<'a> {
             self.call_runtime("memcpy", &arguments);
             return;
         }
-        for (ty, offset) in crate::legalize::copy_pieces(self.facts, size) {
+        for (ty, offset) in crate::isa::copy_pieces(self.facts, size) {
             let value = isa.load(self, ty, from.plus(offset as i64));
             isa.store(self, ty, value, to.plus(offset as i64));
         }

@@ -1,5 +1,5 @@
 //! Instruction selection: legal IR to machine IR. This is the walk and what targets share; the choice of instructions
-//! is the target's [`Lowering`](crate::Lowering).
+//! is the target's [`Lowering`].
 //!
 //! The walk goes backwards, so every use of a value is seen before its definition. An instruction without side effects
 //! is selected only if some user asked for its register. A user that folds an operand into itself, as an address or a
@@ -9,20 +9,22 @@ mod address;
 mod assembly;
 mod branches;
 mod calls;
+mod lowering;
 
 pub use calls::{CallParts, CallTarget};
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::{Lists, Table};
-use irkit_ir::{
-    BinaryOp, Block, Body, CastOp, Constant, Constants, GlobalId, Inst, Intrinsic, Module, Op, Type, Value,
-};
+use irkit_ir::{BinaryOp, Block, Body, CastOp, Constant, GlobalId, Inst, Intrinsic, Module, Op, Type, Value};
+pub use lowering::Lowering;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::abi::Signature;
+use crate::Result;
+use crate::context::Symbols;
+use crate::isa::MachineFacts;
+use crate::isa::abi::Signature;
 use crate::legalize::Legalized;
 use crate::machine::*;
-use crate::{Isa, MachineFacts, Result, Symbols};
 
 #[derive(Clone, Copy, Default)]
 struct InstFacts {
@@ -65,7 +67,7 @@ impl Scratch {
         let in_slot = self.facts.get(inst).and_then(|facts| facts.slot).map(|slot| (Reference::Slot(slot), 0));
         in_slot.or_else(|| {
             let piece = self.own_signature.params.get(legalized.arguments.iter().position(|&known| known == inst)?)?;
-            let crate::abi::Location::Stack(offset) = piece.location else { return None };
+            let crate::isa::abi::Location::Stack(offset) = piece.location else { return None };
             self.own_signature.holds_copy(piece).then_some((Reference::Incoming, offset as i64))
         })
     }
@@ -75,7 +77,7 @@ pub struct Selector<'a> {
     pub symbols: &'a Symbols<'a>,
     pub module: &'a Module,
     pub body: &'a Body,
-    pub isa: &'a dyn Isa,
+    pub isa: &'a dyn Lowering,
     pub facts: &'a MachineFacts,
     pub function: &'a mut MachineFunction,
     /// The optimizing allocator follows, which wants a block on every critical edge.
@@ -122,7 +124,7 @@ pub(crate) struct Input<'a> {
     pub body: &'a Body,
     pub cfg: &'a Cfg,
     pub legalized: &'a Legalized,
-    pub isa: &'a dyn Isa,
+    pub isa: &'a dyn Lowering,
     pub is_optimizing: bool,
 }
 
@@ -165,22 +167,6 @@ pub(crate) fn select(
     selector.function.order.reverse();
     selector.place_labels();
     Ok(())
-}
-
-/// The source lane that each lane of a `shufflevector` takes, by its mask; `None` for any.
-pub fn shuffle_lanes(constants: &Constants, mask: Value) -> SmallVec<[Option<u32>; 16]> {
-    let lane = |index| Some(constants.as_u64(constants.element(mask, index)?)? as u32);
-    (0..constants.type_of(mask).member_count().unwrap_or(0)).map(lane).collect()
-}
-
-/// The one scalar that a vector has in all its lanes, if that is plain to see.
-pub fn uniform_lane(body: &Body, vector: Value) -> Option<Value> {
-    let Some((Op::ShuffleVector, &[source, _, mask])) = body.definition(vector) else {
-        return body.constants().splat_element(vector);
-    };
-    let (Op::InsertElement, &[_, scalar, index]) = body.definition(body.resolve(source))? else { return None };
-    let takes_first = shuffle_lanes(body.constants(), mask).iter().flatten().all(|&lane| lane == 0);
-    (takes_first && body.constants().is_zero(index)).then(|| body.resolve(scalar))
 }
 
 impl<'a> Selector<'a> {

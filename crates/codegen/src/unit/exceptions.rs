@@ -8,9 +8,10 @@ use irkit_emit::{Expression, Format, Item, SectionKind, SymbolId, Unwind};
 use irkit_ir::{AttrKind, Block, Body, GlobalId, Inst, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
+use super::Unwinding;
 use super::writer::Writer;
 use crate::machine::{MachineFunction, SymbolRef};
-use crate::{Result, Unwinding, unsupported};
+use crate::{Result, unsupported};
 
 const OMITTED: u8 = 0xff;
 const ADDRESS: u8 = 0;

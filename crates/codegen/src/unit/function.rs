@@ -8,18 +8,17 @@ use irkit_ir::{Attachment, AttrKind, AttrSet, Block, Body, GlobalId, Inst, Op};
 use rustc_hash::FxHashMap;
 
 use super::exceptions::Handlers;
-use super::{Phase, PhaseTimes};
-use crate::assembler::{Assembled, Assembler, Buffers};
+use super::{Backend, Phase, PhaseTimes, Target, Unwinding};
+use crate::context::settings::number_attribute;
+use crate::context::{FramePointers, Symbols, support};
 use crate::debug::{Home, Resolver, Trace, Tracer};
-use crate::flow::Flow;
+use crate::encode::assembler::{Assembled, Assembler, Buffers};
+use crate::improve::{compare_elimination, hoist, shrink_wrap};
 use crate::legalize::{self, Legalized};
+use crate::machine::flow::Flow;
 use crate::machine::{Frame, MachineFunction, VReg};
-use crate::settings::number_attribute;
 use crate::verify::{self, Rules};
-use crate::{
-    Fault, FramePointers, Isa, Symbols, Target, Unwinding, allocate, compare_elimination, hoist, layout, prepare,
-    select, shrink_wrap, support, unsupported,
-};
+use crate::{Fault, allocate, layout, prepare, select, unsupported};
 
 pub(super) struct CompiledFunction {
     pub id: GlobalId,
@@ -55,7 +54,7 @@ pub(super) struct Worker<'a> {
     symbols: &'a Symbols<'a>,
     target: &'a dyn Target,
     /// Each with the warnings about its processor and features.
-    isas: FxHashMap<AttrSet, (Box<dyn Isa>, Vec<String>)>,
+    isas: FxHashMap<AttrSet, (Box<dyn Backend>, Vec<String>)>,
     scratch: Scratch,
     pub times: PhaseTimes,
 }
@@ -144,7 +143,7 @@ enum Allocator {
 /// One function on its way. The steps are in their order.
 struct Job<'j, 'a> {
     symbols: &'a Symbols<'a>,
-    isa: &'j dyn Isa,
+    isa: &'j dyn Backend,
     id: GlobalId,
     attrs: AttrSet,
     body: &'j mut Body,

@@ -2,25 +2,27 @@
 //! order, so the output never depends on the number of threads.
 
 mod darwin;
-mod data;
+
 mod exceptions;
 mod function;
 mod globals;
 mod module_asm;
 mod notes;
 mod sections;
+mod target;
 mod times;
 mod writer;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(crate) use data::literal_bytes;
 use function::{CompiledFunction, Worker};
 use irkit_emit::{Format, Unit};
 use irkit_ir::{Attachment, AttrSet, Body, GlobalId, Linkage, Module};
+pub use target::{Backend, Target, Unwinding};
 pub use times::{Phase, PhaseTimes, current_activity};
 
-use crate::{Error, FileType, Options, Symbols, Target, Unsupported, support};
+use crate::context::{FileType, Options, Symbols, support};
+use crate::{Error, Unsupported};
 
 /// A thread is started for about this many bytes of IR text.
 const WORK_PER_THREAD: usize = 128 << 10;

@@ -7,16 +7,17 @@ use irkit_emit::{
 };
 use irkit_ir::{AttrSet, GlobalId};
 
-use super::darwin;
 use super::sections::shared;
 use super::writer::Writer;
-use crate::assembler::{Assembler, Buffers};
-use crate::inline_asm::{Declaration, Extent, SectionText, Source, Sum, expand, sections};
+use super::{Backend, darwin};
+use crate::context::FileType;
+use crate::encode::assembler::{Assembler, Buffers};
+use crate::encode::inline_asm::{Declaration, Extent, SectionText, Source, Sum, expand, sections};
 use crate::machine::{MachineFunction, SymbolRef};
-use crate::{FileType, Isa, Result, unsupported};
+use crate::{Result, unsupported};
 
 impl Writer<'_> {
-    fn assembler_isa(&self) -> Result<Box<dyn Isa>> {
+    fn assembler_isa(&self) -> Result<Box<dyn Backend>> {
         self.target.isa(&self.symbols.options.machine(AttrSet::EMPTY), AttrSet::EMPTY, &self.symbols.settings)
     }
 
@@ -73,11 +74,7 @@ impl Writer<'_> {
             return Ok(());
         }
         let isa = self.assembler_isa()?;
-        let Some(syntax) = isa.syntax() else {
-            unsupported!(
-                "module-level assembly in an object file for this target (-filetype=asm leaves it to an assembler)"
-            )
-        };
+        let syntax = isa.syntax();
         let stem = format!("{}asm", self.symbols.label_prefix);
         for (number, section) in
             sections(expand(&text, syntax.comment(), Extent::Module)?, false, &stem).into_iter().enumerate()
@@ -106,7 +103,7 @@ impl Writer<'_> {
             header.group = self.sections.of_function(id)?.group;
         }
         let (isa, mut buffers) = (self.assembler_isa()?, Buffers::default());
-        let syntax = isa.syntax().expect("the target has an assembler");
+        let syntax = isa.syntax();
         let mut assembler = Assembler::new(self.symbols, id, true, &mut buffers);
         let mut next_label = 0;
         let mut source = Source::new(&mut assembler, syntax, &mut next_label, text.named, text.is_intel);

@@ -8,7 +8,7 @@ use irkit_ir::Field;
 
 use super::sections::shared;
 use super::writer::Writer;
-use crate::settings::number_flag;
+use crate::context::settings::number_flag;
 use crate::{Result, unsupported};
 
 const PRODUCER: &str = concat!("irkit version ", env!("CARGO_PKG_VERSION"));

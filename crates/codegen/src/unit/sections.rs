@@ -5,8 +5,9 @@ use irkit_emit::{ElfAttributes, Group, SectionHeader, SectionKind};
 use irkit_ir::{ComdatKind, Constant, GlobalId, UnnamedAddr, Value};
 use rustc_hash::FxHashSet;
 
+use crate::context::Symbols;
 use crate::machine::SymbolRef;
-use crate::{Result, Symbols, unsupported};
+use crate::{Result, unsupported};
 
 pub(super) struct Sections<'a> {
     symbols: &'a Symbols<'a>,

@@ -8,14 +8,15 @@ use irkit_ir::entity::Table;
 use irkit_ir::{Attachment, AttrKind, GlobalId, Module, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::data;
+use super::Target;
 use super::function::CompiledFunction;
 use super::sections::{Sections, shared};
-use crate::assembler::{Assembled, patch_size};
+use crate::context::{Symbols, data};
 use crate::debug::DebugInfo;
-use crate::inline_asm::Declaration;
+use crate::encode::assembler::{Assembled, patch_size};
+use crate::encode::inline_asm::Declaration;
 use crate::machine::SymbolRef;
-use crate::{Error, Result, Symbols, Target, unsupported};
+use crate::{Error, Result, unsupported};
 
 pub(super) struct Writer<'a> {
     pub symbols: &'a Symbols<'a>,

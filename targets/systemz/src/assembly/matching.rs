@@ -1,8 +1,8 @@
 //! Assembles one instruction by the first row that its mnemonic and operands fit.
 
-use irkit_codegen::assembler::BranchForm;
 use irkit_codegen::emit::object::elf;
-use irkit_codegen::inline_asm::{Source, Sum, split_operands, split_word};
+use irkit_codegen::encode::assembler::BranchForm;
+use irkit_codegen::encode::inline_asm::{Source, Sum, split_operands, split_word};
 use irkit_codegen::machine::{PReg, RegClass};
 
 use super::rows::{FORMATS, ROWS};

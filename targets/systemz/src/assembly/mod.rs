@@ -3,8 +3,9 @@
 mod matching;
 mod rows;
 
-use irkit_codegen::inline_asm::{Allowed, Argument, Source, Syntax};
-use irkit_codegen::machine::PReg;
+use irkit_codegen::encode::inline_asm::{Source, Syntax};
+use irkit_codegen::isa::{Allowed, Constraints};
+use irkit_codegen::machine::{Argument, PReg};
 use irkit_ir::Type;
 #[cfg(test)]
 pub use {matching::parse, rows::ROWS};
@@ -48,7 +49,7 @@ fn spell_register(register: PReg, ty: Type, modifier: Option<char>) -> Option<St
     })
 }
 
-impl Syntax for SystemZSyntax {
+impl Constraints for SystemZSyntax {
     fn constraint(&self, code: &str, ty: Type) -> Option<Allowed> {
         if let Some(name) = code.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
             return register_named(&name.to_ascii_lowercase());
@@ -77,7 +78,9 @@ impl Syntax for SystemZSyntax {
     fn flag_output(&self, code: &str, number: usize, _: bool) -> Option<String> {
         (code == "{@cc}").then(|| format!("\n\tipm ${number}\n\tsrl ${number}, 28"))
     }
+}
 
+impl Syntax for SystemZSyntax {
     fn spell(&self, argument: Argument, modifier: Option<char>, _: bool, name: &str) -> Option<String> {
         match (argument, modifier) {
             (Argument::Register(register, ty), _) => spell_register(register, ty, modifier),

@@ -15,10 +15,9 @@ mod memory;
 mod vector;
 
 use build::{Lower, inst};
-use irkit_codegen::Lowering;
-use irkit_codegen::abi::Signature;
+use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
-use irkit_codegen::select::{CallParts, Selector};
+use irkit_codegen::select::{CallParts, Lowering, Selector};
 use irkit_ir::{Access, Block, Inst, Op, Type, Value};
 
 use crate::SystemZIsa;

@@ -1,8 +1,8 @@
 //! The vector facility. Lane 0 is the leftmost, and a vector of `i1` has lanes of all ones or all zeros that fill the
 //! register.
 
+use irkit_codegen::isa::shuffle_lanes;
 use irkit_codegen::machine::{MachineInst, VReg};
-use irkit_codegen::select::shuffle_lanes;
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 

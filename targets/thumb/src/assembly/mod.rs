@@ -7,8 +7,9 @@ mod places;
 mod statements;
 
 use irkit_codegen::emit::object::{elf, macho};
-use irkit_codegen::inline_asm::{Allowed, Argument, Source, Syntax};
-use irkit_codegen::machine::{PReg, Units};
+use irkit_codegen::encode::inline_asm::{Source, Syntax};
+use irkit_codegen::isa::{Allowed, Constraints};
+use irkit_codegen::machine::{Argument, PReg, Units};
 use irkit_ir::Type;
 #[cfg(test)]
 pub use matching::parse;
@@ -56,7 +57,7 @@ pub fn pad(out: &mut Vec<u8>, count: usize) {
     (0..count / 2).for_each(|_| Instruction::new(Code::Nop, &[], 0).encode(out));
 }
 
-impl Syntax for ThumbIsa {
+impl Constraints for ThumbIsa {
     fn constraint(&self, code: &str, ty: Type) -> Option<Allowed> {
         Some(match code {
             _ if let Some((register, width)) = register_in_braces(code) => match register {
@@ -89,7 +90,9 @@ impl Syntax for ThumbIsa {
             _ => &[],
         }
     }
+}
 
+impl Syntax for ThumbIsa {
     fn spell(&self, argument: Argument, modifier: Option<char>, _: bool, name: &str) -> Option<String> {
         match (argument, modifier) {
             (Argument::Register(register, ty), _) => spell_register(register, ty, modifier),

@@ -1,6 +1,6 @@
 //! Reads operands by the syntax of a row. The text is in lower case and has no spaces.
 
-use irkit_codegen::inline_asm::Sum;
+use irkit_codegen::encode::inline_asm::Sum;
 use irkit_codegen::machine::PReg;
 
 use crate::immediate::{Immediate, as_small_float};

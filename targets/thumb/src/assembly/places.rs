@@ -1,8 +1,8 @@
 //! Assembles the instructions that name a label or a symbol.
 
-use irkit_codegen::assembler::BranchForm;
 use irkit_codegen::emit::object::elf;
-use irkit_codegen::inline_asm::{Source, Sum};
+use irkit_codegen::encode::assembler::BranchForm;
+use irkit_codegen::encode::inline_asm::{Source, Sum};
 use irkit_codegen::machine::PReg;
 use irkit_ir::Block;
 

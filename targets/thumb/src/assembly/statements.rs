@@ -2,7 +2,7 @@
 //!
 //! Assembly that was written for ARM state has no IT blocks, so a condition outside one gets its own.
 
-use irkit_codegen::inline_asm::{Source, split_operands, split_word, statements};
+use irkit_codegen::encode::inline_asm::{Source, split_operands, split_word, statements};
 
 use super::matching::{condition_in, condition_named, parse, without_width};
 use super::operands::{core_register, number_in};

@@ -4,8 +4,8 @@
 //! offsets become estimates. They are too large, which is safe for whatever must be near enough.
 
 use irkit_codegen::Result;
-use irkit_codegen::assembler::Assembler;
-use irkit_codegen::inline_asm::Expanded;
+use irkit_codegen::encode::assembler::Assembler;
+use irkit_codegen::encode::inline_asm::Expanded;
 use irkit_codegen::machine::{MachineFunction, Opcode};
 
 use super::stream::{Line, Stream};

@@ -11,8 +11,8 @@
 //! arguments of calls      sp
 //! ```
 
-use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::UnwindEvent;
+use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::machine::{MachineFunction, Opcode, PReg, Reference, Units};
 use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Result, unsupported};

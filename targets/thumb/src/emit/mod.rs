@@ -13,7 +13,7 @@ mod write;
 pub use constant_islands::Access;
 use constant_islands::Constant;
 use frame::Layout;
-use irkit_codegen::assembler::Assembler;
+use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, Operand, PReg, Reference};
 use irkit_codegen::{Result, unsupported};
 use irkit_ir::{Block, GlobalId, Symbol};

@@ -1,10 +1,10 @@
 //! Writes settled lines as machine code or as text.
 
 use irkit_codegen::Result;
-use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::assembly::{put, write_name, write_offset};
 use irkit_codegen::emit::macho::{THROUGH_POINTER, pointer_name};
 use irkit_codegen::emit::object::{elf, macho};
+use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::machine::{PReg, SymbolRef};
 use irkit_ir::Block;
 

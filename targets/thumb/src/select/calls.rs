@@ -1,6 +1,6 @@
 //! Calls, returns, and what else touches the frame.
 
-use irkit_codegen::abi::Signature;
+use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Align, Type, Value};

@@ -49,7 +49,7 @@ impl Lower<'_, '_> {
         let descriptor = self.named(symbol, 0, self.access_of(symbol));
         let (target, result) =
             (CallTarget::Register(self.load(Type::PTR, Address::at(descriptor), WORD)), self.new_vreg(GENERAL));
-        let signature = irkit_codegen::abi::Signature { clobbers: self.thumb.clobbers(), ..Default::default() };
+        let signature = irkit_codegen::isa::abi::Signature { clobbers: self.thumb.clobbers(), ..Default::default() };
         let operands = &[Operand::read(descriptor).fixed(R0), Operand::write(result).fixed(R0)];
         self.function.frame.has_calls = true;
         self.call(&CallParts {

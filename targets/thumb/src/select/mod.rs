@@ -15,10 +15,9 @@ mod pairs;
 pub use atomic::update_code;
 pub use build::class_of_arg;
 use build::{Lower, conditional, inst};
-use irkit_codegen::Lowering;
-use irkit_codegen::abi::Signature;
+use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Reference, VReg};
-use irkit_codegen::select::{CallParts, Selector};
+use irkit_codegen::select::{CallParts, Lowering, Selector};
 use irkit_ir::{Access, Align, Block, Inst, Op, Type, Value};
 
 use crate::ThumbIsa;

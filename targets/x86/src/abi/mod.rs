@@ -2,9 +2,10 @@
 
 pub mod windows;
 
-use irkit_codegen::abi::{Convention, Location, Passing, Piece, Signature, WIN64};
+use irkit_codegen::isa::abi::{Convention, Location, Passing, Piece, Signature, WIN64};
+use irkit_codegen::isa::{Abi, Isa};
 use irkit_codegen::machine::{PReg, Units};
-use irkit_codegen::{Abi, Isa, Result, unsupported};
+use irkit_codegen::{Result, unsupported};
 use irkit_ir::{Align, AttrKind, BinaryOp, Builder, CallingConv, CastOp, DataLayout, IntPredicate, Type, Value};
 
 use crate::X86Isa;

@@ -3,7 +3,7 @@
 //! Each parameter is one word. The first four are in registers by their position, whatever their kind, and the caller
 //! keeps a word of the stack for each of them all the same. What is larger than a word is passed by its address.
 
-use irkit_codegen::abi::{Location, Passing, Signature};
+use irkit_codegen::isa::abi::{Location, Passing, Signature};
 use irkit_codegen::machine::{PReg, Units};
 use irkit_ir::{AttrKind, Type};
 

@@ -1,7 +1,7 @@
 //! The `llvm.x86.*` intrinsics that are one instruction. Those of AVX2 that treat each half of a vector alone are done
 //! as two of their shorter forms, as are the wide ones of AES and `pclmulqdq`, and the others of 256 bits get their operands [through memory](super::staging).
 
-use irkit_codegen::inline_asm::TargetIntrinsic;
+use irkit_codegen::isa::TargetIntrinsic;
 use irkit_ir::InlineAsm;
 
 /// The text after the mnemonic, and the constraints.

@@ -1,8 +1,8 @@
 //! Assembles one instruction: of the rows that its mnemonic and operands fit, it takes the shortest.
 
-use irkit_codegen::assembler::BranchForm;
 use irkit_codegen::emit::object::elf;
-use irkit_codegen::inline_asm::{Source, Sum, split_word};
+use irkit_codegen::encode::assembler::BranchForm;
+use irkit_codegen::encode::inline_asm::{Source, Sum, split_word};
 
 use super::operands::{self, Absolute, Parsed, SEGMENTS};
 use super::{condition_named, register_named, spelling, vex};

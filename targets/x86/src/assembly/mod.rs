@@ -7,8 +7,9 @@ mod spelling;
 mod staging;
 mod vex;
 
-use irkit_codegen::inline_asm::{Allowed, Argument, Source, Staging, Syntax, TargetIntrinsic};
-use irkit_codegen::machine::PReg;
+use irkit_codegen::encode::inline_asm::{Source, Syntax};
+use irkit_codegen::isa::{Allowed, Constraints, Staging, TargetIntrinsic};
+use irkit_codegen::machine::{Argument, PReg};
 use irkit_ir::Type;
 
 use crate::registers::*;
@@ -70,7 +71,7 @@ fn spell_register(register: PReg, ty: Type, modifier: Option<char>) -> Option<St
     Some(NAMES[log2][register.0 as usize].into())
 }
 
-impl Syntax for X86Syntax {
+impl Constraints for X86Syntax {
     fn constraint(&self, code: &str, ty: Type) -> Option<Allowed> {
         if let Some(name) = code.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
             let name = name.to_ascii_lowercase().replace("ymm", "xmm").replace("zmm", "xmm");
@@ -125,6 +126,21 @@ impl Syntax for X86Syntax {
         })
     }
 
+    fn intrinsic(&self, name: &str) -> Option<TargetIntrinsic> {
+        intrinsics::lookup(name)
+    }
+
+    fn set_and_jump(&self, operand: usize, number: usize, label: &str, is_intel: bool) -> Option<String> {
+        let operands = if is_intel { format!("${operand}, {number}") } else { format!("$${number}, ${operand}") };
+        Some(format!("mov {operands}\n\tjmp {label}"))
+    }
+
+    fn stage(&self, operands: &[(&str, Option<Type>)], is_intel: bool) -> Option<Staging> {
+        staging::plan(operands, is_intel)
+    }
+}
+
+impl Syntax for X86Syntax {
     fn spell(&self, argument: Argument, modifier: Option<char>, is_intel: bool, name: &str) -> Option<String> {
         let (percent, dollar) = if is_intel { ("", "") } else { ("%", "$") };
         let at = |register: PReg, offset: &str| {
@@ -174,10 +190,6 @@ impl Syntax for X86Syntax {
         crate::data_relocation(size, false)
     }
 
-    fn intrinsic(&self, name: &str) -> Option<TargetIntrinsic> {
-        intrinsics::lookup(name)
-    }
-
     fn distance_relocation(&self, size: u8) -> Option<u32> {
         crate::data_relocation(size, true)
     }
@@ -195,14 +207,5 @@ impl Syntax for X86Syntax {
 
     fn entry_frame_offset(&self) -> Option<i32> {
         Some(8)
-    }
-
-    fn set_and_jump(&self, operand: usize, number: usize, label: &str, is_intel: bool) -> Option<String> {
-        let operands = if is_intel { format!("${operand}, {number}") } else { format!("$${number}, ${operand}") };
-        Some(format!("mov {operands}\n\tjmp {label}"))
-    }
-
-    fn stage(&self, operands: &[(&str, Option<Type>)], is_intel: bool) -> Option<Staging> {
-        staging::plan(operands, is_intel)
     }
 }

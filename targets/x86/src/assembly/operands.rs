@@ -1,6 +1,6 @@
 //! Parses the operands of one instruction, in AT&T or Intel syntax.
 
-use irkit_codegen::inline_asm::{Source, Sum, split_operands};
+use irkit_codegen::encode::inline_asm::{Source, Sum, split_operands};
 use irkit_codegen::machine::{PReg, SymbolRef};
 
 use super::register_named;

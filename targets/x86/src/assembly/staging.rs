@@ -1,7 +1,7 @@
 //! Operands of inline assembly on the x87 stack or in `ymm` registers. No allocator hands those out, so they are loaded
 //! from memory before the statement and stored after it.
 
-use irkit_codegen::inline_asm::{Staging, codes, tie};
+use irkit_codegen::isa::{Staging, codes, tie};
 use irkit_codegen::machine::PReg;
 use irkit_ir::Type;
 

@@ -2,8 +2,8 @@
 
 pub mod intel;
 
-use irkit_codegen::assembler::Assembler;
 use irkit_codegen::emit::assembly::write_offset;
+use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::machine::{PReg, SymbolRef};
 
 use crate::instruction::{Instruction, Memory, Modifier, Rm};

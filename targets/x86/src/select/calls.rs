@@ -1,14 +1,15 @@
 //! Calls, returns, and what else touches the frame.
 
-use irkit_codegen::abi::{Location, Signature, WIN64};
+use irkit_codegen::isa::abi::{Location, Signature, WIN64};
 use irkit_codegen::machine::{Address, Constraint, Effects, MachineInst, Opcode, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
 
 use super::build::{Input, Lower, inst};
-use crate::abi::{GENERAL_ARGUMENTS, XMM_ARGUMENTS};
-use crate::abi::{SAVE_AREA_ENDS, STACK_ALIGN, VA_LIST_MEMBERS, save_area_offset, windows};
+use crate::abi::{
+    GENERAL_ARGUMENTS, SAVE_AREA_ENDS, STACK_ALIGN, VA_LIST_MEMBERS, XMM_ARGUMENTS, save_area_offset, windows,
+};
 use crate::emit::IS_UNTRACKED;
 use crate::frame::BASE;
 use crate::registers::{R11, RAX, RBP, XMM_UNITS};

@@ -19,10 +19,9 @@ mod x87;
 
 use build::{Input, Lower, size_of};
 pub use carries::carry_intrinsic;
-use irkit_codegen::Lowering;
-use irkit_codegen::abi::Signature;
+use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
-use irkit_codegen::select::{CallParts, Selector};
+use irkit_codegen::select::{CallParts, Lowering, Selector};
 use irkit_ir::{Access, BinaryOp, Block, CastOp, Inst, Op, Type, Value};
 pub use shuffle::Shuffle;
 pub use vector::{lane_size, lanewise_intrinsic};

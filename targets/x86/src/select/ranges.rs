@@ -1,7 +1,7 @@
 //! Which numbers the lanes of a vector can hold. SSE2 packs with saturation and multiplies halves, so both are far
 //! cheaper for lanes that are known to be small.
 
-use irkit_codegen::select::shuffle_lanes;
+use irkit_codegen::isa::shuffle_lanes;
 use irkit_ir::{BinaryOp, CastOp, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::build::Lower;

@@ -1,8 +1,8 @@
 //! `shufflevector`. A shuffle is planned on its bytes, so that one of narrow lanes that move together costs no more than
 //! one of wide lanes.
 
+use irkit_codegen::isa::shuffle_lanes;
 use irkit_codegen::machine::VReg;
-use irkit_codegen::select::shuffle_lanes;
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
 

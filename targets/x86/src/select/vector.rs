@@ -1,7 +1,7 @@
 //! Operations on each lane of a vector. A vector of `i1` has lanes of all ones or all zeros that fill the register.
 
+use irkit_codegen::isa::uniform_lane;
 use irkit_codegen::machine::VReg;
-use irkit_codegen::select::uniform_lane;
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::build::{Input, Lower};

@@ -26,7 +26,7 @@ use irkit_ir::{Block, entity};
 use smallvec::SmallVec;
 
 use super::moves::ParallelMoves;
-use crate::flow::Flow;
+use crate::machine::flow::Flow;
 use crate::machine::*;
 
 type Position = u32;

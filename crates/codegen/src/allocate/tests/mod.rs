@@ -9,7 +9,7 @@ use irkit_ir::{Body, Module};
 
 use self::generate::{MACHINES, generate};
 use super::{fast, optimizing, redundant};
-use crate::flow::Flow;
+use crate::machine::flow::Flow;
 use crate::machine::*;
 use crate::verify::code::rules;
 use crate::verify::{check_allocation, check_form};

@@ -3,7 +3,7 @@
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Align, Type, Value};
 
-use crate::Snippet;
+use crate::isa::Snippet;
 use crate::legalize::Legalizer;
 
 /// No C library's `fenv_t` or `femode_t` is larger.

@@ -11,7 +11,8 @@ use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Access, Align, CallSite, Callee, CastOp, Op, Type, Value};
 
 use super::{Legalizer, Outcome, Site};
-use crate::{Result, Snippet, unsupported};
+use crate::isa::Snippet;
+use crate::{Result, unsupported};
 
 impl Legalizer<'_> {
     pub(super) fn intrinsic_call(

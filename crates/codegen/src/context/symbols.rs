@@ -10,9 +10,11 @@ use irkit_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::settings::Settings;
+use super::{Options, RelocationModel, support};
+use crate::Result;
 use crate::machine::SymbolRef;
-use crate::settings::Settings;
-use crate::{Options, RelocationModel, Result, Target, support};
+use crate::unit::Target;
 
 /// How the labels that irkit makes start, after their prefix.
 const LABEL_STEMS: [&str; 12] =
@@ -218,7 +220,9 @@ impl<'a> Symbols<'a> {
             SymbolRef::External(name) if let [1, verbatim @ ..] = name.as_bytes() => return Cow::Borrowed(verbatim),
             SymbolRef::External(name) if self.prefixes.1.is_empty() => return Cow::Borrowed(name.as_bytes()),
             SymbolRef::External(name) => return [self.prefixes.1.as_bytes(), name.as_bytes()].concat().into(),
-            SymbolRef::Literal(value) => format!("CST{}", hex(&crate::unit::literal_bytes(self.module, value))),
+            SymbolRef::Literal(value) => {
+                format!("CST{}", hex(&crate::context::data::literal_bytes(self.module, value)))
+            }
             SymbolRef::BlockAddress(value) => match self.module.constants.pooled(value) {
                 Some(Constant::BlockAddress { function, label, .. }) => {
                     format!("BA{}_{}", function.index(), hex(label.as_bytes()))

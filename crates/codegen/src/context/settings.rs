@@ -3,7 +3,8 @@
 use irkit_ir::{Align, AttrSet, CodeModel, Field, Global, Module, Symbol};
 use irkit_platform::StackGuard;
 
-use crate::{Options, RelocationModel, Result, unsupported};
+use super::{Options, RelocationModel};
+use crate::{Result, unsupported};
 
 /// Where the word is that stack protectors compare with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

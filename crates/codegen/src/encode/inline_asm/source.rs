@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Syntax;
 use super::expression::{Sum, is_name_letter};
 use super::frames::FrameState;
-use crate::assembler::Assembler;
+use crate::encode::assembler::Assembler;
 use crate::machine::SymbolRef;
 use crate::{Result, Unsupported};
 

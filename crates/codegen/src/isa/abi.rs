@@ -3,9 +3,10 @@
 //! A parameter is taken apart into *pieces* of legal types: an aggregate into its leaves, and each leaf as its
 //! [`Passing`] says. The target then gives every piece a [`Location`].
 
-use irkit_ir::{Align, AttrKind, AttrList, AttrSet, Call, CallingConv, DataLayout, Module, Type};
+use irkit_ir::{Align, AttrKind, AttrList, AttrSet, Builder, Call, CallingConv, DataLayout, Module, Type, Value};
 use smallvec::SmallVec;
 
+use crate::Result;
 use crate::machine::{Operand, PReg, Units, VReg};
 
 /// Windows' convention for x86-64, whose `va_list` is a plain pointer to words.
@@ -200,6 +201,31 @@ impl Signature {
         (self.stack_size, self.stack_align) = (offset.saturating_add(size), self.stack_align.max(align));
         offset
     }
+}
+
+/// A target's calling conventions.
+pub trait Abi {
+    /// How a value that is no aggregate travels. Legal integers and pointers are direct without asking.
+    fn passing(&self, ty: Type, convention: Convention, is_result: bool, layout: &DataLayout) -> Result<Passing>;
+
+    /// Gives the results their locations, or returns false if they must go through memory.
+    fn assign_results(&self, convention: Convention, results: &mut [Piece]) -> bool;
+
+    /// Gives the parameters their locations and completes the signature.
+    fn assign_params(&self, signature: &mut Signature, layout: &DataLayout) -> Result<()>;
+
+    /// Whether a convention's callees take their arguments off the stack, which makes its tail calls certain.
+    fn callee_pops(&self, _convention: Convention) -> bool {
+        false
+    }
+
+    /// The type in which a piece that is no integer is stored among the stack arguments.
+    fn type_on_stack(&self, piece: &Piece) -> Type {
+        piece.ty
+    }
+
+    /// Builds the `va_arg` instruction from plain ones, without branches.
+    fn va_arg(&self, builder: &mut Builder, list: Value, ty: Type, layout: &DataLayout) -> Result<Value>;
 }
 
 /// The attributes of a call, with those of a known callee that bear on the convention.

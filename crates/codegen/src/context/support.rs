@@ -4,7 +4,8 @@ use irkit_ir::{Attachment, AttrKind, AttrPlaces, AttrSet, AttrValue, Field, Glob
 use irkit_platform::support::{Kind, is_refused};
 use irkit_platform::{Architecture, Complaint, Machine};
 
-use crate::{Error, Options, Result, unsupported};
+use super::Options;
+use crate::{Error, Result, unsupported};
 
 fn check(architecture: Architecture, kind: Kind, name: &[u8], value: &[u8]) -> Result<()> {
     if is_refused(architecture, kind, name, value) {

@@ -1,7 +1,6 @@
 //! Inline assembly. Selection reads the constraints; after allocation the operands are put into the template, and the
 //! text is passed on or, for an object file, assembled from the target's own table.
 
-mod constraints;
 mod data;
 mod expression;
 mod frames;
@@ -10,96 +9,24 @@ mod sections;
 mod size;
 mod source;
 mod stack_sizes;
-mod template;
 
-pub(crate) use constraints::allowed;
-pub use constraints::{codes, tie};
 pub use expression::Sum;
-use irkit_ir::{InlineAsm, Symbol, Type};
+use irkit_ir::Symbol;
 pub(crate) use macros::{Extent, expand};
 pub(crate) use sections::{SectionText, sections};
 pub use source::{Declaration, Source, split_operands, split_word, statements};
 pub use stack_sizes::STACK_SIZE_ATTRIBUTE;
-pub(crate) use template::replace_operands;
 
 use crate::Result;
-use crate::assembler::{Assembler, Buffers};
-use crate::machine::{MachineFunction, MachineInst, PReg, RegClass, SymbolRef, Units};
+use crate::encode::assembler::{Assembler, Buffers};
+use crate::isa::template;
+use crate::machine::{Argument, MachineFunction, MachineInst, SymbolRef};
 
 /// With the value `intel`, a function's own instructions are written in Intel's syntax.
 pub const SYNTAX_ATTRIBUTE: &str = "irkit-asm-syntax";
 
-/// What stands for `$0`, `$1` and so on. `R` is the number of a machine operand until its register is known.
-#[derive(Clone, Copy)]
-pub enum Argument<R = PReg> {
-    Register(R, Type),
-    /// The memory that a register points to.
-    Memory(R),
-    Number(i64),
-    Symbol(SymbolRef, i64),
-    /// The indirect target of a `callbr` with this number.
-    Label(usize),
-}
-
-impl Argument {
-    /// A number or a symbol, with no mark before it. The symbol is written by `name`.
-    pub fn as_constant(self, modifier: Option<char>, name: &str) -> Option<String> {
-        match (self, modifier) {
-            (Argument::Number(number), Some('n')) => Some(number.wrapping_neg().to_string()),
-            (_, Some(letter)) if !"acl".contains(letter) => None,
-            (Argument::Number(number), _) => Some(number.to_string()),
-            (Argument::Symbol(_, 0), _) => Some(name.into()),
-            (Argument::Symbol(_, offset), _) => Some(format!("{name}{offset:+}")),
-            _ => None,
-        }
-    }
-}
-
-/// One use of inline assembly. The instruction's immediate is its number in the function.
-pub struct Statement {
-    pub template: Vec<u8>,
-    pub is_intel: bool,
-    pub arguments: Vec<Argument<usize>>,
-}
-
-/// Where a constraint lets an operand be.
-#[derive(Clone)]
-pub enum Allowed {
-    Class(RegClass),
-    Register(PReg),
-    /// A general register that is never allocated, and holds nothing from one instruction to the next.
-    Spare(PReg),
-    Memory,
-    Numbers(std::ops::RangeInclusive<i64>),
-    NumbersThat(fn(i64) -> bool),
-    /// A number or the address of a symbol.
-    Constant,
-}
-
 /// A target's assembly language.
 pub trait Syntax {
-    /// The meaning of a letter, or of a register's name in braces, for a value of a legal type.
-    fn constraint(&self, code: &str, ty: Type) -> Option<Allowed>;
-
-    /// All that a register in braces covers.
-    fn units(&self, code: &str) -> Units {
-        match self.constraint(code, Type::I64) {
-            Some(Allowed::Register(register) | Allowed::Spare(register)) => register.bit(),
-            _ => 0,
-        }
-    }
-
-    /// For a constraint that no class of registers stands for: the names in braces of the registers that would do, or of
-    /// the pairs for a value of two words.
-    fn choices(&self, _code: &str, _is_pair: bool) -> &'static [&'static [&'static str]] {
-        &[]
-    }
-
-    /// The text that puts a condition of the flags in the operand with this number, for an output such as `{@ccz}`.
-    fn flag_output(&self, _code: &str, _number: usize, _is_intel: bool) -> Option<String> {
-        None
-    }
-
     /// A symbol is written by `name`. `None` if the modifier does not apply.
     fn spell(&self, argument: Argument, modifier: Option<char>, is_intel: bool, name: &str) -> Option<String>;
 
@@ -130,11 +57,6 @@ pub trait Syntax {
         false
     }
 
-    /// One instruction that does what an intrinsic of the target does.
-    fn intrinsic(&self, _name: &str) -> Option<TargetIntrinsic> {
-        None
-    }
-
     /// The relocation for the distance from a word of this many bytes to an address.
     fn distance_relocation(&self, _size: u8) -> Option<u32> {
         None
@@ -149,34 +71,6 @@ pub trait Syntax {
     fn entry_frame_offset(&self) -> Option<i32> {
         None
     }
-
-    /// For a `callbr` with outputs: text that puts a small number in an `i32` operand and jumps, and keeps the flags.
-    fn set_and_jump(&self, _operand: usize, _number: usize, _label: &str, _is_intel: bool) -> Option<String> {
-        None
-    }
-
-    /// Plans for the operands that are in registers which no allocator hands out, if there are any. Each constraint
-    /// comes with its type, if it is that of a direct input or output.
-    fn stage(&self, _operands: &[(&str, Option<Type>)], _is_intel: bool) -> Option<Staging> {
-        None
-    }
-}
-
-/// Text around a statement that moves some of its operands between memory and their registers.
-#[derive(Default)]
-pub struct Staging {
-    /// In these, such an operand is its memory.
-    pub before: String,
-    pub after: String,
-    /// In the statement itself it is a register: for each operand's number and modifier, the name.
-    pub names: Vec<(usize, Option<char>, String)>,
-    pub clobbers: Vec<String>,
-}
-
-pub struct TargetIntrinsic {
-    pub assembly: InlineAsm,
-    /// Its vectors are two or four times as long as the instruction's, and each 128 bits are done alone.
-    pub is_doubled: bool,
 }
 
 /// The text of an [`Opcode::Assembly`](crate::machine::Opcode::Assembly), with its operands filled in.

@@ -1,6 +1,6 @@
 //! Fills in a template: `$1` and `${1:k}` are operands, `$$` is a dollar, and `$(a$|b$)` has a text for each dialect.
 
-use super::Statement;
+use crate::machine::Statement;
 use crate::{Result, unsupported};
 
 /// The field at the start of what follows a dollar, and the rest.
@@ -31,7 +31,7 @@ pub(crate) fn replace_operands(mut rest: &str, replace: impl Fn(usize, Option<ch
 }
 
 /// `unique` stands for `${:uid}` and `private` for `${:private}`, and `operand` spells an operand with its modifier.
-pub(super) fn expand(
+pub(crate) fn expand(
     statement: &Statement,
     unique: &str,
     private: &str,

@@ -8,8 +8,8 @@ use irkit_ir::Block;
 use irkit_ir::entity::Table;
 use rustc_hash::FxHashMap;
 
-use crate::Symbols;
-use crate::flow::Flow;
+use crate::context::Symbols;
+use crate::machine::flow::Flow;
 use crate::machine::*;
 
 /// The most values that are hoisted out of one loop.

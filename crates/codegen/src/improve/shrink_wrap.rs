@@ -6,7 +6,7 @@
 use irkit_ir::Block;
 use irkit_ir::entity::Table;
 
-use crate::flow::Flow;
+use crate::machine::flow::Flow;
 use crate::machine::*;
 
 /// The frame is set up late only if that happens in at most this share of the calls.

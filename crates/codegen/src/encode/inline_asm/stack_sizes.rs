@@ -4,7 +4,7 @@
 use irkit_emit::assembly::write_name;
 
 use super::SectionText;
-use crate::assembler::Assembler;
+use crate::encode::assembler::Assembler;
 use crate::machine::SymbolRef;
 
 /// A function that has it gets an entry.

@@ -28,7 +28,7 @@ struct Data<'a> {
 }
 
 /// A constant, padded to its allocation size.
-pub(super) fn items(
+pub(crate) fn items(
     module: &Module,
     value: Value,
     has_stubs: bool,

@@ -10,11 +10,11 @@ use irkit_emit::{DataInCode, Relocation, UnwindEvent};
 use irkit_ir::entity::Table;
 use irkit_ir::{AttrSet, Block, GlobalId, NodeId};
 
-use crate::debug::Marks;
-use crate::inline_asm::{Declaration, SectionText};
+use crate::context::settings::number_attribute;
+use crate::context::{FileType, Symbols};
+use crate::encode::inline_asm::{Declaration, SectionText};
 use crate::machine::{MachineFunction, Reference, Slot, Source, SymbolRef};
-use crate::settings::number_attribute;
-use crate::{FileType, Result, Symbols, unsupported};
+use crate::{Result, unsupported};
 
 /// One encoding of a branch. Distances count from its first byte.
 pub struct BranchForm {
@@ -93,6 +93,15 @@ pub(crate) struct Buffers {
     patch_offset: Option<u32>,
     asides: Vec<SectionText>,
     align_log2: u8,
+}
+
+/// What is noted for debug information.
+#[derive(Default)]
+pub(crate) struct Marks {
+    /// The offsets, in the machine code or in the text, at which the code of a new source starts.
+    pub locations: Vec<(u32, NodeId)>,
+    /// The DWARF register and the offset of the incoming arguments, and then of each slot.
+    pub frame: Vec<(u16, i32)>,
 }
 
 /// A function's finished code.

@@ -1,0 +1,164 @@
+//! What the steps may know about the instruction set of a function: its facts, what is legal, and its conventions.
+//!
+//! A target also chooses instructions, as a `select::Lowering`, and writes them, as an `encode::Encoding`.
+
+pub mod abi;
+mod constraints;
+mod flags;
+mod shapes;
+pub(crate) mod template;
+
+pub use abi::Abi;
+pub(crate) use constraints::allowed;
+pub use constraints::{Allowed, Constraints, Staging, TargetIntrinsic, codes, tie};
+pub use flags::{FlagFacts, Flags};
+use irkit_ir::{Align, Intrinsic, Op, Type};
+pub(crate) use shapes::copy_pieces;
+pub use shapes::{shuffle_lanes, uniform_lane};
+
+use crate::machine::{MachineFunction, MachineInst, PReg, RegClass, RegisterFile, Units};
+
+/// What is too rare to deserve selection, and becomes inline assembly.
+#[derive(Clone, Copy)]
+pub enum Snippet {
+    /// Takes the buffer of `__builtin_setjmp` and returns an `i32`. It destroys every register that is allocated.
+    SetJump,
+    /// Takes that buffer.
+    LongJump,
+    /// Returns the stack guard, where the target does not select `llvm.stackguard`.
+    Guard,
+    /// One for trampolines or the floating-point environment. The latter first take the address of 32 bytes: for the
+    /// rounding mode they are scratch, and otherwise they hold the environment.
+    Intrinsic(Intrinsic),
+    /// An access of a legal type in a [segment](Isa::is_segment). It takes the address and then any values, and a
+    /// `cmpxchg` returns only the old value.
+    SegmentAccess { op: Op, ty: Type, space: u32 },
+}
+
+/// Facts about a machine that never depend on a function.
+#[derive(Clone, Copy)]
+pub struct MachineFacts {
+    /// The integer type of a general register. Every power of two from `i8` up to it is legal, and so is `i1`.
+    pub word: Type,
+    pub stack_align: Align,
+    /// The prologue aligns the stack to this by force, whatever the caller did.
+    pub forced_align: Option<Align>,
+    pub registers: RegisterFile,
+    /// The largest shift that an address can apply to its index.
+    pub max_index_shift: u8,
+    /// The widest type in which small copies of memory are made; it may be accessed at any alignment.
+    pub copy_unit: Type,
+    pub va_list_size: u64,
+    /// Where a landing pad finds the exception and its selector.
+    pub exception_registers: [PReg; 2],
+    /// What an indirect tail call needs for its target after the epilogue.
+    pub tail_call_scratch: Units,
+}
+
+/// The instruction set of one function.
+pub trait Isa: Abi + Instructions {
+    fn facts(&self) -> &MachineFacts;
+
+    /// `None` if the type is not legal. The bits of a register past those of its integer type are undefined.
+    ///
+    /// A vector of `i1` may be legal if a wider one of as many lanes is. Its lanes are then all ones or all zeros.
+    fn class_of(&self, ty: Type) -> Option<RegClass>;
+
+    /// Whether `Lowering::operation` handles an operation on legal types: `ty` is its result's and `source` its first
+    /// operand's. Legalizing rewrites what it does not.
+    ///
+    /// These are handled without asking: plain loads and stores, phis, `getelementptr` on scalars, `add`, `sub`, `mul`,
+    /// `and`, `or` and `xor` of integers, compares of `i32` and wider, and casts among integers and pointers. A target
+    /// with vectors must handle `extractelement` and `insertelement` at constant indices.
+    ///
+    /// Two questions are not about valid IR: a `bitcast` of a mask to an `i32` with zeros above its lanes, and a
+    /// conversion between vectors of different lengths, of the lanes that both have.
+    fn selects(&self, op: Op, ty: Type, source: Type) -> bool;
+
+    /// Like [`selects`](Self::selects), for an intrinsic. `source` is `void` if it has no arguments.
+    ///
+    /// Every target handles `umul.fix` and `smul.fix` of words by the word's width: the high half of the product.
+    fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool;
+
+    /// Whether selection handles a call of one of the target's own intrinsics, which has this function type.
+    fn selects_own_intrinsic(&self, _name: &[u8], _ty: Type) -> bool {
+        false
+    }
+
+    /// Whether a shift of each lane of a legal vector by one [amount](uniform_lane) is handled, even if
+    /// others are not.
+    fn selects_uniform_shift(&self, _op: Op, _ty: Type, _is_constant: bool) -> bool {
+        false
+    }
+
+    /// Whether a `shufflevector` from and to the legal type `ty` is handled with these lanes.
+    fn selects_shuffle(&self, _ty: Type, _lanes: &[Option<u32>]) -> bool {
+        false
+    }
+
+    /// What the constraints of inline assembly mean.
+    fn constraints(&self) -> &dyn Constraints;
+
+    /// The alignment of hot loops, which must not exceed the best one of functions.
+    fn loop_align(&self) -> Align {
+        Align::ONE
+    }
+
+    /// Whether `Encoding::emit` heeds [`Frame::setup`](crate::machine::Frame::setup).
+    fn can_shrink_wrap(&self) -> bool {
+        false
+    }
+
+    /// Whether an operation on integers of two words is handled with each operand as its two words, the low one first.
+    /// Such a result is a tuple. This is asked for `add`, `sub`, `mul`, `icmp`, an atomic
+    /// `load`, a volatile `load` or `store`, and a `bitcast` from or to a legal float. For a shift it says that `fshl` and `fshr` are one instruction.
+    fn selects_pair(&self, _op: Op) -> bool {
+        false
+    }
+
+    /// Whether an atomic `load` of a vector of two words is handled.
+    fn loads_vectors_atomically(&self) -> bool {
+        false
+    }
+
+    /// Whether the addresses of a space count from a segment register.
+    fn is_segment(&self, _space: u32) -> bool {
+        false
+    }
+
+    /// The template and the constraints.
+    fn snippet(&self, _snippet: Snippet) -> Option<(String, String)> {
+        None
+    }
+
+    /// Whether a profiler's routine of this name has a convention of its own, so that `Encoding::emit` calls it.
+    fn calls_before_prologue(&self, _routine: &[u8]) -> bool {
+        false
+    }
+
+    /// The target's own name for one of libgcc's routines, and its convention if that is not the usual one. What stands
+    /// for a comparison of floats returns whether that holds.
+    fn runtime_routine(&self, _name: &str) -> Option<(&'static str, irkit_ir::CallingConv)> {
+        None
+    }
+}
+
+/// What the steps after selection ask about machine instructions.
+pub trait Instructions {
+    /// Checks an instruction of the target's table against its row: operands, classes and ranges.
+    fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String>;
+
+    /// The number by which a debugger knows a register of a class, if one stands for all of it.
+    fn dwarf_register(&self, class: RegClass, register: PReg) -> Option<u16>;
+
+    /// The mnemonic of a row, for messages.
+    fn mnemonic(&self, row: u16) -> &'static str;
+
+    /// Makes a conditional branch go where it did not. Returns false if it cannot.
+    fn invert_branch(&self, inst: &mut MachineInst) -> bool;
+
+    /// What compare elimination must know. Without it, every compare stays.
+    fn flag_facts(&self) -> Option<&dyn FlagFacts> {
+        None
+    }
+}
