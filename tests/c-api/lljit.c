@@ -57,6 +57,13 @@ static void *one_thread(void *id) {
     sprintf(text, "declare i32 @even(i32)\n define i32 @%s(i32 %%x) { %%e = call i32 @even(i32 %%x)\n ret i32 %%e }",
             name);
     must(add(NULL, text));
+#ifdef ON_LLVM
+    // LLVM's default LLJIT has one target machine, and writes damaged objects if two threads compile at once.
+    static pthread_mutex_t compiler = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&compiler);
+    must(LLVMOrcLLJITLookup(jit, &(LLVMOrcExecutorAddress){0}, name));
+    pthread_mutex_unlock(&compiler);
+#endif
     return (void *)(intptr_t)call(name, (intptr_t)id);
 }
 

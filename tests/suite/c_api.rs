@@ -54,8 +54,15 @@ fn llvm_config(prefix: &Path, options: &[&str]) -> Vec<String> {
 
 fn build(prefix: &Path, source: &Path, name: &str, options: &[&str]) -> PathBuf {
     let flags = llvm_config(prefix, &[&["--cflags", "--ldflags", "--libs", "--system-libs"], options].concat());
+    let peer = (prefix == Path::new(LLVM)).then_some("-DON_LLVM");
     run(
-        Command::new("cc").args(["-Wall", "-Werror", "-pthread"]).arg(source).args(flags).arg("-o").arg(scratch(name)),
+        Command::new("cc")
+            .args(["-Wall", "-Werror", "-pthread"])
+            .args(peer)
+            .arg(source)
+            .args(flags)
+            .arg("-o")
+            .arg(scratch(name)),
         "",
     )
     .text();
