@@ -100,6 +100,28 @@ pub enum Op {
     CatchPad,
     /// `[parent, arguments...]`
     CleanupPad,
+
+    /// Only in legalized IR.
+    Pair(PairOp),
+}
+
+/// An operation on integers of two words. Each is two operands, or two members of the result, with the low word first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PairOp {
+    /// `[left low, left high, right low, right high]`: `add`, `sub` or `mul`.
+    Binary(BinaryOp),
+    /// `[left low, left high, right low, right high]`
+    Compare(IntPredicate),
+    /// `[float]`: its bits.
+    Split,
+    /// `[low, high]`: the float with these bits.
+    Join,
+    /// `[address]`: one access, which is atomic or volatile.
+    Load(Access),
+    /// `[low, high, address]`
+    Store(Access),
+    /// `[address, expected low, expected high, new low, new high]`: the old words, and whether they were replaced.
+    CmpXchg { access: Access, failure: Ordering },
 }
 
 impl Op {
@@ -127,6 +149,7 @@ impl Op {
             Op::Load(access) | Op::Store(access) | Op::CmpXchg { access, .. } | Op::AtomicRmw(_, access) => {
                 Some(access)
             }
+            Op::Pair(PairOp::Load(access) | PairOp::Store(access) | PairOp::CmpXchg { access, .. }) => Some(access),
             _ => None,
         }
     }
@@ -137,6 +160,12 @@ impl Op {
         use Op::*;
         matches!(self, FNeg | Binary(_) | Cast(_) | ICmp(_) | FCmp(_) | Select | Freeze | GetElementPtr(_))
             || matches!(self, ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue)
+            || matches!(self, Pair(PairOp::Binary(_) | PairOp::Compare(_) | PairOp::Split | PairOp::Join))
+    }
+
+    #[inline]
+    pub fn is_compare(self) -> bool {
+        matches!(self, Op::ICmp(_) | Op::FCmp(_) | Op::Pair(PairOp::Compare(_)))
     }
 
     pub fn name(self) -> &'static str {
@@ -180,6 +209,7 @@ impl Op {
             Op::LandingPad { .. } => "landingpad",
             Op::CatchPad => "catchpad",
             Op::CleanupPad => "cleanuppad",
+            Op::Pair(_) => "operation on pairs",
         }
     }
 }

@@ -1,46 +1,70 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
-use irkit_codegen::isa::{Constraints, Isa, MachineFacts, Snippet};
+use irkit_codegen::isa::Operation::{
+    AtomicLoad, AtomicPairLoad, AtomicStore, CmpXchg, Equality, FloatCompare, MixedFloatCompare, Negate, Order,
+    PairBinary, Select,
+};
+use irkit_codegen::isa::{Constraints, Isa, Legality, MachineFacts, Snippet, Types};
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::settings::Guard;
+use irkit_ir::BinaryOp::*;
+use irkit_ir::CastOp::{self, BitCast, FPExt, FPToSI, FPToUI, FPTrunc, IntToPtr, PtrToInt, SExt, SIToFP, UIToFP, ZExt};
 use irkit_ir::Intrinsic::{self, *};
-use irkit_ir::{BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
+use irkit_ir::{RmwOp, Type};
 
 use crate::SystemZIsa;
 use crate::assembly::SystemZSyntax;
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, PAIR, VECTOR};
 
-fn is_long(ty: Type) -> bool {
-    matches!(ty, Type::I32 | Type::I64)
-}
+pub fn legality(features: Features, guard: Guard) -> Legality {
+    let (mut table, has) = (Legality::common(), |feature| features.contains(feature));
+    let (long, lanes) = (Types::LONG, Types::INTEGERS.in_vectors());
+    // A `half` is in a floating-point register, but no instruction computes with it. Nor has z13 any on vectors of `float`.
+    let (floats, doubles) = (Types::FLOATS | Types::FP128, Types::DOUBLE.in_vectors());
+    let extended = floats.when(has(Features::FLOAT_EXTENSION));
 
-/// A `half` is in a floating-point register, but no instruction computes with it.
-fn is_computed_float(ty: Type) -> bool {
-    matches!(ty, Type::FLOAT | Type::DOUBLE | Type::FP128)
-}
+    table.allow([Shl, LShr, AShr], Types::INTEGERS | lanes);
+    table.allow([SDiv, UDiv, SRem, URem], long);
+    table.allow([Equality, Order], Types::I1 | Types::INTEGERS | lanes | Types::POINTER.in_vectors());
+    table.allow([Bswap, Abs, Fshl, Fshr, UaddWithOverflow, SaddWithOverflow, UsubWithOverflow, SsubWithOverflow], long);
+    table.allow([Ctpop], long.when(has(Features::POPULATION_COUNT)));
+    table.allow([Ctlz], Types::I64);
+    table.allow_all([Select, PairBinary(Add), PairBinary(Sub), AtomicPairLoad]);
 
-fn depends_on_operands(predicate: FloatPredicate) -> bool {
-    !matches!(predicate, FloatPredicate::False | FloatPredicate::True)
-}
+    table.allow([FAdd, FSub, FMul, FDiv], floats | doubles);
+    table.allow([FloatCompare, MixedFloatCompare], floats | doubles);
+    table.allow([Negate], Types::SCALARS | doubles);
+    table.allow([Sqrt, Fabs], floats | doubles);
+    table.allow([Fma], Types::FLOATS | doubles);
+    table.allow([Copysign], Types::FLOATS);
+    table.allow([Rint], floats);
+    table.allow([Floor, Ceil, Intrinsic::Trunc, Nearbyint, Round, Roundeven], extended);
+    table.convert([BitCast], Types::SCALARS, Types::SCALARS);
+    table.convert([FPExt, FPTrunc], floats, floats);
+    table.convert([SIToFP], long, floats);
+    table.convert([FPToSI], floats, long);
+    table.convert([UIToFP], long, extended);
+    table.convert([FPToUI], extended, long);
 
-/// z13 computes on vectors of `double` but not of `float`.
-fn selects_vector(op: Op, ty: Type, source: Type) -> bool {
-    let (is_lanewise, lane, source) = (ty.lanes() == source.lanes(), ty.scalar(), source.scalar());
-    match op {
-        Op::Cast(_) if !is_lanewise => false,
-        Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Op::Select => true,
-        Op::Binary(BinaryOp::Mul) => !matches!(lane, Type::I1 | Type::I64),
-        Op::Binary(op) if op.is_float() => lane == Type::DOUBLE && op != BinaryOp::FRem,
-        Op::Binary(op) => lane != Type::I1 && !op.is_division(),
-        Op::FNeg => lane == Type::DOUBLE,
-        Op::ICmp(_) => source != Type::I1,
-        Op::FCmp(predicate) => source == Type::DOUBLE && depends_on_operands(predicate),
-        Op::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc) => true,
-        Op::Cast(CastOp::PtrToInt | CastOp::FPToSI | CastOp::FPToUI) => lane == Type::I64,
-        Op::Cast(CastOp::IntToPtr | CastOp::SIToFP | CastOp::UIToFP) => source == Type::I64,
-        _ => false,
-    }
+    table.allow([And, Or, Xor], lanes | Types::MASKS);
+    table.allow([Add, Sub], lanes);
+    table.allow([Mul], lanes - Types::I64.in_vectors());
+    table.allow([Smin, Smax, Umin, Umax, Abs, Ctlz, Cttz], lanes);
+    table.allow([SExt, ZExt, CastOp::Trunc], lanes | Types::MASKS);
+    table.convert([PtrToInt, FPToSI, FPToUI], Types::ANY, Types::I64.in_vectors());
+    table.allow([IntToPtr, SIToFP, UIToFP], Types::I64.in_vectors());
+
+    table.allow([AtomicLoad, AtomicStore], Types::INTEGERS);
+    table.allow([CmpXchg], long | Types::I128);
+    table.allow(
+        [RmwOp::Add, RmwOp::Sub, RmwOp::And, RmwOp::Or, RmwOp::Xor],
+        long.when(has(Features::INTERLOCKED_ACCESS)),
+    );
+    table.allow_all([Memcpy, Memset, Trap, Prefetch, VaStart, Stacksave, Stackrestore]);
+    table.allow_all([Frameaddress, Returnaddress, ThreadPointer]);
+    table.allow_all(matches!(guard, Guard::Thread(_)).then_some(Stackguard));
+    table
 }
 
 impl Isa for SystemZIsa {
@@ -69,57 +93,8 @@ impl Isa for SystemZIsa {
         }
     }
 
-    fn selects(&self, op: Op, ty: Type, source: Type) -> bool {
-        let has = |feature| self.features.contains(feature);
-        match op {
-            Op::Cast(CastOp::BitCast) => !ty.is_vector() && !source.is_vector(),
-            _ if ty.is_vector() => selects_vector(op, ty, source),
-            Op::Binary(op) if op.is_float() => op != BinaryOp::FRem && is_computed_float(ty),
-            Op::Binary(op) if op.is_division() => is_long(ty),
-            Op::Binary(op) if op.is_shift() => ty != Type::I1,
-            Op::FCmp(predicate) => is_computed_float(source) && depends_on_operands(predicate),
-            Op::Cast(CastOp::FPExt | CastOp::FPTrunc) => is_computed_float(ty) && is_computed_float(source),
-            Op::Cast(op @ (CastOp::SIToFP | CastOp::UIToFP)) => {
-                is_long(source) && is_computed_float(ty) && (op == CastOp::SIToFP || has(Features::FLOAT_EXTENSION))
-            }
-            Op::Cast(op @ (CastOp::FPToSI | CastOp::FPToUI)) => {
-                is_long(ty) && is_computed_float(source) && (op == CastOp::FPToSI || has(Features::FLOAT_EXTENSION))
-            }
-            Op::CmpXchg { .. } => is_long(ty) || ty == Type::I128,
-            Op::AtomicRmw(op, _) => {
-                matches!(op, RmwOp::Add | RmwOp::Sub | RmwOp::And | RmwOp::Or | RmwOp::Xor)
-                    && is_long(ty)
-                    && has(Features::INTERLOCKED_ACCESS)
-            }
-            _ if op.access().is_some() => ty.int_bits() <= Some(64),
-            _ => true,
-        }
-    }
-
-    fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool {
-        if source.is_vector() {
-            return match intrinsic {
-                Sqrt | Fabs | Fma => ty.scalar() == Type::DOUBLE,
-                Smin | Smax | Umin | Umax | Abs | Ctlz | Cttz => ty.scalar() != Type::I1,
-                _ => false,
-            };
-        }
-        match intrinsic {
-            Sqrt | Fabs | Rint => is_computed_float(ty),
-            Copysign | Fma => matches!(ty, Type::FLOAT | Type::DOUBLE),
-            Floor | Ceil | Trunc | Nearbyint | Round | Roundeven => {
-                is_computed_float(ty) && self.features.contains(Features::FLOAT_EXTENSION)
-            }
-            Ctpop => is_long(ty) && self.features.contains(Features::POPULATION_COUNT),
-            Ctlz => ty == Type::I64,
-            Bswap | Abs | Fshl | Fshr | UaddWithOverflow | SaddWithOverflow | UsubWithOverflow | SsubWithOverflow => {
-                is_long(source)
-            }
-            SmulFix | UmulFix | Memcpy | Memset | Trap | Prefetch => true,
-            VaStart | Stacksave | Stackrestore | Frameaddress | Returnaddress | ThreadPointer => true,
-            Stackguard => matches!(self.guard, Guard::Thread(_)),
-            _ => false,
-        }
+    fn legality(&self) -> &Legality {
+        &self.legality
     }
 
     fn calls_before_prologue(&self, routine: &[u8]) -> bool {
@@ -146,15 +121,11 @@ impl Isa for SystemZIsa {
         })
     }
 
-    fn selects_pair(&self, op: Op) -> bool {
-        matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub)) || matches!(op, Op::Load(access) if access.is_atomic())
-    }
-
-    /// These two take a register in the prologue, which is free only at the entry.
     fn constraints(&self) -> &dyn Constraints {
         &SystemZSyntax
     }
 
+    /// These two take a register in the prologue, which is free only at the entry.
     fn can_shrink_wrap(&self) -> bool {
         !self.features.intersects(Features::BACK_CHAIN | Features::PROBES_STACK)
     }

@@ -25,10 +25,10 @@ use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
-use irkit_codegen::isa::{FlagFacts, Instructions, MachineFacts};
+use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
-use irkit_codegen::settings::{Guard, Settings};
+use irkit_codegen::settings::Settings;
 use irkit_codegen::{Backend, Options, Result, Target, unsupported};
 use irkit_ir::{Align, AttrKind, AttrSet, Module, Type};
 use registers::{R1, R6, R7, RETURN_ADDRESS, STACK_POINTER, dwarf_number};
@@ -49,7 +49,7 @@ const NOP: Verbatim = Verbatim { text: "\tnopr\t%r0\n", bytes: &[0x07, 0x00] };
 struct SystemZIsa {
     features: Features,
     facts: MachineFacts,
-    guard: Guard,
+    legality: Legality,
 }
 
 const AT_ENTRY: &[UnwindEvent] =
@@ -135,7 +135,7 @@ impl Target for SystemZ {
             exception_registers: [R6, R7],
             tail_call_scratch: R1.bit(),
         };
-        Ok(Box::new(SystemZIsa { features, facts, guard: settings.guard }))
+        Ok(Box::new(SystemZIsa { features, facts, legality: legal::legality(features, settings.guard) }))
     }
 }
 

@@ -172,12 +172,14 @@ impl Assigner<'_> {
     }
 }
 
-impl ThumbIsa {
+impl crate::system::System {
     /// What a call may change.
-    pub fn clobbers(&self) -> Units {
-        ARGUMENTS | FLOAT_ARGUMENTS | IP.bit() | LR.bit() | if self.system.is_darwin { R9.bit() } else { 0 }
+    pub fn clobbers(self) -> Units {
+        ARGUMENTS | FLOAT_ARGUMENTS | IP.bit() | LR.bit() | if self.is_darwin { R9.bit() } else { 0 }
     }
+}
 
+impl ThumbIsa {
     fn rules(&self, convention: Convention) -> Rules {
         let (aligns_pairs, uses_vfp) = match convention.id {
             CallingConv::ARM_APCS => (false, false),
@@ -274,7 +276,7 @@ impl Abi for ThumbIsa {
         let used = (1 << assigner.next_core) - 1;
         signature.params = params;
         signature.spare_registers = if signature.convention.variadic { ARGUMENTS & !used } else { 0 };
-        signature.clobbers = self.clobbers();
+        signature.clobbers = self.system.clobbers();
         Ok(())
     }
 

@@ -1,14 +1,17 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
-use irkit_codegen::isa::{Constraints, Isa, MachineFacts, Snippet};
+use irkit_codegen::isa::Operation::*;
+use irkit_codegen::isa::{Constraints, Isa, Legality, MachineFacts, Snippet, Types};
 use irkit_codegen::machine::RegClass;
-use irkit_ir::Intrinsic::{self, *};
-use irkit_ir::{BinaryOp, CallingConv, CastOp, FloatPredicate, Op, Type};
+use irkit_ir::BinaryOp::*;
+use irkit_ir::CastOp::{BitCast, FPExt, FPToSI, FPToUI, FPTrunc, SIToFP, UIToFP};
+use irkit_ir::Intrinsic::*;
+use irkit_ir::{CallingConv, RmwOp, Type};
 
 use crate::ThumbIsa;
 use crate::features::Features;
 use crate::registers::{DOUBLE, GENERAL, SINGLE};
-use crate::select::update_code;
+use crate::system::System;
 
 /// libgcc's routines and what ARM's ABI calls them. Its names for half precision are not in libgcc.
 const ROUTINES: [(&str, &str); 45] = [
@@ -59,6 +62,35 @@ const ROUTINES: [(&str, &str); 45] = [
     ("__truncdfhf2", "__gnu_d2h_ieee"),
 ];
 
+pub fn legality(features: Features, system: System) -> Legality {
+    let (mut table, word, floats) = (Legality::common(), Types::I32, Types::FLOATS);
+    table.allow([Shl], Types::INTEGERS);
+    table.allow([LShr, AShr], word);
+    table.allow([SDiv, UDiv], word.when(features.contains(Features::DIVIDE)));
+    table.allow([Bswap], Types::I16 | word);
+    table.allow([Ctlz, Cttz, Bitreverse, Abs, Fshl, Fshr], word);
+    table.allow([UaddWithOverflow, SaddWithOverflow, UsubWithOverflow, SsubWithOverflow], word);
+    table.allow_all([Add, Sub, Mul].map(PairBinary));
+    table.allow_all([Select, PairEquality, PairOrder, PairCast, AtomicPairLoad, VolatilePair]);
+
+    table.allow([FAdd, FSub, FMul, FDiv], floats);
+    table.allow([Negate, FloatCompare], floats);
+    table.allow([Sqrt, Fabs], floats);
+    table.allow([Fma], floats.when(features.contains(Features::FUSED)));
+    table.allow_all([BitCast, FPExt, FPTrunc]);
+    table.convert([SIToFP, UIToFP], word, floats);
+    table.convert([FPToSI, FPToUI], floats, word);
+
+    let atomic = Types::INTEGERS - Types::I64;
+    table.allow([AtomicLoad, AtomicStore], atomic);
+    table.allow([CmpXchg], atomic | Types::I64.when(!system.is_microcontroller()));
+    table.allow([RmwOp::Xchg, RmwOp::Add, RmwOp::Sub, RmwOp::And, RmwOp::Or, RmwOp::Xor], atomic);
+    table.allow_all([Trap, Debugtrap, Prefetch, VaStart, Stacksave, Stackrestore]);
+    table.allow_all([Frameaddress, Returnaddress, Sponentry]);
+    table.allow_all((!system.is_darwin).then_some(ThreadPointer));
+    table
+}
+
 impl Isa for ThumbIsa {
     fn facts(&self) -> &MachineFacts {
         &self.facts
@@ -73,22 +105,8 @@ impl Isa for ThumbIsa {
         }
     }
 
-    fn selects(&self, op: Op, ty: Type, source: Type) -> bool {
-        use FloatPredicate::*;
-        match op {
-            Op::Binary(BinaryOp::SDiv | BinaryOp::UDiv) => ty == Type::I32 && self.features.contains(Features::DIVIDE),
-            Op::Binary(BinaryOp::SRem | BinaryOp::URem | BinaryOp::FRem) => false,
-            Op::Binary(BinaryOp::LShr | BinaryOp::AShr) => ty == Type::I32,
-            Op::Binary(BinaryOp::Shl) => ty != Type::I1,
-            Op::ICmp(_) | Op::Cast(CastOp::SIToFP | CastOp::UIToFP) => source == Type::I32,
-            Op::Cast(CastOp::FPToSI | CastOp::FPToUI) => ty == Type::I32,
-            // No one condition says these.
-            Op::FCmp(predicate) => !matches!(predicate, False | True | One | Ueq),
-            Op::CmpXchg { .. } if ty == Type::I64 => !self.system.is_microcontroller(),
-            Op::AtomicRmw(op, _) if update_code(op).is_none() => false,
-            _ if op.access().is_some() => ty.int_bits() <= Some(32),
-            _ => true,
-        }
+    fn legality(&self) -> &Legality {
+        &self.legality
     }
 
     fn constraints(&self) -> &dyn Constraints {
@@ -125,23 +143,6 @@ impl Isa for ThumbIsa {
             }
             _ => return None,
         })
-    }
-
-    fn selects_pair(&self, op: Op) -> bool {
-        !matches!(op, Op::Binary(op) if op.is_shift())
-    }
-
-    fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool {
-        match intrinsic {
-            Fma => self.features.contains(Features::FUSED),
-            Bswap => matches!(ty, Type::I16 | Type::I32),
-            Ctlz | Cttz | Bitreverse | Abs | Fshl | Fshr => source == Type::I32,
-            UaddWithOverflow | SaddWithOverflow | UsubWithOverflow | SsubWithOverflow => source == Type::I32,
-            Sqrt | Fabs | SmulFix | UmulFix | Trap | Debugtrap | Prefetch | VaStart | Stacksave | Stackrestore => true,
-            Frameaddress | Returnaddress | Sponentry => true,
-            ThreadPointer => !self.system.is_darwin,
-            _ => false,
-        }
     }
 
     /// These take floats in core registers whatever the platform's convention is.

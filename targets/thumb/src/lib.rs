@@ -27,7 +27,7 @@ use irkit_codegen::emit::{ElfFacts, Format, FrameConventions, Platform};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
-use irkit_codegen::isa::{FlagFacts, Instructions, MachineFacts};
+use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::Settings;
@@ -58,6 +58,7 @@ struct ThumbIsa {
     features: Features,
     module_features: Features,
     facts: MachineFacts,
+    legality: Legality,
     scratch: RefCell<emit::Scratch>,
 }
 
@@ -164,7 +165,8 @@ impl Target for Thumb {
             exception_registers: [R0, R1],
             tail_call_scratch: IP.bit(),
         };
-        Ok(Box::new(ThumbIsa { system, features, module_features: self.features, facts, scratch: RefCell::default() }))
+        let (module_features, legality) = (self.features, legal::legality(features, system));
+        Ok(Box::new(ThumbIsa { system, features, module_features, facts, legality, scratch: RefCell::default() }))
     }
 }
 

@@ -1,40 +1,79 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
-use irkit_codegen::isa::{Constraints, Isa, MachineFacts, Snippet};
+use irkit_codegen::isa::Operation::{
+    self, AtomicLoad, AtomicStore, CmpXchg, ConstantShift, Equality, FloatCompare, MixedFloatCompare, Negate, Order,
+    PairBinary, PairOrder, Select, UniformShift,
+};
+use irkit_codegen::isa::{Constraints, Isa, Legality, MachineFacts, Snippet, Types};
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::settings::Guard;
+use irkit_ir::BinaryOp::*;
+use irkit_ir::CastOp::{self, BitCast, FPExt, FPToSI, FPTrunc, IntToPtr, PtrToInt, SExt, SIToFP, ZExt};
 use irkit_ir::Intrinsic::{self, *};
-use irkit_ir::{Align, BinaryOp, CastOp, FloatPredicate, Op, RmwOp, Type};
+use irkit_ir::{Align, RmwOp, Type};
 
 use crate::X86Isa;
 use crate::assembly::X86Syntax;
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, VECTOR};
-use crate::select::{Shuffle, carry_intrinsic, lane_size, lanewise_intrinsic};
+use crate::select::{Shuffle, carry_intrinsic, lanewise_intrinsic};
 
-fn is_sse_float(ty: Type) -> bool {
-    matches!(ty.scalar(), Type::FLOAT | Type::DOUBLE)
+pub fn legality(features: Features, guard: Guard) -> Legality {
+    let (mut table, has) = (Legality::common(), |feature| features.contains(feature));
+    let (integers, long, floats) = (Types::INTEGERS, Types::LONG, Types::FLOATS);
+    table.allow([Shl], Types::I1 | integers);
+    table.allow([LShr, AShr, SDiv, UDiv, SRem, URem], long);
+    table.allow([Equality, Order], integers);
+    table.allow([Ctlz, Cttz, Fshl, Fshr, SmulWithOverflow, UmulWithOverflow, Abs], long);
+    table.allow([Ctpop], long.when(has(Features::POPCNT)));
+    table.allow([Bswap, UaddWithOverflow, SaddWithOverflow, UsubWithOverflow, SsubWithOverflow], integers);
+    table.allow_all([Add, Sub, Mul, Shl, LShr, AShr].map(PairBinary));
+    table.allow_all([PairOrder, Select]);
+
+    table.allow_all([FAdd, FSub, FMul, FDiv]);
+    table.allow_all([Negate, FloatCompare, MixedFloatCompare]);
+    table.allow_all([Sqrt, Fabs]);
+    table.allow([Copysign], floats.and_vectors());
+    table.allow([Floor, Ceil, Intrinsic::Trunc, Rint, Nearbyint, Roundeven], floats.when(has(Features::SSE4_1)));
+    table.convert([BitCast, FPExt, FPTrunc], Types::SCALARS, Types::SCALARS);
+    table.convert([SIToFP], long, floats);
+    table.convert([FPToSI], floats, long);
+    table.convert([SIToFP], Types::I64, Types::FP80);
+    table.convert([FPToSI], Types::FP80, Types::I64);
+
+    table.allow([AtomicLoad, AtomicStore], integers);
+    table.allow([AtomicLoad], Types::I64.in_vectors().when(has(Features::AVX) && !has(Features::NO_IMPLICIT_FLOAT)));
+    table.allow([CmpXchg], integers | Types::I128.when(has(Features::CMPXCHG16B)));
+    table.allow([RmwOp::Xchg, RmwOp::Add, RmwOp::Sub], integers);
+    table.allow_all([Trap, Debugtrap, Prefetch, Readcyclecounter, VaStart, Stacksave, Stackrestore]);
+    table.allow_all([Frameaddress, Returnaddress, Addressofreturnaddress, ThreadPointer]);
+    table.allow_all(matches!(guard, Guard::Thread(_)).then_some(Stackguard));
+    add_vectors(&mut table, features);
+    table
 }
 
-impl X86Isa {
-    fn selects_vector(&self, op: Op, ty: Type, source: Type) -> bool {
-        let (is_mask, from_mask) = (ty.scalar() == Type::I1, source.scalar() == Type::I1);
-        match op {
-            Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Op::Select | Op::FNeg => true,
-            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul) => !is_mask,
-            Op::Binary(op) => op.is_float() && op != BinaryOp::FRem,
-            Op::ICmp(predicate) => {
-                !from_mask
-                    && (lane_size(source) < 8 || predicate.is_equality() || self.features.contains(Features::SSE4_2))
-            }
-            Op::FCmp(predicate) => !matches!(predicate, FloatPredicate::False | FloatPredicate::True),
-            Op::Cast(CastOp::SExt | CastOp::ZExt | CastOp::Trunc) => true,
-            Op::Cast(CastOp::PtrToInt | CastOp::IntToPtr) => !is_mask && !from_mask,
-            Op::Cast(CastOp::SIToFP) => source.scalar() == Type::I32,
-            Op::Cast(CastOp::FPToSI) => ty.scalar() == Type::I32,
-            Op::Cast(CastOp::FPExt | CastOp::FPTrunc) => true,
-            _ => false,
-        }
+fn add_vectors(table: &mut Legality, features: Features) {
+    let lanes = Types::INTEGERS.in_vectors();
+    let [bytes, shorts, ints, longs, pointers] =
+        [Types::I8, Types::I16, Types::I32, Types::I64, Types::POINTER].map(Types::in_vectors);
+    table.allow([And, Or, Xor], lanes | Types::MASKS);
+    table.allow([Add, Sub, Mul], lanes);
+    table.allow([Equality], lanes | pointers);
+    table.allow([Order], bytes | shorts | ints | (longs | pointers).when(features.contains(Features::SSE4_2)));
+    table.allow([UniformShift(Shl), UniformShift(LShr)], lanes - bytes);
+    table.allow([ConstantShift(Shl), ConstantShift(LShr)], bytes);
+    table.allow([UniformShift(AShr)], shorts | ints);
+    for (size, types) in [(1, bytes), (2, shorts), (4, ints)] {
+        let all = [Smin, Smax, Umin, Umax, SaddSat, UaddSat, SsubSat, UsubSat].into_iter();
+        table.allow(all.filter(|&intrinsic| lanewise_intrinsic(intrinsic, size, features).is_some()), types);
+    }
+    table.convert([BitCast], Types::MASKS, Types::INTEGERS - Types::I64);
+    table.convert([PtrToInt, IntToPtr], lanes | pointers, lanes | pointers);
+    for cast in [Operation::Cast, Operation::PartialCast] {
+        table.allow([SExt, ZExt, CastOp::Trunc].map(cast), lanes | Types::MASKS);
+        table.allow([FPExt, FPTrunc].map(cast), Types::FLOATS.in_vectors());
+        table.allow([cast(SIToFP)], ints);
+        table.convert([cast(FPToSI)], Types::ANY, ints);
     }
 }
 
@@ -64,77 +103,14 @@ impl Isa for X86Isa {
         }
     }
 
-    fn selects(&self, op: Op, ty: Type, source: Type) -> bool {
-        let is_long = |ty| matches!(ty, Type::I32 | Type::I64);
-        match op {
-            Op::Cast(CastOp::BitCast) if source.is_vector() => {
-                source.scalar() == Type::I1 && matches!(ty, Type::I8 | Type::I16 | Type::I32)
-            }
-            Op::Cast(CastOp::BitCast) => !ty.is_vector(),
-            _ if ty.is_vector() => self.selects_vector(op, ty, source),
-            Op::Binary(BinaryOp::FRem) => false,
-            Op::Binary(op) if op.is_division() || matches!(op, BinaryOp::LShr | BinaryOp::AShr) => is_long(ty),
-            Op::ICmp(_) => source != Type::I1,
-            Op::FCmp(predicate) => !matches!(predicate, FloatPredicate::False | FloatPredicate::True),
-            Op::Cast(CastOp::SIToFP) => source == Type::I64 || source == Type::I32 && is_sse_float(ty),
-            Op::Cast(CastOp::FPToSI) => ty == Type::I64 || ty == Type::I32 && is_sse_float(source),
-            Op::Cast(CastOp::UIToFP | CastOp::FPToUI) => false,
-            Op::CmpXchg { .. } if ty == Type::I128 => self.features.contains(Features::CMPXCHG16B),
-            Op::AtomicRmw(op, _) if !matches!(op, RmwOp::Xchg | RmwOp::Add | RmwOp::Sub) => false,
-            _ if op.access().is_some() => ty.int_bits() <= Some(64),
-            _ => true,
-        }
-    }
-
-    fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool {
-        let is_long = matches!(source, Type::I32 | Type::I64);
-        match intrinsic {
-            Sqrt | Fabs => true,
-            Copysign => is_sse_float(ty),
-            _ if source.is_vector() => {
-                ty.is_vector()
-                    && ty.scalar() != Type::I1
-                    && lanewise_intrinsic(intrinsic, lane_size(ty), self.features).is_some()
-            }
-            Floor | Ceil | Trunc | Rint | Nearbyint | Roundeven => {
-                is_sse_float(ty) && self.features.contains(Features::SSE4_1)
-            }
-            Ctpop => is_long && self.features.contains(Features::POPCNT),
-            Ctlz | Cttz | Fshl | Fshr | SmulWithOverflow | UmulWithOverflow | Abs => is_long,
-            Bswap | UaddWithOverflow | SaddWithOverflow | UsubWithOverflow | SsubWithOverflow => source != Type::I1,
-            SmulFix | UmulFix | Trap | Debugtrap | Prefetch | Readcyclecounter => true,
-            VaStart
-            | Stacksave
-            | Stackrestore
-            | Frameaddress
-            | Returnaddress
-            | Addressofreturnaddress
-            | ThreadPointer => true,
-            Stackguard => matches!(self.guard, Guard::Thread(_)),
-            _ => false,
-        }
+    fn legality(&self) -> &Legality {
+        &self.legality
     }
 
     fn selects_own_intrinsic(&self, name: &[u8], ty: Type) -> bool {
         carry_intrinsic(name).is_some_and(|(_, word)| {
             ty == Type::function(Type::tuple(&[Type::I8, word]), &[Type::I8, word, word], false)
         })
-    }
-
-    fn selects_uniform_shift(&self, op: Op, ty: Type, is_constant: bool) -> bool {
-        let has_size = match op {
-            Op::Binary(BinaryOp::AShr) => matches!(lane_size(ty), 2 | 4),
-            _ => is_constant || lane_size(ty) > 1,
-        };
-        has_size && ty.scalar() != Type::I1
-    }
-
-    fn selects_pair(&self, op: Op) -> bool {
-        matches!(op, Op::Binary(_)) || matches!(op, Op::ICmp(predicate) if !predicate.is_equality())
-    }
-
-    fn loads_vectors_atomically(&self) -> bool {
-        self.features.contains(Features::AVX) && !self.features.contains(Features::NO_IMPLICIT_FLOAT)
     }
 
     fn is_segment(&self, space: u32) -> bool {

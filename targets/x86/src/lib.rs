@@ -27,7 +27,7 @@ use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
-use irkit_codegen::isa::{FlagFacts, Instructions, MachineFacts};
+use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::{Guard, Settings};
@@ -47,6 +47,7 @@ struct X86 {
 struct X86Isa {
     features: Features,
     facts: MachineFacts,
+    legality: Legality,
     probes_stack: bool,
     guarantees_tail_calls: bool,
     guard: Guard,
@@ -148,6 +149,7 @@ impl Target for X86 {
         Ok(Box::new(X86Isa {
             features,
             facts,
+            legality: legal::legality(features, settings.guard),
             probes_stack: attrs.string("probe-stack").is_some(),
             guarantees_tail_calls: self.guarantees_tail_calls,
             guard: settings.guard,

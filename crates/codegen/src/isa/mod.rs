@@ -5,6 +5,7 @@
 pub mod abi;
 mod constraints;
 mod flags;
+mod legality;
 mod shapes;
 pub(crate) mod template;
 
@@ -12,7 +13,8 @@ pub use abi::Abi;
 pub(crate) use constraints::allowed;
 pub use constraints::{Allowed, Constraints, Staging, TargetIntrinsic, codes, tie};
 pub use flags::{FlagFacts, Flags};
-use irkit_ir::{Align, Intrinsic, Op, Type};
+use irkit_ir::{Align, Intrinsic, Op, PairOp, Type};
+pub use legality::{Legality, Operation, Types};
 pub(crate) use shapes::copy_pieces;
 pub use shapes::{shuffle_lanes, uniform_lane};
 
@@ -64,30 +66,10 @@ pub trait Isa: Abi + Instructions {
     /// A vector of `i1` may be legal if a wider one of as many lanes is. Its lanes are then all ones or all zeros.
     fn class_of(&self, ty: Type) -> Option<RegClass>;
 
-    /// Whether `Lowering::operation` handles an operation on legal types: `ty` is its result's and `source` its first
-    /// operand's. Legalizing rewrites what it does not.
-    ///
-    /// These are handled without asking: plain loads and stores, phis, `getelementptr` on scalars, `add`, `sub`, `mul`,
-    /// `and`, `or` and `xor` of integers, compares of `i32` and wider, and casts among integers and pointers. A target
-    /// with vectors must handle `extractelement` and `insertelement` at constant indices.
-    ///
-    /// Two questions are not about valid IR: a `bitcast` of a mask to an `i32` with zeros above its lanes, and a
-    /// conversion between vectors of different lengths, of the lanes that both have.
-    fn selects(&self, op: Op, ty: Type, source: Type) -> bool;
-
-    /// Like [`selects`](Self::selects), for an intrinsic. `source` is `void` if it has no arguments.
-    ///
-    /// Every target handles `umul.fix` and `smul.fix` of words by the word's width: the high half of the product.
-    fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool;
+    fn legality(&self) -> &Legality;
 
     /// Whether selection handles a call of one of the target's own intrinsics, which has this function type.
     fn selects_own_intrinsic(&self, _name: &[u8], _ty: Type) -> bool {
-        false
-    }
-
-    /// Whether a shift of each lane of a legal vector by one [amount](uniform_lane) is handled, even if
-    /// others are not.
-    fn selects_uniform_shift(&self, _op: Op, _ty: Type, _is_constant: bool) -> bool {
         false
     }
 
@@ -106,18 +88,6 @@ pub trait Isa: Abi + Instructions {
 
     /// Whether `Encoding::emit` heeds [`Frame::setup`](crate::machine::Frame::setup).
     fn can_shrink_wrap(&self) -> bool {
-        false
-    }
-
-    /// Whether an operation on integers of two words is handled with each operand as its two words, the low one first.
-    /// Such a result is a tuple. This is asked for `add`, `sub`, `mul`, `icmp`, an atomic
-    /// `load`, a volatile `load` or `store`, and a `bitcast` from or to a legal float. For a shift it says that `fshl` and `fshr` are one instruction.
-    fn selects_pair(&self, _op: Op) -> bool {
-        false
-    }
-
-    /// Whether an atomic `load` of a vector of two words is handled.
-    fn loads_vectors_atomically(&self) -> bool {
         false
     }
 
@@ -140,6 +110,28 @@ pub trait Isa: Abi + Instructions {
     /// for a comparison of floats returns whether that holds.
     fn runtime_routine(&self, _name: &str) -> Option<(&'static str, irkit_ir::CallingConv)> {
         None
+    }
+}
+
+/// Questions to the table of legality. `ty` is the type of the result and `source` that of the first operand.
+impl dyn Isa + '_ {
+    #[inline]
+    pub(crate) fn selects(&self, op: Op, ty: Type, source: Type) -> bool {
+        self.legality().has_op(op, ty, source)
+    }
+
+    pub(crate) fn selects_intrinsic(&self, intrinsic: Intrinsic, ty: Type, source: Type) -> bool {
+        self.legality().has(intrinsic, ty, source)
+    }
+
+    pub(crate) fn selects_pair(&self, op: PairOp) -> bool {
+        self.selects(Op::Pair(op), Type::VOID, Type::VOID)
+    }
+
+    /// A shift of each lane by one amount.
+    pub(crate) fn selects_uniform_shift(&self, op: Op, ty: Type, is_constant: bool) -> bool {
+        let has = |operation| self.legality().has(operation, ty, ty);
+        matches!(op, Op::Binary(op) if has(Operation::UniformShift(op)) || is_constant && has(Operation::ConstantShift(op)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Atomic operations that the target lacks: on integers instead of other types, as a loop around `cmpxchg`, or in
 //! libatomic.
 
-use irkit_ir::{Access, BinaryOp, IntPredicate, Intrinsic, Op, Ordering, RmwOp, Type, Value};
+use irkit_ir::{Access, BinaryOp, IntPredicate, Intrinsic, Op, Ordering, PairOp, RmwOp, Type, Value};
 use smallvec::smallvec;
 
 use super::{Legalizer, Outcome, Site, Values};
@@ -28,6 +28,7 @@ impl Legalizer<'_> {
             failure,
             weak: false,
         };
+        let has_vector_load = || self.isa.selects(site.op, Type::vector(self.word, 2), Type::PTR);
         let pair = Type::tuple(&[bits_type, Type::I1]);
         Ok(Outcome::Replaced(match site.op {
             Op::CmpXchg { .. } if self.is_general(ty) && has(site.op) => {
@@ -56,15 +57,21 @@ impl Legalizer<'_> {
                 self.call_libatomic(site, address, ty, is_aligned && size <= u64::from(self.word_bits) / 4)
             }
             // A `cmpxchg` would write, which read-only memory does not allow.
-            Op::Load(_) if self.isa.loads_vectors_atomically() => {
+            Op::Load(_) if has_vector_load() => {
                 let vector = self.emit(site.op, Type::vector(self.word, 2), &[address]);
                 self.settle(vector.as_inst().expect("a load is an instruction"));
                 self.reinterpret(vector, ty)
             }
-            Op::Load(_) if self.isa.selects_pair(site.op) => self.assemble(ty, &self.pair_from(site.op, &[address])),
+            Op::Load(_) if self.isa.selects_pair(PairOp::Load(access)) => {
+                self.assemble(ty, &self.pair_from(PairOp::Load(access), &[address]))
+            }
+            Op::Store(_) if self.isa.selects_pair(PairOp::Store(access)) => {
+                self.store_pair(operands[0], address, access)
+            }
             Op::Load(_) => self.member(self.emit(exchange, pair, &[address, self.int(ty, 0), self.int(ty, 0)]), 0),
             Op::Store(_) => self.emit(Op::AtomicRmw(RmwOp::Xchg, access), ty, &[address, operands[0]]),
-            _ => self.exchange_words(site, ty),
+            Op::CmpXchg { access, failure, .. } => self.exchange_words(site, PairOp::CmpXchg { access, failure }, ty),
+            op => unreachable!("{} is not atomic", op.name()),
         }))
     }
 
@@ -92,11 +99,10 @@ impl Legalizer<'_> {
         self.assemble(site.ty, &[self.resize(self.lshr(seen, shift), ty, false), succeeded])
     }
 
-    /// A `cmpxchg` of two words gets them as operands and results of their own, the low one first.
-    fn exchange_words(&self, site: &Site, ty: Type) -> Value {
+    fn exchange_words(&self, site: &Site, op: PairOp, ty: Type) -> Value {
         let operands: Values = site.operands.iter().flat_map(|&operand| self.parts(operand)).collect();
         let inst =
-            self.build(|builder| builder.inst(site.op, Type::tuple(&[self.word, self.word, Type::I1]), &operands));
+            self.build(|builder| builder.inst(Op::Pair(op), Type::tuple(&[self.word, self.word, Type::I1]), &operands));
         let results = self.keep_tuple(inst);
         self.assemble(site.ty, &[self.assemble(ty, &results[..2]), results[2]])
     }

@@ -1,7 +1,7 @@
 //! `bitcast` that the target lacks. Both sides are seen as a row of fields, the least significant first: lanes or words.
 //! On a big-endian target the last lane is the least significant.
 
-use irkit_ir::{ApInt, CastOp, Constant, Op, Type, Value};
+use irkit_ir::{ApInt, CastOp, Constant, Op, PairOp, Type, Value};
 
 use super::build::width;
 use super::forms::{Form, VECTOR_BITS, lane_count};
@@ -39,14 +39,11 @@ impl Legalizer<'_> {
             _ if from.is_float() && to.is_vector() || from.is_vector() && to.is_float() => {
                 self.reinterpret(self.bits_of(value), to)
             }
-            (Form::Legal, Form::Words(_)) if from.is_float() && self.isa.selects_pair(site.op) => {
-                self.assemble(to, &self.pair_from(site.op, &[value]))
+            (Form::Legal, Form::Words(_)) if from.is_float() && self.isa.selects_pair(PairOp::Split) => {
+                self.assemble(to, &self.pair_from(PairOp::Split, &[value]))
             }
-            (Form::Words(_), Form::Legal) if to.is_float() && self.isa.selects_pair(site.op) => {
-                let words = self.parts(value);
-                let joined = self.build(|builder| builder.inst(site.op, to, &words));
-                self.settle(joined);
-                joined.into()
+            (Form::Words(_), Form::Legal) if to.is_float() && self.isa.selects_pair(PairOp::Join) => {
+                self.emit(Op::Pair(PairOp::Join), to, &self.parts(value))
             }
             _ if from.is_float() || to.is_float() => self.load(to, self.spill(value), irkit_ir::Align::ONE),
             _ => self.regroup(value, to),

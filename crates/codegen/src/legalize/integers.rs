@@ -2,7 +2,7 @@
 //! otherwise in libgcc.
 
 use irkit_ir::BinaryOp::{self, *};
-use irkit_ir::{CastOp, IntPredicate, Intrinsic, Op, Type, Value};
+use irkit_ir::{CastOp, IntPredicate, Intrinsic, Op, PairOp, Type, Value};
 use smallvec::smallvec;
 
 use super::build::width;
@@ -71,8 +71,8 @@ impl Legalizer<'_> {
         let words = match op {
             And | Or | Xor => return self.map_parts(left, |word, index| self.binary(op, word, second[index])),
             _ if count == 1 => smallvec![self.binary(op, first[0], second[0])],
-            Add | Sub | Mul if count == 2 && self.isa.selects_pair(Op::Binary(op)) => {
-                self.pair_from(Op::Binary(op), &[first, second].concat())
+            Add | Sub | Mul if count == 2 && self.isa.selects_pair(PairOp::Binary(op)) => {
+                self.pair_from(PairOp::Binary(op), &[first, second].concat())
             }
             Add | Sub => self.add_words(op, &first, &second),
             Mul if count > MAX_INLINE_PRODUCT_WORDS
@@ -87,8 +87,8 @@ impl Legalizer<'_> {
     }
 
     /// The two words of the result of an operation that the target handles on pairs.
-    pub(super) fn pair_from(&self, op: Op, operands: &[Value]) -> Values {
-        self.keep_tuple(self.build(|builder| builder.inst(op, Type::tuple(&[self.word; 2]), operands)))
+    pub(super) fn pair_from(&self, op: PairOp, operands: &[Value]) -> Values {
+        self.keep_tuple(self.build(|builder| builder.inst(Op::Pair(op), Type::tuple(&[self.word; 2]), operands)))
     }
 
     fn call_division(&self, op: BinaryOp, left: Value, right: Value) -> Value {
@@ -209,7 +209,7 @@ impl Legalizer<'_> {
                 self.binary_int(Xor, within, (bits - 1).into()),
             ),
         };
-        let has_funnel = self.isa.selects_pair(Op::Binary(op)) && !self.constants.is_zero(within);
+        let has_funnel = self.isa.selects_pair(PairOp::Binary(op)) && !self.constants.is_zero(within);
         let shifted = |index: usize| match words.get(index + 1) {
             Some(&neighbor) if has_funnel && !neighbor.is_constant() && !words[index].is_constant() => match op {
                 Shl => self.apply(Intrinsic::Fshl, &[words[index], neighbor, within]),
@@ -241,8 +241,8 @@ impl Legalizer<'_> {
         if top == 0 || matches!(predicate, IntPredicate::Slt | IntPredicate::Sge) && self.constants.is_zero(right) {
             return self.icmp(predicate, first[top], second[top]);
         }
-        if top == 1 && self.isa.selects_pair(Op::ICmp(predicate)) {
-            return self.emit(Op::ICmp(predicate), Type::I1, &[first, second].concat());
+        if top == 1 && self.isa.selects_pair(PairOp::Compare(predicate)) {
+            return self.emit(Op::Pair(PairOp::Compare(predicate)), Type::I1, &[first, second].concat());
         }
         if predicate.is_equality() {
             let difference = first

@@ -1,6 +1,6 @@
 //! Loads and stores of illegal types, and copying and filling memory.
 
-use irkit_ir::{Access, Align, BinaryOp, IntPredicate, Intrinsic, Op, Type, Value};
+use irkit_ir::{Access, Align, BinaryOp, IntPredicate, Intrinsic, Op, PairOp, Type, Value};
 use smallvec::smallvec;
 
 use super::build::width;
@@ -49,9 +49,9 @@ impl Legalizer<'_> {
     }
 
     /// Whether a volatile access of two words is one instruction, as a device's register may need.
-    fn is_one_access(&self, op: Op, ty: Type) -> bool {
-        let is_aligned = |access: Access| access.volatile && access.align.bytes() >= u64::from(self.word_bits / 8);
-        op.access().is_some_and(is_aligned) && width(ty) == 2 * self.word_bits && self.isa.selects_pair(op)
+    fn is_one_access(&self, access: Access, ty: Type) -> bool {
+        let is_aligned = access.align.bytes() >= u64::from(self.word_bits / 8);
+        access.volatile && is_aligned && width(ty) == 2 * self.word_bits && self.isa.selects_pair(PairOp::Load(access))
     }
 
     pub(super) fn load_rule(&self, site: &Site, access: Access) -> Outcome {
@@ -68,8 +68,8 @@ impl Legalizer<'_> {
             _ if self.is_packed(ty) => self.reinterpret(load(self.bits_type(ty), 0), ty),
             Form::Legal => return Outcome::Kept,
             Form::Widened(_) => self.load_short(ty, site.operands[0], access),
-            Form::Words(_) if self.is_one_access(site.op, ty) => {
-                self.assemble(ty, &self.pair_from(site.op, &site.operands))
+            Form::Words(_) if self.is_one_access(access, ty) => {
+                self.assemble(ty, &self.pair_from(PairOp::Load(access), &site.operands))
             }
             Form::Words(word) => {
                 let mut words: Values = smallvec![self.int(word, 0); self.part_count(ty)];
@@ -104,9 +104,8 @@ impl Legalizer<'_> {
             _ if self.is_packed(ty) => store(self.bits_of(value), 0),
             Form::Legal => return Outcome::Kept,
             Form::Widened(_) => store(self.bits_of_short(value), 0),
-            Form::Words(_) if self.is_one_access(site.op, ty) => {
-                let operands = [self.part(value, 0), site.operands[1], self.part(value, 1)];
-                self.settle(self.build(|builder| builder.inst(site.op, Type::VOID, &operands)));
+            Form::Words(_) if self.is_one_access(access, ty) => {
+                self.store_pair(value, site.operands[1], access);
             }
             Form::Words(word) => self.fields(ty, word).for_each(|field| {
                 store(
@@ -121,6 +120,10 @@ impl Legalizer<'_> {
                 .for_each(|(index, part)| store(part, self.part_offset(ty, index))),
         }
         Outcome::Removed
+    }
+
+    pub(super) fn store_pair(&self, value: Value, address: Value, access: Access) -> Value {
+        self.emit(Op::Pair(PairOp::Store(access)), Type::VOID, &[self.part(value, 0), self.part(value, 1), address])
     }
 
     /// Stores a constant aggregate that is all zeros or undefined without taking it apart, however large it is.

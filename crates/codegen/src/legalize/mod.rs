@@ -5,6 +5,15 @@
 //! are `i65`, the next visit makes them words. A value of an illegal type lives on as its [parts](forms).
 //!
 //! A rule may take apart only the operands of its instruction. What it has just built has no parts yet.
+//!
+//! **Why it is right.** Each rule replaces one instruction by others that compute the same value from the same operands,
+//! or by the parts of that value. Blocks are visited in reverse postorder, so an operand has its parts before any use
+//! but a phi's; a phi gets one phi for each part at once, and their operands when the walk is over.
+//!
+//! **Why it ends.** A rule makes only instructions that are lower than its own in this order: aggregates, long vectors,
+//! other vectors, floats without instructions, integers of several words, narrow integers, and then what
+//! [`Legality::common`](crate::isa::Legality::common) has or a call. A rule that would make its own instruction again
+//! [settles](Legalizer::settle) it.
 
 mod assembly;
 mod assembly_operands;
@@ -31,6 +40,7 @@ mod sjlj;
 mod stack;
 mod switch;
 mod vectors;
+mod verify;
 mod widening;
 
 use std::cell::{Cell, RefCell};
@@ -45,14 +55,14 @@ use irkit_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 pub(crate) use stack::static_count;
+pub(crate) use verify::verify;
 
 use crate::context::Symbols;
 use crate::isa::abi::Signature;
 use crate::isa::{Isa, MachineFacts};
 use crate::{Result, unsupported};
 
-/// What selection must know beside the body, which is no longer valid IR: calls and returns have one operand for each
-/// piece that their convention passes.
+/// What selection must know beside the body, which is now [legalized IR](verify).
 #[derive(Default)]
 pub(crate) struct Legalized {
     pub signature: Signature,
@@ -313,7 +323,7 @@ impl Legalizer<'_> {
         if site.op != Op::Phi && !site.op.is_pad() && self.expand_operands(site)? {
             return Ok(Outcome::Changed);
         }
-        if self.scratch.borrow().settled.contains(&site.inst) {
+        if matches!(site.op, Op::Pair(_)) || self.scratch.borrow().settled.contains(&site.inst) {
             return Ok(Outcome::Kept);
         }
         if let Some(outcome) = self.segment_access(site)? {

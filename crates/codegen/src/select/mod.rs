@@ -15,7 +15,7 @@ pub use calls::{CallParts, CallTarget};
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::{Lists, Table};
 use irkit_ir::{BinaryOp, Block, Body, CastOp, Constant, GlobalId, Inst, Intrinsic, Module, Op, Type, Value};
-pub use lowering::Lowering;
+pub use lowering::{Computation, Lowering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -92,29 +92,6 @@ pub struct Selector<'a> {
     returned_pointer: Option<Value>,
     /// The unnamed register arguments that a `musttail` call passes on.
     forwarded: Vec<(VReg, PReg)>,
-}
-
-/// Lets a target's own `Lower<'_, 'a>`, which has a field `selector`, be used as that [`Selector`]. The struct cannot be
-/// shared, since each target gives it methods.
-#[macro_export]
-macro_rules! wraps_selector {
-    ($wrapper:ident) => {
-        impl<'a> std::ops::Deref for $wrapper<'_, 'a> {
-            type Target = $crate::select::Selector<'a>;
-
-            #[inline]
-            fn deref(&self) -> &Self::Target {
-                self.selector
-            }
-        }
-
-        impl std::ops::DerefMut for $wrapper<'_, '_> {
-            #[inline]
-            fn deref_mut(&mut self) -> &mut Self::Target {
-                self.selector
-            }
-        }
-    };
 }
 
 /// What is selected, and with what.
@@ -285,7 +262,7 @@ impl<'a> Selector<'a> {
     #[inline]
     fn define(&mut self, wanted: VReg, result: VReg, first_operand: usize, first_vreg: usize) {
         if result.index() < first_vreg {
-            return self.emit(MachineInst::pseudo(Opcode::Copy), &[Operand::write(wanted), Operand::read(result)]);
+            return self.copy(wanted, result);
         }
         for operand in self.function.operands[first_operand..].iter_mut().filter(|operand| operand.vreg == result) {
             operand.vreg = wanted;
@@ -295,7 +272,7 @@ impl<'a> Selector<'a> {
     fn instruction(&mut self, inst: Inst) -> Result<Option<VReg>> {
         let (isa, data, operands) = (self.isa, &self.body[inst], self.body.operands(inst));
         Ok(match data.op {
-            Op::Load(access) if !access.is_atomic() && !data.ty.is_struct() => {
+            Op::Load(access) if !access.is_atomic() => {
                 let (address, mark) = (self.address(operands[0]), self.function.insts.len());
                 let value = isa.aligned_load(self, data.ty, address, access.align);
                 if access.volatile {
@@ -311,13 +288,11 @@ impl<'a> Selector<'a> {
                 Some(isa.extend(self, operands[0], false, self.as_integer(data.ty)))
             }
             Op::Cast(CastOp::SExt) if !data.ty.is_vector() => Some(isa.extend(self, operands[0], true, data.ty)),
-            Op::Store(access) if !access.is_atomic() && operands.len() == 2 => {
+            Op::Store(access) if !access.is_atomic() => {
                 isa.store_value(self, operands[0], operands[1], access);
                 None
             }
-            Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..) | Op::Fence { .. } => {
-                isa.atomic(self, inst)
-            }
+            op if op.access().is_some() || matches!(op, Op::Fence { .. }) => isa.atomic(self, inst),
             Op::Call(_) => match self.module.intrinsic(operands[0]) {
                 // Legalizing has made it return the address that the offset leads to.
                 Some(Intrinsic::GetDynamicAreaOffset) => {
@@ -331,13 +306,22 @@ impl<'a> Selector<'a> {
                 None => self.call(inst, false)?,
             },
             op if op.is_terminator() => self.terminator(inst)?,
-            _ => isa.operation(self, inst),
+            _ => isa.compute(self, inst, Computation::of(self.body, inst)),
         })
     }
 
     /// Makes the instructions from the one with this number on stay where they are.
     pub fn pin_since(&mut self, mark: usize) {
         self.function.insts[mark..].iter_mut().for_each(|inst| inst.effects |= Effects::PINNED);
+    }
+
+    /// Makes the last instruction stay where it is.
+    pub fn pin(&mut self) {
+        self.pin_since(self.function.insts.len() - 1);
+    }
+
+    pub fn copy(&mut self, to: VReg, from: VReg) {
+        self.emit(MachineInst::pseudo(Opcode::Copy), &[Operand::write(to), Operand::read(from)]);
     }
 
     /// Adds an instruction after those of the current IR instruction so far.

@@ -163,6 +163,11 @@ impl Job<'_, '_> {
         legalize::legalize(symbols, *id, *isa, body, &mut scratch.cfg, &mut scratch.legalize, &mut scratch.legalized)?;
         order_blocks(body, &scratch.cfg, &mut scratch.order, &mut scratch.is_ordered);
         self.times.finish(Phase::Legalize);
+        if symbols.options.verify {
+            legalize::verify(symbols.module, body, &scratch.order, &scratch.legalized, *isa)
+                .map_err(Fault::BadMachineCode)?;
+            self.times.finish(Phase::Verify);
+        }
         Ok(())
     }
 

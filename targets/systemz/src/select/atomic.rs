@@ -1,7 +1,7 @@
 //! Atomic operations. Aligned loads and stores already have all but sequential consistency.
 
 use irkit_codegen::machine::{Address, Operand, VReg};
-use irkit_ir::{Inst, Op, Ordering, RmwOp, Symbol, Type};
+use irkit_ir::{Inst, Op, Ordering, PairOp, RmwOp, Symbol, Type};
 use smallvec::SmallVec;
 
 use super::build::{Lower, bits_of, by_width, inst};
@@ -16,7 +16,7 @@ impl Lower<'_, '_> {
         match self.body[at].op {
             Op::Fence { ordering: Ordering::SequentiallyConsistent, scope: Symbol::EMPTY } => self.serialize(),
             Op::Fence { .. } => {}
-            Op::Load(_) if ty.is_struct() => {
+            Op::Pair(PairOp::Load(_)) => {
                 let (address, results) = (Address::at(self.reg(operands[0])), self.tuple_results(at));
                 let halves = [Operand::write(results[0]).fixed(R1), Operand::write(results[1]).fixed(R0)];
                 self.build(inst(LPQ), &[address.into()], &halves);

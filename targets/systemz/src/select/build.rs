@@ -1,7 +1,6 @@
 //! Makes machine instructions from rows of the table.
 
-use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, VReg};
-use irkit_codegen::select::Selector;
+use irkit_codegen::machine::{Address, MachineInst, Opcode, Operand, VReg};
 use irkit_ir::Type;
 use smallvec::SmallVec;
 
@@ -9,12 +8,7 @@ use crate::features::Features;
 use crate::rows::{CODES, Code};
 use crate::table::{Access, Arg, Condition};
 
-pub struct Lower<'s, 'a> {
-    pub selector: &'s mut Selector<'a>,
-    pub features: Features,
-}
-
-irkit_codegen::wraps_selector!(Lower);
+irkit_codegen::define_lower!(crate::SystemZIsa { features: Features });
 
 /// What a row reads. Registers come in the order of its arguments, and the others anywhere.
 #[derive(Clone, Copy)]
@@ -137,14 +131,5 @@ impl Lower<'_, '_> {
     pub fn distinct(&mut self, code: Code, left: VReg, right: Input) -> VReg {
         let fallback = code.overwriting_form().filter(|_| !self.has(Features::DISTINCT_OPERANDS));
         self.op(fallback.unwrap_or(code), &[left.into(), right])
-    }
-
-    /// Keeps the last instruction where it is.
-    pub fn pin(&mut self) {
-        self.function.insts.last_mut().expect("there is an instruction").effects |= Effects::PINNED;
-    }
-
-    pub fn copy(&mut self, to: VReg, from: VReg) {
-        self.emit(MachineInst::pseudo(Opcode::Copy), &[Operand::write(to), Operand::read(from)]);
     }
 }

@@ -38,10 +38,10 @@ impl Lower<'_, '_> {
     }
 
     /// `add` or `sub` of two words each, the low ones first.
-    pub fn with_carry(&mut self, op: BinaryOp, at: Inst) {
+    pub fn with_carry(&mut self, is_sum: bool, at: Inst) {
         let (operands, results) = (self.body.operands(at), self.tuple_results(at));
         let words: SmallVec<[VReg; 4]> = operands.iter().map(|&word| self.reg(word)).collect();
-        let codes = if op == BinaryOp::Add { [ALGR, ALCGR] } else { [SLGR, SLBGR] };
+        let codes = if is_sum { [ALGR, ALCGR] } else { [SLGR, SLBGR] };
         for (half, code) in codes.into_iter().enumerate() {
             let word = self.op(code, &[words[half].into(), words[half + 2].into()]);
             self.copy(results[half], word);

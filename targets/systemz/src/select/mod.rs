@@ -17,40 +17,29 @@ mod vector;
 use build::{Lower, inst};
 use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
-use irkit_codegen::select::{CallParts, Lowering, Selector};
-use irkit_ir::{Access, Block, Inst, Op, Type, Value};
+use irkit_codegen::select::{CallParts, Computation, Lowering, Selector};
+use irkit_ir::{Access, BinaryOp, Block, Inst, Op, PairOp, Type, Value};
 
 use crate::SystemZIsa;
 use crate::rows::Code;
 
-impl SystemZIsa {
-    #[inline]
-    fn lower<'s, 'a>(&self, selector: &'s mut Selector<'a>) -> Lower<'s, 'a> {
-        Lower { selector, features: self.features }
-    }
-}
-
 impl Lowering for SystemZIsa {
-    fn operation(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
-        let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
-        let (lower, ty) = (&mut self.lower(selector), data.ty);
-        Some(match data.op {
-            Op::Binary(op) if ty.is_struct() => {
-                lower.with_carry(op, inst);
+    fn compute(&self, selector: &mut Selector, inst: Inst, computation: Computation) -> Option<VReg> {
+        let (ty, lower) = (selector.body[inst].ty, &mut self.lower(selector));
+        Some(match computation {
+            Computation::Pair(op, _) => {
+                lower.with_carry(op == PairOp::Binary(BinaryOp::Add), inst);
                 return None;
             }
-            Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
-            Op::Select if !lower.type_of(operands[0]).is_vector() => {
-                lower.select(operands[0], operands[1], operands[2])
-            }
-            op if ty.is_vector() => lower.vector_operation(op, ty, operands),
-            Op::Binary(op) if op.is_float() => lower.float_arithmetic(op, operands[0], operands[1]),
-            Op::Binary(op) => lower.integer_arithmetic(op, inst),
-            Op::FNeg => lower.on_float([Code::LCDFR, Code::LCDFR, Code::LCXBR], operands[0], 0),
-            Op::ICmp(_) | Op::FCmp(_) => lower.boolean(inst),
-            Op::Cast(op) => lower.convert(op, operands[0], ty),
-            Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
-            op => unreachable!("legalizing leaves no {}", op.name()),
+            Computation::Vector(Op::ExtractElement, operands) => lower.extract_element(operands[0], operands[1]),
+            Computation::Vector(op, operands) => lower.vector_operation(op, ty, operands),
+            Computation::Select(condition, if_true, if_false) => lower.select(condition, if_true, if_false),
+            Computation::Integer(op, ..) => lower.integer_arithmetic(op, inst),
+            Computation::Float(op, left, right) => lower.float_arithmetic(op, left, right),
+            Computation::Negate(value) => lower.on_float([Code::LCDFR, Code::LCDFR, Code::LCXBR], value, 0),
+            Computation::Compare(..) => lower.boolean(inst),
+            Computation::Convert(op, value) => lower.convert(op, value, ty),
+            Computation::Allocate(size) => lower.dynamic_alloca(size),
         })
     }
 

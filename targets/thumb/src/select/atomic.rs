@@ -1,7 +1,7 @@
 //! Atomic operations: plain or exclusive accesses between barriers.
 
 use irkit_codegen::machine::{MachineInst, Operand, VReg};
-use irkit_ir::{Inst, Op, Ordering, RmwOp, Value};
+use irkit_ir::{Inst, Op, Ordering, PairOp, RmwOp, Value};
 use smallvec::SmallVec;
 
 use super::build::{Lower, conditional, inst, size_of};
@@ -10,7 +10,7 @@ use crate::rows::Code;
 use crate::table::Condition;
 
 /// The instruction that computes what an `atomicrmw` stores, if there is one.
-pub fn update_code(op: RmwOp) -> Option<Code> {
+fn update_code(op: RmwOp) -> Option<Code> {
     Some(match op {
         RmwOp::Xchg => Code::Move,
         RmwOp::Add => Code::Add,
@@ -33,7 +33,7 @@ fn acquires(ordering: Ordering) -> bool {
 impl Lower<'_, '_> {
     fn barrier_if(&mut self, is_needed: bool) {
         if is_needed {
-            self.act(if self.thumb.system.is_microcontroller() { Code::SystemBarrier } else { Code::Barrier }, &[], 0);
+            self.act(if self.system.is_microcontroller() { Code::SystemBarrier } else { Code::Barrier }, &[], 0);
         }
     }
 
@@ -43,22 +43,21 @@ impl Lower<'_, '_> {
             self.barrier_if(!matches!(op, Op::Fence { scope, .. } if scope.is("singlethread")));
             return None;
         };
-        self.barrier_if(releases(access.ordering) && !matches!(op, Op::Load(_)));
+        self.barrier_if(releases(access.ordering) && !matches!(op, Op::Load(_) | Op::Pair(PairOp::Load(_))));
         let (mut result, mut is_acquiring) = (None, acquires(access.ordering));
         match op {
-            Op::Load(_) if !access.is_atomic() => {
+            Op::Pair(PairOp::Load(_)) if !access.is_atomic() => {
                 let (results, address, mark) =
                     (self.tuple_results(at), self.reg(operands[0]), self.function.insts.len());
                 self.emit_all(inst(Code::LoadPair, 0), &results, &[address]);
                 self.pin_since(mark);
             }
-            Op::Store(_) if !access.is_atomic() => {
-                let inputs = [operands[0], operands[2], operands[1]].map(|operand| self.reg(operand));
+            Op::Pair(PairOp::Store(_)) => {
+                let inputs = [operands[0], operands[1], operands[2]].map(|operand| self.reg(operand));
                 self.emit_all(inst(Code::StorePair, 0), &[], &inputs);
-                let mark = self.function.insts.len() - 1;
-                self.pin_since(mark);
+                self.pin();
             }
-            Op::Load(_) if ty.is_struct() => {
+            Op::Pair(PairOp::Load(_)) => {
                 let (results, address) = (self.tuple_results(at), self.reg(operands[0]));
                 self.emit_all(inst(Code::ReservePair, 0), &results, &[address]);
             }
@@ -76,7 +75,7 @@ impl Lower<'_, '_> {
                 result = Some(results[0]);
             }
             _ => {
-                is_acquiring |= matches!(op, Op::CmpXchg { failure, .. } if acquires(failure));
+                is_acquiring |= matches!(op, Op::CmpXchg { failure, .. } | Op::Pair(PairOp::CmpXchg { failure, .. }) if acquires(failure));
                 self.compare_exchange(at, operands);
             }
         }

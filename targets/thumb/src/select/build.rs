@@ -1,21 +1,16 @@
 //! Makes machine instructions from rows of the table.
 
 use irkit_codegen::machine::{Effects, MachineInst, Opcode, Operand, RegClass, VReg};
-use irkit_codegen::select::Selector;
 use irkit_ir::Type;
 use smallvec::SmallVec;
 
-use crate::ThumbIsa;
+use crate::features::Features;
 use crate::registers::{DOUBLE, GENERAL, SINGLE};
 use crate::rows::{CODES, Code};
+use crate::system::System;
 use crate::table::{Arg, Condition, Field, Setting, Width};
 
-pub struct Lower<'s, 'a> {
-    pub selector: &'s mut Selector<'a>,
-    pub thumb: &'s ThumbIsa,
-}
-
-irkit_codegen::wraps_selector!(Lower);
+irkit_codegen::define_lower!(crate::ThumbIsa { features: Features, system: System });
 
 /// The bytes that a value of a legal type has in memory.
 #[inline]

@@ -16,7 +16,7 @@ const WORD: Align = Align::covering(4);
 impl Lower<'_, '_> {
     pub fn call(&mut self, call: &CallParts) {
         let target = match call.target {
-            CallTarget::Symbol(symbol) if self.thumb.features.contains(Features::LONG_CALLS) => {
+            CallTarget::Symbol(symbol) if self.features.contains(Features::LONG_CALLS) => {
                 CallTarget::Register(self.address_value(Address::of(Reference::Symbol(symbol))))
             }
             target => target,
@@ -33,7 +33,7 @@ impl Lower<'_, '_> {
         operands.extend_from_slice(call.operands);
         machine.effects |= call.effects;
         if call.effects.contains(Effects::INVOKE) && self.symbols.options.uses_sjlj() {
-            let floats = if self.thumb.features.contains(Features::FLOAT) { SAVED_FLOATS } else { 0 };
+            let floats = if self.features.contains(Features::FLOAT) { SAVED_FLOATS } else { 0 };
             let core = self.facts.registers.class(GENERAL).allocatable & !R7.bit();
             machine.clobbers = self.function.clobber_set(call.signature.clobbers | core | floats);
         } else if !call.is_tail() {

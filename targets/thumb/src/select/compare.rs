@@ -59,7 +59,7 @@ impl Lower<'_, '_> {
     /// the flags needs must be in registers already.
     pub fn test(&mut self, condition: Value) -> Condition {
         match self.foldable_condition(condition) {
-            Some((op @ (Op::ICmp(_) | Op::FCmp(_)), operands)) => return self.compare(op, operands),
+            Some((op, operands)) if op.is_compare() => return self.compare(op, operands),
             Some((Op::Binary(BinaryOp::Xor), &[inner, Value::TRUE]))
                 if !matches!(self.body.definition(inner), Some((Op::Binary(BinaryOp::Xor), _))) =>
             {
@@ -79,7 +79,9 @@ impl Lower<'_, '_> {
     fn compare(&mut self, op: Op, operands: &[Value]) -> Condition {
         match (op, operands) {
             (Op::ICmp(predicate), &[left, right]) => self.compare_words(predicate, left, right),
-            (Op::ICmp(predicate), &[a, b, c, d]) => self.compare_pairs(predicate, [a, b], [c, d]),
+            (Op::Pair(irkit_ir::PairOp::Compare(predicate)), &[a, b, c, d]) => {
+                self.compare_pairs(predicate, [a, b], [c, d])
+            }
             (Op::FCmp(predicate), &[left, right]) => self.compare_floats(predicate, left, right),
             _ => unreachable!("the operation is a compare"),
         }

@@ -32,7 +32,7 @@ impl Lower<'_, '_> {
             _ => 0,
         };
         let number = if ty == Type::FLOAT { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
-        let small = as_small_float(number).filter(|_| !self.thumb.features.contains(Features::OLD_FLOAT));
+        let small = as_small_float(number).filter(|_| !self.features.contains(Features::OLD_FLOAT));
         let (code, immediate) =
             small.map_or((Code::FloatConstant, bits as i64), |byte| (Code::FloatNumber, byte.into()));
         self.build(MachineInst { immediate, ..sized(code, ty) }, &[])

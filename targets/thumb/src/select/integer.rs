@@ -226,7 +226,8 @@ impl Lower<'_, '_> {
         let operands = self.body.operands(inst);
         let holds = |operand: &Value| depth < MAX_CLEAN_DEPTH && self.is_zero_extended(*operand, depth + 1);
         match self.body[inst].op {
-            Op::Load(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Cast(CastOp::ZExt) => true,
+            Op::Load(_) | Op::Cast(CastOp::ZExt) => true,
+            op if op.is_compare() => true,
             Op::Call(site) => {
                 site.attrs.result().has(AttrKind::ZeroExt)
                     && site.signature().result == self.type_of(value)

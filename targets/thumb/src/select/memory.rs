@@ -23,7 +23,7 @@ impl Lower<'_, '_> {
     fn access_of(&self, symbol: SymbolRef) -> Access {
         let (is_local, model) = (self.symbols.reach(symbol).is_local, self.symbols.options.relocation_model);
         let is_direct = match symbol {
-            _ if !self.thumb.system.is_darwin => is_local || model != RelocationModel::Pic,
+            _ if !self.system.is_darwin => is_local || model != RelocationModel::Pic,
             _ if model == RelocationModel::Static => true,
             // Mach-O has no difference with a symbol of another object, and replaces only weak definitions.
             SymbolRef::Global(id) => {
@@ -38,7 +38,7 @@ impl Lower<'_, '_> {
     }
 
     pub fn thread_pointer(&mut self) -> VReg {
-        match self.thumb.features.contains(Features::THREAD_REGISTER) {
+        match self.features.contains(Features::THREAD_REGISTER) {
             true => self.op(Code::ThreadPointer, &[], 0),
             false => self.call_runtime("__aeabi_read_tp", &[]),
         }
@@ -49,7 +49,7 @@ impl Lower<'_, '_> {
         let descriptor = self.named(symbol, 0, self.access_of(symbol));
         let (target, result) =
             (CallTarget::Register(self.load(Type::PTR, Address::at(descriptor), WORD)), self.new_vreg(GENERAL));
-        let signature = irkit_codegen::isa::abi::Signature { clobbers: self.thumb.clobbers(), ..Default::default() };
+        let signature = irkit_codegen::isa::abi::Signature { clobbers: self.system.clobbers(), ..Default::default() };
         let operands = &[Operand::read(descriptor).fixed(R0), Operand::write(result).fixed(R0)];
         self.function.frame.has_calls = true;
         self.call(&CallParts {
@@ -74,7 +74,7 @@ impl Lower<'_, '_> {
                 }
                 access => self.named(symbol, 0, access),
             },
-            Some(_) if self.thumb.system.is_darwin => self.darwin_thread_local(symbol),
+            Some(_) if self.system.is_darwin => self.darwin_thread_local(symbol),
             Some(TlsModel::GeneralDynamic | TlsModel::LocalDynamic) => {
                 let descriptor = self.named(symbol, 0, Access::ThreadDescriptor);
                 self.call_runtime("__tls_get_addr", &[descriptor])
@@ -145,7 +145,7 @@ impl Lower<'_, '_> {
     /// Whether an access of an integer must be made of smaller ones.
     #[inline]
     fn is_too_loose(&self, ty: Type, align: Align) -> bool {
-        self.thumb.features.contains(Features::STRICT_ALIGN) && align.bytes() < size_of(ty).into()
+        self.features.contains(Features::STRICT_ALIGN) && align.bytes() < size_of(ty).into()
     }
 
     /// The type of half of an integer of two or four bytes, and an address that is cheap to use twice.

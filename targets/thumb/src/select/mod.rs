@@ -12,23 +12,15 @@ mod intrinsics;
 mod memory;
 mod pairs;
 
-pub use atomic::update_code;
 pub use build::class_of_arg;
-use build::{Lower, conditional, inst};
+use build::{conditional, inst};
 use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Reference, VReg};
-use irkit_codegen::select::{CallParts, Lowering, Selector};
-use irkit_ir::{Access, Align, Block, Inst, Op, Type, Value};
+use irkit_codegen::select::{CallParts, Computation, Lowering, Selector};
+use irkit_ir::{Access, Align, Block, CastOp, Inst, PairOp, Type, Value};
 
 use crate::ThumbIsa;
 use crate::rows::Code;
-
-impl ThumbIsa {
-    #[inline]
-    fn lower<'s, 'a>(&'s self, selector: &'s mut Selector<'a>) -> Lower<'s, 'a> {
-        Lower { selector, thumb: self }
-    }
-}
 
 /// A float is only ever loaded or stored as an argument here, but a word may be a piece of anything.
 fn assumed_align(ty: Type, address: Address) -> Align {
@@ -37,22 +29,22 @@ fn assumed_align(ty: Type, address: Address) -> Align {
 }
 
 impl Lowering for ThumbIsa {
-    fn operation(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
-        let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
-        let (lower, ty) = (&mut self.lower(selector), data.ty);
-        Some(match data.op {
-            _ if ty.is_struct() => {
-                lower.pair_operation(inst);
+    fn compute(&self, selector: &mut Selector, inst: Inst, computation: Computation) -> Option<VReg> {
+        let (ty, lower) = (selector.body[inst].ty, &mut self.lower(selector));
+        Some(match computation {
+            Computation::Pair(PairOp::Join, words) => lower.convert(CastOp::BitCast, words, ty),
+            Computation::Pair(op, operands) => {
+                lower.pair_operation(inst, op, operands);
                 return None;
             }
-            Op::Select => lower.select(operands[0], operands[1], operands[2]),
-            Op::Binary(op) if op.is_float() => lower.float_arithmetic(op, operands[0], operands[1]),
-            Op::Binary(op) => lower.integer_arithmetic(op, ty, operands[0], operands[1]),
-            Op::FNeg => lower.float_operation(Code::FloatNegate, operands),
-            Op::ICmp(_) | Op::FCmp(_) => lower.boolean(data.op, operands),
-            Op::Cast(op) => lower.convert(op, operands, ty),
-            Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
-            op => unreachable!("legalizing leaves no {}", op.name()),
+            Computation::Select(condition, if_true, if_false) => lower.select(condition, if_true, if_false),
+            Computation::Integer(op, left, right) => lower.integer_arithmetic(op, ty, left, right),
+            Computation::Float(op, left, right) => lower.float_arithmetic(op, left, right),
+            Computation::Negate(value) => lower.float_operation(Code::FloatNegate, &[value]),
+            Computation::Compare(op, operands) => lower.boolean(op, operands),
+            Computation::Convert(op, value) => lower.convert(op, &[value], ty),
+            Computation::Allocate(size) => lower.dynamic_alloca(size),
+            Computation::Vector(..) => unreachable!("no vector is legal"),
         })
     }
 

@@ -1,7 +1,7 @@
 //! Integers of 64 bits, each as two words with the low one first.
 
 use irkit_codegen::machine::{Effects, MachineInst, VReg};
-use irkit_ir::{BinaryOp, Inst, IntPredicate, Op, Value};
+use irkit_ir::{BinaryOp, Inst, IntPredicate, PairOp, Value};
 use smallvec::SmallVec;
 
 use super::build::{Lower, conditional, inst, with_effects};
@@ -17,22 +17,22 @@ type Pair = [Value; 2];
 type Prepared = (MachineInst, SmallVec<[VReg; 2]>);
 
 impl Lower<'_, '_> {
-    pub fn pair_operation(&mut self, at: Inst) {
+    pub fn pair_operation(&mut self, at: Inst, op: PairOp, operands: &[Value]) {
         let results = self.tuple_results(at);
-        match (self.body[at].op, self.body.operands(at)) {
-            (Op::Binary(BinaryOp::Mul), &[a, b, c, d]) => self.multiply_pairs(&results, [a, b], [c, d]),
-            (Op::Binary(op), &[a, b, c, d]) => {
+        match (op, operands) {
+            (PairOp::Binary(BinaryOp::Mul), &[a, b, c, d]) => self.multiply_pairs(&results, [a, b], [c, d]),
+            (PairOp::Binary(op), &[a, b, c, d]) => {
                 let is_swapped = op == BinaryOp::Add && a.is_constant() && b.is_constant();
                 let (left, right) = if is_swapped { ([c, d], [a, b]) } else { ([a, b], [c, d]) };
                 let (low, high) = (self.low_step(op, left[0], right[0]), self.high_step(op, left[1], right[1]));
                 self.emit_all(with_effects(low.0, Effects::SETS_FLAGS), &results[..1], &low.1);
                 self.emit_all(high.0, &results[1..], &high.1);
             }
-            (_, &[double]) => {
+            (PairOp::Split, &[double]) => {
                 let double = self.reg(double);
                 self.emit_all(inst(Code::DoubleToCore, 0), &results, &[double]);
             }
-            (op, _) => unreachable!("legalizing leaves no {} of pairs", op.name()),
+            _ => unreachable!("legalized IR has no such {op:?}"),
         }
     }
 

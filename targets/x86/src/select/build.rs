@@ -1,7 +1,6 @@
 //! Makes machine instructions from rows of the table.
 
 use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, RegClass, VReg};
-use irkit_codegen::select::Selector;
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
 
@@ -11,13 +10,7 @@ use crate::registers::{FLOAT, GENERAL, VECTOR};
 use crate::rows::{CODES, Code};
 use crate::table::{Access, Condition, Field, Kind};
 
-pub struct Lower<'s, 'a> {
-    pub selector: &'s mut Selector<'a>,
-    pub features: Features,
-    pub probes_stack: bool,
-}
-
-irkit_codegen::wraps_selector!(Lower);
+irkit_codegen::define_lower!(crate::X86Isa { features: Features, probes_stack: bool });
 
 /// What stands for one argument of a row. A register that is only written needs none.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Calls, returns, and what else touches the frame.
 
 use irkit_codegen::isa::abi::{Location, Signature, WIN64};
-use irkit_codegen::machine::{Address, Constraint, Effects, MachineInst, Opcode, Operand, Reference, VReg};
+use irkit_codegen::machine::{Address, Constraint, Effects, MachineInst, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
@@ -84,10 +84,6 @@ impl Lower<'_, '_> {
         frame.has_frame_pointer = true;
         frame.handlers_reset_stack |= call.effects.contains(Effects::INVOKE);
         theirs as i64
-    }
-
-    pub fn copy(&mut self, to: VReg, from: VReg) {
-        self.emit(MachineInst::pseudo(Opcode::Copy), &[Operand::write(to), Operand::read(from)]);
     }
 
     pub fn ret(&mut self, signature: &Signature, values: &[VReg]) {

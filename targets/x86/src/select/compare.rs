@@ -45,7 +45,7 @@ impl Lower<'_, '_> {
     /// Sets the flags from an `i1`. Whatever else the reader of the flags needs must be in registers already.
     fn test(&mut self, condition: Value) -> Test {
         match self.foldable_condition(condition) {
-            Some((op @ (Op::ICmp(_) | Op::FCmp(_)), operands)) => self.compare(op, operands),
+            Some((op, operands)) if op.is_compare() => self.compare(op, operands),
             Some((Op::Binary(BinaryOp::Xor), &[inner, Value::TRUE]))
                 if !matches!(self.body.definition(inner), Some((Op::Binary(_), _))) =>
             {
@@ -65,7 +65,7 @@ impl Lower<'_, '_> {
     fn compare(&mut self, op: Op, operands: &[Value]) -> Test {
         let (left, right) = (operands[0], operands[1]);
         match op {
-            Op::ICmp(predicate) if let &[a, b, c, d] = operands => {
+            Op::Pair(irkit_ir::PairOp::Compare(predicate)) if let &[a, b, c, d] = operands => {
                 Test::Is(self.compare_pairs(predicate, [a, b], [c, d]))
             }
             Op::ICmp(predicate) if left.is_constant() && !right.is_constant() => {

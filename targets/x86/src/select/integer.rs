@@ -69,7 +69,7 @@ impl Lower<'_, '_> {
         }
         let (code, size) = match (bits, signed) {
             (1, _) => {
-                let is_whole_byte = matches!(self.body.definition(value), Some((Op::ICmp(_) | Op::FCmp(_), _)));
+                let is_whole_byte = self.body.definition(value).is_some_and(|(op, _)| op.is_compare());
                 let bit = self.reg(value);
                 let bit = if is_whole_byte {
                     self.op(Code::ZeroExtendByte, 4, &[bit.into()])

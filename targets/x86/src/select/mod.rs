@@ -21,53 +21,47 @@ use build::{Input, Lower, size_of};
 pub use carries::carry_intrinsic;
 use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
-use irkit_codegen::select::{CallParts, Lowering, Selector};
-use irkit_ir::{Access, BinaryOp, Block, CastOp, Inst, Op, Type, Value};
+use irkit_codegen::select::{CallParts, Computation, Lowering, Selector};
+use irkit_ir::{Access, BinaryOp, Block, CastOp, Inst, Op, PairOp, Type, Value};
 pub use shuffle::Shuffle;
-pub use vector::{lane_size, lanewise_intrinsic};
+pub use vector::lanewise_intrinsic;
 
 use crate::X86Isa;
 use crate::rows::Code;
 
-impl X86Isa {
-    #[inline]
-    fn lower<'s, 'a>(&'s self, selector: &'s mut Selector<'a>) -> Lower<'s, 'a> {
-        Lower { selector, features: self.features, probes_stack: self.probes_stack }
-    }
-}
-
 impl Lowering for X86Isa {
-    fn operation(&self, selector: &mut Selector, inst: Inst) -> Option<VReg> {
-        let (data, operands) = (&selector.body[inst], selector.body.operands(inst));
-        let (lower, ty) = (&mut self.lower(selector), data.ty);
-        Some(match data.op {
-            Op::ExtractElement => lower.extract_element(operands[0], operands[1]),
-            Op::InsertElement => {
+    fn compute(&self, selector: &mut Selector, inst: Inst, computation: Computation) -> Option<VReg> {
+        let (ty, lower) = (selector.body[inst].ty, &mut self.lower(selector));
+        Some(match computation {
+            Computation::Vector(Op::ExtractElement, operands) => lower.extract_element(operands[0], operands[1]),
+            Computation::Vector(Op::InsertElement, operands) => {
                 lower.build_vector(inst).unwrap_or_else(|| lower.insert_element(operands[0], operands[1], operands[2]))
             }
-            Op::ShuffleVector => lower.shuffle_vector(operands[0], operands[1], operands[2]),
-            Op::Cast(CastOp::BitCast) => lower.bitcast(operands[0], ty),
-            Op::Select if !lower.type_of(operands[0]).is_vector() => {
-                lower.select(operands[0], operands[1], operands[2])
+            Computation::Vector(Op::ShuffleVector, operands) => {
+                lower.shuffle_vector(operands[0], operands[1], operands[2])
             }
-            op if ty.is_vector() => lower.vector_operation(op, ty, operands),
-            Op::Binary(op) if let &[a, b, c, d] = operands => {
+            Computation::Vector(Op::Cast(CastOp::BitCast), &[value]) | Computation::Convert(CastOp::BitCast, value) => {
+                lower.bitcast(value, ty)
+            }
+            Computation::Vector(op, operands) => lower.vector_operation(op, ty, operands),
+            Computation::Select(condition, if_true, if_false) => lower.select(condition, if_true, if_false),
+            Computation::Pair(op, words) => {
+                let (PairOp::Binary(op), &[a, b, c, d]) = (op, words) else { unreachable!("the table has no {op:?}") };
                 lower.pair_arithmetic(inst, op, [a, b], [c, d]);
                 return None;
             }
-            Op::Binary(BinaryOp::Add)
+            Computation::Integer(BinaryOp::Add, ..)
                 if lower.is_optimizing
                     && let Some(sum) = lower.tested_sum(inst) =>
             {
                 sum
             }
-            Op::Binary(op) if op.is_float() => lower.float_arithmetic(op, ty, operands[0], operands[1]),
-            Op::Binary(op) => lower.integer_arithmetic(op, ty, operands[0], operands[1]),
-            Op::FNeg => lower.negate_float(operands[0]),
-            Op::ICmp(_) | Op::FCmp(_) => lower.boolean(inst),
-            Op::Cast(op) => lower.convert(op, operands[0], ty),
-            Op::Alloca(_) => lower.dynamic_alloca(operands[0]),
-            op => unreachable!("legalizing leaves no {}", op.name()),
+            Computation::Integer(op, left, right) => lower.integer_arithmetic(op, ty, left, right),
+            Computation::Float(op, left, right) => lower.float_arithmetic(op, ty, left, right),
+            Computation::Negate(value) => lower.negate_float(value),
+            Computation::Compare(..) => lower.boolean(inst),
+            Computation::Convert(op, value) => lower.convert(op, value, ty),
+            Computation::Allocate(size) => lower.dynamic_alloca(size),
         })
     }
 
