@@ -86,6 +86,20 @@ fn a_build_stays_in_its_own_folder_and_follows_edits() {
 }
 
 #[test]
+fn split_debug_information_gives_a_backtrace_its_lines() {
+    let project = Project::new();
+    let source = "fn main() { println!(\"{} {}\", middle::answer(), std::backtrace::Backtrace::force_capture()) }";
+    fs::write(project.path("src/main.rs"), source).unwrap();
+    for kind in ["unpacked", "packed"] {
+        let shown = project.cargo("run -q", &[("CARGO_PROFILE_DEV_SPLIT_DEBUGINFO", kind)]).text();
+        assert!(shown.contains("src/main.rs:1:"), "{shown}");
+    }
+    let mut files = fs::read_dir(project.path("target/irkit/debug/deps")).unwrap().map(|entry| entry.unwrap().path());
+    assert!(files.any(|file| file.extension().is_some_and(|extension| extension == "dwo")));
+    assert!(project.path("target/irkit/debug/top.dwp").metadata().unwrap().len() > 1000);
+}
+
+#[test]
 fn the_users_wrapper_linker_and_folder_are_kept() {
     let project = Project::new();
     project.add_spy("wrapper", "\"$@\"");

@@ -1,11 +1,13 @@
 //! irkit's own part of a build: from a front end's bitcode to an object.
 
+use std::hash::BuildHasher;
 use std::mem::ManuallyDrop;
 
 use anyhow::{Result, bail};
 use irkit_ir::{Module, Symbol};
 use irkit_opt::{Instrumentation, Pipeline, Settings};
 use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
@@ -34,11 +36,29 @@ pub(crate) struct Recipe {
     pub product: Product,
     /// More options of `llc`.
     pub options: Vec<String>,
+    pub split: Option<Split>,
+}
+
+/// Where the split debug information of a crate's units goes. Each path is the start of the names of the files.
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+pub(crate) struct Split {
+    pub written: String,
+    /// What a debugger is told, after `--remap-path-prefix`.
+    pub recorded: String,
+}
+
+impl Split {
+    /// A unit keeps its file from build to build, so none piles up.
+    fn options(&self, module: &Module) -> [String; 2] {
+        let unit = FxBuildHasher.hash_one(module.source_filename.as_bytes());
+        [("file", &self.recorded), ("output", &self.written)]
+            .map(|(kind, start)| format!("--split-dwarf-{kind}={start}.{unit:016x}.dwo"))
+    }
 }
 
 impl Recipe {
     pub fn new(level: char, product: Product) -> Recipe {
-        Recipe { level, product, options: Vec::new() }
+        Recipe { level, product, options: Vec::new(), split: None }
     }
 }
 
@@ -143,6 +163,7 @@ impl Workshop {
         let level = if recipe.level.is_ascii_digit() { recipe.level } else { '2' };
         let mut options = vec![format!("-O{level}"), format!("--filetype={file_type}"), format!("--threads={threads}")];
         options.extend(models(module).chain(recipe.options.iter().cloned()));
+        options.extend(recipe.split.iter().flat_map(|split| split.options(module)));
         (self.generate)(module, &options)
     }
 }

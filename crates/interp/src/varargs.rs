@@ -4,6 +4,7 @@
 //! which says that no register is left, and the arguments lie in memory as they would on the target's stack.
 
 use irkit_ir::{Align, AttrKind, Module, Type};
+use irkit_platform::{Architecture, System, Triple, Untargeted};
 
 use crate::error::{Result, undefined};
 use crate::{Byte, Datum, ExternalCall, Machine, Pointer, Region};
@@ -21,26 +22,30 @@ struct Convention {
 
 const POINTER_LIST: Convention = Convention { list_size: None, cursor: 0, counters: &[], max_align: 16 };
 
+pub(crate) fn triple(module: &Module) -> Triple {
+    Triple::new(String::from_utf8_lossy(module.triple.as_bytes()))
+}
+
 fn convention(module: &Module) -> Convention {
-    let triple = String::from_utf8_lossy(module.triple.as_bytes());
-    let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| triple.starts_with(prefix));
-    if triple.contains("windows") || is(&["i386", "i486", "i586", "i686"]) {
-        Convention { max_align: 1, ..POINTER_LIST }
-    } else if is(&["x86_64", "amd64"]) {
-        Convention {
+    let triple = triple(module);
+    match (triple.architecture, triple.untargeted()) {
+        _ if triple.system == System::Windows => Convention { max_align: 1, ..POINTER_LIST },
+        (_, Some(Untargeted::X86)) => Convention { max_align: 1, ..POINTER_LIST },
+        (Architecture::X86_64, _) => Convention {
             list_size: Some(24),
             cursor: 8,
             counters: &[(0, Type::I32, 48), (4, Type::I32, 176)],
             max_align: 64,
-        }
-    } else if is(&["s390x", "systemz"]) {
-        Convention { list_size: Some(32), cursor: 16, counters: &[(0, Type::I64, 5), (8, Type::I64, 4)], max_align: 1 }
-    } else if is(&["aarch64", "arm64"]) {
-        Convention { list_size: (!triple.contains("apple")).then_some(32), ..POINTER_LIST }
-    } else if is(&["arm", "thumb"]) {
-        Convention { max_align: if triple.contains("apple") { 1 } else { 8 }, ..POINTER_LIST }
-    } else {
-        POINTER_LIST
+        },
+        (Architecture::SystemZ, _) => Convention {
+            list_size: Some(32),
+            cursor: 16,
+            counters: &[(0, Type::I64, 5), (8, Type::I64, 4)],
+            max_align: 1,
+        },
+        (_, Some(Untargeted::AArch64)) => Convention { list_size: (!triple.is_apple()).then_some(32), ..POINTER_LIST },
+        (Architecture::Arm, _) => Convention { max_align: if triple.is_apple() { 1 } else { 8 }, ..POINTER_LIST },
+        _ => POINTER_LIST,
     }
 }
 

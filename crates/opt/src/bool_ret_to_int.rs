@@ -13,6 +13,7 @@
 use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, Body, Builder, CastOp, Inst, Module, Op, TailKind, Type, Value};
 
+use crate::analysis::machines::triple;
 use crate::uses::Uses;
 use crate::{Context, Era, FunctionPass};
 
@@ -30,7 +31,7 @@ impl FunctionPass for BoolRetToInt {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
         let (module, settings) = (context.module, context.settings);
         let is_native = self.0 == Width::Native || settings.era_is_stated && settings.era >= Era(5, 0);
-        let is_64_bit = [&b"powerpc64"[..], b"ppc64"].iter().any(|name| module.triple.as_bytes().starts_with(name));
+        let is_64_bit = triple(module).untargeted() == Some(irkit_platform::Untargeted::PowerPc64);
         let mut widener = Widener {
             wide: if is_native && is_64_bit { Type::I64 } else { Type::I32 },
             promotable: promotable_phis(body),

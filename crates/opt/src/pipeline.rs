@@ -8,18 +8,36 @@
 //! The table says what each pass works on, so the nesting only has to be consistent, and is then dropped. Neighboring
 //! function passes form one step, which takes a body through all of them while it is in the cache.
 
-use crate::table::{self, Made, Row};
+use crate::table::{self, Made, Pass, Row};
 use crate::{Error, FunctionPass, ModulePass, Parameters};
 
-/// The deepest nesting of parentheses and named pipelines.
+/// The deepest nesting of parentheses.
 const MAX_DEPTH: usize = 32;
 /// The most passes that `repeat` may make.
 const MAX_PASSES: usize = 100_000;
 
-pub(crate) struct Scheduled<Pass: ?Sized> {
+pub(crate) struct Scheduled<Work: ?Sized> {
     pub row: &'static Row,
     pub condition: Option<Condition>,
-    pub pass: Box<Pass>,
+    pub pass: Box<Work>,
+}
+
+/// A pass in a pipeline that the code holds.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub pass: Pass,
+    pub parameters: &'static str,
+    pub condition: Option<Condition>,
+}
+
+impl Entry {
+    pub const fn of(pass: Pass) -> Entry {
+        Entry { pass, parameters: "", condition: None }
+    }
+
+    pub const fn with(self, parameters: &'static str) -> Entry {
+        Entry { parameters, ..self }
+    }
 }
 
 /// What a function must be like for the passes in `if-NAME(...)` to run on it. It is tested before each of them.
@@ -47,6 +65,12 @@ const CONDITIONS: [(&str, Condition); 6] = [
     ("if-changed", Condition::HasChanged),
 ];
 
+impl Condition {
+    fn name(self) -> &'static str {
+        CONDITIONS.into_iter().find(|known| known.1 == self).expect("each has a name").0
+    }
+}
+
 pub(crate) enum Step {
     Functions(Vec<Scheduled<dyn FunctionPass>>),
     Module(Scheduled<dyn ModulePass>),
@@ -65,7 +89,7 @@ pub struct Pipeline {
 enum Scope {
     Module,
     Function,
-    Conditional(&'static str, Condition),
+    Conditional(Condition),
 }
 
 impl Pipeline {
@@ -73,6 +97,11 @@ impl Pipeline {
         let mut pipeline = Pipeline::default();
         pipeline.add_list(text, Scope::Module, 0).map_err(Error)?;
         Ok(pipeline)
+    }
+
+    pub(crate) fn of(entries: &[Entry]) -> Result<Pipeline, String> {
+        let mut pipeline = Pipeline::default();
+        pipeline.add_entries(entries, Scope::Module).map(|()| pipeline)
     }
 
     /// Whether any pass may change the module.
@@ -126,18 +155,26 @@ impl Pipeline {
                 Ok(())
             }
             (_, Some(inner)) => match (CONDITIONS.into_iter().find(|known| known.0 == name), scope) {
-                (Some(_), Scope::Conditional(outer, _)) => Err(format!("'{name}' cannot stand in '{outer}'")),
-                (Some((name, condition)), _) => self.add_list(inner, Scope::Conditional(name, condition), depth + 1),
+                (Some(_), Scope::Conditional(outer)) => Err(format!("'{name}' cannot stand in '{}'", outer.name())),
+                (Some((_, condition)), _) => self.add_list(inner, Scope::Conditional(condition), depth + 1),
                 (None, _) => Err(format!("'{name}' cannot hold other passes")),
             },
             // No analysis outlives a pass.
             ("require" | "invalidate" | "no-op-module" | "no-op-cgscc" | "no-op-function" | "no-op-loop", _) => Ok(()),
-            _ => self.add_pass(element, name, parameters.unwrap_or_default(), scope, depth),
+            _ => self.add_pass(table::lookup(name)?, name, parameters.unwrap_or_default(), scope),
         }
     }
 
-    fn add_pass(&mut self, text: &str, name: &str, words: &str, scope: Scope, depth: usize) -> Result<(), String> {
-        let row = table::lookup(name)?;
+    fn add_entries(&mut self, entries: &[Entry], scope: Scope) -> Result<(), String> {
+        entries.iter().try_for_each(|entry| {
+            let row = entry.pass.row();
+            self.add_pass(row, row.name(), entry.parameters, entry.condition.map_or(scope, Scope::Conditional))
+        })
+    }
+
+    /// `name` is the one of the row's that was written.
+    fn add_pass(&mut self, row: &'static Row, name: &str, words: &str, scope: Scope) -> Result<(), String> {
+        let text = if words.is_empty() { name.into() } else { format!("{name}<{words}>") };
         let mut parameters = Parameters(words.split(';').filter(|word| !word.is_empty()).collect());
         let made = (row.make)(&mut parameters).map_err(|why| format!("cannot run '{text}': {why}"))?;
         if let Some(unknown) = parameters.0.first() {
@@ -147,11 +184,11 @@ impl Pipeline {
             return Err(format!("the pipeline has more than {MAX_PASSES} passes"));
         }
         let (condition, text) = match scope {
-            Scope::Conditional(outer, condition) => (Some(condition), format!("{outer}({text})")),
-            _ => (None, text.into()),
+            Scope::Conditional(condition) => (Some(condition), format!("{}({text})", condition.name())),
+            _ => (None, text),
         };
         match (made, self.steps.last_mut()) {
-            (Made::Pipeline(list), _) => return self.add_list(&list, scope, depth + 1),
+            (Made::Pipeline(entries), _) => return self.add_entries(&entries, scope),
             (Made::Function(pass), Some(Step::Functions(group))) => group.push(Scheduled { row, condition, pass }),
             (Made::Function(pass), _) => self.steps.push(Step::Functions(vec![Scheduled { row, condition, pass }])),
             (Made::Module(_), _) if scope != Scope::Module => {

@@ -38,6 +38,15 @@ impl Architecture {
     }
 }
 
+/// Architectures without a code generator, of which the interpreter or a pass knows something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Untargeted {
+    /// The 32-bit one.
+    X86,
+    AArch64,
+    PowerPc64,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum System {
     /// No system, or one whose name LLVM does not know either.
@@ -118,6 +127,20 @@ impl Triple {
     /// The first part, as it is spelled.
     pub fn architecture_name(&self) -> &str {
         self.text.split('-').next().unwrap_or_default()
+    }
+
+    /// Which [`Architecture::Other`] this is.
+    pub fn untargeted(&self) -> Option<Untargeted> {
+        let is = |starts: &[&str]| starts.iter().any(|start| self.architecture_name().starts_with(start));
+        match () {
+            _ if is(&["i386", "i486", "i586", "i686"]) => Some(Untargeted::X86),
+            _ if is(&["aarch64", "arm64"]) => Some(Untargeted::AArch64),
+            _ => is(&["powerpc64", "ppc64"]).then_some(Untargeted::PowerPc64),
+        }
+    }
+
+    pub fn is_apple(&self) -> bool {
+        self.is_darwin() || self.has("apple")
     }
 
     /// The text with a vendor and a system in their places, each `unknown` if it is missing.

@@ -1,11 +1,11 @@
 //! The arguments of rustc and rustdoc.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::Refusal;
 use crate::commands::after;
-use crate::unit::{Product, Recipe};
+use crate::unit::{Product, Recipe, Split};
 
 /// The options of `-C` that only LLVM's passes or its back end act on.
 const REFUSED: [&str; 7] =
@@ -15,7 +15,7 @@ const REFUSED: [&str; 7] =
 const REFUSED_UNSTABLE: &[&str] = &[
     "sanitizer", "instrument-", "profile", "codegen-backend", "llvm-plugins", "emit-stack-sizes", "autodiff",
     "debuginfo-compression", "embed-source", "function-sections", "use-ctors-section", "tls-model=emulated",
-    "relax-elf-relocations", "trap-unreachable", "offload",
+    "relax-elf-relocations", "trap-unreachable", "offload", "split-dwarf",
 ];
 
 /// An option under its one name, such as `-C`, with its value and the words that it was written as.
@@ -33,7 +33,7 @@ fn is_off(value: &str) -> bool {
 
 impl Arguments {
     pub fn parse(words: &[OsString]) -> Arguments {
-        const NAMES: [&str; 11] = [
+        const NAMES: [&str; 12] = [
             "-C",
             "-Z",
             "-o",
@@ -45,6 +45,7 @@ impl Arguments {
             "--target",
             "--print",
             "--json",
+            "--remap-path-prefix",
         ];
         // A response file has one argument on each line.
         let expand = |word: &OsString| match after(word, "@").map(std::fs::read_to_string) {
@@ -112,10 +113,13 @@ impl Arguments {
         self.values("--crate-name").next_back().unwrap_or_default().display().to_string()
     }
 
+    fn stem(&self) -> String {
+        self.crate_name() + self.codegen_text("extra-filename").unwrap_or_default()
+    }
+
     /// The name of a library of the crate, such as its `rlib`.
     pub fn library(&self, extension: &str) -> PathBuf {
-        let extra = self.codegen_text("extra-filename").unwrap_or_default();
-        format!("lib{}{extra}.{extension}", self.crate_name()).into()
+        format!("lib{}.{extension}", self.stem()).into()
     }
 
     pub fn makes(&self, crate_types: &[&str]) -> bool {
@@ -132,11 +136,26 @@ impl Arguments {
         self.values("--target").next_back()?.to_str()
     }
 
+    /// The `.dwo` files lie beside the crate's outputs. For `packed`, rustc finds them through the program and packs them.
+    fn split(&self) -> Option<Split> {
+        let written = Path::new(self.values("--out-dir").next_back()?).join(self.stem());
+        let remap = |mapping: &OsStr| {
+            let (from, to) = mapping.to_str()?.rsplit_once('=')?;
+            Some(Path::new(to).join(written.strip_prefix(from).ok()?))
+        };
+        let recorded = self.values("--remap-path-prefix").rev().find_map(remap);
+        Some(Split {
+            recorded: recorded.as_ref().unwrap_or(&written).to_str()?.into(),
+            written: written.to_str()?.into(),
+        })
+    }
+
     pub fn recipe(&self) -> Result<Recipe, Refusal> {
         let mut refused = REFUSED.into_iter().find(|key| self.is_on(key)).map(|key| format!("-C{key}"));
         let has_debug_info = self.codegen_text("debuginfo").is_some_and(|level| !matches!(level, "0" | "none"));
-        if has_debug_info && self.is_on("split-debuginfo") {
-            refused = Some("-Csplit-debuginfo".into());
+        let is_split = has_debug_info && self.is_on("split-debuginfo");
+        if is_split && self.codegen_text("dwarf-version").is_some_and(|version| version != "5") {
+            refused = Some("-Csplit-debuginfo before DWARF 5".into());
         }
         let is_refused =
             |option: &&str| REFUSED_UNSTABLE.iter().any(|start| option.replace('_', "-").starts_with(start));
@@ -148,6 +167,7 @@ impl Arguments {
         }
         let level = self.codegen_text("opt-level").and_then(|level| level.chars().next()).unwrap_or('0');
         let mut recipe = Recipe::new(level, Product::Object);
+        recipe.split = self.split().filter(|_| is_split);
         if !self.is_on("link-dead-code") {
             recipe.options.extend(["--function-sections".into(), "--data-sections".into()]);
         }
@@ -186,9 +206,21 @@ mod tests {
     }
 
     #[test]
+    fn split_debug_information_is_recorded_under_the_remapped_name() {
+        let line =
+            "-g -Csplit-debuginfo=unpacked --crate-name a -Cextra-filename=-1 --out-dir /b/c --remap-path-prefix /b=/d";
+        let split = parse(line).recipe().unwrap().split.unwrap();
+        assert_eq!([split.written, split.recorded], ["/b/c/a-1", "/d/c/a-1"]);
+    }
+
+    #[test]
     fn instrumentation_is_refused() {
-        for line in ["-Cinstrument-coverage", "-Z sanitizer=address", "-g -Csplit-debuginfo=packed", "--emit link,asm"]
-        {
+        for line in [
+            "-Cinstrument-coverage",
+            "-Z sanitizer=address",
+            "-g -Csplit-debuginfo=packed -Cdwarf-version=4",
+            "--emit link,asm",
+        ] {
             assert!(parse(line).recipe().is_err(), "{line}");
         }
         assert!(parse("-Cinstrument-coverage=no -Csplit-debuginfo=packed").recipe().is_ok());

@@ -111,7 +111,11 @@ fn accepted_recipe(compiler: &Compiler, arguments: &Arguments) -> Result<Recipe,
     Ok(recipe)
 }
 
-fn plan(arguments: &Arguments, recipe: Recipe, folder: &Path) -> Plan {
+fn plan(arguments: &Arguments, mut recipe: Recipe, folder: &Path) -> Plan {
+    // The same units may go into an archive too, and come out differently there.
+    for start in recipe.split.iter_mut().flat_map(|split| [&mut split.written, &mut split.recorded]) {
+        start.push_str(".linked");
+    }
     // Among the targets that irkit has, those without a system link with rustc's own lld, and the others with `cc`.
     let default_linker = if arguments.target().is_some_and(|name| name.contains("-none")) { "rust-lld" } else { "cc" };
     Plan {

@@ -224,17 +224,20 @@ impl Build<'_> {
 
     /// `None` if the command was not as simple as it looked. `stock` is the user's own.
     fn take(&self, shortcut: &Shortcut, mut front_end: Command, mut stock: Command) -> Result<Option<ExitStatus>> {
-        let (bitcode, log) = (self.folder.join("unit.bc"), self.folder.join("log"));
+        let (bitcode, log) = (Shortcut::bitcode_in(self.folder), self.folder.join("log"));
         shortcut.redirect(&mut front_end, &bitcode, &log);
         let (status, messages) = commands::run_quietly(&mut front_end, self.folder)?;
         let log = fs::read(log).unwrap_or_default();
-        let Some(job) = Shortcut::job(&log) else { return Ok(None) };
+        let Some(job) = Shortcut::job(&log, &bitcode) else { return Ok(None) };
         let finished = match options::treatment(&job.arguments) {
             _ if !status.success() => Ok(()),
-            Ok(Treatment::Compile { recipe, triple }) => match self.compiler.accept(&triple, &recipe) {
-                Ok(()) => self.finish(&bitcode, &job, &recipe, &shortcut.output)?,
-                refused => refused,
-            },
+            Ok(Treatment::ForLinkTime) => Ok((self.write)(&shortcut.output, &fs::read(&bitcode)?)?),
+            Ok(Treatment::Compile { recipe, triple }) if recipe.product == Product::Object => {
+                match self.compiler.accept(&triple, &recipe) {
+                    Ok(()) => self.finish(&bitcode, &job, &recipe, &shortcut.output)?,
+                    refused => refused,
+                }
+            }
             Ok(_) => return Ok(None),
             Err(refusal) => Err(refusal),
         };

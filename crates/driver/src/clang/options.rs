@@ -4,6 +4,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use irkit_platform::{Architecture, Triple};
+
 use crate::Refusal;
 use crate::unit::{Product, Recipe};
 
@@ -97,7 +99,9 @@ pub fn treatment(arguments: &[OsString]) -> Result<Treatment, Refusal> {
         }
     }
     // A function that has features of its own lists the command's too, and must be able to switch them off.
-    recipe.options.retain(|option| !option.starts_with("--mattr=") || !triple.starts_with("x86"));
+    if Triple::new(&triple).architecture == Architecture::X86_64 {
+        recipe.options.retain(|option| !option.starts_with("--mattr="));
+    }
     Ok(if is_ir && has("-flto=") { Treatment::ForLinkTime } else { Treatment::Compile { recipe, triple } })
 }
 

@@ -1,7 +1,9 @@
 //! The commonest command, which compiles one source to one object, with one start of clang instead of two.
 //!
 //! The driver runs its front end itself, told to write bitcode elsewhere, and logs the command that it ran. That log
-//! says afterwards what the back end was asked for, and whether the command was as simple as it looked.
+//! says afterwards what the back end was asked for, and whether the command was as simple as it looked: whatever clang
+//! derives from the output's name, such as a `.dwo` file or a recorded command line, has the temporary name in it. Then
+//! the work is done again the long way.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -13,14 +15,15 @@ use crate::commands::after;
 const SOURCE_EXTENSIONS: [&str; 6] = ["c", "cc", "cpp", "cxx", "c++", "C"];
 /// What is given to the front end after its action.
 const ADDED: [&str; 2] = ["-emit-llvm-bc", "-disable-llvm-passes"];
-/// The starts of options that change the commands, or derive more names from the output's.
+/// The starts of the options that the log cannot judge, mostly because the driver acts on them itself.
 #[rustfmt::skip]
-const NOT_SIMPLE: &[&str] = &[
-    "-S", "-v", "-x", "-emit-", "-flto", "-save-", "-MJ", "-Wp,", "-Xpreprocessor", "-fmodule", "-ftime-trace",
-    "-fno-integrated", "-no-integrated", "-fopenmp-targets", "-fdriver-only", "-working-directory", "-fsanitize", "-ccc-",
-    "-gsplit-dwarf",
+const UNSEEN: &[&str] = &[
+    "-v", "--verbose", "--output", "-MJ", "-gen-cdb-", "-ccc-", "-fdriver-only", "-working-directory", "--config",
+    "-ffat-lto-objects",
 ];
-const SIMPLE_LONG_OPTIONS: [&str; 4] = ["--target=", "--sysroot", "--std=", "--param"];
+/// The starts of common options that the log would turn down. To know them only saves running the front end twice.
+const FUTILE: [&str; 7] =
+    ["-S", "-emit-", "-save-temps", "-Wp,-M", "-gsplit-dwarf", "-fsanitize=", "-fno-integrated-as"];
 
 pub struct Shortcut {
     pub output: PathBuf,
@@ -32,10 +35,7 @@ impl Shortcut {
     pub fn of(words: &[OsString]) -> Option<Shortcut> {
         let starts = |word: &OsStr, starts: &[&str]| starts.iter().any(|start| after(word, start).is_some());
         let is_odd = |word: &OsString| {
-            word == "-"
-                || starts(word, NOT_SIMPLE)
-                || starts(word, &["-o"]) && word != "-o"
-                || starts(word, &["--"]) && !starts(word, &SIMPLE_LONG_OPTIONS)
+            word == "-" || starts(word, UNSEEN) || starts(word, &FUTILE) || starts(word, &["-o"]) && word != "-o"
         };
         let is_source = |word: &&OsString| {
             Path::new(word)
@@ -61,19 +61,26 @@ impl Shortcut {
         Some(Shortcut { output, dependency_options })
     }
 
+    /// Where the bitcode goes. The stem of its name is that of the temporary folder, which nothing else has.
+    pub fn bitcode_in(folder: &Path) -> PathBuf {
+        folder.join(folder.file_name().unwrap_or_default()).with_extension("bc")
+    }
+
     /// Completes the user's command.
     pub fn redirect(&self, clang: &mut Command, bitcode: &Path, log: &Path) {
         clang.args(&self.dependency_options).args(ADDED.into_iter().flat_map(|word| ["-Xclang", word]));
         clang.arg("-o").arg(bitcode).env("CC_PRINT_OPTIONS", "1").env("CC_PRINT_OPTIONS_FILE", log);
     }
 
-    /// The one command in a log, as it would have been with the user's own action.
-    pub fn job(log: &[u8]) -> Option<Job<'_>> {
+    /// The one command in a log, as it would have been with the user's own action and output.
+    pub fn job<'a>(log: &'a [u8], bitcode: &Path) -> Option<Job<'a>> {
         let mut all =
             jobs::parse(log).into_iter().filter_map(|line| if let Line::Job(job) = line { Some(job) } else { None });
         let mut job = all.next().filter(|_| all.next().is_none())?;
         let added = job.arguments.windows(ADDED.len()).rposition(|words| words == ADDED)?;
         job.arguments.drain(added..added + ADDED.len());
-        Some(job)
+        let stem = bitcode.file_stem()?.to_string_lossy();
+        let mentions = job.arguments.iter().filter(|word| word.to_string_lossy().contains(&*stem)).count();
+        (mentions == 1 && job.output()? == bitcode).then_some(job)
     }
 }

@@ -1,6 +1,7 @@
 //! The formats of `printf`, with glibc's choices where C leaves one.
 
 use irkit_ir::{FloatKind, Type};
+use irkit_platform::{Architecture, Untargeted};
 use num_bigint::BigUint;
 
 use crate::error::{Result, undefined, unsupported};
@@ -172,8 +173,10 @@ pub fn integer_type(machine: &Machine, length: &[u8]) -> Type {
 }
 
 pub fn long_double(machine: &Machine) -> Type {
-    match machine.module().triple.as_bytes() {
-        [] | [b'x', b'8', b'6', ..] | [b'i', _, b'8', b'6', ..] => Type::X86_FP80,
+    let triple = crate::varargs::triple(machine.module());
+    match (triple.architecture, triple.untargeted()) {
+        (Architecture::X86_64, _) | (_, Some(Untargeted::X86)) => Type::X86_FP80,
+        _ if triple.as_str().is_empty() => Type::X86_FP80,
         _ if machine.pointer_size() == 8 => Type::FP128,
         _ => Type::DOUBLE,
     }

@@ -10,6 +10,10 @@ pub fn choice(attrs: AttrSet) -> Choice {
     ["target-cpu", "target-features"].map(|key| attrs.string(key).unwrap_or_default())
 }
 
+pub fn triple(module: &Module) -> Triple {
+    Triple::new(String::from_utf8_lossy(module.triple.as_bytes()))
+}
+
 /// The few machines of a module, each made once.
 #[derive(Default)]
 pub struct Machines(Vec<(Choice, Machine, Costs)>, rustc_hash::FxHashMap<AttrSet, Costs>);
@@ -30,10 +34,9 @@ impl Machines {
     fn find(&mut self, module: &Module, attrs: AttrSet) -> &(Choice, Machine, Costs) {
         let wanted = choice(attrs);
         let place = self.0.iter().position(|known| known.0 == wanted).unwrap_or_else(|| {
-            let triple = Triple::new(String::from_utf8_lossy(module.triple.as_bytes()));
             let [processor, features] = wanted.map(String::from_utf8_lossy);
             self.0.truncate(Self::MAX_KEPT);
-            let machine = Machine::new(&triple, &processor, &[&features]);
+            let machine = Machine::new(&triple(module), &processor, &[&features]);
             let costs = Costs::of(&machine);
             self.0.push((wanted, machine, costs));
             self.0.len() - 1

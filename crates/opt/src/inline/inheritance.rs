@@ -2,7 +2,7 @@
 
 use irkit_ir::AttrKind::{self, *};
 use irkit_ir::{AttrSet, AttrValue, Symbol};
-use irkit_platform::Architecture;
+use irkit_platform::{Architecture, Machine};
 
 use super::cost::Summary;
 use crate::Context;
@@ -46,10 +46,9 @@ pub fn has_features(context: &Context, caller: AttrSet, callee: AttrSet, summary
     let needed = machines.of(context.module, callee).clone();
     let own = machines.of(context.module, caller);
     // What the names of an unknown architecture imply is unknown too.
-    let switches = |set: AttrSet| choice(set)[1].split(|&byte| byte == b',').filter(|it| it.starts_with(b"+"));
     if own.architecture == Architecture::Other {
-        let is_same_processor = choice(callee)[0].is_empty() || choice(callee)[0] == choice(caller)[0];
-        return is_same_processor && switches(callee).all(|feature| switches(caller).any(|own| own == feature));
+        let [given, wanted] = [caller, callee].map(choice);
+        return Machine::names_all(given, wanted);
     }
     own.can_run(&needed) && (!summary.passes_wide_vectors || needed.can_run(own))
 }

@@ -60,3 +60,12 @@ impl FunctionPass for Optimize {
         code.changed
     }
 }
+
+/// Runs passes only on a module that calls Objective-C's runtime.
+pub(crate) struct IfUsed(pub crate::Pipeline);
+
+impl crate::ModulePass for IfUsed {
+    fn run(&self, manager: &mut crate::Manager, module: &mut irkit_ir::Module) -> Result<bool, crate::Error> {
+        Ok(is_used_by(module) && manager.run(&self.0, module)?)
+    }
+}

@@ -1,4 +1,9 @@
 //! What the branches above an instruction say about values.
+//!
+//! A condition is learned for a block if one edge is the only way into it, apart from edges that come from blocks which
+//! it dominates. To be in that block or below it, the program has taken that edge since it last computed the condition's
+//! operands, for those dominate the branch. A branch on poison is undefined, so what is learned is about real values.
+//! An assumption is recorded for its own block, which is right because the walk has finished all that stands before it.
 
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Body, CastOp, Flags, FloatPredicate, Inst, IntPredicate, Op, Type, Value};
@@ -134,7 +139,8 @@ impl Walk<'_> {
             let operand = self.body.operand(inst, index);
             if let Some(top) = self.latest_fact(operand)
                 && let Fact { predicate: IntPredicate::Eq, other, .. } = self.tables.facts.all[top as usize]
-                && self.body[inst].op != Op::Phi
+                // A phi reads its operand on an edge, where the facts of its own block do not hold yet.
+&& self.body[inst].op != Op::Phi
                 && (self.body.number(other).is_some() || other == Value::NULL && !self.is_slot(operand))
             {
                 self.body.operands_mut(inst)[index] = other;

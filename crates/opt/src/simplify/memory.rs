@@ -133,7 +133,8 @@ impl Walk<'_> {
         self.is_unchanged(location, found.state, state).then_some(found)
     }
 
-    /// Whether nothing writes a location between two states, of which the first dominates the second.
+    /// Whether nothing writes a location between two states, of which the first dominates the second. Every way back from
+    /// the second then meets the first, so the search sees each write that can come between, around loops too.
     fn is_unchanged(&mut self, location: &Location, since: u32, until: u32) -> bool {
         let super::Tables { memory, aliases, flow, .. } = &mut *self.tables;
         if since == until || aliases.is_unchanging(self.module, self.body, location.address.base) {

@@ -5,6 +5,25 @@
 //! no work list. A branch on a constant loses its dead edges during the walk. That only adds to what dominates what, so
 //! the dominators from before stay safe to use. Dead code goes at the end.
 //!
+//! # Why it is right
+//!
+//! Each step replaces one value by a refinement of it: the same value wherever the old one was neither poison nor
+//! `undef`, and no new undefined behavior. Refinements compose, so it is enough that each rule is one. The rules on
+//! integers are tried on every input at small widths (`tests/suite/peepholes.rs`). The walk keeps these true for them:
+//!
+//! - **What replaces a value dominates it.** It is a constant, a part of the instruction's own computation, something
+//!   just made in front of it, or a table entry whose block was tested for dominance.
+//! - **A fact is used only below where it was learned.** [`facts`] holds those of branches and assumptions. What is
+//!   concluded from them about an instruction, such as a flag or a range, holds wherever that instruction has run, and so
+//!   at all its uses. It may be poison if the instruction is later moved up, which is harmless: its uses stay below.
+//! - **A survivor promises no more than what it replaces.** Of two equal instructions the first keeps only the flags
+//!   and attachments that both have, and all that was concluded from a lost promise is forgotten.
+//! - **Memory is never assumed.** A value is forwarded only over writes that alias analysis has ruled out ([`memory`]).
+//!   The states are made before the walk, and no rule adds a write or moves one.
+//! - **Limits only lose answers.** A search that runs out says "unknown", and counts of uses only say what is worthwhile.
+//!
+//! # Why it ends
+//!
 //! The walk ends, whatever the rules do. It visits only the instructions that were there before it began, each once;
 //! what a rule puts elsewhere waits for the next walk. A visit applies rules at most `MAX_EDITS` times, each of which
 //! makes a bounded number of instructions, and visits of those nest at most `MAX_DEPTH` deep. The limits alone would
@@ -180,6 +199,8 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn visit_block(&mut self, block: Block) {
         self.block = block;
+        // Every first arrival at a block is over an edge from one that it does not dominate. With none left it is dead,
+        // and cutting its own edges passes that on.
         if self.tables.live_edges[block] == 0 && block != self.body.entry() {
             return self.end_with(None);
         }
@@ -307,6 +328,8 @@ impl Walk<'_> {
             self.tables.numbered.insert_unique(spread(hash), new, |entry| spread(entry.hash));
             return None;
         };
+        // In preorder, an entry that does not dominate this block dominates no later one, so it can be overwritten. Equal
+        // phis are equal only in one block, and a call that reads only in one state of memory.
         let (earlier, dominators) = (entry.inst, &self.tables.flow.dominators);
         let reaches = |home| if op == Op::Phi { home == self.block } else { dominators.dominates(home, self.block) };
         if entry.state != state || !body.block_of(earlier).is_some_and(reaches) {

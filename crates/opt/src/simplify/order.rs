@@ -2,6 +2,10 @@
 //!
 //! The one question is whether `a <= b + slack` holds between whole numbers. Either side is replaced by a bound that a
 //! branch or its own computation gives, until the two are the same value or their ranges decide.
+//!
+//! Each step keeps the goal sufficient: from `a <= u + k` and `u <= b + slack - k` follows `a <= b + slack`, and likewise
+//! for a lower bound of `b`. Sums are taken in `i128`, so only the program's own operations can wrap, and one of those
+//! gives a bound only on the side where wrapping cannot break it, or if its flags or ranges rule wrapping out.
 
 use irkit_ir::BinaryOp::*;
 use irkit_ir::{CastOp, Flags, Inst, IntPredicate, Intrinsic, Op, Value};

@@ -1,5 +1,8 @@
 //! What is known of a phi's value on each edge, from the branches and assumptions on the way there, and the rules that
 //! move an operation on a phi into its edges.
+//!
+//! An edge is noted when its source is finished, with the facts that hold there. An edge that goes back is not noted, so
+//! nothing is concluded about a phi from its own later rounds: a rule that needs every edge then finds one missing.
 
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Builder, CastOp, Inst, IntPredicate, Op, Type, Value};

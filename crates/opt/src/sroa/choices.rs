@@ -1,5 +1,14 @@
 //! A choice between addresses that is only loaded from becomes a choice between values, so that its slots do not
 //! escape. `std::max` and its kin return such an address.
+//!
+//! ```text
+//! load (select c, p, q)   ->   select c, (load p), (load q)
+//! ```
+//!
+//! For a select both loads stand where the one stood, so they see the same memory, and both addresses must be readable
+//! at any time. For a phi each load moves up to the end of its edge. Nothing between the phi and the load may write or
+//! stop, so it finds the same value, and would have run anyway. Where the edge's source may also go elsewhere, the
+//! address must be readable as well.
 
 use irkit_ir::{Block, Body, Builder, Inst, ModRef, Op, Value};
 

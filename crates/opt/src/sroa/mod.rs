@@ -3,6 +3,20 @@
 //! One walk finds every access to each slot, at its constant offset. A slot that is only read and written whole is
 //! promoted as it is; any other whose address goes nowhere else is first cut into pieces. Promotion can reveal more,
 //! as when one slot held the address of another, so there are a few rounds.
+//!
+//! # Why it is right
+//!
+//! A slot is touched only if every use of its address is a load from it, a store to it, a transfer of constant length, a
+//! lifetime marker, or a constant step to another such address. Any other use counts as an escape. So no other pointer,
+//! callee or thread can reach its bytes, and the touches are all that ever happens to them: an atomic one has nobody to
+//! synchronize with. Only a volatile access can be seen, and it counts as an escape too.
+//!
+//! Those bytes are then a variable, whose value at a load is what the last store on the way there left, or `undef`
+//! after none or after a lifetime marker. [`Promoter`](crate::edit::ssa::Promoter) computes just that. Cutting keeps
+//! every byte's history: the pieces are disjoint, each touch becomes touches of exactly the pieces that it overlaps,
+//! and they stand where it stood. A slot with a touch outside its bytes, or with a copy onto itself, is left alone.
+//!
+//! Only slots of the entry block with one element qualify, since they exist once for the whole call.
 
 mod choices;
 mod fragments;
@@ -101,6 +115,8 @@ impl Sroa {
         }
     }
 
+    /// Afterwards `places` has every address that is a constant away from a slot. Reverse postorder meets a definition
+    /// before its uses, except in phis, which therefore come last. No phi gets a place, so they add none.
     fn find_touches(&mut self, module: &Module, body: &Body, cfg: &Cfg) {
         self.places.reset(body.inst_bound(), None);
         self.slots.iter().zip(0..).for_each(|(slot, number)| self.places[slot.alloca] = Some((number, 0)));
@@ -164,6 +180,7 @@ impl Sroa {
 
     /// Returns how many slots are gone, and whether another round may find more.
     fn rewrite(&mut self, module: &Module, body: &mut Body, shared: &mut Shared) -> (usize, bool) {
+        // An escape also clears `is_whole`, so a whole slot has no use but its own loads, stores and markers.
         let mut is_gone: Vec<bool> = self.slots.iter().map(|slot| slot.is_whole).collect();
         let mut chosen: Vec<Inst> = self.slots.iter().filter(|slot| slot.is_whole).map(|slot| slot.alloca).collect();
         let (mut may_find_more, mut cut) = (false, FxHashMap::default());
@@ -187,6 +204,7 @@ impl Sroa {
             }
         }
         fragments::declare(module, body, &cut);
+        // All that used these addresses were touches or more such addresses, and the touches are gone.
         self.derived.iter().filter(|pair| is_gone[pair.0 as usize]).for_each(|pair| body.remove(pair.1));
         shared.promoter.promote(body, &mut shared.flow, &chosen);
         may_find_more |= self.holders.iter().any(|&holder| is_gone[holder as usize]);

@@ -38,6 +38,7 @@ pub(super) fn split(module: &Module, body: &mut Body, slot: Inst, touches: &[Tou
                 let align = site.attrs.param(usize::from(is_target)).align().unwrap_or(Align::ONE);
                 rewriter.transfer(transfer, start, is_target, align);
             }
+            // A lifetime marker: at either end of a life, the bytes hold nothing.
             _ => (0..pieces.len()).for_each(|at| rewriter.set(at, module.constants.undef(pieces[at].ty))),
         }
         body.remove(inst);
@@ -165,7 +166,8 @@ impl Rewriter<'_> {
         }
     }
 
-    /// `align` is that of the transfer's other end.
+    /// The other end is not in this slot, so the order of the pieces does not matter, even for a `memmove`. It spans the
+    /// whole length, so each step into it is in bounds. `align` is that of the other end.
     fn transfer(&mut self, transfer: Transfer, start: u64, is_target: bool, align: Align) {
         for piece in self.covered(start, transfer.size.unwrap_or(0)) {
             let (ty, offset) = (self.pieces[piece].ty, self.pieces[piece].start - start);

@@ -1,4 +1,15 @@
 //! Where a slot is cut, and which type each piece gets.
+//!
+//! [`pieces`](super::pieces) relies on what a plan keeps true:
+//!
+//! - The pieces are disjoint and in order, and every byte that is touched is in one.
+//! - Both ends of every access and transfer are edges of pieces, unless the access is one lane of a vector piece.
+//! - An access has the type of its piece, or both types are exactly their bytes. An `i1` or an `x86_fp80` with
+//!   padding, or a pointer that is no integer, is never converted, since bits would be invented or lost.
+//!
+//! ```text
+//! store i64 at 0, load i32 at 4, memcpy of 8..24   ->   i32 | i32 | i64 | i64
+//! ```
 
 use irkit_ir::{Body, DataLayout, Module, Type, TypeKind};
 
@@ -116,6 +127,7 @@ impl<'a> Usage<'a> {
         for (index, touch) in touches.iter().enumerate() {
             let start = u64::try_from(touch.offset).ok()?;
             let size = if let Some(transfer) = Transfer::of(module, body, touch.inst) {
+                // Both ends of this copy are in the slot, and piece by piece it could overwrite what it has yet to read.
                 if index > 0 && touches[index - 1].inst == touch.inst {
                     return None;
                 }
@@ -178,6 +190,7 @@ impl<'a> Usage<'a> {
     }
 
     /// A type for the bytes between two cuts, from and to which each access of them can be converted.
+    /// A pointer is preferred to an integer, so that it keeps the object that it may reach.
     fn piece_type(&self, start: u64, end: u64) -> Option<Type> {
         let (layout, users) = (self.layout, || self.accesses.iter().filter(|access| overlaps(access, start, end)));
         let exact = users().chain(&self.declared).filter(|part| key(part) == (start, end)).map(|part| part.ty);

@@ -109,6 +109,15 @@ impl Machine {
         self.catalog.feature(feature).is_some_and(|feature| self.features.contains(feature))
     }
 
+    /// Whether a processor and its switches have all that others name. For an architecture that irkit has no facts about.
+    pub fn names_all([processor, switches]: [&[u8]; 2], [wanted_processor, wanted]: [&[u8]; 2]) -> bool {
+        fn turned_on(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+            list.split(|&byte| byte == b',').filter(|switch| switch.starts_with(b"+"))
+        }
+        (wanted_processor.is_empty() || wanted_processor == processor)
+            && turned_on(wanted).all(|feature| turned_on(switches).any(|own| own == feature))
+    }
+
     /// Whether code for `other` may run where this does: it has no instruction more, and passes values alike.
     pub fn can_run(&self, other: &Machine) -> bool {
         let (ours, theirs) = (self.features - self.catalog.tunings, other.features - self.catalog.tunings);
