@@ -9,6 +9,7 @@ use irkit_ir::{Align, AttrKind, BinaryOp, Builder, CallingConv, DataLayout, IntP
 use crate::SystemZIsa;
 use crate::features::Features;
 use crate::registers::*;
+use irkit_codegen::machine::Units;
 
 pub const STACK_ALIGN: Align = Align::covering(8);
 /// The bytes at its stack pointer that a caller leaves to its callee. The stack arguments follow.
@@ -120,7 +121,7 @@ impl Abi for SystemZIsa {
         }
         if convention.variadic {
             let floats = if self.features.contains(Features::SOFT_FLOAT) { &[] } else { free.0[1] };
-            signature.spare_registers = PReg::set_of(free.0[0]) | PReg::set_of(floats);
+            signature.spare_registers = Units::of(free.0[0]) | Units::of(floats);
         }
         (signature.clobbers, signature.copies_by_address) = (CLOBBERS, true);
         Ok(())

@@ -44,12 +44,12 @@ impl Layout {
         // Assembly that changes `r14` may well call something.
         function.frame.has_calls |= !function.frame.is_naked && function.assembly_names(RETURN_ADDRESS);
         let (mut saved, frame) = (function.saved_units(), &mut function.frame);
-        let include = |register: PReg, is_saved: bool| if is_saved { register.bit() } else { 0 };
+        let include = |register: PReg, is_saved: bool| if is_saved { register.bit() } else { Units::NONE };
 
-        saved |= include(RETURN_ADDRESS, frame.has_calls || frame.written & RETURN_ADDRESS.bit() != 0)
+        saved |= include(RETURN_ADDRESS, frame.has_calls || frame.written.contains(RETURN_ADDRESS))
             | include(FRAME_POINTER, frame.has_frame_pointer);
         let saved_floats =
-            PReg::each(saved & SAVED_FLOAT).map(|register| (register, frame.add_slot(8, STACK_ALIGN))).collect();
+            (saved & SAVED_FLOAT).iter().map(|register| (register, frame.add_slot(8, STACK_ALIGN))).collect();
         let is_leaf = !frame.has_calls && !frame.is_dynamic;
         let below = if is_leaf { LEAF_AREA_SIZE } else { SAVE_AREA_SIZE as u64 + frame.outgoing_size };
         // A guard is the first slot, and belongs at the top, where an overrun of any other reaches it.
@@ -68,7 +68,7 @@ impl Layout {
 }
 
 fn lowest_general(units: Units) -> Option<PReg> {
-    PReg::each(units & 0xffff).min_by_key(|&register| number(register))
+    (units & Units::from_list(0xffff)).iter().min_by_key(|&register| number(register))
 }
 
 fn add(register: PReg, bytes: i32) -> Instruction {
@@ -102,8 +102,8 @@ impl Emitter<'_, '_> {
 
     pub fn prologue(&mut self) {
         let (frame, size, top) = (&self.function.frame, self.layout.size, Memory::at(STACK_POINTER, 0));
-        let spare = frame.variadic_area.map_or(0, |area| area.1);
-        for register in FLOAT_ARGUMENTS.into_iter().filter(|register| spare & register.bit() != 0) {
+        let spare = frame.variadic_area.map_or(Units::NONE, |area| area.1);
+        for register in FLOAT_ARGUMENTS.into_iter().filter(|&register| spare.contains(register)) {
             self.put(in_save_area(Code::STD, &[register], top));
         }
         let first_spare = lowest_general(spare);

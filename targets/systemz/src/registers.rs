@@ -49,12 +49,12 @@ pub const fn dwarf_number(register: PReg) -> u16 {
 }
 
 /// `r6` to `r14`. A call changes `r14`, but a function needs its own back.
-pub const SAVED_GENERAL: Units = 0x7fc0;
+pub const SAVED_GENERAL: Units = Units::from_list(0x7fc0);
 /// `f8` to `f15`. The right halves of their vector registers are not saved, so no vector lives in them.
-pub const SAVED_FLOAT: Units = 0xff << 24;
-const FLOAT_UNITS: Units = 0xffff << 16;
-const VECTOR_UNITS: Units = 0xffff_ffff << 16 & !SAVED_FLOAT;
-pub const CLOBBERS: Units = 0x3f | RETURN_ADDRESS.bit() | VECTOR_UNITS;
+pub const SAVED_FLOAT: Units = Units::from_list(0xff << 24);
+const FLOAT_UNITS: Units = Units::from_list(0xffff << 16);
+const VECTOR_UNITS: Units = Units::run(PReg(16), 32).without(SAVED_FLOAT);
+pub const CLOBBERS: Units = Units::from_list(0x3f).union(RETURN_ADDRESS.bit()).union(VECTOR_UNITS);
 
 pub const GENERAL: RegClass = RegisterFile::GENERAL;
 pub const FLOAT: RegClass = RegClass(1);
@@ -63,13 +63,13 @@ pub const PAIR: RegClass = RegClass(2);
 pub const VECTOR: RegClass = RegClass(3);
 
 const fn class(name: &'static str, allocatable: Units, width: u8, spill_size: u8) -> ClassInfo {
-    ClassInfo { name, allocatable, width, spill_size, spill_align: STACK_ALIGN }
+    ClassInfo { width, spill_align: STACK_ALIGN, ..ClassInfo::new(name, allocatable, spill_size) }
 }
 
 const CLASSES: [ClassInfo; 4] = [
-    class("general", 0x7ffe, 1, 8),
+    class("general", Units::from_list(0x7ffe), 1, 8),
     class("float", FLOAT_UNITS, 1, 8),
-    class("float pair", 0x5555 << 16, 2, 16),
+    class("float pair", Units::from_list(0x5555 << 16), 2, 16),
     class("vector", VECTOR_UNITS, 1, 16),
 ];
 

@@ -82,7 +82,7 @@ fn every_row_is_encoded_as_llvm_mc_encodes_its_text() {
 
 #[test]
 fn each_pair_is_two_registers_whose_numbers_differ_by_two() {
-    let pairs = PReg::each(file(true).class(PAIR).allocatable).map(|high| (number(high), number(PReg(high.0 + 1))));
+    let pairs = file(true).class(PAIR).allocatable.iter().map(|high| (number(high), number(PReg(high.0 + 1))));
     assert_eq!(pairs.collect::<Vec<_>>(), [0, 4, 1, 5, 8, 12, 9, 13].map(|high| (high, high + 2)));
     assert!((0..32).all(|wanted| number(vector(wanted)) == wanted));
 }

@@ -42,7 +42,7 @@ fn float_align(piece: &Piece) -> u32 {
 
 /// The first free `count` registers in a row, which need not follow those that are taken.
 fn take_floats(free: &mut Units, count: u32, align: u32) -> Option<u8> {
-    let run = |first: u8| ((1 << count.min(32)) - 1) << first;
+    let run = |first: u8| Units::run(PReg(first), count.clamp(1, 32) as u8);
     let first = (S0.0..S0.0 + 16).step_by(align as usize).find(|&first| *free & run(first) == run(first))?;
     *free &= !run(first);
     Some(first)
@@ -97,7 +97,7 @@ impl Assigner<'_> {
         let words = pieces.iter().map(size_of).sum::<u64>() as u32 / 4;
         let mut next = take_floats(&mut self.free_floats, words, float_align(&pieces[0]));
         if next.is_none() && self.rules.aligns_pairs {
-            self.free_floats = 0;
+            self.free_floats = Units::NONE;
         }
         for (index, piece) in pieces.iter_mut().enumerate() {
             let size = size_of(piece);
@@ -175,7 +175,7 @@ impl Assigner<'_> {
 impl crate::system::System {
     /// What a call may change.
     pub fn clobbers(self) -> Units {
-        ARGUMENTS | FLOAT_ARGUMENTS | IP.bit() | LR.bit() | if self.is_darwin { R9.bit() } else { 0 }
+        ARGUMENTS | FLOAT_ARGUMENTS | IP.bit() | LR.bit() | if self.is_darwin { R9.bit() } else { Units::NONE }
     }
 }
 
@@ -275,7 +275,8 @@ impl Abi for ThumbIsa {
         }
         let used = (1 << assigner.next_core) - 1;
         signature.params = params;
-        signature.spare_registers = if signature.convention.variadic { ARGUMENTS & !used } else { 0 };
+        signature.spare_registers =
+            if signature.convention.variadic { ARGUMENTS & !Units::from_list(used) } else { Units::NONE };
         signature.clobbers = self.system.clobbers();
         Ok(())
     }

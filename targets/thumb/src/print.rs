@@ -1,7 +1,7 @@
 //! Instructions as assembly text. Each is spelled so that an assembler picks the very encoding that we would.
 
 use irkit_codegen::emit::assembly::put;
-use irkit_codegen::machine::PReg;
+use irkit_codegen::machine::Units;
 
 use crate::immediate::{Immediate, small_float};
 use crate::instruction::Instruction;
@@ -96,7 +96,10 @@ impl Instruction {
                 .take(self.immediate as usize & 0xff)
                 .map(|number| format!("{}{number}", if kind == Immediate::SingleList { 's' } else { 'd' }))
                 .collect(),
-            _ => PReg::each(self.immediate as u64).map(|register| CORE_NAMES[register.0 as usize].into()).collect(),
+            _ => Units::from_list(self.immediate as u64)
+                .iter()
+                .map(|register| CORE_NAMES[register.0 as usize].into())
+                .collect(),
         };
         put(out, format_args!("{{{}}}", names.join(", ")));
     }

@@ -3,7 +3,6 @@
 //! `ip` is never allocated: instructions that stand for sequences use it, as do offsets that are too large.
 
 use irkit_codegen::machine::{ClassInfo, PReg, RegClass, RegisterFile, Units};
-use irkit_ir::Align;
 
 pub const R0: PReg = PReg(0);
 pub const R1: PReg = PReg(1);
@@ -22,33 +21,33 @@ pub const SINGLE: RegClass = RegClass(1);
 pub const DOUBLE: RegClass = RegClass(2);
 
 /// `r0` to `r3`.
-pub const ARGUMENTS: Units = 0xf;
+pub const ARGUMENTS: Units = Units::run(PReg(0), 4);
 /// `s0` to `s15`.
-pub const FLOAT_ARGUMENTS: Units = 0xffff << S0.0;
+pub const FLOAT_ARGUMENTS: Units = Units::run(S0, 16);
 /// `r4` to `r11`.
-pub const SAVED_CORE: Units = 0xff0;
+pub const SAVED_CORE: Units = Units::run(PReg(4), 8);
 /// `d8` to `d15`.
-pub const SAVED_FLOATS: Units = FLOAT_ARGUMENTS << 16;
+pub const SAVED_FLOATS: Units = Units::run(PReg(S0.0 + 16), 16);
 
 const fn classes(reserved: Units) -> [ClassInfo; 3] {
     const fn class(name: &'static str, allocatable: Units, width: u8) -> ClassInfo {
-        ClassInfo { name, allocatable, width, spill_size: 4 * width, spill_align: Align::covering(4 * width as u64) }
+        ClassInfo { width, ..ClassInfo::new(name, allocatable, 4 * width) }
     }
     [
-        class("general", (ARGUMENTS | SAVED_CORE | LR.bit()) & !reserved, 1),
-        class("single", FLOAT_ARGUMENTS | SAVED_FLOATS, 1),
-        class("double", 0x5555_5555 << S0.0, 2),
+        class("general", ARGUMENTS.union(SAVED_CORE).union(LR.bit()).without(reserved), 1),
+        class("single", FLOAT_ARGUMENTS.union(SAVED_FLOATS), 1),
+        class("double", Units::from_list(0x5555_5555 << S0.0), 2),
     ]
 }
 
 /// On Darwin `r7` always points at a frame, and a call may change `r9`.
 pub fn file(is_darwin: bool, reserves_r9: bool) -> RegisterFile {
     static CLASSES: [[ClassInfo; 3]; 4] =
-        [classes(0), classes(R7.bit()), classes(R9.bit()), classes(R7.bit() | R9.bit())];
+        [classes(Units::NONE), classes(R7.bit()), classes(R9.bit()), classes(Units::of(&[R7, R9]))];
     RegisterFile {
         classes: &CLASSES[usize::from(is_darwin) + 2 * usize::from(reserves_r9)],
         // Using `lr` costs a save too.
-        callee_saved: (SAVED_CORE | SAVED_FLOATS | LR.bit()) & !if is_darwin { R9.bit() } else { 0 },
+        callee_saved: (SAVED_CORE | SAVED_FLOATS | LR.bit()) & !if is_darwin { R9.bit() } else { Units::NONE },
         frame_pointer: R7,
     }
 }

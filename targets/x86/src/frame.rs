@@ -56,21 +56,21 @@ fn check_conventions(isa: &X86Isa, function: &MachineFunction, assembler: &Assem
         unsupported!("a frame pointer in a function of GHC's convention");
     }
     let saves_all = assembler.symbols.reach(SymbolRef::Global(assembler.function)).marks.contains(Marks::SAVES_ALL);
-    let loses_vectors = function.clobber_sets.iter().any(|clobbers| clobbers & XMM_UNITS != 0);
+    let loses_vectors = function.clobber_sets.iter().any(|clobbers| clobbers.intersects(XMM_UNITS));
     if (saves_all || convention == CallingConv::PRESERVE_ALL)
         && isa.features.contains(Features::AVX)
         && (loses_vectors || !function.statements.is_empty())
     {
         unsupported!("a function that must keep the whole AVX registers over a call");
     }
-    if frame.reserved != 0
-        && (function.assembly_names(BASE) || function.clobber_sets.iter().any(|clobbers| clobbers & BASE.bit() != 0))
+    if frame.reserved != Units::NONE
+        && (function.assembly_names(BASE) || function.clobber_sets.iter().any(|clobbers| clobbers.contains(BASE)))
     {
         unsupported!("a use of r12 beside a dynamic alloca in a frame that is realigned");
     }
-    let loses_frame_pointer = |inst: &MachineInst| function.clobbers(inst) & RBP.bit() != 0;
+    let loses_frame_pointer = |inst: &MachineInst| function.clobbers(inst).contains(RBP);
     if frame.has_frame_pointer
-        && function.clobber_sets.iter().any(|clobbers| clobbers & RBP.bit() != 0)
+        && function.clobber_sets.iter().any(|clobbers| clobbers.contains(RBP))
         && function
             .insts
             .iter()
@@ -87,7 +87,7 @@ impl Layout {
         let (attrs, mut saved, frame) = (assembler.attrs(), function.saved_units(), &mut function.frame);
         let probe_size = number_attribute(attrs, "stack-probe-size").unwrap_or(PAGE).clamp(16, 1 << 30) as i32 & -16;
         // A probe needs `r11`, which some conventions preserve.
-        saved |= (frame.reserved | if isa.probes_stack { R11.bit() } else { 0 }) & frame.preserved;
+        saved |= (frame.reserved | if isa.probes_stack { R11.bit() } else { Units::NONE }) & frame.preserved;
         let realigns = Some(frame.outgoing_align).filter(|&align| align > STACK_ALIGN);
         if realigns.is_some() && frame.is_dynamic {
             unsupported!("an over-aligned argument beside a dynamic alloca");
@@ -96,10 +96,10 @@ impl Layout {
         if frame.handlers_reset_stack && (realigns.is_some() || frame.is_dynamic) {
             unsupported!("an invoke in a convention with guaranteed tail calls, in a frame whose size varies");
         }
-        let pushed = saved & GENERAL_UNITS & if frame.has_frame_pointer { !RBP.bit() } else { !0 };
+        let pushed = saved & GENERAL_UNITS & if frame.has_frame_pointer { !RBP.bit() } else { Units::ALL };
         let saved_vectors =
-            PReg::each(saved & XMM_UNITS).map(|register| (register, frame.add_slot(16, STACK_ALIGN))).collect();
-        let (pushed_size, outgoing) = (8 * u64::from(pushed.count_ones()), STACK_ALIGN.round_up(frame.outgoing_size));
+            (saved & XMM_UNITS).iter().map(|register| (register, frame.add_slot(16, STACK_ALIGN))).collect();
+        let (pushed_size, outgoing) = (8 * u64::from(pushed.count()), STACK_ALIGN.round_up(frame.outgoing_size));
         let base = isa.facts.forced_align.map(|_| if frame.is_dynamic { BASE } else { RSP });
         let size = match frame.has_frame_pointer {
             true if base.is_some() => frame.lay_out(0, true).map(|end| STACK_ALIGN.round_up(end) + outgoing),
@@ -136,7 +136,7 @@ impl Layout {
     }
 
     fn pushed_size(&self) -> i32 {
-        8 * self.pushed.count_ones() as i32
+        8 * self.pushed.count() as i32
     }
 }
 
@@ -191,7 +191,7 @@ impl Emitter<'_, '_> {
             self.put(Instruction::new(Code::Load, 8).reg(RBP).rm(RSP));
             self.assembler.unwind(UnwindEvent::CfaRegister(dwarf_number(RBP)));
         }
-        for register in PReg::each(self.layout.pushed) {
+        for register in self.layout.pushed.iter() {
             depth += 8;
             self.put(Instruction::new(Code::Push, 0).reg(register));
             self.note_depth(depth);
@@ -210,8 +210,8 @@ impl Emitter<'_, '_> {
         if let Some((slot, spare)) = frame.variadic_area {
             let is_windows = self.assembler.symbols.module.function(self.assembler.function).convention == WIN64;
             let area = self.in_frame(if is_windows { Reference::Incoming } else { Reference::Slot(slot) });
-            for register in PReg::each(spare & !RAX.bit()) {
-                let class = if register.bit() & XMM_UNITS != 0 { VECTOR } else { GENERAL };
+            for register in (spare & !RAX.bit()).iter() {
+                let class = if XMM_UNITS.contains(register) { VECTOR } else { GENERAL };
                 let offset = if is_windows { windows::home(register) } else { save_area_offset(register) };
                 self.spill(class, register, Memory { offset: area.offset + offset, ..area });
             }
@@ -271,7 +271,7 @@ impl Emitter<'_, '_> {
     pub fn leave(&mut self, inst: &MachineInst, is_last: bool) {
         let (frame, reserved, mut pushed) = (&self.function.frame, self.layout.reserved, self.layout.pushed);
         let room = self.layout.tail_call_room;
-        let restores_state = !is_last && (frame.has_frame_pointer || reserved > 0 || pushed != 0 || room > 0);
+        let restores_state = !is_last && (frame.has_frame_pointer || reserved > 0 || pushed != Units::NONE || room > 0);
         if restores_state {
             self.assembler.unwind(UnwindEvent::RememberState);
         }
@@ -279,17 +279,17 @@ impl Emitter<'_, '_> {
             self.reload(VECTOR, register, self.in_frame(Reference::Slot(slot)));
         }
         let has_moved = frame.is_dynamic || self.layout.realigns.is_some();
-        let uses_leave = frame.has_frame_pointer && pushed == 0 && (has_moved || reserved > 0);
+        let uses_leave = frame.has_frame_pointer && pushed == Units::NONE && (has_moved || reserved > 0);
         if has_moved && !uses_leave {
             self.put(Instruction::new(Code::Lea, 8).reg(RSP).rm(Memory::at(RBP, -self.layout.pushed_size())));
         } else if reserved > 0 && !uses_leave {
             self.put(adjust_stack(Code::AddNumber, reserved));
             self.note_depth(8 + room + self.layout.pushed_size());
         }
-        while let Some(register) = pushed.checked_ilog2().map(|number| PReg(number as u8)) {
+        while let Some(register) = pushed.last() {
             pushed &= !register.bit();
             self.put(Instruction::new(Code::Pop, 0).reg(register));
-            self.note_depth(8 + room + 8 * pushed.count_ones() as i32);
+            self.note_depth(8 + room + 8 * pushed.count() as i32);
         }
         if frame.has_frame_pointer {
             self.put(Instruction::new(if uses_leave { Code::Leave } else { Code::Pop }, 0).reg(RBP));
@@ -316,8 +316,9 @@ impl Emitter<'_, '_> {
         if rise > 0 {
             self.assembler.unwind(UnwindEvent::RememberState);
             // The rules for the registers count from the frame's address, which is about to move.
-            let saved = self.layout.pushed | if self.function.frame.has_frame_pointer { RBP.bit() } else { 0 };
-            PReg::each(saved).for_each(|register| self.assembler.unwind(UnwindEvent::Restored(dwarf_number(register))));
+            let saved =
+                self.layout.pushed | if self.function.frame.has_frame_pointer { RBP.bit() } else { Units::NONE };
+            saved.iter().for_each(|register| self.assembler.unwind(UnwindEvent::Restored(dwarf_number(register))));
             // The address is formed after the pop.
             self.put(Instruction::new(Code::PopTo, 0).rm(Memory::at(RSP, rise - 8)));
             self.assembler.unwind(UnwindEvent::CfaOffset(rise));
@@ -335,7 +336,7 @@ impl Emitter<'_, '_> {
     }
 
     fn loses_frame_pointer(&self, call: &MachineInst) -> bool {
-        self.function.frame.has_frame_pointer && self.function.clobbers(call) & RBP.bit() != 0
+        self.function.frame.has_frame_pointer && self.function.clobbers(call).contains(RBP)
     }
 
     /// Keeps the frame pointer over a call that saves nothing, in two words for the stack's alignment.

@@ -2,7 +2,7 @@
 
 use irkit_codegen::Result;
 use irkit_codegen::encode::assembler::Verbatim;
-use irkit_codegen::machine::{MachineInst, Opcode, PReg};
+use irkit_codegen::machine::{MachineInst, Opcode, PReg, Units};
 use irkit_ir::{AttrKind, Block, Symbol, Type};
 
 use crate::NOP;
@@ -61,21 +61,25 @@ impl Emitter<'_, '_> {
         };
         let (function, says) = (self.function, |word: &[u8]| wish.split(|&byte| byte == b'-').any(|part| part == word));
         let named = |inst: &MachineInst| {
-            function.operands(inst).iter().fold(0, |all, operand| all | operand.assigned().map_or(0, PReg::bit))
+            function
+                .operands(inst)
+                .iter()
+                .fold(Units::NONE, |all, operand| all | operand.assigned().map_or(Units::NONE, PReg::bit))
         };
         let has_vectors = !says(b"gpr") && self.isa.features.contains(Features::SSE2);
-        let mut cleared =
-            (GENERAL_UNITS | if has_vectors { XMM_UNITS } else { 0 }) & !function.frame.preserved & !named(ret);
+        let mut cleared = (GENERAL_UNITS | if has_vectors { XMM_UNITS } else { Units::NONE })
+            & !function.frame.preserved
+            & !named(ret);
         if says(b"arg") {
-            cleared &= PReg::set_of(GENERAL_ARGUMENTS) | PReg::set_of(XMM_ARGUMENTS) | RAX.bit();
+            cleared &= Units::of(GENERAL_ARGUMENTS) | Units::of(XMM_ARGUMENTS) | RAX.bit();
         }
         if says(b"used") {
             let entry = function.block_insts(function.order[0]).iter().filter(|inst| inst.opcode == Opcode::Entry);
             cleared &= entry.fold(function.frame.written, |all, inst| all | named(inst));
         }
-        for register in PReg::each(cleared) {
+        for register in cleared.iter() {
             self.put(
-                Instruction::new(if register.bit() & XMM_UNITS != 0 { Code::VectorZeros } else { Code::Clear }, 0)
+                Instruction::new(if XMM_UNITS.contains(register) { Code::VectorZeros } else { Code::Clear }, 0)
                     .reg(register),
             );
         }

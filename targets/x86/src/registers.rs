@@ -1,7 +1,6 @@
 //! The registers, by their numbers in encodings. The `xmm` registers follow the general ones.
 
 use irkit_codegen::machine::{ClassInfo, PReg, RegClass, RegisterFile, Units};
-use irkit_ir::Align;
 
 pub const RAX: PReg = PReg(0);
 pub const RCX: PReg = PReg(1);
@@ -32,9 +31,9 @@ pub const fn high_byte(number: u8) -> PReg {
 /// The width that stands for a register of the x87 stack.
 pub const X87_BYTES: u8 = 10;
 
-pub const GENERAL_UNITS: Units = 0xffff & !RSP.bit();
-pub const XMM_UNITS: Units = 0xffff << 16;
-pub const CALLEE_SAVED: Units = PReg::set_of(&[RBX, RBP, R12, R13, R14, R15]);
+pub const GENERAL_UNITS: Units = Units::run(RAX, 16).without(RSP.bit());
+pub const XMM_UNITS: Units = Units::run(xmm(0), 16);
+pub const CALLEE_SAVED: Units = Units::of(&[RBX, RBP, R12, R13, R14, R15]);
 
 pub const GENERAL: RegClass = RegisterFile::GENERAL;
 /// A `float` or a `double`.
@@ -42,12 +41,12 @@ pub const FLOAT: RegClass = RegClass(1);
 /// A vector, or the bytes of an `x86_fp80`.
 pub const VECTOR: RegClass = RegClass(2);
 
-const fn class(name: &'static str, allocatable: Units, size: u8) -> ClassInfo {
-    ClassInfo { name, allocatable, width: 1, spill_size: size, spill_align: Align::covering(size as u64) }
-}
-
 pub const FILE: RegisterFile = RegisterFile {
-    classes: &[class("general", GENERAL_UNITS, 8), class("float", XMM_UNITS, 8), class("vector", XMM_UNITS, 16)],
+    classes: &[
+        ClassInfo::new("general", GENERAL_UNITS, 8),
+        ClassInfo::new("float", XMM_UNITS, 8),
+        ClassInfo::new("vector", XMM_UNITS, 16),
+    ],
     callee_saved: CALLEE_SAVED,
     frame_pointer: RBP,
 };

@@ -1,13 +1,14 @@
 //! The rare operations that are written as inline assembly.
 
 use irkit_codegen::isa::Snippet;
-use irkit_codegen::machine::PReg;
+
 use irkit_codegen::settings::Guard;
 use irkit_ir::{Intrinsic, Op, Ordering, RmwOp, Type};
 
 use crate::X86Isa;
 use crate::features::Features;
 use crate::registers::{GENERAL_UNITS, NAMES, RAX, RBP, RDI};
+use irkit_codegen::machine::Units;
 
 /// The register that the addresses of a space count from.
 pub fn segment(space: u32) -> Option<&'static str> {
@@ -82,7 +83,8 @@ impl X86Isa {
                 let text = format!(
                     "leaq 1f(%rip), %rax; movq %rax, 8(%rdi); xorl %eax, %eax; jmp 2f; 1: {mark}movl $$1, %eax; 2:"
                 );
-                let general = PReg::each(GENERAL_UNITS & !PReg::set_of(&[RAX, RBP, RDI]))
+                let general = (GENERAL_UNITS & !Units::of(&[RAX, RBP, RDI]))
+                    .iter()
                     .map(|register| NAMES[3][register.0 as usize].to_owned());
                 let vectors =
                     (0..16).filter(|_| self.features.contains(Features::SSE2)).map(|number| format!("xmm{number}"));

@@ -46,7 +46,7 @@ struct Allocator<'a> {
     scratch: &'a mut Scratch,
     reserved: Units,
     occupied: Units,
-    occupants: [Option<VReg>; 64],
+    occupants: [Option<VReg>; Units::CAPACITY],
     position: u32,
 }
 
@@ -57,8 +57,15 @@ pub(crate) fn allocate(function: &mut MachineFunction, registers: &RegisterFile,
     scratch.free_slots.clear();
     scratch.moves.start_function();
     find_last_uses(function, &mut scratch.values);
-    let mut allocator =
-        Allocator { function, registers, scratch, reserved, occupied: 0, occupants: [None; 64], position: 0 };
+    let mut allocator = Allocator {
+        function,
+        registers,
+        scratch,
+        reserved,
+        occupied: Units::NONE,
+        occupants: [None; Units::CAPACITY],
+        position: 0,
+    };
     for index in 0..allocator.function.order.len() {
         allocator.block(allocator.function.order[index]);
     }
@@ -112,7 +119,7 @@ impl Allocator<'_> {
                 _ => self.instruction(inst),
             }
         }
-        for unit in PReg::each(self.occupied) {
+        for unit in self.occupied.iter() {
             if let Some(vreg) = self.occupants[unit.0 as usize] {
                 self.release(vreg);
             }
@@ -160,7 +167,7 @@ impl Allocator<'_> {
             _ => return false,
         };
         if let Some(vreg) = read {
-            let register = self.load(vreg, 0);
+            let register = self.load(vreg, Units::NONE);
             self.function.operands[first + usize::from(write.is_some())].assign(Some(register));
             if self.dies_here(vreg) {
                 self.release(vreg);
@@ -170,7 +177,7 @@ impl Allocator<'_> {
             }
         }
         if let Some(vreg) = write {
-            let register = self.choose(vreg, 0);
+            let register = self.choose(vreg, Units::NONE);
             self.occupy(vreg, register);
             self.function.operands[first].assign(Some(register));
         }
@@ -184,20 +191,21 @@ impl Allocator<'_> {
     #[inline(never)]
     fn instruction(&mut self, inst: MachineInst) {
         let operands = inst.operand_range();
-        let (mut fixed_reads, mut fixed_writes, mut fixed_early, mut has_tied) = (0, 0, 0, false);
+        let (mut fixed_reads, mut fixed_writes, mut fixed_early, mut has_tied) =
+            (Units::NONE, Units::NONE, Units::NONE, false);
         for operand in &self.function.operands[operands.clone()] {
             match (operand.constraint, operand.role) {
                 (Constraint::Fixed(register), role) => {
                     let units = self.class(operand.vreg).units(register);
                     *(if role == Role::Read { &mut fixed_reads } else { &mut fixed_writes }) |= units;
-                    fixed_early |= if role == Role::EarlyWrite { units } else { 0 };
+                    fixed_early |= if role == Role::EarlyWrite { units } else { Units::NONE };
                 }
                 (Constraint::Tied(_), _) => has_tied = true,
                 _ => {}
             }
         }
         let mut busy = fixed_reads;
-        if fixed_reads | fixed_early != 0 {
+        if fixed_reads | fixed_early != Units::NONE {
             self.place_fixed_reads(inst, fixed_reads | fixed_early);
             self.vacate(fixed_early, fixed_reads | fixed_early);
         }
@@ -227,7 +235,14 @@ impl Allocator<'_> {
                 self.release(operand.vreg);
             }
         }
-        let destroyed = self.function.clobbers(&inst) | written;
+        let mut destroyed = self.function.clobbers(&inst) | written;
+        if inst.clobbers != 0 {
+            let is_halved = |vreg| destroyed.intersects(self.class(vreg).upper_parts);
+            destroyed |= (self.occupied & !destroyed)
+                .iter()
+                .filter(|unit| self.occupants[unit.0 as usize].is_some_and(is_halved))
+                .collect();
+        }
         self.vacate(destroyed, busy | destroyed);
         for index in operands.clone() {
             let operand = self.function.operands[index];
@@ -239,7 +254,10 @@ impl Allocator<'_> {
                     if inst.opcode == Opcode::Copy && self.scratch.values[operand.vreg].hint.is_none() {
                         self.scratch.values[operand.vreg].hint = self.function.operands[index + 1].assigned();
                     }
-                    self.choose(operand.vreg, written | if operand.role == Role::EarlyWrite { busy } else { 0 })
+                    self.choose(
+                        operand.vreg,
+                        written | if operand.role == Role::EarlyWrite { busy } else { Units::NONE },
+                    )
                 }
             };
             written |= self.class(operand.vreg).units(register);
@@ -291,7 +309,10 @@ impl Allocator<'_> {
             let is_read_twice =
                 || self.function.operands(&inst).iter().filter(|other| other.vreg == read.vreg).count() > 1;
             let is_spent = self.dies_here(read.vreg) || self.scratch.values[read.vreg].is_stored;
-            if !is_spent || class.units(register) & *written != 0 || role == Role::EarlyWrite && is_read_twice() {
+            if !is_spent
+                || class.units(register) & *written != Units::NONE
+                || role == Role::EarlyWrite && is_read_twice()
+            {
                 let result = self.function.operands[index].vreg;
                 let copy = self.choose(result, *busy | *written);
                 let inst = move_inst(self.function, read.vreg, Place::Register(register), Place::Register(copy));
@@ -316,12 +337,12 @@ impl Allocator<'_> {
             self.store(vreg);
         }
         if matches!(result.constraint, Constraint::Fixed(register) if !self.is_allocatable(vreg, register)) {
-            self.vacate(result.register().bit(), 0);
+            self.vacate(result.register().bit(), Units::NONE);
         }
     }
 
     fn is_allocatable(&self, vreg: VReg, register: PReg) -> bool {
-        self.class(vreg).avoiding(self.reserved) & register.bit() != 0
+        self.class(vreg).avoiding(self.reserved).contains(register)
     }
 
     #[inline]
@@ -398,7 +419,7 @@ impl Allocator<'_> {
     /// Moves the values in these units to free registers outside `avoid`, or else to their slots.
     #[inline]
     fn vacate(&mut self, units: Units, avoid: Units) {
-        for unit in PReg::each(units & self.occupied) {
+        for unit in (units & self.occupied).iter() {
             let Some(vreg) = self.occupants[unit.0 as usize] else { continue };
             let is_worth_keeping = !self.scratch.values[vreg].is_stored;
             let refuge = self.free_register(vreg, units | avoid).filter(|_| is_worth_keeping);
@@ -417,8 +438,8 @@ impl Allocator<'_> {
     fn free_register(&self, vreg: VReg, avoid: Units) -> Option<PReg> {
         let free = self.class(vreg).avoiding(self.occupied | self.reserved | avoid);
         let cheap = free & (!self.registers.callee_saved | self.function.frame.written);
-        let hint = self.scratch.values[vreg].hint.filter(|hint| free & hint.bit() != 0);
-        hint.or(PReg::first_of(cheap & !self.registers.callee_saved)).or(PReg::first_of(cheap)).or(PReg::first_of(free))
+        let hint = self.scratch.values[vreg].hint.filter(|&hint| free.contains(hint));
+        hint.or((cheap & !self.registers.callee_saved).first()).or(cheap.first()).or(free.first())
     }
 
     /// A register for a value outside `avoid`, emptied if need be.
@@ -432,15 +453,15 @@ impl Allocator<'_> {
     fn evict(&mut self, vreg: VReg, avoid: Units) -> PReg {
         let class = self.class(vreg);
         let occupants =
-            |register: PReg| PReg::each(class.units(register)).filter_map(|unit| self.occupants[unit.0 as usize]);
+            |register: PReg| class.units(register).iter().filter_map(|unit| self.occupants[unit.0 as usize]);
         let remoteness = |&register: &PReg| {
             occupants(register)
                 .map(|vreg| (self.scratch.values[vreg].is_stored, self.scratch.values[vreg].last_use))
                 .min()
         };
-        let register = PReg::each(class.avoiding(self.reserved | avoid)).max_by_key(remoteness);
+        let register = class.avoiding(self.reserved | avoid).iter().max_by_key(remoteness);
         let register = register.expect("an instruction has fewer operands than a class has registers");
-        self.vacate(class.units(register), Units::MAX);
+        self.vacate(class.units(register), Units::ALL);
         register
     }
 }

@@ -76,14 +76,12 @@ impl Sink<'_> {
     }
 
     fn units(&self, vreg: VReg, place: Place) -> Units {
-        if let Place::Register(register) = place { self.class(vreg).units(register) } else { 0 }
+        if let Place::Register(register) = place { self.class(vreg).units(register) } else { Units::NONE }
     }
 
     /// A register that costs nothing to use.
     fn spare(&self, vreg: VReg) -> Option<PReg> {
-        PReg::first_of(
-            self.class(vreg).avoiding(self.taken | self.registers.callee_saved & !self.function.frame.written),
-        )
+        self.class(vreg).avoiding(self.taken | self.registers.callee_saved & !self.function.frame.written).first()
     }
 
     fn push(&mut self, vreg: VReg, from: Place, to: Place) {
@@ -183,8 +181,8 @@ impl ParallelMoves {
         let register = sink.spare(vreg).unwrap_or_else(|| {
             let excluded = sink.registers.callee_saved | sink.registers.frame_pointer.bit();
             let register =
-                PReg::first_of(sink.class(vreg).avoiding(excluded)).expect("a class has a register that calls clobber");
-            for (number, unit) in PReg::each(sink.class(vreg).units(register)).enumerate() {
+                sink.class(vreg).avoiding(excluded).first().expect("a class has a register that calls clobber");
+            for (number, unit) in sink.class(vreg).units(register).iter().enumerate() {
                 let class = sink.registers.widest_class_of(unit);
                 borrowed.push((
                     sink.function.new_vreg(class),

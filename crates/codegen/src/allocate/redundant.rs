@@ -12,18 +12,18 @@ use crate::machine::*;
 #[derive(Clone, Copy)]
 struct Contents {
     known: Units,
-    values: [VReg; Units::BITS as usize],
+    values: [VReg; Units::CAPACITY],
 }
 
 impl Contents {
     fn holds(&self, units: Units, vreg: VReg) -> bool {
-        self.known & units == units && PReg::each(units).all(|unit| self.values[unit.0 as usize] == vreg)
+        self.known & units == units && units.iter().all(|unit| self.values[unit.0 as usize] == vreg)
     }
 
     fn note(&mut self, class: &ClassInfo, register: PReg, vreg: VReg) {
         self.known &= !class.units(register);
         // A target may use the registers that are not allocated at any time.
-        if class.allocatable & register.bit() != 0 {
+        if class.allocatable.contains(register) {
             self.known |= class.units(register);
             self.values[register.0 as usize..][..class.width.into()].fill(vreg);
         }
@@ -40,14 +40,14 @@ pub(crate) struct Scratch {
 pub(crate) fn remove(function: &mut MachineFunction, registers: &RegisterFile, cfg: &Cfg, scratch: &mut Scratch) {
     scratch.at_ends.clear();
     scratch.places.reset(function.blocks.len(), None);
-    let mut contents = Contents { known: 0, values: [VReg::new(0); _] };
+    let mut contents = Contents { known: Units::NONE, values: [VReg::new(0); _] };
     for number in 0..function.order.len() {
         let block = function.order[number];
         match *cfg.predecessors(block) {
             [only] if let Some(place) = scratch.places[only].filter(|_| function.frame.setup != Some(block)) => {
                 contents = scratch.at_ends[place as usize];
             }
-            _ => contents.known = 0,
+            _ => contents.known = Units::NONE,
         }
         walk(function, registers, block, &mut contents);
         if cfg.successors(block).len() > 1 && function.blocks[block].handler.is_none() {
@@ -70,12 +70,13 @@ fn walk(function: &mut MachineFunction, registers: &RegisterFile, block: Block, 
             if (is_own_slot || inst.opcode == Opcode::Move) && contents.holds(class.units(result.register()), vreg) {
                 continue;
             }
-            let mut candidates = PReg::each(if is_own_slot { class.allocatable & contents.known } else { 0 });
+            let mut candidates = (if is_own_slot { class.allocatable & contents.known } else { Units::NONE }).iter();
             if let Some(source) = candidates.find(|&source| contents.holds(class.units(source), vreg)) {
                 inst = move_inst(function, vreg, Place::Register(source), Place::Register(result.register()));
             }
         }
-        let (operands, destroyed) = (function.operands(&inst), function.clobbers(&inst));
+        let operands = function.operands(&inst);
+        let destroyed = if inst.clobbers == 0 { Units::NONE } else { registers.damaged_with(function.clobbers(&inst)) };
         let note = |contents: &mut Contents, operand: &Operand| {
             if let Some(register) = operand.assigned() {
                 contents.note(registers.class(function.class(operand.vreg)), register, operand.vreg);

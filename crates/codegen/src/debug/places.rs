@@ -51,7 +51,7 @@ struct Runner<'a> {
     /// The position after which nobody asks about each value.
     horizon: &'a Table<VReg, Position>,
     /// A register's values are at its first unit.
-    units: [Values; 64],
+    units: [Values; Units::CAPACITY],
     occupied: Units,
     slots: FxHashMap<Slot, Values>,
     /// The values whose places have changed, in the last round.
@@ -92,7 +92,7 @@ impl Places {
             origin: &origin,
             horizon,
             units,
-            occupied: 0,
+            occupied: Units::NONE,
             slots: FxHashMap::default(),
             touched: None,
             homes: Table::default(),
@@ -171,7 +171,7 @@ impl Runner<'_> {
         );
         facts.sort_unstable();
         facts.truncate(MAX_FACTS);
-        for unit in PReg::each(self.occupied) {
+        for unit in self.occupied.iter() {
             facts.extend(
                 self.units[unit.0 as usize].iter().filter(is_asked).map(|&value| (Place::Register(unit.0), value)),
             );
@@ -215,7 +215,7 @@ impl Runner<'_> {
             Place::Slot(slot) => self.slots.entry(slot).or_default().push(value),
             Place::Register(unit) => {
                 self.units[unit as usize].push(value);
-                self.occupied |= 1 << unit;
+                self.occupied |= PReg(unit as u8).bit();
             }
         }
         self.note(value, place, true);
@@ -224,9 +224,9 @@ impl Runner<'_> {
     #[inline]
     fn clear_units(&mut self, units: Units) {
         // A register of two units also ends with its second.
-        for unit in PReg::each((units | units >> 1) & self.occupied) {
+        for unit in ((units | units.lowered(1)) & self.occupied).iter() {
             let values = &self.units[unit.0 as usize];
-            if units & unit.bit() != 0 || values.iter().any(|&value| self.class(value).width > 1) {
+            if units.contains(unit) || values.iter().any(|&value| self.class(value).width > 1) {
                 self.occupied &= !unit.bit();
                 std::mem::take(&mut self.units[unit.0 as usize])
                     .into_iter()
@@ -246,7 +246,9 @@ impl Runner<'_> {
 
     /// What is gone before the instruction is over.
     fn destroy(&mut self, inst: &MachineInst) {
-        self.clear_units(self.function.clobbers(inst));
+        if inst.clobbers != 0 {
+            self.clear_units(self.registers.damaged_with(self.function.clobbers(inst)));
+        }
         let is_sequence = inst.effects.contains(Effects::CALL) || inst.opcode == Opcode::Assembly;
         for result in self
             .function
@@ -313,8 +315,7 @@ impl Runner<'_> {
             if let Some((start, place)) = current.take_if(|current| !places.contains(&current.1)) {
                 self.stays.extend((start < position).then_some((value, Stay { start, end: position, place })));
             }
-            let is_fleeting =
-                |place: &&Place| matches!(place, Place::Register(unit) if self.registers.callee_saved >> unit & 1 == 0);
+            let is_fleeting = |place: &&Place| matches!(place, Place::Register(unit) if !self.registers.callee_saved.contains(PReg(*unit)));
             *current = current.or_else(|| {
                 places.iter().min_by_key(|place| (is_fleeting(place), **place)).map(|&place| (position, place))
             });

@@ -17,7 +17,7 @@ use super::points::{AssignmentId, PartId, Points, State, VariableId, apply};
 use crate::context::Symbols;
 use crate::isa::Isa;
 use crate::machine::{
-    Constraint, Effects, MachineFunction, Opcode, PReg, Reference, RegClass, RegisterFile, Source, VReg,
+    Constraint, Effects, MachineFunction, Opcode, PReg, Reference, RegClass, RegisterFile, Source, Units, VReg,
 };
 
 #[derive(Clone, Copy)]
@@ -213,7 +213,7 @@ fn find_calls(numbered: &[Numbered], resolver: &Resolver) -> FxHashMap<usize, Ca
         let own: SmallVec<[_; 6]> = own.filter(|passed| passed.callee == callee).collect();
         // One instruction of the IR may have become several calls of one routine.
         let is_unique =
-            own.iter().fold(0, |all, passed| all | passed.register.bit()).count_ones() as usize == own.len();
+            own.iter().fold(Units::NONE, |all, passed| all | passed.register.bit()).count() as usize == own.len();
         let arguments = own
             .iter()
             .filter(|_| is_unique)

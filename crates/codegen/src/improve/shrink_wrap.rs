@@ -15,13 +15,20 @@ const MAX_SHARE: f32 = 0.9;
 fn needs_frame(function: &MachineFunction, registers: &RegisterFile, block: Block) -> bool {
     let saved = function.frame.preserved | registers.callee_saved;
     function.block_insts(block).iter().any(|inst| {
-        let is_saved = |operand: &Operand| operand.assigned().is_some_and(|register| register.bit() & saved != 0);
-        let is_spilled = |operand: &Operand| function.spill_slots.get(operand.vreg).is_some_and(Option::is_some) && operand.assigned().is_none();
-        let wants_saved = |operand: &Operand| matches!(operand.constraint, Constraint::Fixed(register) if register.bit() & saved != 0);
+        let is_saved = |operand: &Operand| operand.assigned().is_some_and(|register| saved.contains(register));
+        let is_spilled = |operand: &Operand| {
+            function.spill_slots.get(operand.vreg).is_some_and(Option::is_some) && operand.assigned().is_none()
+        };
+        let wants_saved =
+            |operand: &Operand| matches!(operand.constraint, Constraint::Fixed(register) if saved.contains(register));
         let has_place = !matches!(inst.opcode, Opcode::Jump | Opcode::Phis);
         inst.effects.contains(Effects::CALL) && !inst.effects.contains(Effects::RETURNS)
             || inst.reference.is_in_frame()
-            || has_place && function.operands(inst).iter().any(|operand| is_saved(operand) || is_spilled(operand) || wants_saved(operand))
+            || has_place
+                && function
+                    .operands(inst)
+                    .iter()
+                    .any(|operand| is_saved(operand) || is_spilled(operand) || wants_saved(operand))
     })
 }
 

@@ -182,7 +182,7 @@ impl Signature {
             .results
             .iter()
             .filter_map(|piece| if let Location::Register(register) = piece.location { Some(register) } else { None });
-        registers.chain(self.returned_pointer).fold(0, |all, register| all | register.bit())
+        registers.chain(self.returned_pointer).fold(Units::NONE, |all, register| all | register.bit())
     }
 
     /// The operands of a return, for a convention that has all its results in registers.

@@ -28,7 +28,7 @@ pub trait Constraints {
     fn units(&self, code: &str) -> Units {
         match self.constraint(code, Type::I64) {
             Some(Allowed::Register(register) | Allowed::Spare(register)) => register.bit(),
-            _ => 0,
+            _ => Units::NONE,
         }
     }
 
@@ -113,7 +113,7 @@ pub(crate) fn allowed(isa: &dyn Isa, constraint: &str, ty: Type) -> Vec<Allowed>
     let fits = |allowed: &Allowed| match *allowed {
         Allowed::Class(other) => Some(other) == class,
         Allowed::Register(register) => {
-            class.is_some_and(|class| isa.facts().registers.class(class).allocatable & register.bit() != 0)
+            class.is_some_and(|class| isa.facts().registers.class(class).allocatable.contains(register))
         }
         Allowed::Spare(_) => class == Some(RegisterFile::GENERAL),
         _ => true,

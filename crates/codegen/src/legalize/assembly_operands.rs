@@ -56,9 +56,10 @@ impl Rewriter<'_> {
             };
             return Ok((constraint.into(), carrier));
         }
-        let units = |names: &[&str]| names.iter().fold(0, |all, name| all | self.syntax.units(name));
-        let is_free =
-            |names: &&&[&str]| if code.starts_with('{') { names[0] == code } else { units(names) & self.taken == 0 };
+        let units = |names: &[&str]| names.iter().fold(Units::NONE, |all, name| all | self.syntax.units(name));
+        let is_free = |names: &&&[&str]| {
+            if code.starts_with('{') { names[0] == code } else { units(names) & self.taken == Units::NONE }
+        };
         let Some(&names) = choices.iter().find(is_free) else {
             unsupported!("inline assembly that needs more registers for '{constraint}' than there are")
         };
@@ -79,11 +80,12 @@ impl Legalizer<'_> {
         self.check_types(site)?;
         let text = String::from_utf8_lossy(&assembly.constraints);
         let old: Vec<&str> = text.split(',').filter(|constraint| !constraint.is_empty()).collect();
-        let named = |constraint: &&str| constraint.find('{').map_or(0, |start| syntax.units(&constraint[start..]));
+        let named =
+            |constraint: &&str| constraint.find('{').map_or(Units::NONE, |start| syntax.units(&constraint[start..]));
         let mut rewriter = Rewriter {
             syntax,
             word_bits: self.word_bits.into(),
-            taken: old.iter().map(named).fold(0, |all, units| all | units),
+            taken: old.iter().map(named).fold(Units::NONE, |all, units| all | units),
             carriers: Vec::new(),
             first_added: old.iter().filter(|constraint| !constraint.starts_with('~')).count(),
             added: Vec::new(),

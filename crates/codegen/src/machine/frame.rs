@@ -125,7 +125,11 @@ impl Frame {
     /// The units that an allocator must leave alone.
     pub fn unallocatable(&self, registers: &RegisterFile) -> Units {
         self.reserved
-            | if self.has_frame_pointer || self.spares_frame_pointer { registers.frame_pointer.bit() } else { 0 }
+            | if self.has_frame_pointer || self.spares_frame_pointer {
+                registers.frame_pointer.bit()
+            } else {
+                Units::NONE
+            }
     }
 
     pub fn add_spill_slot(&mut self, class: &ClassInfo) -> Slot {

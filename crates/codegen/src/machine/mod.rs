@@ -13,6 +13,7 @@ mod instruction;
 mod liveness;
 mod registers;
 mod statement;
+mod units;
 
 pub use frame::{ContextField, Frame, Rank, Slot};
 pub use instruction::*;
@@ -23,6 +24,7 @@ pub use liveness::Liveness;
 pub use registers::*;
 use rustc_hash::FxHashMap;
 pub use statement::{Argument, Statement};
+pub use units::Units;
 
 #[derive(Clone, Debug, Default)]
 pub struct MachineBlock {
@@ -99,7 +101,7 @@ impl MachineFunction {
         self.statements.clear();
         self.tables.clear();
         self.clobber_sets.clear();
-        self.clobber_sets.push(0);
+        self.clobber_sets.push(Units::NONE);
         self.labels.clear();
         self.guarded_calls.clear();
         self.has_nomerge_call = false;
@@ -167,7 +169,7 @@ impl MachineFunction {
 
     /// After allocation: the units that the prologue must save.
     pub fn saved_units(&self) -> Units {
-        self.clobber_sets.iter().fold(self.frame.written, |all, clobbers| all | clobbers) & self.frame.preserved
+        self.clobber_sets.iter().fold(self.frame.written, |all, &clobbers| all | clobbers) & self.frame.preserved
     }
 
     /// Whether a statement of inline assembly has a register among its operands or clobbers.

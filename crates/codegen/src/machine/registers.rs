@@ -1,16 +1,15 @@
 //! Registers, their classes, and how they overlap.
 //!
-//! A target has up to 64 register *units*. A physical register is one unit, or several in a row as an ARM `d` register
+//! A target has register *units*. A physical register is one unit, or several in a row as an ARM `d` register
 //! is two `s` registers, and it is named by its first unit.
 
 use irkit_ir::{Align, entity};
 
+use super::Units;
+
 entity! {
     pub struct VReg: PartialOrd, Ord;
 }
-
-/// A set of register units, one bit each.
-pub type Units = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PReg(pub u8);
@@ -19,30 +18,7 @@ impl PReg {
     /// The set of this register's first unit.
     #[inline]
     pub const fn bit(self) -> Units {
-        1 << self.0
-    }
-
-    /// The lowest unit in a set.
-    #[inline]
-    pub fn first_of(units: Units) -> Option<PReg> {
-        (units != 0).then(|| PReg(units.trailing_zeros() as u8))
-    }
-
-    /// Each unit in a set, from the lowest.
-    #[inline]
-    pub fn each(mut units: Units) -> impl Iterator<Item = PReg> + Clone {
-        std::iter::from_fn(move || {
-            let first = PReg::first_of(units)?;
-            units &= units - 1;
-            Some(first)
-        })
-    }
-
-    pub const fn set_of(registers: &[PReg]) -> Units {
-        match registers {
-            [] => 0,
-            [first, rest @ ..] => first.bit() | PReg::set_of(rest),
-        }
+        Units::run(self, 1)
     }
 }
 
@@ -58,20 +34,30 @@ pub struct ClassInfo {
     /// The units of one register: 1 or 2.
     pub width: u8,
     pub spill_size: u8,
+    /// Past the stack's own alignment this is only a wish, which a frame grants if it can be realigned.
     pub spill_align: Align,
+    /// If calls preserve only the low part of these registers: a unit of no register that stands for all their upper
+    /// parts. A call clobbers it, and so no value of the class lives through the call in any register.
+    pub upper_parts: Units,
 }
 
 impl ClassInfo {
+    /// A class of single units that are spilled at their natural alignment, and preserved whole or not at all.
+    pub const fn new(name: &'static str, allocatable: Units, size: u8) -> ClassInfo {
+        let spill_align = Align::covering(size as u64);
+        ClassInfo { name, allocatable, width: 1, spill_size: size, spill_align, upper_parts: Units::NONE }
+    }
     /// The units that a register of this class covers.
     #[inline]
     pub fn units(&self, register: PReg) -> Units {
-        ((1 << self.width) - 1) << register.0
+        Units::run(register, self.width)
     }
 
     /// The allocatable registers that touch none of the `taken` units.
     #[inline]
     pub fn avoiding(&self, taken: Units) -> Units {
-        self.allocatable & !taken & !(taken >> (self.width - 1))
+        let free = self.allocatable & !taken & !taken.lowered(self.width - 1);
+        if taken.intersects(self.upper_parts) { Units::NONE } else { free }
     }
 }
 
@@ -94,15 +80,19 @@ impl RegisterFile {
     }
 
     pub fn allocatable(&self) -> Units {
-        self.classes
-            .iter()
-            .fold(0, |all, class| all | PReg::each(class.allocatable).fold(0, |all, first| all | class.units(first)))
+        self.classes.iter().flat_map(|class| class.allocatable.iter().map(|first| class.units(first))).collect()
+    }
+
+    /// The units of which some part may be lost with these.
+    pub fn damaged_with(&self, clobbers: Units) -> Units {
+        let halved = self.classes.iter().filter(|class| clobbers.intersects(class.upper_parts));
+        halved.fold(clobbers, |all, class| all | class.allocatable)
     }
 
     /// The class of one unit whose spill saves all that the unit holds.
     pub fn widest_class_of(&self, unit: PReg) -> RegClass {
         let holders =
-            self.classes.iter().zip(0..).filter(|(info, _)| info.width == 1 && info.allocatable & unit.bit() != 0);
+            self.classes.iter().zip(0..).filter(|(info, _)| info.width == 1 && info.allocatable.contains(unit));
         RegClass(holders.max_by_key(|(info, _)| info.spill_size).expect("each allocatable unit has a class").1)
     }
 }

@@ -89,14 +89,14 @@ impl Selector<'_> {
     /// A clobber is a result that nothing reads, written early so that no input is put there.
     fn clobber(&mut self, constraint: &str, operands: &mut Vec<Operand>) {
         let units = codes(constraint).next().map(|code| self.isa.constraints().units(code));
-        PReg::each(units.unwrap_or(0)).for_each(|unit| self.clobber_unit(unit, operands));
+        units.unwrap_or(Units::NONE).iter().for_each(|unit| self.clobber_unit(unit, operands));
     }
 
     fn clobber_unit(&mut self, register: PReg, operands: &mut Vec<Operand>) {
-        let is_allocatable = self.facts.registers.classes.iter().any(|class| class.allocatable & register.bit() != 0);
+        let is_allocatable = self.facts.registers.classes.iter().any(|class| class.allocatable.contains(register));
         let is_fixed = |role: fn(&Operand) -> bool| {
             let covers = |operand: &Operand, first| {
-                self.facts.registers.class(self.function.class(operand.vreg)).units(first) & register.bit() != 0
+                self.facts.registers.class(self.function.class(operand.vreg)).units(first).contains(register)
             };
             let mut in_role = operands.iter().filter(|operand| role(operand));
             in_role.any(|operand| matches!(operand.constraint, Constraint::Fixed(first) if covers(operand, first)))
@@ -114,7 +114,8 @@ impl Selector<'_> {
     fn has_room(&self, operands: &[Operand]) -> bool {
         self.facts.registers.classes.iter().all(|class| {
             let competes = |operand: &&Operand| {
-                self.facts.registers.class(self.function.class(operand.vreg)).allocatable & class.allocatable != 0
+                self.facts.registers.class(self.function.class(operand.vreg)).allocatable & class.allocatable
+                    != Units::NONE
             };
             let count = |wanted: fn(&Operand) -> bool| {
                 operands.iter().filter(competes).filter(|operand| wanted(operand)).count() as u32
@@ -124,7 +125,7 @@ impl Selector<'_> {
             let is_all_fixed = count(|operand| !matches!(operand.constraint, Constraint::Fixed(_))) == 0;
             is_all_fixed
                 || (count(Operand::is_read) + early).max(count(|operand| !operand.is_read())) + SPARE_REGISTERS
-                    <= class.allocatable.count_ones()
+                    <= class.allocatable.count()
         })
     }
 

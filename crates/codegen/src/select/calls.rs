@@ -76,7 +76,7 @@ impl<'a> Selector<'a> {
         self.returned_pointer =
             sret.filter(|_| signature.returned_pointer.is_some()).map(|index| self.legalized.arguments[index].into());
         if signature.convention.variadic && self.legalized.has_musttail {
-            for register in PReg::each(signature.spare_registers) {
+            for register in signature.spare_registers.iter() {
                 let vreg = self.new_vreg(self.facts.registers.widest_class_of(register));
                 self.forwarded.push((vreg, register));
             }
@@ -148,7 +148,7 @@ impl<'a> Selector<'a> {
     fn obstacle_to_jump(&self, inst: Inst, signature: &Signature) -> Option<&'static str> {
         let (call, preserved) =
             (self.body.call(inst).expect("the instruction is a call"), self.function.frame.preserved);
-        if self.symbols.address_of(call.callee).is_none() && preserved & self.facts.tail_call_scratch != 0 {
+        if self.symbols.address_of(call.callee).is_none() && preserved & self.facts.tail_call_scratch != Units::NONE {
             return Some("no register that is free for its target");
         }
         let received = self.legalized.arguments.iter().zip(&self.scratch.own_signature.params);
@@ -159,7 +159,7 @@ impl<'a> Selector<'a> {
         };
         signature.params.iter().zip(call.arguments).find_map(|(piece, &value)| match piece.location {
             _ if signature.copies_by_address && piece.attrs.has(AttrKind::ByVal) => Some("a byval argument"),
-            Location::Register(register) if preserved & register.bit() != 0 && !came_there(piece, value) => {
+            Location::Register(register) if preserved.contains(register) && !came_there(piece, value) => {
                 Some("an argument in a register that the caller must restore")
             }
             _ => None,
@@ -260,7 +260,8 @@ impl<'a> Selector<'a> {
         let results_agree = kept.len() == own.results.len()
             && own.results.iter().zip(kept).all(is_passed_on)
             && dropped.iter().all(|piece| matches!(piece.location, Location::Register(_)));
-        let is_possible = results_agree && signature.stack_size == 0 && signature.clobbers & !own.clobbers == 0;
+        let is_possible =
+            results_agree && signature.stack_size == 0 && signature.clobbers & !own.clobbers == Units::NONE;
         let is_possible = is_possible && !own.callee_pops && self.obstacle_to_jump(call, &signature).is_none();
         self.scratch.call_signature = signature;
         Ok(is_possible.then_some(call))
@@ -274,7 +275,7 @@ impl<'a> Selector<'a> {
         let mut signature = self.call_signature(inst)?;
         if matches!(self.body[inst].op, Op::Invoke(_)) {
             // The unwinder writes these, even where a callee would preserve them.
-            signature.clobbers |= PReg::set_of(&self.facts.exception_registers);
+            signature.clobbers |= Units::of(&self.facts.exception_registers);
         }
         if is_tail && !signature.callee_pops && signature.stack_size > self.own_signature().stack_size {
             unsupported!("a musttail call with more stack arguments than its caller has");
@@ -299,7 +300,7 @@ impl<'a> Selector<'a> {
         }
         let is_forwarding = call.site.tail == TailKind::MustTail && !self.forwarded.is_empty();
         if is_forwarding {
-            let spare = self.forwarded.iter().filter(|forwarded| signature.spare_registers & forwarded.1.bit() != 0);
+            let spare = self.forwarded.iter().filter(|forwarded| signature.spare_registers.contains(forwarded.1));
             operands.extend(spare.map(|&(vreg, register)| Operand::read(vreg).fixed(register)));
         }
         let target = match self.symbols.address_of(call.callee) {

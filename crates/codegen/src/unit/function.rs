@@ -16,7 +16,7 @@ use crate::encode::assembler::{Assembled, Assembler, Buffers};
 use crate::improve::{compare_elimination, hoist, shrink_wrap};
 use crate::legalize::{self, Legalized};
 use crate::machine::flow::Flow;
-use crate::machine::{Frame, MachineFunction, VReg};
+use crate::machine::{Frame, MachineFunction, Units, VReg};
 use crate::verify::{self, Rules};
 use crate::{Fault, allocate, layout, prepare, select, unsupported};
 
@@ -223,7 +223,7 @@ impl Job<'_, '_> {
             if frame.slot_count() > 0 || frame.outgoing_size > 0 || frame.is_dynamic {
                 unsupported!("a naked function that needs a frame");
             }
-            frame.written = 0;
+            frame.written = Units::NONE;
         }
         Ok(allocator)
     }
@@ -330,6 +330,6 @@ fn follow_frame_wishes(attrs: AttrSet, default: FramePointers, frame: &mut Frame
     frame.spares_frame_pointer = is_spared;
     frame.has_frame_pointer |= wish == FramePointers::All || wish == FramePointers::NonLeaf && frame.has_calls;
     if attrs.has(AttrKind::Naked) {
-        (frame.is_naked, frame.has_frame_pointer, frame.has_calls, frame.preserved) = (true, false, false, 0);
+        (frame.is_naked, frame.has_frame_pointer, frame.has_calls, frame.preserved) = (true, false, false, Units::NONE);
     }
 }

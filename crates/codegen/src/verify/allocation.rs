@@ -14,14 +14,16 @@ use smallvec::{SmallVec, smallvec};
 use super::{Rules, require};
 use crate::machine::*;
 
-/// A register unit, or from 64 on the two halves of each slot. A value of one unit is in the first half.
+const FIRST_SLOT: u32 = Units::CAPACITY as u32;
+
+/// A register unit, or from [`FIRST_SLOT`] on the two halves of each slot. A value of one unit is in the first half.
 type Cell = u32;
 /// A value and the number of one of its units. A pair may travel as two words.
 type Part = (VReg, u8);
 type Values = SmallVec<[Part; 2]>;
 
 fn slot_cells(slot: Slot, width: u8) -> SmallVec<[Cell; 2]> {
-    (0..width).map(|half| 64 + 2 * slot.index() as u32 + u32::from(half)).collect()
+    (0..width).map(|half| FIRST_SLOT + 2 * slot.index() as u32 + u32::from(half)).collect()
 }
 
 struct Checker<'a> {
@@ -29,7 +31,7 @@ struct Checker<'a> {
     registers: &'a RegisterFile,
     /// The value that each virtual register is a copy of, or itself.
     origin: Table<VReg, VReg>,
-    units: [Values; 64],
+    units: [Values; Units::CAPACITY],
     slots: FxHashMap<Cell, Values>,
 }
 
@@ -81,10 +83,10 @@ pub(crate) fn check_allocation(function: &MachineFunction, rules: Rules) -> Resu
                         (checker.facts(liveness.live_in(handler.block)), function.block_insts(handler.block));
                     // The unwinder writes these before the handler's first instruction, be that a move.
                     let entry = entry.iter().find(|inst| inst.opcode == Opcode::Entry);
-                    let caught = entry.map_or(0, |entry| {
-                        function.operands(entry).iter().fold(0, |all, result| all | checker.units_of(result))
+                    let caught = entry.map_or(Units::NONE, |entry| {
+                        function.operands(entry).iter().fold(Units::NONE, |all, result| all | checker.units_of(result))
                     });
-                    facts.retain(|fact| fact.0 >= 64 || caught >> fact.0 & 1 == 0);
+                    facts.retain(|fact| fact.0 >= FIRST_SLOT || !caught.contains(PReg(fact.0 as u8)));
                     meet(handler.block, facts);
                 }
                 checker.write(inst);
@@ -105,12 +107,12 @@ impl Checker<'_> {
     }
 
     fn units_of(&self, operand: &Operand) -> Units {
-        operand.assigned().map_or(0, |register| self.class(operand.vreg).units(register))
+        operand.assigned().map_or(Units::NONE, |register| self.class(operand.vreg).units(register))
     }
 
     fn cells_of(&self, operand: &Operand) -> SmallVec<[Cell; 2]> {
         match operand.assigned() {
-            Some(_) => PReg::each(self.units_of(operand)).map(|unit| unit.0.into()).collect(),
+            Some(_) => self.units_of(operand).iter().map(|unit| unit.0.into()).collect(),
             None => self.function.spill_slots[operand.vreg]
                 .map(|slot| slot_cells(slot, self.class(operand.vreg).width))
                 .unwrap_or_default(),
@@ -122,7 +124,7 @@ impl Checker<'_> {
     }
 
     fn held_mut(&mut self, cell: Cell) -> &mut Values {
-        if cell < 64 { &mut self.units[cell as usize] } else { self.slots.entry(cell).or_default() }
+        if cell < FIRST_SLOT { &mut self.units[cell as usize] } else { self.slots.entry(cell).or_default() }
     }
 
     fn holds(&self, cells: &[Cell], value: VReg) -> bool {
@@ -166,7 +168,7 @@ impl Checker<'_> {
         let is_move = matches!(inst.opcode, Opcode::Move | Opcode::Spill | Opcode::Reload);
         let frame = &self.function.frame;
         let reserved = frame.unallocatable(self.registers);
-        let mut written = 0;
+        let mut written = Units::NONE;
         for operand in operands {
             let (vreg, units) = (operand.vreg, self.units_of(operand));
             let is_allowed = match (operand.constraint, operand.assigned()) {
@@ -174,7 +176,7 @@ impl Checker<'_> {
                 (_, None) => false,
                 (Constraint::Fixed(wanted), Some(register)) => register == wanted,
                 (Constraint::Tied(source), register) => operands[source as usize].assigned() == register,
-                (_, Some(register)) => is_move || self.class(vreg).avoiding(reserved) & register.bit() != 0,
+                (_, Some(register)) => is_move || self.class(vreg).avoiding(reserved).contains(register),
             };
             require!(
                 is_allowed,
@@ -190,9 +192,9 @@ impl Checker<'_> {
                 );
                 continue;
             }
-            require!(units & written == 0, "{vreg:?} overlaps another result");
+            require!(units & written == Units::NONE, "{vreg:?} overlaps another result");
             require!(
-                units & self.registers.callee_saved & !frame.written == 0,
+                units & self.registers.callee_saved & !frame.written == Units::NONE,
                 "{vreg:?} is in a register that is not saved"
             );
             written |= units;
@@ -202,12 +204,17 @@ impl Checker<'_> {
                     .enumerate()
                     .filter(|&(index, other)| other.is_read() && operand.constraint != Constraint::Tied(index as u8));
                 require!(
-                    others.into_iter().all(|(_, other)| self.units_of(other) & units == 0),
+                    others.into_iter().all(|(_, other)| self.units_of(other) & units == Units::NONE),
                     "{vreg:?} overwrites an operand too early"
                 );
             }
         }
-        PReg::each(self.function.clobbers(inst)).for_each(|unit| self.units[unit.0 as usize].clear());
+        let (function, registers, clobbers) = (self.function, self.registers, self.function.clobbers(inst));
+        for unit in registers.damaged_with(clobbers).iter() {
+            let is_whole =
+                |vreg: VReg| !clobbers.intersects(unit.bit() | registers.class(function.class(vreg)).upper_parts);
+            self.units[unit.0 as usize].retain(|value| is_whole(value.0));
+        }
         Ok(())
     }
 

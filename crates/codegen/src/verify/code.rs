@@ -5,8 +5,8 @@ use irkit_ir::{Align, Block};
 use super::Rules;
 use crate::machine::*;
 
-pub const fn class(name: &'static str, allocatable: Units, width: u8) -> ClassInfo {
-    ClassInfo { name, allocatable, width, spill_size: 8 * width, spill_align: Align::ONE }
+pub const fn class(name: &'static str, allocatable: u64, width: u8) -> ClassInfo {
+    ClassInfo { width, spill_align: Align::ONE, ..ClassInfo::new(name, Units::from_list(allocatable), 8 * width) }
 }
 
 pub fn rules(registers: &RegisterFile) -> Rules<'_> {

@@ -11,7 +11,7 @@ const PAIR: RegClass = RegClass(1);
 /// Six words, which are also three even and odd pairs. The last pair is saved by the callee.
 const REGISTERS: RegisterFile = RegisterFile {
     classes: &[class("word", 0b11_1111, 1), class("pair", 0b01_0101, 2)],
-    callee_saved: 0b11_0000,
+    callee_saved: Units::from_list(0b11_0000),
     frame_pointer: PReg(5),
 };
 
@@ -109,8 +109,8 @@ fn a_call_destroys_a_pair_if_it_clobbers_either_half() {
         let call = MachineInst { clobbers, ..MachineInst::new(Opcode::Target(0), Effects::CALL) };
         code.compute(&[write(pair, 2)]).push(call, &[]).store_and_verify(&[read(pair, 2)])
     };
-    assert_eq!(call(0b0011), Ok(()));
-    assert_refused(call(0b1000), "is not in");
+    assert_eq!(call(Units::from_list(0b0011)), Ok(()));
+    assert_refused(call(Units::from_list(0b1000)), "is not in");
 }
 
 #[test]

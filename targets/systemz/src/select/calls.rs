@@ -56,7 +56,7 @@ impl Lower<'_, '_> {
         frame.variadic_area = Some((frame.add_slot(0, STACK_ALIGN), spare));
         let list = self.selector.address(list);
         for (registers, member) in [&GENERAL_ARGUMENTS[..], &FLOAT_ARGUMENTS].into_iter().zip(VA_LIST_MEMBERS) {
-            let used = registers.iter().filter(|register| spare & register.bit() == 0).count();
+            let used = registers.iter().filter(|&&register| !spare.contains(register)).count();
             self.store_number(Type::I64, used as i64, list.plus(member));
         }
         let addresses = [Address::of(Reference::Incoming).plus(named_size as i64), save_area(Reference::Incoming)];

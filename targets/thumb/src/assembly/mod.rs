@@ -78,7 +78,7 @@ impl Constraints for ThumbIsa {
     }
 
     fn units(&self, code: &str) -> Units {
-        register_in_braces(code).map_or(0, |(register, width)| ((1 << width) - 1) << register.0)
+        register_in_braces(code).map_or(Units::NONE, |(register, width)| Units::run(register, width))
     }
 
     fn choices(&self, code: &str, is_pair: bool) -> &'static [&'static [&'static str]] {

@@ -41,13 +41,13 @@ pub struct Layout {
 }
 
 fn size_of(registers: Units) -> i32 {
-    4 * registers.count_ones() as i32
+    4 * registers.count() as i32
 }
 
 /// Whether the prologue can wait for a later block, by what only this target knows.
 fn can_wait(function: &MachineFunction) -> bool {
     let outside = function.order.iter().filter(|&&block| function.frame.is_outside(block));
-    function.frame.homed == 0
+    function.frame.homed == Units::NONE
         && outside.flat_map(|&block| function.block_insts(block)).all(|inst| {
             inst.opcode != Opcode::Target(Code::FramePointer as u16)
                 && function.operands(inst).iter().all(|operand| operand.assigned() != Some(LR))
@@ -87,23 +87,20 @@ impl Layout {
         if names_ip && (end > 512 || frame.is_dynamic) {
             unsupported!("inline assembly with an operand in r12 in a function with a large frame");
         }
-        let mut core = saved & SAVED_CORE | if has_frame_pointer { R7.bit() } else { 0 };
-        if core != 0 || frame.has_calls || frame.written & LR.bit() != 0 {
+        let mut core = saved & SAVED_CORE | if has_frame_pointer { R7.bit() } else { Units::NONE };
+        if core != Units::NONE || frame.has_calls || frame.written.contains(LR) {
             core |= LR.bit();
         }
-        let number = |unit: u32| (unit as u8 - S0.0) / 2;
-        let doubles = match saved & SAVED_FLOATS {
-            0 => 0..0,
-            floats => number(floats.trailing_zeros())..number(floats.ilog2()) + 1,
-        };
-        let homed = PReg::first_of(frame.homed).map_or(0, |first| ARGUMENTS & !(first.bit() - 1));
+        let (number, floats) = (|unit: PReg| (unit.0 - S0.0) / 2, saved & SAVED_FLOATS);
+        let doubles = floats.first().zip(floats.last()).map_or(0..0, |(first, last)| number(first)..number(last) + 1);
+        let homed = frame.homed.first().map_or(Units::NONE, |first| ARGUMENTS & Units::run(first, 4));
         let needs_alignment = frame.has_calls || end > 0;
         let mut padding = if needs_alignment { (size_of(homed | core) + end) % align.bytes() as i32 } else { 0 };
         // Pushing one more register is shorter than moving the stack pointer.
-        if let Some(spare) = PReg::first_of(0xf0 & !core).filter(|_| padding > 0 && end == 0) {
+        if let Some(spare) = (Units::from_list(0xf0) & !core).first().filter(|_| padding > 0 && end == 0) {
             (core, padding) = (core | spare.bit(), 0);
         }
-        let high = if has_frame_pointer { core & 0xf00 } else { 0 };
+        let high = if has_frame_pointer { core & Units::from_list(0xf00) } else { Units::NONE };
         Ok(Layout {
             homed,
             pushes: [core & !high, high],
@@ -131,7 +128,10 @@ impl Layout {
 
     /// Tells the unwinder where everything is.
     pub fn describe(&self, assembler: &mut Assembler) {
-        let core = self.pushes.into_iter().flat_map(|set| (0..16).rev().filter(move |number| set >> number & 1 == 1));
+        let core = self
+            .pushes
+            .into_iter()
+            .flat_map(|set| (0..16).rev().filter(move |number| set.contains(PReg(*number as u8))));
         let doubles = self.doubles.clone().rev().map(|number| (FIRST_DOUBLE + u16::from(number), 8));
         let mut offset = -size_of(self.homed);
         for (register, size) in core.map(|number| (number, 4)).chain(doubles) {
@@ -165,8 +165,8 @@ impl Emitter<'_> {
 
     /// Pushes or pops a set of core registers. A wide list must have two of them.
     fn transfer(&mut self, many: Code, one: Code, set: Units) {
-        let Some(first) = PReg::first_of(set) else { return };
-        let list = Instruction::new(many, &[], set as i32);
+        let Some(first) = set.first() else { return };
+        let list = Instruction::new(many, &[], set.as_list() as i32);
         self.stream.put(if list.narrowed(false).bits().is_some() { list } else { Instruction::new(one, &[first], 0) });
     }
 
@@ -210,8 +210,8 @@ impl Emitter<'_> {
             self.put(Code::FloatPop, &[], list);
         }
         self.transfer(Code::Pop, Code::PopOne, second);
-        if returns && homed == 0 && first != 0 {
-            self.transfer(Code::Pop, Code::PopOne, first ^ LR.bit() | PC.bit());
+        if returns && homed == 0 && first != Units::NONE {
+            self.transfer(Code::Pop, Code::PopOne, first & !LR.bit() | PC.bit());
             return true;
         }
         self.transfer(Code::Pop, Code::PopOne, first);

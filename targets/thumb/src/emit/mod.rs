@@ -81,7 +81,7 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
         .iter()
         .any(|key| assembler.attrs().string(key) == Some(PROFILER))
     {
-        emitter.put(Code::Push, &[], LR.bit() as i32);
+        emitter.put(Code::Push, &[], LR.bit().as_list() as i32);
         emitter.stream.put_linked(
             Instruction::new(Code::Call, &[], 0),
             assembler.symbols.external(Symbol::new("__gnu_mcount_nc")),

@@ -1,7 +1,7 @@
 //! Calls, returns, and what else touches the frame.
 
 use irkit_codegen::isa::abi::Signature;
-use irkit_codegen::machine::{Address, Effects, Operand, Reference, VReg};
+use irkit_codegen::machine::{Address, Effects, Operand, Reference, Units, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Align, Type, Value};
 use smallvec::SmallVec;
@@ -33,7 +33,7 @@ impl Lower<'_, '_> {
         operands.extend_from_slice(call.operands);
         machine.effects |= call.effects;
         if call.effects.contains(Effects::INVOKE) && self.symbols.options.uses_sjlj() {
-            let floats = if self.features.contains(Features::FLOAT) { SAVED_FLOATS } else { 0 };
+            let floats = if self.features.contains(Features::FLOAT) { SAVED_FLOATS } else { Units::NONE };
             let core = self.facts.registers.class(GENERAL).allocatable & !R7.bit();
             machine.clobbers = self.function.clobber_set(call.signature.clobbers | core | floats);
         } else if !call.is_tail() {
@@ -49,8 +49,7 @@ impl Lower<'_, '_> {
     pub fn va_start(&mut self, list: Value) {
         let (spare, named_size) = (self.own_signature().spare_registers, self.own_signature().stack_size);
         self.function.frame.homed |= spare;
-        let next =
-            self.locate(Reference::Incoming, named_size as i32 - 4 * spare.count_ones() as i32, Effects::empty());
+        let next = self.locate(Reference::Incoming, named_size as i32 - 4 * spare.count() as i32, Effects::empty());
         let list = self.selector.address(list);
         self.store(Type::PTR, next, list, WORD);
     }

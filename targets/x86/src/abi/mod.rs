@@ -23,7 +23,7 @@ const PRESERVE_NONE: CallingConv = CallingConv(21);
 /// tail calls need here.
 const PRESERVE_NONE_ARGUMENTS: &[PReg] = &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9];
 /// What a call of the usual convention may change.
-pub const CLOBBERS: Units = GENERAL_UNITS & !CALLEE_SAVED | XMM_UNITS;
+pub const CLOBBERS: Units = GENERAL_UNITS.without(CALLEE_SAVED).union(XMM_UNITS);
 
 /// The members of a `va_list`: the offsets of the next general and `xmm` register in the save area, the next stack
 /// argument, and the save area.
@@ -204,7 +204,7 @@ impl Abi for X86Isa {
                     &[]
                 };
             // `al` tells the callee how many vector registers there are.
-            signature.spare_registers = PReg::set_of(general) | PReg::set_of(vector) | RAX.bit();
+            signature.spare_registers = Units::of(general) | Units::of(vector) | RAX.bit();
         }
         signature.clobbers = clobbers(signature)?;
         Ok(())

@@ -11,7 +11,7 @@ use crate::registers::*;
 
 const GENERAL_ARGUMENTS: [PReg; 4] = [RCX, RDX, R8, R9];
 pub const CLOBBERS: Units =
-    PReg::set_of(&[RAX, RCX, RDX, R8, R9, R10, R11, xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5)]);
+    Units::of(&[RAX, RCX, RDX, R8, R9, R10, R11, xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5)]);
 
 /// For the types of parameters that System V passes in another way.
 pub fn passing(ty: Type) -> Option<Passing> {
@@ -38,7 +38,7 @@ pub fn assign_params(signature: &mut Signature) {
     signature.stack_size = 8 * position.max(GENERAL_ARGUMENTS.len()) as u64;
     signature.copies_by_address = true;
     if signature.convention.variadic {
-        signature.spare_registers = PReg::set_of(GENERAL_ARGUMENTS.get(position..).unwrap_or_default());
+        signature.spare_registers = Units::of(GENERAL_ARGUMENTS.get(position..).unwrap_or_default());
     }
     signature.clobbers = CLOBBERS;
 }
@@ -50,7 +50,7 @@ pub fn home(register: PReg) -> i32 {
 
 /// Where among the stack arguments the unnamed ones start, once the prologue has stored those in registers.
 pub fn first_unnamed(signature: &Signature) -> i64 {
-    PReg::each(signature.spare_registers).map(home).min().map_or(signature.stack_size as i64, i64::from)
+    signature.spare_registers.iter().map(home).min().map_or(signature.stack_size as i64, i64::from)
 }
 
 /// A variadic callee does not know the kinds of its arguments, so a float is also in the general register of its position.

@@ -59,7 +59,7 @@ fn condition_named(name: &str) -> Option<Condition> {
 }
 
 fn spell_register(register: PReg, ty: Type, modifier: Option<char>) -> Option<String> {
-    if register.bit() & XMM_UNITS != 0 {
+    if XMM_UNITS.contains(register) {
         let stem = if modifier == Some('t') { "ymm" } else { "xmm" };
         return matches!(modifier, None | Some('x' | 't')).then(|| format!("{stem}{}", register.0 - xmm(0).0));
     }
@@ -149,7 +149,7 @@ impl Syntax for X86Syntax {
         };
         let constant = match argument {
             Argument::Register(register, _) if modifier == Some('a') => {
-                return (register.bit() & XMM_UNITS == 0).then(|| at(register, ""));
+                return (!XMM_UNITS.contains(register)).then(|| at(register, ""));
             }
             Argument::Register(register, ty) => {
                 return Some(format!(

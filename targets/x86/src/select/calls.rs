@@ -27,7 +27,7 @@ impl Lower<'_, '_> {
                 operands.push(if is_tail {
                     Operand::read(target).fixed(R11)
                 } else {
-                    if signature.clobbers & RBP.bit() != 0 {
+                    if signature.clobbers.contains(RBP) {
                         Operand::read(target)
                     } else {
                         Operand::read(target).anywhere()
@@ -46,9 +46,10 @@ impl Lower<'_, '_> {
                 }
             }
         } else if signature.convention.variadic && !call.is_forwarding {
-            let in_xmm = signature.params.iter().filter(
-                |piece| matches!(piece.location, Location::Register(register) if register.bit() & XMM_UNITS != 0),
-            );
+            let in_xmm = signature
+                .params
+                .iter()
+                .filter(|piece| matches!(piece.location, Location::Register(register) if XMM_UNITS.contains(register)));
             operands.push(Operand::read(self.number(Type::I32, in_xmm.count() as i64)).fixed(RAX));
         }
         machine.effects |= call.effects;
@@ -56,7 +57,7 @@ impl Lower<'_, '_> {
         if signature.callee_pops {
             machine.immediate = self.plan_popping_call(call);
         }
-        if signature.clobbers & RBP.bit() != 0 {
+        if signature.clobbers.contains(RBP) {
             // The frame pointer cannot be kept around such a call if it has stack arguments.
             machine.offset = signature.stack_size as i32;
         }
@@ -119,7 +120,7 @@ impl Lower<'_, '_> {
         {
             let next = registers
                 .iter()
-                .find(|register| spare & register.bit() != 0)
+                .find(|&&register| spare.contains(register))
                 .map_or(end, |&register| save_area_offset(register));
             self.act(Code::StoreNumber, 4, &[Input::at(list.plus(member)), Input::Number(next.into())]);
         }
@@ -139,7 +140,9 @@ impl Lower<'_, '_> {
 
     pub fn make_frame_dynamic(&mut self) {
         self.function.frame.is_dynamic = true;
-        self.function.frame.reserved |= self.facts.forced_align.map_or(0, |_| BASE.bit());
+        if self.facts.forced_align.is_some() {
+            self.function.frame.reserved |= BASE.bit();
+        }
     }
 
     pub fn dynamic_alloca(&mut self, size: Value) -> VReg {

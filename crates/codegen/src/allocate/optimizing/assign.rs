@@ -68,7 +68,7 @@ impl Allocator<'_> {
             let bundle = &self.scratch.bundles[id];
             let free =
                 self.class(bundle.web).avoiding(self.scratch.occupancy.taken.over(&bundle.ranges) | self.reserved);
-            if free != 0 {
+            if free != Units::NONE {
                 self.assign(id, self.choose(bundle, free));
             } else if lane == Lane::Failed {
                 self.split(id);
@@ -114,13 +114,13 @@ impl Allocator<'_> {
         {
             match votes.iter_mut().find(|vote| vote.0 == register) {
                 Some(vote) => vote.1 += weight,
-                None if free & register.bit() != 0 => votes.push((register, weight)),
+                None if free.contains(register) => votes.push((register, weight)),
                 None => {}
             }
         }
         let hinted = votes.iter().max_by(|first, second| first.1.total_cmp(&second.1)).map(|vote| vote.0);
         let tiers = [cheap & !self.registers.callee_saved, cheap, free];
-        hinted.or_else(|| tiers.into_iter().find_map(PReg::first_of)).expect("a register is free")
+        hinted.or_else(|| tiers.into_iter().find_map(Units::first)).expect("a register is free")
     }
 
     /// The register in which the densest bundle in the way is the least dense, if that is less than this one.
@@ -130,7 +130,7 @@ impl Allocator<'_> {
             return None;
         }
         let (mut best, mut limit) = (None, bundle.density);
-        for register in PReg::each(class.avoiding(occupancy.fixed.over(&bundle.ranges) | self.reserved)) {
+        for register in class.avoiding(occupancy.fixed.over(&bundle.ranges) | self.reserved).iter() {
             let mut conflicts = occupancy.conflicts(&bundle.ranges, class.units(register)).enumerate();
             let densest = conflicts.try_fold(0.0f32, |densest, (count, other)| {
                 Some(densest.max(bundles[other].density)).filter(|&densest| densest < limit && count < MAX_CONFLICTS)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{BundleId, Position, Range};
-use crate::machine::{PReg, Units};
+use crate::machine::Units;
 
 const CHUNK: usize = 32;
 
@@ -15,15 +15,15 @@ pub(super) struct Masks {
 }
 
 fn union(masks: &[Units]) -> Units {
-    masks.iter().fold(0, |all, mask| all | mask)
+    masks.iter().fold(Units::NONE, |all, &mask| all | mask)
 }
 
 impl Masks {
     fn reset(&mut self, positions: usize) {
         self.coarse.clear();
-        self.coarse.resize(positions / CHUNK + 1, 0);
+        self.coarse.resize(positions / CHUNK + 1, Units::NONE);
         self.fine.clear();
-        self.fine.resize(self.coarse.len() * CHUNK, 0);
+        self.fine.resize(self.coarse.len() * CHUNK, Units::NONE);
     }
 
     #[inline]
@@ -39,7 +39,7 @@ impl Masks {
     }
 
     pub fn over(&self, ranges: &[Range]) -> Units {
-        ranges.iter().fold(0, |all, range| all | self.between(range.start, range.end))
+        ranges.iter().fold(Units::NONE, |all, range| all | self.between(range.start, range.end))
     }
 
     fn add(&mut self, start: Position, end: Position, units: Units) {
@@ -72,7 +72,7 @@ impl Occupancy {
     pub fn reset(&mut self, positions: usize) {
         self.fixed.reset(positions);
         self.taken.reset(positions);
-        self.owners.resize_with(Units::BITS as usize, BTreeMap::new);
+        self.owners.resize_with(Units::CAPACITY, BTreeMap::new);
         self.owners.iter_mut().filter(|owners| !owners.is_empty()).for_each(BTreeMap::clear);
     }
 
@@ -84,20 +84,20 @@ impl Occupancy {
     pub fn occupy(&mut self, ranges: &[Range], units: Units, bundle: BundleId) {
         for (start, end) in joined(ranges) {
             self.taken.add(start, end, units);
-            PReg::each(units).for_each(|unit| _ = self.owners[unit.0 as usize].insert(end, (start, bundle)));
+            units.iter().for_each(|unit| _ = self.owners[unit.0 as usize].insert(end, (start, bundle)));
         }
     }
 
     pub fn vacate(&mut self, ranges: &[Range], units: Units) {
         for (start, end) in joined(ranges) {
             self.taken.remove(start, end, units);
-            PReg::each(units).for_each(|unit| _ = self.owners[unit.0 as usize].remove(&end));
+            units.iter().for_each(|unit| _ = self.owners[unit.0 as usize].remove(&end));
         }
     }
 
     /// The bundles that are in these units somewhere in these ranges. One may come more than once.
     pub fn conflicts<'a>(&'a self, ranges: &'a [Range], units: Units) -> impl Iterator<Item = BundleId> + 'a {
-        PReg::each(units).flat_map(move |unit| {
+        units.iter().flat_map(move |unit| {
             joined(ranges).flat_map(move |(start, end)| {
                 let later = self.owners[unit.0 as usize].range(start + 1..).map(|owner| *owner.1);
                 later.take_while(move |owner| owner.0 < end).map(|owner| owner.1)

@@ -86,7 +86,7 @@ impl Allocator<'_> {
         scratch.transfers.clear();
         scratch.costs.reset(count, Costs::default());
         self.function.spill_slots.reset(count, None);
-        self.function.frame.written = 0;
+        self.function.frame.written = Units::NONE;
         let mut in_slots = Vec::new();
         self.connect_pieces();
         for index in 0..self.function.order.len() {

@@ -148,10 +148,10 @@ impl Allocator<'_> {
         };
         let free: Vec<Units> = whole.parts.iter().map(free_in).collect();
         let mut obstacles: SmallVec<[(f32, PReg); 32]> =
-            PReg::each(class.avoiding(self.reserved)).map(|register| (0.0, register)).collect();
+            class.avoiding(self.reserved).iter().map(|register| (0.0, register)).collect();
         for (part, free) in whole.parts.iter().zip(&free) {
             let cost = self.flow.frequency[part.block] * if part.uses.is_empty() { 1.0 } else { 2.0 };
-            obstacles.iter_mut().filter(|entry| free & entry.1.bit() == 0).for_each(|entry| entry.0 += cost);
+            obstacles.iter_mut().filter(|entry| !free.contains(entry.1)).for_each(|entry| entry.0 += cost);
         }
         obstacles.sort_by(|first, second| first.0.total_cmp(&second.0));
         if self.scratch.parts.len() != self.function.blocks.len() {
@@ -160,7 +160,7 @@ impl Allocator<'_> {
         whole.parts.iter().zip(0..).for_each(|(part, number)| self.scratch.parts[part.block] = Some(number));
         let links = self.links(whole);
         let regions = obstacles.iter().take(REGION_CANDIDATES).map(|&(_, register)| {
-            (self.region(whole, &links, free.iter().map(|free| free & register.bit() != 0).collect()), register)
+            (self.region(whole, &links, free.iter().map(|free| free.contains(register)).collect()), register)
         });
         let best = regions.max_by(|first, second| first.0.0.total_cmp(&second.0.0)).filter(|best| best.0.0 > 0.0);
         whole.parts.iter().for_each(|part| self.scratch.parts[part.block] = None);
@@ -268,14 +268,14 @@ impl Allocator<'_> {
             while rest.get(count).is_some_and(|next| next.at < block_end) {
                 let (more, next_end) = inseparable(&rest[count..]);
                 let still_free = free & free_between(end, next_end);
-                if still_free == 0 {
+                if still_free == Units::NONE {
                     break;
                 }
                 (count, free, end) = (count + more, still_free, next_end);
             }
             let uses;
             (uses, rest) = rest.split_at(count);
-            if !uses.iter().any(|found| found.needs_register) && (count == 1 || free == 0) {
+            if !uses.iter().any(|found| found.needs_register) && (count == 1 || free == Units::NONE) {
                 continue;
             }
             let id = self.add_bundle(Bundle {
@@ -285,7 +285,7 @@ impl Allocator<'_> {
                 evictions: 0,
                 ..*bundle
             });
-            if is_last && free != 0 {
+            if is_last && free != Units::NONE {
                 self.assign(id, self.choose(&self.scratch.bundles[id], free))
             } else {
                 self.enqueue(id)

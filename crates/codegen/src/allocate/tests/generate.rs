@@ -13,28 +13,30 @@ const PAIR: RegClass = RegClass(1);
 const FLOAT: RegClass = RegClass(2);
 /// A word that no allocator may choose, but an operand may name.
 const SPECIAL: PReg = PReg(7);
-const FLOATS: Units = 0b111 << 8;
+const FLOATS: u64 = 0b111 << 8;
+/// Every call clobbers it.
+const UPPER_PARTS: Units = PReg(12).bit();
 
 macro_rules! machine {
-    ($words:literal, saved: $saved:literal) => {
+    ($words:literal, saved: $saved:literal, upper_parts: $upper_parts:expr) => {
         RegisterFile {
             classes: &[
                 class("word", $words, 1),
                 class("pair", $words & $words >> 1 & 0x55, 2),
-                class("float", FLOATS, 1),
+                ClassInfo { upper_parts: $upper_parts, ..class("float", FLOATS, 1) },
             ],
-            callee_saved: $saved,
-            frame_pointer: PReg(($words as Units).ilog2() as u8),
+            callee_saved: Units::from_list($saved),
+            frame_pointer: PReg(($words as u64).ilog2() as u8),
         }
     };
 }
 
 /// Each class has a register that no callee saves, which a move between two slots may borrow.
 pub const MACHINES: [RegisterFile; 4] = [
-    machine!(0b111, saved: 0),
-    machine!(0b1111, saved: 0b1100),
-    machine!(0b1_1111, saved: 0b100_0001_1100),
-    machine!(0b11_1111, saved: 0b110_0011_0000),
+    machine!(0b111, saved: 0, upper_parts: Units::NONE),
+    machine!(0b1111, saved: 0b1100, upper_parts: Units::NONE),
+    machine!(0b1_1111, saved: 0b100_0001_1100, upper_parts: UPPER_PARTS),
+    machine!(0b11_1111, saved: 0b110_0011_0000, upper_parts: Units::NONE),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -176,7 +178,7 @@ impl Generator<'_> {
             }
             _ => {
                 let operands = std::iter::repeat_with(|| self.any_operands()).find_map(|operands| operands).unwrap();
-                let clobbered = if self.random.u8(..8) == 0 { self.unusable_by(&operands) } else { 0 };
+                let clobbered = if self.random.u8(..8) == 0 { self.unusable_by(&operands) } else { Units::NONE };
                 let clobbers = self.code.0.clobber_set(clobbered);
                 self.emit(MachineInst { clobbers, ..row(Effects::STORES) }, &operands);
             }
@@ -186,7 +188,11 @@ impl Generator<'_> {
     /// Units to clobber. They are not those of any result that an allocator must place.
     fn unusable_by(&mut self, operands: &[Operand]) -> Units {
         let is_placed = |operand: &Operand| !operand.is_read() && !matches!(operand.constraint, Constraint::Fixed(_));
-        if operands.iter().any(is_placed) { 0 } else { self.random.u64(..16) & self.allocatable(WORD) }
+        if operands.iter().any(is_placed) {
+            Units::NONE
+        } else {
+            Units::from_list(self.random.u64(..16)) & self.allocatable(WORD)
+        }
     }
 
     fn allocatable(&self, class: RegClass) -> Units {
@@ -196,8 +202,8 @@ impl Generator<'_> {
     /// A register of a class outside `taken`, to which it is added.
     fn take_register(&mut self, class: RegClass, taken: &mut Units) -> Option<PReg> {
         let info = self.registers.class(class);
-        let special = if class == WORD && self.random.u8(..8) == 0 { SPECIAL.bit() & !*taken } else { 0 };
-        let free: Vec<PReg> = PReg::each(self.allocatable(class) & info.avoiding(*taken) | special).collect();
+        let special = if class == WORD && self.random.u8(..8) == 0 { SPECIAL.bit() & !*taken } else { Units::NONE };
+        let free: Vec<PReg> = (self.allocatable(class) & info.avoiding(*taken) | special).iter().collect();
         self.random.choice(free).inspect(|&register| *taken |= info.units(register))
     }
 
@@ -207,7 +213,7 @@ impl Generator<'_> {
     }
 
     fn fixed_operands(&mut self, role: Role, most: usize) -> Vec<Operand> {
-        let mut taken = 0;
+        let mut taken = Units::NONE;
         let count = self.random.usize(..=most);
         let operand = |_| {
             let class = self.any_class();
@@ -220,7 +226,7 @@ impl Generator<'_> {
     /// `None` if they might not fit the registers.
     fn any_operands(&mut self) -> Option<Vec<Operand>> {
         let (writes, reads) = (self.random.choice([0, 1, 1, 1, 2]).unwrap(), self.random.usize(..4));
-        let (mut operands, mut fixed_reads, mut fixed_writes) = (Vec::new(), 0, 0);
+        let (mut operands, mut fixed_reads, mut fixed_writes) = (Vec::new(), Units::NONE, Units::NONE);
         for _ in 0..reads {
             let class = self.any_class();
             let operand = self.operand(class, Role::Read);
@@ -236,7 +242,7 @@ impl Generator<'_> {
                 (self.any_class(), if self.random.u8(..4) == 0 { Role::EarlyWrite } else { Role::Write });
             let result = match (self.random.u8(..4), untied.last()) {
                 (0, _) => {
-                    let mut taken = fixed_writes | if role == Role::EarlyWrite { fixed_reads } else { 0 };
+                    let mut taken = fixed_writes | if role == Role::EarlyWrite { fixed_reads } else { Units::NONE };
                     let register = self.take_register(class, &mut taken)?;
                     fixed_writes |= self.registers.class(class).units(register);
                     self.operand(class, role).fixed(register)
@@ -263,21 +269,24 @@ impl Generator<'_> {
             let (reads, results): (Vec<&Operand>, Vec<_>) = members.partition(|operand| operand.is_read());
             let share = results.iter().all(|result| **result == Operand::write(result.vreg));
             let needed = if share { reads.len().max(results.len()) } else { reads.len() + results.len() };
-            needed <= self.allocatable(class).count_ones() as usize
+            needed <= self.allocatable(class).count() as usize
         })
     }
 
     fn call(&mut self, effects: Effects) {
         let (mut operands, results) = (self.fixed_operands(Role::Read, 4), self.fixed_operands(Role::Write, 2));
         let callee = self.operand(WORD, Role::Read);
-        let passed = operands.iter().fold(0, |all, operand| match operand.constraint {
+        let passed = operands.iter().fold(Units::NONE, |all, operand| match operand.constraint {
             Constraint::Fixed(register) => all | self.registers.class(self.code.0.class(operand.vreg)).units(register),
             _ => all,
         });
-        operands.extend((self.allocatable(WORD) & !passed != 0 && self.random.bool()).then_some(callee));
+        operands.extend((self.allocatable(WORD) & !passed != Units::NONE && self.random.bool()).then_some(callee));
         // The unwinder writes the registers of the exception, whether or not a callee saves them.
-        let unwinder = if effects.contains(Effects::INVOKE) { 0b11 } else { 0 };
-        let clobbers = self.code.0.clobber_set(self.registers.allocatable() & !self.registers.callee_saved | unwinder);
+        let unwinder = Units::from_list(if effects.contains(Effects::INVOKE) { 0b11 } else { 0 });
+        let clobbers = self
+            .code
+            .0
+            .clobber_set(self.registers.allocatable() & !self.registers.callee_saved | unwinder | UPPER_PARTS);
         self.emit(MachineInst { clobbers, ..row(effects) }, &[results, operands].concat());
     }
 

@@ -47,7 +47,7 @@ fn listing(function: &MachineFunction) -> String {
     let line = |inst: &MachineInst| {
         let operands: Vec<String> = function.operands(inst).iter().map(operand).collect();
         format!(
-            "  {:?} {:?} [{}] clobbers {:b}\n",
+            "  {:?} {:?} [{}] clobbers {:?}\n",
             inst.opcode,
             inst.reference,
             operands.join(", "),
