@@ -311,6 +311,7 @@ impl BodyReader<'_, '_> {
     /// Reads, upgrades and verifies the body of a defined function, reusing the memory of `body`.
     pub fn read(&mut self, id: GlobalId, body: &mut Body) -> Result<()> {
         let (input, module) = (self.input, self.module);
+        body.check_while_reading();
         match &mut self.decoder {
             Decoder::Text(reader, scratch) => {
                 reader.read_body(module, id, body, scratch).map_err(|error| input.show(&error))?

@@ -8,7 +8,53 @@ use std::sync::LazyLock;
 
 use irkit_ir::Field;
 use irkit_ir::NodeKind::{self, *};
-use irkit_ir::metadata::schema::{FieldKind, FieldSchema};
+use irkit_ir::metadata::schema::{FieldKind, FieldSchema, Presence};
+
+/// How a column becomes a field.
+#[derive(Clone, Copy)]
+pub enum Reading {
+    Nothing,
+    Metadata,
+    /// Metadata that is never null, and so is not one too large.
+    Scope,
+    String {
+        may_be_empty: bool,
+    },
+    /// These bits of a number.
+    Masked(u64),
+    Bool,
+    Signed,
+    /// A number, or in newer records metadata.
+    Size,
+    /// Metadata that is a number if it can be.
+    Bound,
+    /// See [`absence`].
+    Optional {
+        absent: u64,
+        bias: u8,
+    },
+}
+
+impl Reading {
+    fn of(kind: NodeKind, schema: &FieldSchema) -> Reading {
+        let is_optional = schema.presence == Presence::Optional;
+        match schema.kind {
+            FieldKind::Metadata if (kind, schema.name) == (Location, "scope") => Reading::Scope,
+            FieldKind::Metadata => Reading::Metadata,
+            FieldKind::String => Reading::String { may_be_empty: is_optional },
+            FieldKind::SignedOrNode => Reading::Bound,
+            FieldKind::UnsignedOrNode => Reading::Size,
+            FieldKind::Bool => Reading::Bool,
+            _ if is_optional => {
+                Reading::Optional { absent: absence(schema.name).0, bias: absence(schema.name).1 as u8 }
+            }
+            FieldKind::Unsigned(bits) => Reading::Masked(u64::MAX >> (64 - bits)),
+            FieldKind::Flags(_) => Reading::Masked(u32::MAX.into()),
+            FieldKind::Signed => Reading::Signed,
+            _ => Reading::Masked(u64::MAX),
+        }
+    }
+}
 
 pub struct Layout {
     pub code: u32,
@@ -18,6 +64,10 @@ pub struct Layout {
     pub computed_sizes: u64,
     /// For each column, the index of its field, if it has one.
     pub columns: Vec<Option<usize>>,
+    /// The same for the reader, with what it does to each.
+    pub readings: Vec<(u8, Reading)>,
+    /// See [`field_in_version`].
+    pub in_version: Option<usize>,
     /// The fields of a node that has no columns.
     pub defaults: Box<[Field]>,
     /// The fields that hold numbers of a limited range, each with its greatest.
@@ -71,7 +121,9 @@ const ROWS: &[(NodeKind, u32, u64, u64, &str)] = &[
 /// By the number of the kind.
 static LAYOUTS: LazyLock<Vec<Option<Layout>>> = LazyLock::new(|| {
     let layout = |&(kind, code, version, computed_sizes, columns): &(NodeKind, u32, u64, u64, &str)| {
-        let columns = columns.split_whitespace().map(|name| kind.field_index(name)).collect();
+        let columns: Vec<_> = columns.split_whitespace().map(|name| kind.field_index(name)).collect();
+        let reading = |index: usize| (index as u8, Reading::of(kind, &kind.fields()[index]));
+        let readings = columns.iter().map(|index| index.map_or((0, Reading::Nothing), reading)).collect();
         let defaults = kind.fields().iter().map(|field| field.default.map_or(Field::Null, Field::Int)).collect();
         let limit = |(index, field): (usize, &FieldSchema)| match field.kind {
             FieldKind::Named(family) => Some((index, family.limit())),
@@ -79,11 +131,21 @@ static LAYOUTS: LazyLock<Vec<Option<Layout>>> = LazyLock::new(|| {
             _ => None,
         };
         let limits = kind.fields().iter().enumerate().filter_map(limit).collect();
-        Layout { code, version, computed_sizes, columns, defaults, limits }
+        Layout {
+            code,
+            version,
+            computed_sizes,
+            columns,
+            readings,
+            in_version: field_in_version(kind),
+            defaults,
+            limits,
+        }
     };
     NodeKind::ALL.iter().map(|&kind| ROWS.iter().find(|row| row.0 == kind).map(layout)).collect()
 });
 
+#[inline]
 pub fn kind_of(code: u32) -> Option<NodeKind> {
     const KINDS: [Option<NodeKind>; 64] = {
         let (mut kinds, mut row) = ([None; 64], 0);
@@ -97,6 +159,7 @@ pub fn kind_of(code: u32) -> Option<NodeKind> {
 }
 
 /// The layout of a kind other than a tuple or an argument list.
+#[inline]
 pub fn layout_of(kind: NodeKind) -> &'static Layout {
     LAYOUTS[kind as usize].as_ref().expect("the kind is specialized")
 }

@@ -72,6 +72,10 @@ impl<K: Entity, V> Table<K, V> {
         Self { values: vec![value; len], key: PhantomData }
     }
 
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { values: Vec::with_capacity(capacity), key: PhantomData }
+    }
+
     /// Makes this a table of `len` copies of `value`, keeping its memory.
     pub fn reset(&mut self, len: usize, value: V)
     where

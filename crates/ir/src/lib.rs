@@ -34,7 +34,9 @@ pub mod verify;
 
 pub use apint::ApInt;
 pub use attributes::{AttrKind, AttrList, AttrPayload, AttrPlaces, AttrSet, AttrValue, MemoryEffects, ModRef};
-pub use body::{Body, DebugRecord, DebugRecordKind, InstData, MetadataOperand, Places, Position, Remains};
+pub use body::{
+    Body, DebugRecord, DebugRecordKind, InstData, MetadataOperand, Places, Position, Remains, SourceLocation,
+};
 pub use builder::Builder;
 pub use call::{Bundle, Call, CallSite, CallSiteData, CallingConv, TailKind};
 pub use constants::{Constant, ConstantExpr, Constants, InlineAsm};

@@ -3,10 +3,10 @@
 use irkit_ir::{ApInt, AttrKind, AttrList, AttrPayload, AttrSet, AttrValue, MemoryEffects, ModRef, Symbol, Type};
 use rustc_hash::FxHashMap;
 
-use super::Records;
 use super::types::{Hint, Types};
 use crate::codes::{FUNCTION_PLACE, MEMORY_VERSION_SHIFT, attribute, attribute_names, payload};
 use crate::error::{Error, OrInvalid, Result, checked_name, invalid, require};
+use crate::stream::Records;
 use crate::stream::{Fields, decode_signed};
 
 /// Stands for the type of a `byval` or its like that was written without one.

@@ -5,25 +5,22 @@ use irkit_ir::{
     Numbers, Op,
 };
 use irkit_ir::{Symbol, Type, Value};
-use rustc_hash::FxHashMap;
 
 use super::attributes::{read_offsets, read_wide_integer};
+use super::tables::{AddressedBlocks, Slot, Tables};
 use super::types::Hint;
-use super::{Reader, Records, Slot};
 use crate::codes::{
     FIRST_INT_PREDICATE, block, constant as code, decode_binary, decode_cast, decode_flags, decode_float,
 };
 use crate::error::{OrInvalid, Result, invalid, require};
-use crate::stream::{Entry, Fields, Record, Unopened, decode_signed};
-
-/// The numbers of each function's blocks whose address is taken.
-pub type AddressedBlocks = FxHashMap<GlobalId, Vec<u64>>;
+use crate::stream::{Entry, Fields, Record, Records, Unopened, decode_signed};
 
 /// No name holds a NUL byte.
 pub fn block_label(number: u64) -> Symbol {
     Symbol::new(format!("\0{number}"))
 }
 
+#[inline]
 pub fn decode_comparison(predicate: u64) -> Result<Op> {
     let op = match predicate.checked_sub(FIRST_INT_PREDICATE) {
         Some(index) => IntPredicate::ALL.get(index as usize).map(|&predicate| Op::ICmp(predicate)),
@@ -43,9 +40,9 @@ pub struct Scratch {
 
 impl Scratch {
     /// Adds a block's constants to `values`, whose numbers follow those of `outer`.
-    pub(super) fn read(
+    pub fn read(
         &mut self,
-        reader: &Reader,
+        tables: &Tables,
         module: &Module,
         block: &Unopened,
         outer: &[Slot],
@@ -53,12 +50,12 @@ impl Scratch {
     ) -> Result<()> {
         self.deferred.clear();
         self.waiting.clear();
-        let (mut block, mut record, first) = (block.open(&reader.info), Record::default(), values.len());
+        let (mut block, mut record, first) = (block.open(&tables.info), Record::default(), values.len());
         let (mut ty, mut hint) = (Type::I32, Hint::Unknown);
         while block.next_record(&mut record)? {
             if record.code == code::SET_TYPE {
                 let id;
-                (ty, id) = reader.types.take(&mut record.fields())?;
+                (ty, id) = tables.types.take(&mut record.fields())?;
                 hint = Hint::Is(id);
                 require(ty.is_value(), "a constant has a type without values")?;
                 continue;
@@ -72,7 +69,7 @@ impl Scratch {
         }
         let Scratch { deferred, waiting, addressed_blocks, has_removed_expressions } = self;
         let mut resolver = Resolver {
-            reader,
+            tables,
             module,
             outer,
             values,
@@ -141,7 +138,7 @@ fn leaf(constants: &Constants, ty: Type, code: u32, mut fields: Fields) -> Resul
 }
 
 struct Resolver<'r, 'a> {
-    reader: &'r Reader<'a>,
+    tables: &'r Tables<'a>,
     module: &'r Module,
     outer: &'r [Slot],
     values: &'r mut Vec<Slot>,
@@ -244,7 +241,7 @@ impl Resolver<'_, '_> {
     fn gep(&mut self, ty: Type, code: u32, mut fields: Fields) -> Result<Constant> {
         let is_old = matches!(code, code::OLD_GEP | code::OLD_INBOUNDS_GEP);
         let source =
-            if is_old && fields.len().is_multiple_of(2) { None } else { Some(self.reader.types.take(&mut fields)?.0) };
+            if is_old && fields.len().is_multiple_of(2) { None } else { Some(self.tables.types.take(&mut fields)?.0) };
         let flags = match code {
             _ if is_old => u64::from(code == code::OLD_INBOUNDS_GEP),
             // The rest of this field told which index was in range, which has no modern form.
@@ -258,7 +255,7 @@ impl Resolver<'_, '_> {
         let numbers: Vec<u64> = fields.0.iter().skip(1).step_by(2).copied().collect();
         let base = self.slot(*numbers.first().or_invalid("getelementptr has no base")?)?;
         let op = Op::GetElementPtr(
-            source.map_or_else(|| self.reader.types.pointee(base.hint).map(|pointee| pointee.0), Ok)?,
+            source.map_or_else(|| self.tables.types.pointee(base.hint).map(|pointee| pointee.0), Ok)?,
         );
         let flags: Flags = decode_flags(op, ty, flags);
         Ok(Constant::Expr(Box::new(ConstantExpr { op, flags, ty, operands: self.operands(&numbers)?, in_range })))
@@ -266,21 +263,21 @@ impl Resolver<'_, '_> {
 }
 
 /// Searches the constants of all bodies, which come before their instructions.
-pub(super) fn find_addressed_blocks(reader: &Reader, module: &Module) -> Result<AddressedBlocks> {
+pub fn find_addressed_blocks(tables: &Tables, module: &Module) -> Result<AddressedBlocks> {
     let (mut found, mut record) = (AddressedBlocks::default(), Record::default());
-    for body in reader.bodies.values().iter().flatten() {
-        let mut body = body.open(&reader.info);
+    for body in tables.bodies.values().iter().flatten() {
+        let mut body = body.open(&tables.info);
         let mut entries = std::iter::repeat_with(|| body.next(&mut record)).take(2);
         let Some(Entry::Block(constants)) = entries.find(|entry| !matches!(entry, Ok(Entry::Record))).transpose()?
         else {
             continue;
         };
         let mut constants =
-            Some(constants).filter(|inner| inner.kind == block::CONSTANTS).map(|inner| inner.open(&reader.info));
+            Some(constants).filter(|inner| inner.kind == block::CONSTANTS).map(|inner| inner.open(&tables.info));
         while constants.as_mut().map_or(Ok(false), |constants| constants.next_record(&mut record))? {
-            if let (code::BLOCK_ADDRESS, &[_, function, block]) = (record.code, &record.fields[..])
+            if let (code::BLOCK_ADDRESS, &[_, function, block]) = (record.code, record.fields().0)
                 && let Some(function) =
-                    reader.values.get(function as usize).and_then(|slot| module.constants.as_global(slot.value))
+                    tables.values.get(function as usize).and_then(|slot| module.constants.as_global(slot.value))
             {
                 found.entry(function).or_default().push(block);
             }

@@ -1,17 +1,18 @@
 //! Specialized metadata nodes. An old record is first rearranged into today's columns, and then read by the table in
 //! [`debug_layout`](crate::debug_layout).
 
+use std::borrow::Cow;
+
 use irkit_ir::NodeKind::{self, *};
 use irkit_ir::metadata::dwarf;
-use irkit_ir::metadata::schema::{FieldKind, FieldSchema, Presence};
+
 use irkit_ir::{ApInt, Field, Node, NodeId};
-use smallvec::SmallVec;
 
 use super::attributes::read_wide_integer;
-use super::metadata::Items;
-use super::old_debug_info::Findings;
-use crate::debug_layout::{NAMED_LANGUAGE, POINTER_AUTHENTICATION, absence, field_in_version, index_of, layout_of};
-use crate::error::{OrInvalid, Result, require};
+use super::items::Items;
+use super::old_debug_info::{Findings, expression};
+use crate::debug_layout::{NAMED_LANGUAGE, POINTER_AUTHENTICATION, Reading, index_of, layout_of};
+use crate::error::{Result, invalid, require};
 use crate::stream::Fields;
 
 struct Decoder<'d, 'a> {
@@ -22,7 +23,7 @@ struct Decoder<'d, 'a> {
     kind: NodeKind,
     /// The record's first word.
     version: u64,
-    columns: SmallVec<[u64; 32]>,
+    columns: Cow<'d, [u64]>,
     fields: Vec<Field>,
 }
 
@@ -52,6 +53,7 @@ fn unrotate(field: u64) -> u64 {
 }
 
 impl Decoder<'_, '_> {
+    #[inline(always)]
     fn set(&mut self, name: &str, value: Field) {
         self.fields[index_of(self.kind, name)] = value;
     }
@@ -74,13 +76,11 @@ impl Decoder<'_, '_> {
         const ABSENT: usize = usize::MAX;
         let (count, revision) = (self.columns.len(), self.version >> 1);
         match self.kind {
-            // Its scope is never null, so it is not one too large.
-            Location if count > 2 => self.columns[2] = self.columns[2].wrapping_add(1),
             Subrange if revision < 2 => {
                 let count = if revision == 0 { Field::Int(self.column(0)) } else { self.bound(self.column(0))? };
                 self.fields[..2]
                     .copy_from_slice(&[count, Field::Int(unrotate(self.columns.get(1).copied().unwrap_or(0)))]);
-                self.columns.clear();
+                self.select([]);
             }
             Subprogram if self.version & 4 == 0 => self.rearrange_subprogram()?,
             Namespace if count == 4 => self.select([0, 2]),
@@ -114,11 +114,11 @@ impl Decoder<'_, '_> {
         let own_flags = own_flags | self.column(10) & dwarf::SUBPROGRAM_VIRTUALITY;
         require(self.columns.len() >= 17, "a subprogram is too short")?;
         if self.columns.len() == 17 {
-            self.columns.insert(14, 0);
+            self.columns.to_mut().insert(14, 0);
         } else if self.version & 2 == 0 {
-            self.findings.functions.push((self.id, self.items.field(std::mem::take(&mut self.columns[14]))?));
+            self.findings.functions.push((self.id, self.items.field(std::mem::take(&mut self.columns.to_mut()[14]))?));
         }
-        self.columns[10] = own_flags;
+        self.columns.to_mut()[10] = own_flags;
         self.select((0..6).chain(8..13).chain(14..20));
         Ok(())
     }
@@ -133,44 +133,31 @@ impl Decoder<'_, '_> {
     }
 
     fn read_columns(&mut self) -> Result<()> {
-        let (layout, schemas) = (layout_of(self.kind), self.kind.fields());
+        let layout = layout_of(self.kind);
         let has_computed_sizes = self.version & layout.computed_sizes != 0;
-        for (&index, &column) in layout.columns.iter().zip(&self.columns) {
-            if let Some(index) = index {
-                self.fields[index] = self.read_column(&schemas[index], column, has_computed_sizes)?;
-            }
+        for (&(index, reading), &column) in layout.readings.iter().zip(&*self.columns) {
+            self.fields[usize::from(index)] = match reading {
+                Reading::Nothing => continue,
+                Reading::Metadata => self.items.field(column)?,
+                Reading::Masked(mask) => Field::Int(column & mask),
+                Reading::Scope => self.items.field(column.wrapping_add(1))?,
+                Reading::String { may_be_empty } => match self.items.field(column)? {
+                    Field::String(text) if text.is_empty() && !may_be_empty => Field::Null,
+                    field @ (Field::String(_) | Field::Null) => field,
+                    _ => return Err(invalid("a name is no string")),
+                },
+                Reading::Size if !has_computed_sizes || column == 0 => Field::Int(column),
+                Reading::Size | Reading::Bound => self.bound(column)?,
+                Reading::Bool => Field::Int((column != 0).into()),
+                Reading::Signed => Field::Int(column as i32 as u64),
+                Reading::Optional { absent, .. } if column == absent => Field::Null,
+                Reading::Optional { bias, .. } => Field::Int(column - u64::from(bias)),
+            };
         }
-        if let Some(index) = field_in_version(self.kind) {
+        if let Some(index) = layout.in_version {
             self.fields[index] = Field::Int(self.version >> 1 & 1);
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn read_column(&self, schema: &FieldSchema, column: u64, has_computed_sizes: bool) -> Result<Field> {
-        let is_optional = schema.presence == Presence::Optional;
-        Ok(match schema.kind {
-            FieldKind::String => match self.items.field(column)? {
-                Field::String(text) if text.is_empty() && !is_optional => Field::Null,
-                field => field
-                    .as_string()
-                    .map(Field::String)
-                    .or((column == 0).then_some(Field::Null))
-                    .or_invalid("a name is no string")?,
-            },
-            FieldKind::Metadata => self.items.field(column)?,
-            FieldKind::SignedOrNode => self.bound(column)?,
-            FieldKind::UnsignedOrNode if has_computed_sizes && column != 0 => self.bound(column)?,
-            FieldKind::Bool => Field::Int((column != 0).into()),
-            _ if is_optional => {
-                let (absent, bias) = absence(schema.name);
-                if column == absent { Field::Null } else { Field::Int(column - bias) }
-            }
-            FieldKind::Unsigned(bits) => Field::Int(column & u64::MAX >> (64 - bits)),
-            FieldKind::Flags(_) => Field::Int((column as u32).into()),
-            FieldKind::Signed => Field::Int(column as i32 as u64),
-            _ => Field::Int(column),
-        })
     }
 
     fn check_ranges(&self) -> Result<()> {
@@ -228,11 +215,6 @@ impl Decoder<'_, '_> {
         }
         Ok(())
     }
-}
-
-pub(super) fn expression(module: &irkit_ir::Module, elements: &[u64]) -> Field {
-    let fields = elements.iter().copied().map(Field::Int).collect();
-    Field::Node(module.metadata.add(Node { kind: Expression, distinct: false, fields }))
 }
 
 /// In version 0 a fragment was a `bit_piece`, until 1 a dereference came first, and until 2 `plus` and `minus` had an

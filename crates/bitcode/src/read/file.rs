@@ -61,7 +61,7 @@ fn identify(block: Unopened<'_>) -> Result<Option<u32>> {
     while block.next_record(&mut record)? {
         match record.code {
             identification::PRODUCER => producer = String::from_utf8_lossy(&record.fields().bytes()).into_owned(),
-            identification::EPOCH if record.fields != [0] => {
+            identification::EPOCH if record.fields().0 != [0] => {
                 return Err(Error::new(format_args!(
                     "this bitcode, from '{producer}', has a format newer than LLVM 22's"
                 )));

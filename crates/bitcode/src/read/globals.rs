@@ -11,11 +11,12 @@ use irkit_ir::{
 use irkit_ir::{Variable, Visibility};
 use rustc_hash::FxHashMap;
 
+use super::attributes;
+use super::tables::{Options, Slot, Tables};
 use super::types::Hint;
-use super::{Reader, Records, Slot, attributes};
 use crate::codes::{LINKAGES_WITH_COMDAT, decode_linkage, module as code, name};
 use crate::error::{Error, OrInvalid, Result, checked_name, invalid, require};
-use crate::stream::Fields;
+use crate::stream::{Fields, Records};
 
 pub const X86_INTERRUPT: CallingConv = CallingConv(83);
 
@@ -23,10 +24,10 @@ pub const X86_INTERRUPT: CallingConv = CallingConv(83);
 pub struct Pending(Vec<(GlobalId, [Option<u64>; 3])>);
 
 impl Pending {
-    pub fn resolve(self, reader: &Reader, module: &mut Module) -> Result<()> {
+    pub fn resolve(self, tables: &Tables, module: &mut Module) -> Result<()> {
         for (id, numbers) in self.0 {
             for (operand, number) in module[id].operands_mut().zip(numbers.into_iter().flatten()) {
-                *operand = reader
+                *operand = tables
                     .values
                     .get(number as usize)
                     .or_invalid("a global holds a constant that does not exist")?
@@ -38,14 +39,14 @@ impl Pending {
 }
 
 pub fn read(
-    reader: &mut Reader,
+    tables: &mut Tables,
     module: &mut Module,
     records: &Records,
     names: &Records,
     strings: Option<&[u8]>,
 ) -> Result<Pending> {
-    let version = read_properties(module, records, &reader.options)?;
-    reader.relative_operands = version >= 1;
+    let version = read_properties(module, records, &tables.options)?;
+    tables.relative_operands = version >= 1;
     let mut old_names = FxHashMap::default();
     for (code, mut fields) in names.iter().filter(|record| matches!(record.0, name::VALUE | name::FUNCTION)) {
         let number = fields.index()?;
@@ -54,7 +55,7 @@ pub fn read(
     }
     let strings = (version >= 2).then(|| strings.unwrap_or_default());
     let mut globals = Globals {
-        reader,
+        tables,
         module,
         strings,
         old_names,
@@ -79,7 +80,7 @@ pub fn read(
 }
 
 /// Gives the version of the module's encoding.
-fn read_properties(module: &mut Module, records: &Records, options: &super::Options) -> Result<u64> {
+fn read_properties(module: &mut Module, records: &Records, options: &Options) -> Result<u64> {
     let (mut version, mut layout) = (0, Vec::new());
     for (code, mut fields) in records.iter() {
         match code {
@@ -112,6 +113,7 @@ fn one_based<T: Copy>(items: &[T], number: u64) -> Result<Option<T>> {
     number.checked_sub(1).map(item).transpose()
 }
 
+#[inline]
 pub fn alignment(field: u64) -> Result<Option<Align>> {
     let align = |log2| u32::try_from(log2).ok().and_then(Align::from_log2).or_invalid("an alignment is out of range");
     field.checked_sub(1).map(align).transpose()
@@ -126,7 +128,7 @@ fn thread_local(field: u64) -> Option<TlsModel> {
 }
 
 struct Globals<'g, 'a> {
-    reader: &'g mut Reader<'a>,
+    tables: &'g mut Tables<'a>,
     module: &'g mut Module,
     /// Where records point for their names. Until release 4, `old_names` has them by the global's number.
     strings: Option<&'g [u8]>,
@@ -155,12 +157,12 @@ impl Globals<'_, '_> {
     }
 
     fn global(&mut self, code: u32, mut fields: Fields) -> Result<()> {
-        let number = self.reader.values.len();
+        let number = self.tables.values.len();
         let name = match self.strings {
             Some(_) => self.string(&mut fields)?,
             None => self.old_names.get(&number).copied().unwrap_or_default(),
         };
-        let (written_type, written) = self.reader.types.take(&mut fields)?;
+        let (written_type, written) = self.tables.types.take(&mut fields)?;
         let is_address = match code {
             code::VARIABLE => fields.0.first().is_some_and(|flags| flags & 2 == 0),
             code::FUNCTION => written_type.is_pointer(),
@@ -168,7 +170,7 @@ impl Globals<'_, '_> {
         };
         // Until release 3.6 the type was that of the address.
         let (ty, type_id) =
-            if is_address { self.reader.types.pointee(Hint::Is(written))? } else { (written_type, written) };
+            if is_address { self.tables.types.pointee(Hint::Is(written))? } else { (written_type, written) };
         let mut global = Global::new(name, ty, GlobalKind::Alias { aliasee: Value::NULL });
         let mut operands = [None; 3];
         let space = match code {
@@ -182,7 +184,7 @@ impl Globals<'_, '_> {
             (global.visibility, global.dll_storage) = (Visibility::Default, None);
         }
         let (ty, id) = (global.pointer_type(), self.module.add_global(global));
-        self.reader.values.push(Slot { value: self.module.address_of(id), ty, hint: Hint::PointsTo(type_id) });
+        self.tables.values.push(Slot { value: self.module.address_of(id), ty, hint: Hint::PointsTo(type_id) });
         self.pending.push((id, operands));
         Ok(())
     }
@@ -202,7 +204,7 @@ impl Globals<'_, '_> {
                 return Err(invalid("a comdat does not exist"));
             }
             Some(number) => global.comdat = number.checked_sub(1).map(|index| ComdatId::new(index as usize)),
-            None => self.implied.extend(LINKAGES_WITH_COMDAT.contains(&linkage).then_some(self.reader.values.len())),
+            None => self.implied.extend(LINKAGES_WITH_COMDAT.contains(&linkage).then_some(self.tables.values.len())),
         }
         Ok(())
     }
@@ -218,7 +220,7 @@ impl Globals<'_, '_> {
         let externally_initialized = fields.or_zero() != 0;
         Self::set_storage(global, fields.optional(), linkage);
         self.set_comdat(global, fields.optional(), linkage)?;
-        let attrs = self.reader.attributes(fields.or_zero())?.function();
+        let attrs = self.tables.attributes(fields.or_zero())?.function();
         (global.dso_local, global.partition) = (fields.or_zero() == 1, self.string(&mut fields)?);
         let sanitizers = Sanitizers::from_bits_truncate(fields.or_zero() as u8);
         let code_model = one_based(CodeModel::ALL, fields.or_zero())?;
@@ -273,7 +275,7 @@ impl Globals<'_, '_> {
 
     fn function_attributes(&self, ty: Type, hint: Hint, convention: CallingConv, list: u64) -> Result<AttrList> {
         let signature = ty.as_function().or_invalid("a function has no function type")?;
-        let (types, attrs) = (&self.reader.types, self.reader.attributes(list)?);
+        let (types, attrs) = (&self.tables.types, self.tables.attributes(list)?);
         let complete = |(index, (&set, &ty))| attributes::complete(types, set, ty, types.part(hint, index));
         let params =
             (1..).zip(attrs.params().iter().zip(&signature.params)).map(complete).collect::<Result<Vec<_>>>()?;

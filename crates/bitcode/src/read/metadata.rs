@@ -2,64 +2,20 @@
 
 use std::sync::OnceLock;
 
-use irkit_ir::{Attachment, Field, MetadataOperand, Module, Node, NodeId, NodeKind, Symbol, Type, Value};
+use irkit_ir::{Field, MetadataOperand, Module, Node, NodeId, NodeKind, Symbol, Type, Value};
 
+use super::debug_nodes;
+use super::items::{Item, Items};
 use super::old_debug_info::Findings;
-use super::{Reader, Records, debug_nodes};
+use super::tables::Tables;
 use crate::codes::metadata as code;
 use crate::debug_layout::kind_of;
 use crate::error::{OrInvalid, Result, invalid, require};
-use crate::stream::{Bits, Fields, Record, Unopened};
-
-/// What a metadata number stands for.
-#[derive(Clone)]
-pub enum Item<'a> {
-    /// A string, which is interned only if it is used.
-    Text(&'a [u8], OnceLock<Symbol>),
-    Operand(MetadataOperand),
-}
-
-/// The module's metadata, and after it that of one body.
-#[derive(Clone, Copy)]
-pub struct Items<'i, 'a> {
-    pub outer: &'i [Item<'a>],
-    pub own: &'i [Item<'a>],
-}
-
-impl Items<'_, '_> {
-    #[inline]
-    fn item(&self, number: u64) -> Result<&Item<'_>> {
-        let item = self.outer.get(number as usize).or_else(|| self.own.get(number as usize - self.outer.len()));
-        item.or_invalid("metadata that does not exist is used")
-    }
-
-    pub fn operand(&self, number: u64) -> Result<MetadataOperand> {
-        match self.item(number)? {
-            Item::Text(..) => self.field(number + 1).map(MetadataOperand::Field),
-            Item::Operand(operand) => Ok(operand.clone()),
-        }
-    }
-
-    /// Zero is null, and any other number is one too large.
-    #[inline]
-    pub fn field(&self, number: u64) -> Result<Field> {
-        let Some(number) = number.checked_sub(1) else { return Ok(Field::Null) };
-        match *self.item(number)? {
-            Item::Operand(MetadataOperand::Field(field)) => Ok(field),
-            Item::Text(text, ref symbol) => Ok(Field::String(*symbol.get_or_init(|| Symbol::new(text)))),
-            Item::Operand(MetadataOperand::Value(value)) if value.is_constant() => Ok(Field::Constant(value)),
-            Item::Operand(_) => Err(invalid("a metadata node holds a value of a function")),
-        }
-    }
-
-    pub fn node(&self, number: u64) -> Result<NodeId> {
-        self.field(number.wrapping_add(1))?.as_node().or_invalid("metadata that must be a node is none")
-    }
-}
+use crate::stream::{Bits, Fields, Record, Records, Unopened};
 
 /// One block as it is read.
 pub(super) struct Loader<'l, 'a> {
-    pub reader: &'l Reader<'a>,
+    pub tables: &'l Tables<'a>,
     pub module: &'l Module,
     pub outer: &'l [Item<'a>],
     pub own: &'l mut Vec<Item<'a>>,
@@ -70,7 +26,7 @@ pub(super) struct Loader<'l, 'a> {
 impl<'a> Loader<'_, 'a> {
     /// Gives the records that are about the module rather than about nodes.
     pub fn read(&mut self, block: &Unopened<'a>, findings: &mut Findings) -> Result<Records> {
-        let (mut block, mut record) = (block.open(&self.reader.info), Record::default());
+        let (mut block, mut record) = (block.open(&self.tables.info), Record::default());
         let (mut nodes, mut ids, mut others) = (Records::default(), Vec::new(), Records::default());
         while block.next_record(&mut record)? {
             let is_tuple = matches!(record.code, code::TUPLE | code::DISTINCT_TUPLE | code::OLD_TUPLE);
@@ -87,7 +43,7 @@ impl<'a> Loader<'_, 'a> {
                 code::ARG_LIST => self.argument_list(record.fields())?,
                 code if is_tuple || kind_of(code).is_some() => {
                     let id = self.module.metadata.reserve();
-                    let is_wanted = is_tuple || !self.reader.options.skip_debug_info;
+                    let is_wanted = is_tuple || !self.tables.options.skip_debug_info;
                     if is_wanted && !self.define_at_once(id, &record, is_tuple) {
                         nodes.push(&record);
                         ids.push(id);
@@ -112,13 +68,12 @@ impl<'a> Loader<'_, 'a> {
     /// Fails for a node that must wait, and for an old one, whose findings count once. Distinct nodes are written before
     /// their operands, so they are not even tried.
     fn define_at_once(&mut self, id: NodeId, record: &Record, is_tuple: bool) -> bool {
-        let is_distinct = !is_tuple && record.fields.first().is_some_and(|version| version & 1 == 1);
+        let is_distinct = !is_tuple && record.fields().0.first().is_some_and(|version| version & 1 == 1);
         if is_distinct || record.code == code::OLD_TUPLE {
             return false;
         }
         let mut findings = Findings::default();
-        let node =
-            self.node(id, record.code, record.fields(), &mut findings).ok().filter(|_| findings == Findings::default());
+        let node = self.node(id, record.code, record.fields(), &mut findings).ok().filter(|_| findings.is_empty());
         node.is_some_and(|node| self.module.metadata.define(id, node))
     }
 
@@ -142,7 +97,7 @@ impl<'a> Loader<'_, 'a> {
 
     /// `None` for the types that are no values.
     fn typed_value(&mut self, mut fields: Fields) -> Result<Option<Value>> {
-        let (ty, number) = (self.reader.types.take(&mut fields)?.0, fields.next()?);
+        let (ty, number) = (self.tables.types.take(&mut fields)?.0, fields.next()?);
         ty.is_value().then(|| (self.value)(ty, number)).transpose()
     }
 
@@ -176,7 +131,7 @@ impl<'a> Loader<'_, 'a> {
 
     fn old_element(&mut self, pair: Fields) -> Result<Field> {
         if let &[ty, number] = pair.0
-            && self.reader.types.get(ty)? == Type::METADATA
+            && self.tables.types.get(ty)? == Type::METADATA
         {
             return self.items().field(number.wrapping_add(1));
         }
@@ -184,33 +139,25 @@ impl<'a> Loader<'_, 'a> {
     }
 }
 
-impl Reader<'_> {
-    /// Pairs of a kind and a node. Those whose node is a value of the function have no modern form.
-    pub(super) fn attachments(&self, items: Items, fields: Fields, attachments: &mut Vec<Attachment>) -> Result<()> {
-        for &[kind, number] in fields.0.as_chunks().0 {
-            let kind = *self.metadata_kinds.get(&kind).or_invalid("a kind of metadata does not exist")?;
-            if !matches!(items.operand(number)?, MetadataOperand::Value(value) if !value.is_constant()) {
-                attachments.push(Attachment { kind, node: items.node(number)? });
-            }
-        }
-        Ok(())
-    }
-}
-
-pub(super) fn read_module_level<'a>(reader: &mut Reader<'a>, module: &mut Module, block: &Unopened<'a>) -> Result<()> {
-    let (mut own, mut findings) = (std::mem::take(&mut reader.metadata), std::mem::take(&mut reader.old_debug_info));
+pub(super) fn read_module_level<'a>(
+    tables: &mut Tables<'a>,
+    module: &mut Module,
+    block: &Unopened<'a>,
+    findings: &mut Findings,
+) -> Result<()> {
+    let mut own = std::mem::take(&mut tables.metadata);
     let value = &mut |ty, number| {
-        let slot = reader.values.get(number as usize).filter(|slot| slot.ty == ty);
+        let slot = tables.values.get(number as usize).filter(|slot| slot.ty == ty);
         slot.map(|slot| slot.value).or_invalid("metadata holds a constant that does not exist")
     };
-    let others = Loader { reader, module, outer: &[], own: &mut own, value }.read(block, &mut findings)?;
+    let others = Loader { tables, module, outer: &[], own: &mut own, value }.read(block, findings)?;
     let (items, mut name) = (Items { outer: &own, own: &[] }, Symbol::EMPTY);
     for (code, mut fields) in others.iter() {
         match code {
             code::KIND => {
                 let (number, name) = (fields.next()?, Symbol::new(fields.bytes()));
                 require(!name.is_empty(), "a kind of metadata has no name")?;
-                reader.metadata_kinds.insert(number, name);
+                tables.metadata_kinds.insert(number, name);
             }
             code::NAME => name = Symbol::new(fields.bytes()),
             code::NAMED => {
@@ -219,13 +166,13 @@ pub(super) fn read_module_level<'a>(reader: &mut Reader<'a>, module: &mut Module
                 module.metadata.named.push((std::mem::take(&mut name), nodes));
             }
             _ => {
-                let global = reader.values.get(fields.index()?).and_then(|slot| module.constants.as_global(slot.value));
+                let global = tables.values.get(fields.index()?).and_then(|slot| module.constants.as_global(slot.value));
                 let global = global.or_invalid("metadata is attached to no global")?;
-                reader.attachments(items, fields, &mut module[global].attachments)?;
+                tables.attachments(items, fields, &mut module[global].attachments)?;
             }
         }
     }
-    findings.upgrade_module(module, reader.release);
-    (reader.metadata, reader.old_debug_info) = (own, findings);
+    findings.upgrade_module(module, tables.release);
+    tables.metadata = own;
     Ok(())
 }

@@ -4,10 +4,8 @@ use irkit_ir::metadata::dwarf;
 use irkit_ir::{Attachment, Field, MetadataOperand, Module, Node, NodeId, NodeKind, Op, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::debug_nodes::expression;
-
 /// What the records have shown.
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub struct Findings {
     /// Whether anything below has been found.
     pub is_old: bool,
@@ -42,6 +40,11 @@ fn tuple(module: &Module, elements: Vec<Field>) -> Field {
     Field::Node(module.metadata.add(Node::tuple(elements)))
 }
 
+pub(super) fn expression(module: &Module, elements: &[u64]) -> Field {
+    let fields = elements.iter().copied().map(Field::Int).collect();
+    Field::Node(module.metadata.add(Node { kind: NodeKind::Expression, distinct: false, fields }))
+}
+
 fn kind(module: &Module, node: Field) -> Option<NodeKind> {
     Some(module.metadata.get(node.as_node()?)?.kind)
 }
@@ -57,6 +60,11 @@ fn attach(module: &mut Module, global: Field, node: NodeId) -> Option<()> {
 }
 
 impl Findings {
+    /// Whether no record has added anything.
+    pub fn is_empty(&self) -> bool {
+        let has_links = !(self.functions.is_empty() && self.subprogram_lists.is_empty() && self.variables.is_empty());
+        !(has_links || self.has_type_names || self.has_old_declares)
+    }
     pub fn upgrade_module(&mut self, module: &mut Module, release: Option<u32>) {
         self.is_old |= self.has_old_declares;
         for (subprogram, function) in self.functions.drain(..) {

@@ -5,10 +5,10 @@
 
 use irkit_ir::{StructType, Symbol, TargetType, Type};
 
-use super::Records;
 use crate::codes::{SIMPLE_TYPES, ty};
 use crate::error::{OrInvalid, Result, checked_name, invalid, require};
 use crate::stream::Fields;
+use crate::stream::Records;
 
 #[derive(Clone, Copy)]
 pub enum Hint {

@@ -15,23 +15,30 @@ impl<'a> Bits<'a> {
         Self { bytes, position: 0 }
     }
 
+    #[inline]
     pub fn has_overrun(&self) -> bool {
         self.position > self.bytes.len() * 8
     }
 
+    #[inline]
     pub fn remaining(&self) -> usize {
         (self.bytes.len() * 8).saturating_sub(self.position)
     }
 
     /// The next 57 bits or more.
     #[inline(always)]
-    fn peek(&self) -> u64 {
+    pub fn peek(&self) -> u64 {
         let start = self.position / 8;
         let word = match self.bytes.get(start..start + 8) {
             Some(word) => u64::from_le_bytes(word.try_into().expect("the range has eight bytes")),
             None => last_word(self.bytes, start),
         };
         word >> (self.position % 8)
+    }
+
+    #[inline(always)]
+    pub fn skip(&mut self, width: u32) {
+        self.position += width as usize;
     }
 
     /// `width` is at most 32.
@@ -45,8 +52,14 @@ impl<'a> Bits<'a> {
     /// `width` is from 1 to 32. Bits beyond the 64th are dropped.
     #[inline(always)]
     pub fn variable(&mut self, width: u32) -> u64 {
+        let first = self.fixed(width);
+        self.after_chunk(first, width)
+    }
+
+    /// The rest of [`variable`](Self::variable), after its first chunk.
+    #[inline(always)]
+    pub fn after_chunk(&mut self, mut chunk: u64, width: u32) -> u64 {
         let more = 1 << (width - 1);
-        let mut chunk = self.fixed(width);
         let (mut value, mut shift) = (chunk & (more - 1), 0u32);
         while chunk & more != 0 {
             chunk = self.fixed(width);
@@ -60,7 +73,6 @@ impl<'a> Bits<'a> {
     /// these, and those of metadata have numbers of every length.
     #[inline(always)]
     pub fn variable6(&mut self) -> u64 {
-        const CHUNKS: u32 = 4;
         const MORE: u64 = 0o40_40_40_40;
         let word = self.peek();
         let ends = !word & MORE;
@@ -69,7 +81,7 @@ impl<'a> Bits<'a> {
         }
         let used = word & (ends ^ (ends - 1));
         self.position += ends.trailing_zeros() as usize + 1;
-        (0..CHUNKS).fold(0, |value, chunk| value | used >> chunk & 31 << (5 * chunk))
+        used & 31 | used >> 1 & 31 << 5 | used >> 2 & 31 << 10 | used >> 3 & 31 << 15
     }
 
     pub fn align(&mut self) {

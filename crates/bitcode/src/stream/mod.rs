@@ -3,60 +3,20 @@
 //! Nothing here knows what the records mean.
 
 mod bits;
+mod format;
 mod reader;
+mod record;
 mod writer;
 
 pub use bits::Bits;
-pub use reader::{Block, BlockInfo, Entry, Fields, Record, Unopened};
+pub use format::{BLOCK_INFO, Encoding, decode_signed, encode_signed, is_char6};
+pub use reader::{Block, BlockInfo, Entry, Unopened};
+pub use record::{Fields, Record, Records};
 pub use writer::{Abbreviated, Writer};
-
-const END_BLOCK: u64 = 0;
-const ENTER_BLOCK: u64 = 1;
-const DEFINE_ABBREVIATION: u64 = 2;
-const UNABBREVIATED: u64 = 3;
-const FIRST_ABBREVIATION: u64 = 4;
-
-/// The block that defines abbreviations for other blocks.
-pub const BLOCK_INFO: u32 = 0;
-/// The record of [`BLOCK_INFO`] that names the block which the following abbreviations are for.
-const SET_BLOCK: u32 = 1;
-/// The width of abbreviation ids outside any block.
-const TOP_LEVEL_WIDTH: u32 = 2;
-
-const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-
-/// How an abbreviation encodes one field. The first field is the record's code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    Literal(u64),
-    Fixed(u8),
-    /// Chunks of this width, whose top bit says that another follows.
-    Variable(u8),
-    /// A length, then the remaining fields, each in the encoding that follows this one.
-    Array,
-    Char6,
-    Blob,
-}
-
-pub fn is_char6(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'.' || byte == b'_'
-}
-
-/// Signed numbers keep their sign in the lowest bit. The most negative one is "minus zero".
-pub fn encode_signed(value: i64) -> u64 {
-    value.unsigned_abs() << 1 | u64::from(value < 0)
-}
-
-pub fn decode_signed(field: u64) -> i64 {
-    match field {
-        1 => i64::MIN,
-        _ if field & 1 == 0 => (field >> 1) as i64,
-        _ => -((field >> 1) as i64),
-    }
-}
 
 #[cfg(test)]
 mod tests {
+    use super::format::SET_BLOCK;
     use super::*;
 
     fn sample() -> Vec<u8> {
@@ -81,7 +41,7 @@ mod tests {
         let Entry::Block(outer) = Block::top_level(bytes).next(&mut record)? else { return Ok(found) };
         let mut block = outer.open(&BlockInfo::default());
         while block.next_record(&mut record)? {
-            found.push((record.code, record.fields.clone(), record.blob.to_vec()));
+            found.push((record.code, record.fields().0.to_vec(), record.blob.to_vec()));
         }
         Ok(found)
     }
@@ -132,7 +92,7 @@ mod tests {
             panic!()
         };
         assert!(early.open(&BlockInfo::read(info).unwrap()).next_record(&mut record).unwrap());
-        assert_eq!((record.code, record.fields), (7, vec![200]));
+        assert_eq!((record.code, record.fields().0), (7, &[200][..]));
     }
 
     #[test]

@@ -4,23 +4,61 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::*;
+use super::bits::Bits;
+use super::format::*;
+use super::record::{Record, Records};
 use crate::error::{OrInvalid, Result, invalid, require};
 
 /// Literal fields take no room in a record, so without a limit a small file could stand for a huge number of fields.
 const LONGEST_ABBREVIATION: u64 = 256;
 
+/// An encoding of one number, as arithmetic that is the same for all kinds: take the bits of `mask`, add `literal`, and that
+/// is the number unless it has the bit `more`. So a record is decoded without a jump on the kind of each field.
+#[derive(Clone, Copy)]
+struct Step {
+    literal: u64,
+    more: u64,
+    mask: u32,
+    width: u8,
+    is_letter: bool,
+}
+
+impl Step {
+    fn new(encoding: Encoding) -> Step {
+        let (width, literal, more) = match encoding {
+            Encoding::Literal(value) => (0, value, 0),
+            Encoding::Fixed(width) => (width, 0, 0),
+            Encoding::Variable(width) => (width, 0, 1 << (width - 1)),
+            _ => (6, 1 << 6, 1 << 6),
+        };
+        Step { literal, more, mask: ((1u64 << width) - 1) as u32, width, is_letter: encoding == Encoding::Char6 }
+    }
+
+    #[inline(always)]
+    fn read(&self, bits: &mut Bits<'_>) -> u64 {
+        let first = bits.peek() & u64::from(self.mask) | self.literal;
+        bits.skip(self.width.into());
+        if first & self.more == 0 {
+            first
+        } else if self.is_letter {
+            CHAR6[first as usize % CHAR6.len()].into()
+        } else {
+            bits.after_chunk(first, self.width.into())
+        }
+    }
+}
+
 #[derive(Clone)]
 struct Abbreviation {
-    code: Encoding,
-    scalars: SmallVec<[Encoding; 8]>,
+    code: Step,
+    scalars: Box<[Step]>,
     tail: Tail,
 }
 
 #[derive(Clone, Copy)]
 enum Tail {
     None,
-    Array(Encoding),
+    Array(Step),
     Blob,
     /// It is an error only if a record uses it. Zig's writer defines one such.
     Malformed,
@@ -65,70 +103,6 @@ impl BlockInfo {
     }
 }
 
-/// One record. The same value is filled again and again.
-#[derive(Default)]
-pub struct Record<'a> {
-    pub code: u32,
-    pub fields: Vec<u64>,
-    pub blob: &'a [u8],
-}
-
-impl Record<'_> {
-    pub fn fields(&self) -> Fields<'_> {
-        Fields(&self.fields)
-    }
-}
-
-/// The fields of a record that have not been taken yet.
-#[derive(Clone, Copy)]
-pub struct Fields<'r>(pub &'r [u64]);
-
-impl<'r> Fields<'r> {
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// A field that older releases did not write.
-    #[inline]
-    pub fn optional(&mut self) -> Option<u64> {
-        self.0.split_off_first().copied()
-    }
-
-    #[inline]
-    pub fn or_zero(&mut self) -> u64 {
-        self.optional().unwrap_or(0)
-    }
-
-    #[inline]
-    pub fn next(&mut self) -> Result<u64> {
-        self.optional().or_invalid("a record is too short")
-    }
-
-    #[inline]
-    pub fn index(&mut self) -> Result<usize> {
-        self.narrow()
-    }
-
-    #[inline]
-    pub fn narrow<T: TryFrom<u64>>(&mut self) -> Result<T> {
-        T::try_from(self.next()?).ok().or_invalid("a number is out of range")
-    }
-
-    pub fn take(&mut self, count: usize) -> Result<Fields<'r>> {
-        self.0.split_off(..count).map(Fields).or_invalid("a record is too short")
-    }
-
-    pub fn bytes(self) -> Vec<u8> {
-        self.0.iter().map(|&field| field as u8).collect()
-    }
-}
-
 /// A block that has been passed over, and can be opened at any time and on any thread.
 #[derive(Clone, Copy)]
 pub struct Unopened<'a> {
@@ -140,6 +114,15 @@ pub struct Unopened<'a> {
 impl<'a> Unopened<'a> {
     pub fn size(&self) -> usize {
         self.bytes.len()
+    }
+
+    /// All its records, without those of inner blocks.
+    pub fn records(&self, info: &BlockInfo) -> Result<Records> {
+        let (mut block, mut record, mut records) = (self.open(info), Record::default(), Records::default());
+        while block.next_record(&mut record)? {
+            records.push(&record);
+        }
+        Ok(records)
     }
 
     pub fn open(&self, info: &BlockInfo) -> Block<'a> {
@@ -172,7 +155,7 @@ impl<'a> Block<'a> {
         self.bits.remaining() / 8
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
         let entry = loop {
             match self.bits.fixed(self.id_width) {
@@ -190,6 +173,7 @@ impl<'a> Block<'a> {
     }
 
     /// Passes over inner blocks, and gives `false` at the end.
+    #[inline(never)]
     pub fn next_record(&mut self, record: &mut Record<'a>) -> Result<bool> {
         loop {
             match self.next(record)? {
@@ -220,16 +204,16 @@ impl<'a> Block<'a> {
                 ref head @ ..,
                 Encoding::Array,
                 element @ (Encoding::Fixed(_) | Encoding::Variable(_) | Encoding::Char6),
-            ] => (head, Tail::Array(element)),
+            ] => (head, Tail::Array(Step::new(element))),
             [ref head @ .., Encoding::Blob] => (head, Tail::Blob),
             ref head => (head, Tail::None),
         };
         let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
         Arc::make_mut(&mut self.abbreviations).push(match head {
             [code, scalars @ ..] if head.iter().all(is_scalar) => {
-                Abbreviation { code: *code, scalars: scalars.into(), tail }
+                Abbreviation { code: Step::new(*code), scalars: scalars.iter().copied().map(Step::new).collect(), tail }
             }
-            _ => Abbreviation { code: Encoding::Literal(0), scalars: SmallVec::new(), tail: Tail::Malformed },
+            _ => Abbreviation { code: Step::new(Encoding::Literal(0)), scalars: Box::default(), tail: Tail::Malformed },
         });
         Ok(())
     }
@@ -252,28 +236,32 @@ impl<'a> Block<'a> {
         })
     }
 
+    #[inline(always)]
     fn read_record(&mut self, id: u64, record: &mut Record<'a>) -> Result<()> {
         // A copy stays in registers while the fields are stored.
         let mut bits = self.bits;
-        let fields = &mut record.fields;
-        fields.clear();
         record.blob = &[];
         let code;
         if id == UNABBREVIATED {
-            code = bits.variable(6);
-            let count = array_length(&mut bits)?;
-            fill(fields, count, || bits.variable6());
+            code = bits.variable6();
+            for field in record.room(0, array_length(&mut bits)?) {
+                *field = bits.variable6();
+            }
         } else {
             let abbreviation = self.abbreviations.get((id - FIRST_ABBREVIATION) as usize);
-            let abbreviation = abbreviation.or_invalid("a record uses an unknown abbreviation")?;
-            code = scalar(&mut bits, abbreviation.code);
-            fields.extend(abbreviation.scalars.iter().map(|&encoding| scalar(&mut bits, encoding)));
-            match abbreviation.tail {
+            let Abbreviation { code: first, scalars, tail } =
+                abbreviation.or_invalid("a record uses an unknown abbreviation")?;
+            code = first.read(&mut bits);
+            for (field, step) in record.room(0, scalars.len()).iter_mut().zip(scalars) {
+                *field = step.read(&mut bits);
+            }
+            match tail {
                 Tail::None => {}
                 Tail::Malformed => return Err(invalid("a record uses a malformed abbreviation")),
-                Tail::Array(element) => {
-                    let count = array_length(&mut bits)?;
-                    fill(fields, count, || scalar(&mut bits, element));
+                Tail::Array(step) => {
+                    for field in record.room(scalars.len(), array_length(&mut bits)?) {
+                        *field = step.read(&mut bits);
+                    }
                 }
                 Tail::Blob => {
                     let length = bits.variable(6);
@@ -287,28 +275,9 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Unlike `extend`, this is always inlined, so the position stays in a register.
-#[inline(always)]
-fn fill(fields: &mut Vec<u64>, count: usize, mut next: impl FnMut() -> u64) {
-    fields.reserve(count);
-    for _ in 0..count {
-        fields.push(next());
-    }
-}
-
 #[inline(always)]
 fn array_length(bits: &mut Bits<'_>) -> Result<usize> {
     let length = bits.variable(6);
     require(length <= bits.remaining() as u64, "a record is longer than its block")?;
     Ok(length as usize)
-}
-
-#[inline(always)]
-fn scalar(bits: &mut Bits<'_>, encoding: Encoding) -> u64 {
-    match encoding {
-        Encoding::Literal(value) => value,
-        Encoding::Fixed(width) => bits.fixed(width.into()),
-        Encoding::Variable(width) => bits.variable(width.into()),
-        _ => CHAR6[bits.fixed(6) as usize].into(),
-    }
 }

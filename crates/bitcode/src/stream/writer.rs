@@ -1,6 +1,6 @@
 //! Writing blocks and records.
 
-use super::*;
+use super::format::*;
 
 /// An abbreviation that has been defined in the stream.
 #[derive(Clone)]

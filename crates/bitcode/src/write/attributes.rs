@@ -1,20 +1,11 @@
 //! The groups and lists of attributes.
 
-use irkit_ir::{ApInt, AttrKind, AttrList, AttrSet, AttrValue, Variable};
+use irkit_ir::{ApInt, AttrKind, AttrValue};
 
 use super::numbering::Numbering;
-use crate::codes::{FUNCTION_PLACE, MEMORY_VERSION_SHIFT, attribute, block, encode_attribute, payload};
+use super::parts::groups;
+use crate::codes::{MEMORY_VERSION_SHIFT, attribute, block, encode_attribute, payload};
 use crate::stream::{Writer, encode_signed};
-
-/// The sets of a list that are not empty, with their places.
-pub fn groups(list: AttrList) -> impl Iterator<Item = (u64, AttrSet)> {
-    let own = [(FUNCTION_PLACE, list.function()), (0, list.result())];
-    own.into_iter().chain((1..).zip(list.params().iter().copied())).filter(|group| !group.1.is_empty())
-}
-
-pub fn of_variable(variable: &Variable) -> AttrList {
-    AttrList::EMPTY.with_function(variable.attrs)
-}
 
 pub fn wide_integer(value: &ApInt) -> impl ExactSizeIterator<Item = u64> {
     value.words().iter().map(|&word| encode_signed(word as i64))

@@ -1,33 +1,13 @@
 //! The block of constants.
 
-use irkit_ir::{Constant, ConstantExpr, Constants, GlobalId, Op, Symbol, Type, Value};
+use irkit_ir::{Constant, ConstantExpr, GlobalId, Op, Symbol, Value};
 use rustc_hash::FxHashMap;
 
 use super::attributes::wide_integer;
 use super::numbering::Numbering;
+use super::parts::{bits_of, is_data};
 use crate::codes::{block, constant as code, encode_binary, encode_flags, encode_float};
 use crate::stream::{Encoding, Writer, encode_signed};
-
-/// The bits of an integer or float that a record of data can hold.
-fn bits_of(constants: &Constants, value: Value) -> Option<u64> {
-    let ty = constants.type_of(value);
-    let fits = matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
-        || matches!(ty, Type::HALF | Type::BFLOAT | Type::FLOAT | Type::DOUBLE);
-    constants.as_bits(value).filter(|_| fits)
-}
-
-/// Whether a constant's record holds the numbers in it, which then need no records of their own.
-pub fn is_data(constants: &Constants, constant: &Constant) -> bool {
-    match constant {
-        Constant::Aggregate { ty, elements } => {
-            !ty.is_struct() && elements.iter().all(|&element| bits_of(constants, element).is_some())
-        }
-        Constant::Splat { element, .. } => {
-            matches!(constants.get(*element).as_deref(), Some(Constant::Int(_) | Constant::Float { .. }))
-        }
-        _ => false,
-    }
-}
 
 pub fn write(out: &mut Writer, numbering: &Numbering) {
     use Encoding::*;

@@ -2,8 +2,8 @@
 
 use irkit_ir::{Align, ComdatId, Global, GlobalKind, Symbol, TypeKind, UnnamedAddr, Value};
 
-use super::attributes::of_variable;
 use super::numbering::{Numbered, Numbering};
+use super::parts::of_variable;
 use crate::codes::{SIMPLE_TYPES, block, encode_linkage, module as code, ty};
 use crate::stream::Writer;
 

@@ -2,7 +2,7 @@
 
 use irkit_ir::{Access, Inst, Op, TailKind, Type, Value};
 
-use super::body::Encoder;
+use super::encoder::Encoder;
 use super::globals::alignment;
 use crate::codes::{FIRST_INT_PREDICATE, METADATA_OPERAND, call_bit, encode_binary, encode_flags, inst as code};
 use crate::stream::encode_signed;

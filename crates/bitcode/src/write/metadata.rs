@@ -1,42 +1,14 @@
 //! The module's metadata, and the names of its kinds.
 
-use irkit_ir::metadata::dwarf;
-use irkit_ir::metadata::schema::{FieldKind, Presence};
-use irkit_ir::{ApInt, Field, Module, Node, NodeId, NodeKind, Type};
+use irkit_ir::metadata::schema::Presence;
+use irkit_ir::{ApInt, Field, NodeId, NodeKind};
 
 use super::attributes::wide_integer;
 use super::numbering::Numbering;
+use super::parts::has_computed_size;
 use crate::codes::{block, metadata as code};
 use crate::debug_layout::{NAMED_LANGUAGE, POINTER_AUTHENTICATION, absence, field_in_version, index_of, layout_of};
 use crate::stream::{Encoding, Writer};
-
-fn has_computed_size(node: &Node) -> bool {
-    let mut fields = node.kind.fields().iter().zip(&node.fields);
-    fields.any(|(schema, field)| {
-        schema.kind == FieldKind::UnsignedOrNode && !matches!(field, Field::Int(_) | Field::Null)
-    })
-}
-
-/// The metadata that stands for a field in a record, or `None` if it is written as plain numbers.
-pub fn normalized_field(module: &Module, node: &Node, index: usize) -> Option<Field> {
-    let constant = |number: u64| Field::Constant(module.constants.int(Type::I64, number as i64));
-    match (node.kind.fields().get(index).map(|schema| schema.kind), node.fields[index]) {
-        (Some(FieldKind::BigInteger), _) => None,
-        (Some(FieldKind::SignedOrNode), Field::Int(number)) if node.kind == NodeKind::GenericSubrange => {
-            let fields = [dwarf::OP_CONSTS, number].map(Field::Int).into();
-            Some(Field::Node(module.metadata.add(Node { kind: NodeKind::Expression, distinct: false, fields })))
-        }
-        (Some(FieldKind::SignedOrNode), Field::Int(number)) => Some(constant(number)),
-        (Some(FieldKind::UnsignedOrNode), Field::Int(number)) if has_computed_size(node) => Some(constant(number)),
-        (_, Field::Int(_)) => None,
-        (_, field @ Field::Constant(value)) => {
-            let mut is_gone = false;
-            module.constants.visit_globals(value, &mut |id| is_gone |= module.global(id).is_none());
-            Some(if is_gone { Field::Null } else { field })
-        }
-        (_, field) => Some(field),
-    }
-}
 
 pub fn write(out: &mut Writer, numbering: &Numbering) {
     let module = numbering.module;

@@ -6,10 +6,12 @@
 mod attributes;
 mod body;
 mod constants;
+mod encoder;
 mod globals;
 mod instructions;
 mod metadata;
 mod numbering;
+mod parts;
 
 use irkit_ir::{GlobalId, Module, Symbol};
 use rayon::prelude::*;
@@ -31,7 +33,7 @@ pub fn write(module: &Module) -> Vec<u8> {
 
     out.enter(block::MODULE, 3);
     out.record(crate::codes::module::VERSION, &[2]);
-    let abbreviations = body::Abbreviations::define(&mut out, &numbering);
+    let abbreviations = encoder::Abbreviations::define(&mut out, &numbering);
     globals::write_types(&mut out, &numbering);
     attributes::write(&mut out, &numbering);
     let strings = globals::write(&mut out, &numbering);
@@ -44,7 +46,7 @@ pub fn write(module: &Module) -> Vec<u8> {
     let is_large = numbering.instruction_count >= crate::PARALLEL_THRESHOLD;
     let bodies: Vec<Vec<u8>> =
         if is_large { ids.par_iter().map(encode).collect() } else { ids.iter().map(encode).collect() };
-    bodies.iter().for_each(|body| out.splice(block::FUNCTION, body::ID_WIDTH, body));
+    bodies.iter().for_each(|body| out.splice(block::FUNCTION, encoder::ID_WIDTH, body));
     out.exit();
 
     out.enter(block::STRINGS, 3);

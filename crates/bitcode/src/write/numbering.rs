@@ -9,9 +9,7 @@ use irkit_ir::{
 use irkit_ir::{NodeKind, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::attributes::{groups, of_variable};
-use super::constants::is_data;
-use super::metadata::normalized_field;
+use super::parts::{groups, is_data, normalized_field, of_variable};
 
 pub struct Numbered<T> {
     pub items: Vec<T>,

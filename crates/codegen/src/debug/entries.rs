@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::expression::{Expression, Piece, Start, elements_of, location};
 use super::lines::Lines;
-use super::nodes::{MAX_DEPTH, View, flag};
+use super::nodes::{MAX_DEPTH, View, flag, tag_of};
 use super::sections::Sections;
 use super::tree::{Attribute, Entry, Tree};
 
-/// The flags that are each one attribute.
+/// The flags that are each one attribute, from the lowest.
 const FLAG_ATTRIBUTES: [(u64, DwAt); 10] = [
     (flag::DECLARATION, DW_AT_declaration),
     (flag::ARTIFICIAL, DW_AT_artificial),
@@ -40,23 +40,6 @@ pub struct Entries<'a> {
     pending: Vec<(View<'a>, Entry)>,
 }
 
-/// `None` for a node that is no entry.
-fn tag_of(view: View) -> Option<DwTag> {
-    Some(match view.kind() {
-        NodeKind::Subprogram => DW_TAG_subprogram,
-        NodeKind::SubroutineType => DW_TAG_subroutine_type,
-        NodeKind::Namespace => DW_TAG_namespace,
-        NodeKind::Module => DW_TAG_module,
-        NodeKind::CommonBlock => DW_TAG_common_block,
-        NodeKind::GlobalVariable => DW_TAG_variable,
-        NodeKind::Enumerator => DW_TAG_enumerator,
-        NodeKind::Subrange | NodeKind::SubrangeType => DW_TAG_subrange_type,
-        NodeKind::GenericSubrange => DW_TAG_generic_subrange,
-        NodeKind::TemplateTypeParameter => DW_TAG_template_type_parameter,
-        _ => DwTag(u16::try_from(view.optional_number("tag")?).ok().filter(|&tag| tag != 0)?),
-    })
-}
-
 /// The language of a compile unit, which may have only a name of DWARF 6.
 fn language(unit: View) -> DwLang {
     use irkit_ir::metadata::dwarf::{LANGUAGE_NAMES, LANGUAGES};
@@ -74,7 +57,7 @@ impl<'a> Entries<'a> {
         sections: &'a mut Sections,
         known: &'a mut Table<NodeId, Option<(NodeId, Entry)>>,
     ) -> Entries<'a> {
-        let tree = Tree::new(DW_TAG_compile_unit);
+        let tree = Tree::new(DW_TAG_compile_unit, sections.format.section());
         Entries { module: source.module, pending: vec![(source, tree.root)], tree, lines, sections, known, source }
     }
 
@@ -104,7 +87,7 @@ impl<'a> Entries<'a> {
     }
 
     pub fn set_file(&mut self, entry: Entry, name: DwAt, holder: View) {
-        let (_, number) = self.lines.file(holder.field("file").as_node());
+        let number = self.lines.file(holder.field("file").as_node());
         self.set_number(entry, name, number as u64);
     }
 
@@ -138,24 +121,36 @@ impl<'a> Entries<'a> {
         }
     }
 
-    /// The one entry of a node, inside that of its scope.
+    #[inline]
+    pub fn known_entry(&self, node: NodeId) -> Option<Entry> {
+        self.known[node].filter(|known| known.0 == self.source.id).map(|known| known.1)
+    }
+
+    /// The one entry of a node, inside that of its scope. For a local variable that has none in its function's code, that is
+    /// an abstract one.
+    #[inline]
     pub fn entry(&mut self, view: View<'a>) -> Option<Entry> {
-        self.entry_at_depth(view, 0)
+        self.known_entry(view.id).or_else(|| self.entry_at_depth(view, 0))
     }
 
     fn entry_at_depth(&mut self, view: View<'a>, depth: usize) -> Option<Entry> {
-        if let Some((_, known)) = self.known[view.id].filter(|known| known.0 == self.source.id) {
+        if let Some(known) = self.known_entry(view.id) {
             return Some(known);
         }
         let tag = tag_of(view).filter(|_| depth < MAX_DEPTH)?;
         // What completes a declaration stands at the top. What a block declares goes to its function.
         let is_definition = view.kind() != NodeKind::CommonBlock && view.node("declaration").is_some();
         let is_block = |scope: &View| matches!(scope.kind(), NodeKind::LexicalBlock | NodeKind::LexicalBlockFile);
-        let scope = view.chain("scope").skip(1).find(|scope| !is_block(scope)).filter(|_| !is_definition);
+        let mut scopes =
+            view.node("scope").filter(|_| !is_definition).into_iter().flat_map(|scope| scope.chain("scope"));
+        let scope = scopes.find(|scope| !is_block(scope));
         let parent = scope.and_then(|scope| self.entry_at_depth(scope, depth + 1)).unwrap_or(self.tree.root);
         let entry = self.tree.add(parent, tag);
         self.remember(view.id, entry);
         self.pending.push((view, entry));
+        if view.kind() == NodeKind::LocalVariable && view.number("flags") & flag::OBJECT_POINTER != 0 {
+            self.set(parent, DW_AT_object_pointer, Attribute::Entry(entry));
+        }
         Some(entry)
     }
 
@@ -180,7 +175,7 @@ impl<'a> Entries<'a> {
         self.set_text(entry, DW_AT_linkage_name, view.field("linkageName"));
         self.set_position(entry, view);
         let (flags, align) = (view.number("flags"), view.number("align") / 8);
-        for &(_, name) in FLAG_ATTRIBUTES.iter().filter(|row| flags & row.0 != 0) {
+        for &(_, name) in FLAG_ATTRIBUTES.iter().take_while(|row| flags >= row.0).filter(|row| flags & row.0 != 0) {
             self.set(entry, name, Attribute::Flag);
         }
         let access = [None, Some(DW_ACCESS_private), Some(DW_ACCESS_protected), Some(DW_ACCESS_public)];
@@ -207,6 +202,10 @@ impl<'a> Entries<'a> {
                 NodeKind::CompileUnit => self.fill_root(entry),
                 NodeKind::Subprogram => self.fill_subprogram(entry, view),
                 NodeKind::GlobalVariable => self.fill_variable(entry, view),
+                NodeKind::LocalVariable => {
+                    self.fill_common(entry, view);
+                    self.refer(entry, DW_AT_type, view.node("type"));
+                }
                 NodeKind::ImportedEntity => {
                     self.fill_common(entry, view);
                     self.refer(entry, DW_AT_import, view.node("entity"));

@@ -18,11 +18,20 @@ const OP_TAG_OFFSET: u64 = 0x1002;
 pub type Fragment = Option<(u64, u64)>;
 
 /// Encoded operations.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Default, PartialEq)]
 pub struct Expression {
     bytes: SmallVec<[u8; 16]>,
     /// Each with the number of bytes that come before it, the last of which is `DW_OP_addr`.
     addresses: Vec<(usize, Address)>,
+}
+
+impl Clone for Expression {
+    /// The derived one copies byte by byte.
+    #[inline]
+    fn clone(&self) -> Expression {
+        let addresses = if self.addresses.is_empty() { Vec::new() } else { self.addresses.clone() };
+        Expression { bytes: SmallVec::from_slice(&self.bytes), addresses }
+    }
 }
 
 impl Expression {
@@ -30,15 +39,20 @@ impl Expression {
         Expression { bytes: bytes.into(), addresses: Vec::new() }
     }
 
+    #[inline]
     pub fn with(mut self, operation: DwOp) -> Expression {
         self.bytes.push(operation.0);
         self
     }
 
     pub fn with_number(self, operation: DwOp, number: u64) -> Expression {
-        self.with(operation).encoded(|out| leb128::unsigned(out, number))
+        match number {
+            ..0x80 => self.with(operation).with(DwOp(number as u8)),
+            _ => self.with(operation).encoded(|out| leb128::unsigned(out, number)),
+        }
     }
 
+    #[inline]
     pub fn with_register(self, register: u16) -> Expression {
         if register < 32 {
             self.with(DwOp(DW_OP_reg0.0 + register as u8))
@@ -48,7 +62,10 @@ impl Expression {
     }
 
     fn with_signed(self, number: i64) -> Expression {
-        self.encoded(|out| leb128::signed(out, number))
+        match number {
+            -0x40..0x40 => self.with(DwOp(number as u8 & 0x7f)),
+            _ => self.encoded(|out| leb128::signed(out, number)),
+        }
     }
 
     fn encoded(mut self, encode: impl FnOnce(&mut &mut [u8]) -> std::io::Result<usize>) -> Expression {
@@ -67,6 +84,12 @@ impl Expression {
         self.addresses.extend(more.addresses.iter().map(|&(at, address)| (self.bytes.len() + at, address)));
         self.bytes.extend_from_slice(&more.bytes);
         self
+    }
+
+    /// `None` if it has addresses.
+    #[inline]
+    pub fn plain_bytes(&self) -> Option<&[u8]> {
+        self.addresses.is_empty().then_some(&self.bytes)
     }
 
     pub fn addresses_mut(&mut self) -> impl Iterator<Item = &mut Address> {

@@ -1,30 +1,23 @@
-//! The entries of functions: their declarations, their code, and the blocks, inlined calls and variables in that.
+//! The entries of functions: their declarations and their code, into which goes what their threads have drafted.
 
 use gimli::constants::*;
-
+use gimli::write::{Result, Writer};
 use irkit_ir::metadata::dwarf::{SUBPROGRAM_DEFINITION, SUBPROGRAM_LOCAL, SUBPROGRAM_MAIN, SUBPROGRAM_VIRTUALITY};
-use irkit_ir::{GlobalId, NodeKind};
+use irkit_ir::{GlobalId, NodeId, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
+use super::draft::{Column, Hole, write_number};
 use super::entries::Entries;
 use super::expression::Expression;
+use super::findings::Trace;
 use super::lines::Addresses;
 use super::lists::Range;
 use super::nodes::{View, attached, flag};
-use super::trace::{CallSite, Location, Scope, Trace, Variable};
 use super::tree::{Attribute, Entry};
 
 pub struct Placed {
     pub trace: Trace,
     pub addresses: Addresses,
-}
-
-impl Placed {
-    fn range(&self, rows: &std::ops::Range<usize>) -> Range {
-        let [begin, end] = [rows.start, rows.end].map(|row| self.addresses.of(self.trace.edge_of(row)));
-        Range { begin, end }
-    }
 }
 
 impl<'a> Entries<'a> {
@@ -57,142 +50,97 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn set_ranges(&mut self, entry: Entry, ranges: &[Range]) {
-        let &[only] = ranges else { return self.tree.set(entry, DW_AT_ranges, self.sections.ranges(ranges)) };
-        self.set(entry, DW_AT_low_pc, Attribute::Address(only.begin));
-        self.set(entry, DW_AT_high_pc, only.length().map_or(Attribute::Address(only.end), Attribute::Unsigned));
-    }
-
     /// Returns the code of each.
-    pub fn add_functions(&mut self, functions: &[Placed]) -> Vec<Range> {
-        let calls = functions.iter().flat_map(|function| &function.trace.scopes[1..]);
-        let mut shared: FxHashSet<_> = calls.map(|scope| scope.node).collect();
-        let (root, mut ranges, mut entries) = (self.tree.root, Vec::new(), FxHashMap::default());
-        for function in functions {
-            let subprogram = View::of(self.module, function.trace.scopes[0].node);
-            let Some(mut entry) = subprogram.and_then(|view| self.entry(view)) else { continue };
+    pub fn add_functions(&mut self, functions: Vec<Placed>) -> Result<Vec<Range>> {
+        let inlined: FxHashSet<NodeId> =
+            functions.iter().flat_map(|function| &function.trace.inlined).copied().collect();
+        let (root, mut ranges, mut entries, mut seen) =
+            (self.tree.root, Vec::new(), FxHashMap::default(), FxHashSet::default());
+        for Placed { trace, addresses } in &functions {
+            let Some(mut entry) = self.entry_of(trace.subprogram) else { continue };
             // The entry of a function that is also inlined is abstract, and its code gets another.
-            if !shared.insert(function.trace.scopes[0].node) {
+            if inlined.contains(&trace.subprogram) || !seen.insert(trace.subprogram) {
                 let origin = std::mem::replace(&mut entry, self.tree.add(root, DW_TAG_subprogram));
                 self.set(entry, DW_AT_abstract_origin, Attribute::Entry(origin));
             }
-            let whole = function.range(&(0..function.trace.rows.len()));
+            let whole = Range { begin: addresses.at(0), end: addresses.at(trace.len) };
             ranges.push(whole);
-            self.set_ranges(entry, &[whole]);
-            entries.insert(function.trace.function, entry);
+            self.set(entry, DW_AT_low_pc, Attribute::Address(whole.begin));
+            self.set(entry, DW_AT_high_pc, whole.length().map_or(Attribute::Address(whole.end), Attribute::Unsigned));
+            let is_old = self.sections.format.encoding.version < 5;
+            self.set_flag(
+                entry,
+                if is_old { DW_AT_GNU_all_call_sites } else { DW_AT_call_all_calls },
+                trace.describes_calls,
+            );
+            entries.insert(trace.function, entry);
         }
         for function in functions {
-            entries.get(&function.trace.function).inspect(|&&entry| self.add_scopes(entry, function, &entries));
+            for &subprogram in &function.trace.inlined {
+                self.entry_of(subprogram)
+                    .inspect(|&origin| self.set_number(origin, DW_AT_inline, DW_INL_inlined.0.into()));
+            }
+            if let Some(&entry) = entries.get(&function.trace.function) {
+                self.add_draft(entry, &function, inlined.contains(&function.trace.subprogram), &entries)?;
+            }
         }
-        ranges
+        Ok(ranges)
     }
 
-    /// `functions` has the entry of the code of each function of the unit.
-    fn add_scopes(&mut self, function: Entry, placed: &Placed, functions: &FxHashMap<GlobalId, Entry>) {
-        let Placed { trace, addresses } = placed;
-        let mut rest = &trace.variables[..];
-        let mut entries = Vec::with_capacity(trace.scopes.len());
-        for (number, scope) in trace.scopes.iter().enumerate() {
-            let variables;
-            (variables, rest) = rest.split_at(rest.iter().take_while(|variable| variable.scope == number).count());
-            let parent = entries.get(scope.parent).copied();
-            let entry = parent.map_or(function, |parent| self.add_scope(parent, scope, placed, !variables.is_empty()));
-            variables.iter().for_each(|variable| self.add_variable(entry, variable, addresses));
-            entries.push(entry);
-        }
-        for &(scope, node, edge) in &trace.labels {
-            let entry = self.tree.add(entries[scope], DW_TAG_label);
-            View::of(self.module, node).inspect(|&view| self.fill_common(entry, view));
-            self.set(entry, DW_AT_low_pc, Attribute::Address(addresses.of(edge)));
-        }
-        let is_old = self.sections.encoding.version < 5;
-        self.set_flag(
-            function,
-            if is_old { DW_AT_GNU_all_call_sites } else { DW_AT_call_all_calls },
-            trace.calls.is_some(),
-        );
-        trace.calls.iter().flatten().for_each(|call| self.add_call(function, call, addresses, functions));
+    #[inline]
+    fn entry_of(&mut self, node: NodeId) -> Option<Entry> {
+        self.known_entry(node).or_else(|| self.entry(View::of(self.module, node)?))
     }
 
-    /// DWARF 4 has GNU's names for these. LLVM's verifier wants them right in the function, and in no inlined call.
-    fn add_call(
+    /// Copies a function's draft and fills its holes. `functions` has the entry of the code of each function of the unit.
+    fn add_draft(
         &mut self,
-        caller: Entry,
-        call: &CallSite,
-        addresses: &Addresses,
+        function: Entry,
+        Placed { trace, addresses }: &Placed,
+        is_also_inlined: bool,
         functions: &FxHashMap<GlobalId, Entry>,
-    ) {
-        let ([site_tag, argument_tag], [end, origin, is_tail, value]) = match self.sections.encoding.version {
-            ..5 => (
-                [DW_TAG_GNU_call_site, DW_TAG_GNU_call_site_parameter],
-                [DW_AT_low_pc, DW_AT_abstract_origin, DW_AT_GNU_tail_call, DW_AT_GNU_call_site_value],
-            ),
-            _ => (
-                [DW_TAG_call_site, DW_TAG_call_site_parameter],
-                [DW_AT_call_return_pc, DW_AT_call_origin, DW_AT_call_tail_call, DW_AT_call_value],
-            ),
-        };
-        let site = self.tree.add(caller, site_tag);
-        self.set(site, end, Attribute::Address(addresses.of(call.end)));
-        self.set_flag(site, is_tail, call.is_tail);
-        let Some(callee) = call.callee else { return };
-        let declared = attached(&self.module[callee]).next().filter(|_| self.module[callee].is_declaration());
-        match functions.get(&callee) {
-            Some(&entry) => self.set(site, origin, Attribute::Entry(entry)),
-            None if declared.is_some() => {
-                self.refer(site, origin, declared.and_then(|node| View::of(self.module, node)))
+    ) -> Result<()> {
+        const DRAFTED: &str = "a draft names only nodes that can have entries";
+        let (start, mut pieces, mut callee) = (self.tree.encoded.bytes.len(), trace.entries.pieces(), None);
+        let address = |symbol, addend| addresses.of(symbol, addend);
+        while let Some(mut hole) = pieces.copy_to_hole(&mut self.tree.encoded.bytes) {
+            let mut target = None;
+            match hole {
+                Hole::Variable { node, shape, may_share: true } if is_also_inlined => {
+                    (hole, target) = (Hole::Shape(shape.with_origin()), Some(self.entry_of(node).expect(DRAFTED)));
+                    pieces.skip();
+                }
+                Hole::Variable { node, shape, may_share } => {
+                    // The bound of an array may refer to it.
+                    let entry = self.tree.mark();
+                    self.remember(node, entry);
+                    let is_this = |view: View| view.number("flags") & flag::OBJECT_POINTER != 0;
+                    if may_share && shape.has(Column::Artificial) && View::of(self.module, node).is_some_and(is_this) {
+                        self.set(function, DW_AT_object_pointer, Attribute::Entry(entry));
+                    }
+                    hole = Hole::Shape(shape);
+                }
+                Hole::Call(id, shape) => {
+                    let declared = Some(&self.module[id])
+                        .filter(|global| global.is_declaration())
+                        .and_then(|global| attached(global).next());
+                    callee = functions.get(&id).copied().or_else(|| self.entry_of(declared?));
+                    hole = Hole::Shape(if callee.is_some() { shape } else { shape.without_callee() });
+                }
+                Hole::Callee if callee.is_none() => pieces.skip(),
+                Hole::Callee => target = callee,
+                Hole::Entry(node) => target = Some(self.entry_of(node).expect(DRAFTED)),
+                _ => {}
             }
-            // A debugger believes no argument of a call whose target it does not know.
-            None => return,
-        }
-        for (register, expression) in &call.arguments {
-            let argument = self.tree.add(site, argument_tag);
-            self.set(argument, DW_AT_location, Attribute::Expression(Expression::default().with_register(*register)));
-            self.set(argument, value, Attribute::Expression(expression.clone()));
-        }
-    }
-
-    /// Returns the entry that the scope's contents go to, which for a block without variables is its parent.
-    fn add_scope(&mut self, parent: Entry, scope: &Scope, placed: &Placed, has_variables: bool) -> Entry {
-        let Some(view) = View::of(self.module, scope.node) else { return parent };
-        let entry = match scope.inlined_at.and_then(|call| View::of(self.module, call)) {
-            Some(call) if view.kind() == NodeKind::Subprogram => {
-                let Some(origin) = self.entry(view) else { return parent };
-                let entry = self.tree.add(parent, DW_TAG_inlined_subroutine);
-                self.set_number(origin, DW_AT_inline, DW_INL_inlined.0.into());
-                self.set(entry, DW_AT_abstract_origin, Attribute::Entry(origin));
-                self.set_file(entry, DW_AT_call_file, call.node("scope").unwrap_or(call));
-                self.set_number(entry, DW_AT_call_line, call.number("line"));
-                self.set_number(entry, DW_AT_call_column, call.number("column"));
-                entry
+            let encoded = &mut self.tree.encoded;
+            match hole {
+                Hole::Callee | Hole::Entry(_) | Hole::End => {}
+                Hole::File(node) => write_number(&mut encoded.bytes, self.lines.file(node) as u64)?,
+                _ => self.sections.fill(hole, &mut pieces, address, &mut encoded.bytes)?,
             }
-            _ if has_variables => self.tree.add(parent, DW_TAG_lexical_block),
-            _ => return parent,
-        };
-        self.set_ranges(entry, &scope.rows.iter().map(|rows| placed.range(rows)).collect::<SmallVec<[_; 8]>>());
-        entry
-    }
-
-    fn add_variable(&mut self, scope: Entry, variable: &Variable, addresses: &Addresses) {
-        let Some(view) = View::of(self.module, variable.node) else { return };
-        let entry =
-            self.tree.add(scope, if variable.argument == 0 { DW_TAG_variable } else { DW_TAG_formal_parameter });
-        // The bound of an array may refer to it.
-        self.remember(variable.node, entry);
-        self.fill_common(entry, view);
-        self.refer(entry, DW_AT_type, view.node("type"));
-        match &variable.location {
-            Location::Fixed(expression) => self.set(entry, DW_AT_location, Attribute::Expression(expression.clone())),
-            Location::Listed(list) if list.is_empty() => {}
-            Location::Listed(list) => {
-                let entries = list.iter().map(|(begin, end, expression)| {
-                    (Range { begin: addresses.of(*begin), end: addresses.of(*end) }, expression)
-                });
-                self.tree.set(entry, DW_AT_location, self.sections.locations(entries));
-            }
+            target.map_or(Ok(()), |target| encoded.refer(target))?;
         }
-        if view.number("flags") & flag::OBJECT_POINTER != 0 {
-            self.set(scope, DW_AT_object_pointer, Attribute::Entry(entry));
-        }
+        self.tree.adopt(function, start);
+        Ok(())
     }
 }

@@ -1,17 +1,67 @@
-//! The line table: rows in `gimli`'s program for an object, and `.file` and `.loc` directives for text.
+//! The line table: a program for an object, whose header `gimli` writes, and `.file` and `.loc` directives for text.
 
-use gimli::write::{Address, FileId, FileInfo, LineProgram, LineString};
+use gimli::constants::*;
+use gimli::write::{Address, FileId, FileInfo, LineProgram, LineString, Result, Writer};
 use irkit_emit::assembly::{put, write_string};
-use irkit_emit::dwarf::{add_label, address};
+use irkit_emit::dwarf::{Recorder, add_label, address};
 use irkit_emit::{Code, SymbolId, Unit};
 use irkit_ir::{Module, NodeId};
 use rustc_hash::FxHashMap;
 
-use super::code_map::Edge;
+use super::draft::{Draft, Format, Hole, IN_MEMORY, append, write_number};
+use super::findings::{Row, Trace};
 use super::nodes::View;
-use super::trace::Trace;
 
 const CHECKSUM_MD5: u64 = 1;
+/// One byte makes a row if the line moves by one of this many steps, and the address not too far.
+const LINE_STEPS: std::ops::Range<i64> = -5..9;
+const FIRST_SPECIAL_OPCODE: u64 = 13;
+
+/// The rows of a function of `len` bytes, as one sequence of the program.
+pub fn draft_sequence(rows: &[Row], len: u32, format: Format) -> Draft {
+    let mut out = Draft::new(format, 5 * rows.len() + 12, 2);
+    out.bytes(&[0, 1 + format.encoding.address_size, DW_LNE_set_address.0]);
+    out.address(format.address(0));
+    let (mut file, mut offset, mut line, mut column, mut is_statement) = (None, 0, 1, 0, true);
+    for row in rows {
+        if file.replace(row.file) != Some(row.file) {
+            out.bytes(&[DW_LNS_set_file.0]);
+            out.hole(Hole::File(row.file));
+        }
+        if std::mem::replace(&mut column, row.column) != row.column {
+            out.bytes(&[DW_LNS_set_column.0]);
+            out.number(column.into());
+        }
+        if row.discriminator != 0 {
+            out.bytes(&[0, 2 + row.discriminator.ilog2() as u8 / 7, DW_LNE_set_discriminator.0]);
+            out.number(row.discriminator.into());
+        }
+        if std::mem::replace(&mut is_statement, row.is_statement) != row.is_statement {
+            out.bytes(&[DW_LNS_negate_stmt.0]);
+        }
+        if row.ends_prologue {
+            out.bytes(&[DW_LNS_set_prologue_end.0]);
+        }
+        let mut step = i64::from(row.line) - i64::from(std::mem::replace(&mut line, row.line));
+        if !LINE_STEPS.contains(&step) {
+            out.bytes(&[DW_LNS_advance_line.0]);
+            out.signed(std::mem::take(&mut step));
+        }
+        let distance = u64::from(row.offset - std::mem::replace(&mut offset, row.offset));
+        let in_place = FIRST_SPECIAL_OPCODE + (step - LINE_STEPS.start) as u64;
+        let opcode =
+            u8::try_from(in_place + distance * (LINE_STEPS.end - LINE_STEPS.start) as u64).unwrap_or_else(|_| {
+                out.bytes(&[DW_LNS_advance_pc.0]);
+                out.number(distance);
+                in_place as u8
+            });
+        out.bytes(&[opcode]);
+    }
+    out.bytes(&[DW_LNS_advance_pc.0]);
+    out.number((len - offset).into());
+    out.bytes(&[0, 1, DW_LNE_end_sequence.0]);
+    out
+}
 
 /// The addresses within a function.
 pub enum Addresses {
@@ -21,12 +71,20 @@ pub enum Addresses {
 }
 
 impl Addresses {
-    pub fn of(&self, edge: Edge) -> Address {
-        let (offset, more) = (edge / 2, i64::from(edge % 2));
+    /// What a draft's [address](Format::address) has become.
+    #[inline]
+    pub fn of(&self, symbol: u32, addend: u32) -> Address {
         match self {
-            Addresses::Offsets(start) => address(*start, i64::from(offset) + more),
-            Addresses::Labels(labels) => address(labels[labels.partition_point(|label| label.0 < offset)].1, more),
+            Addresses::Offsets(start) => address(*start, addend.into()),
+            Addresses::Labels(labels) => {
+                address(labels[labels.partition_point(|label| label.0 < symbol)].1, addend.into())
+            }
         }
+    }
+
+    /// That of an offset that has a label.
+    pub fn at(&self, offset: u32) -> Address {
+        if let Addresses::Offsets(_) = self { self.of(0, offset) } else { self.of(offset, 0) }
     }
 }
 
@@ -36,8 +94,10 @@ pub struct Lines<'a> {
     /// The compile unit's own file, which stands in for a missing one.
     primary: Option<NodeId>,
     folder: &'static [u8],
-    pub program: LineProgram,
-    files: FxHashMap<Option<NodeId>, (FileId, usize)>,
+    /// It has no rows of its own, and the sequences follow it.
+    program: LineProgram,
+    sequences: Recorder,
+    files: FxHashMap<Option<NodeId>, usize>,
     /// The number that entries, and in text the assembler, know each file by.
     numbers: FxHashMap<FileId, usize>,
     pub directives: String,
@@ -54,19 +114,31 @@ fn checksum(file: Option<View>) -> Option<FileInfo> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(unit: View<'a>, encoding: gimli::Encoding, is_text: bool) -> Lines<'a> {
+    pub fn new(unit: View<'a>, format: Format) -> Lines<'a> {
+        let Format { encoding, is_text, .. } = format;
         let file = unit.node("file");
         let (folder, name) = (file.map_or(&[][..], |file| file.text("directory")), name_of(file));
         // The first file of DWARF 5 has the number 0, which only recent assemblers take in a `.loc`. An empty name keeps
         // that place in text, so the files count from 1 in both versions.
         let first = LineString::String(if is_text { Vec::new() } else { name.into() });
         let folder_name = LineString::String(folder.into());
-        let mut program = LineProgram::new(encoding, Default::default(), folder_name, None, first, checksum(file));
+        let (line_base, line_range) = (LINE_STEPS.start as i8, LINE_STEPS.count() as u8);
+        let steps = gimli::LineEncoding { line_base, line_range, ..Default::default() };
+        let mut program = LineProgram::new(encoding, steps, folder_name, None, first, checksum(file));
         program.file_has_md5 = encoding.version >= 5 && checksum(file).is_some();
         let numbers = program.files().map(|first| (first.0, 0)).collect();
         let (files, primary) = (FxHashMap::default(), file.map(|file| file.id));
-        let mut lines =
-            Lines { module: unit.module, is_text, primary, folder, program, files, numbers, directives: String::new() };
+        let mut lines = Lines {
+            module: unit.module,
+            is_text,
+            primary,
+            folder,
+            program,
+            sequences: format.section(),
+            files,
+            numbers,
+            directives: String::new(),
+        };
         if is_text && encoding.version >= 5 {
             lines.declare(0, &[folder, name]);
         }
@@ -83,10 +155,14 @@ impl<'a> Lines<'a> {
         self.directives.extend(text.into_iter().chain([b'\n']).map(char::from));
     }
 
-    pub fn file(&mut self, node: Option<NodeId>) -> (FileId, usize) {
-        if let Some(&known) = self.files.get(&node) {
-            return known;
-        }
+    /// The number of a file, which is added if it is new.
+    #[inline]
+    pub fn file(&mut self, node: Option<NodeId>) -> usize {
+        self.files.get(&node).copied().unwrap_or_else(|| self.add_file(node))
+    }
+
+    #[cold]
+    fn add_file(&mut self, node: Option<NodeId>) -> usize {
         let file = node.or(self.primary).and_then(|node| View::of(self.module, node));
         let (name, folder) = (name_of(file), file.map_or(&[][..], |file| file.text("directory")));
         let is_elsewhere = !folder.is_empty() && folder != self.folder && !name.starts_with(b"/");
@@ -112,32 +188,40 @@ impl<'a> Lines<'a> {
                 None => self.declare(number, &[&[b"./", name].concat()]),
             }
         }
-        self.files.insert(node, (id, number));
-        (id, number)
+        self.files.insert(node, number);
+        number
     }
 
     pub fn add_function(&mut self, trace: &Trace, code: &mut Code, output: &mut Unit) -> Addresses {
         if self.is_text {
             return self.annotate(trace, code, output);
         }
-        let (start, len) = (add_label(output), code.bytes.len() as u32);
+        let (start, mut pieces) = (add_label(output), trace.sequence.pieces());
         code.labels.push((0, start));
-        self.program.begin_sequence(Some(address(start, 0)));
-        for row in &trace.rows {
-            let (file, _) = self.file(row.file);
-            let next = self.program.row();
-            (next.address_offset, next.file, next.line) = (row.offset.into(), file, row.line.into());
-            (next.column, next.discriminator) = (row.column.into(), row.discriminator.into());
-            (next.is_statement, next.prologue_end) = (row.is_statement, row.ends_prologue);
-            self.program.generate_row();
+        while let Some(hole) = pieces.copy_to_hole(&mut self.sequences) {
+            let written = if let Hole::File(node) = hole {
+                let number = self.file(node);
+                write_number(&mut self.sequences, number as u64)
+            } else {
+                self.sequences.write_address(address(start, 0), self.program.address_size())
+            };
+            written.expect(IN_MEMORY);
         }
-        self.program.end_sequence(len.into());
         Addresses::Offsets(start)
+    }
+
+    /// Appends the table to its section, and returns its offset.
+    pub fn write(&self, out: &mut gimli::write::DebugLine<Recorder>) -> Result<usize> {
+        let (no_names, no_strings) = (gimli::write::DebugLineStrOffsets::none(), gimli::write::DebugStrOffsets::none());
+        let start = self.program.write(out, self.program.encoding(), &no_names, &no_strings)?.0;
+        append(&mut out.0, &self.sequences, 0..self.sequences.len())?;
+        let length = out.len() - start - 4;
+        out.write_u32_at(start, length as u32).map(|()| start)
     }
 
     /// Puts directives and labels into a function's text.
     fn annotate(&mut self, trace: &Trace, code: &mut Code, output: &mut Unit) -> Addresses {
-        let mut offsets: Vec<u32> = trace.edges().map(|edge| edge / 2).collect();
+        let mut offsets: Vec<u32> = trace.entries.symbols().chain([0, trace.len]).collect();
         offsets.sort_unstable();
         offsets.dedup();
         let labels: Vec<_> = offsets.into_iter().map(|offset| (offset, add_label(output))).collect();
@@ -151,7 +235,7 @@ impl<'a> Lines<'a> {
             }
             text.extend_from_slice(&code.bytes[std::mem::replace(&mut copied, offset)..offset]);
             let Some(row) = row else { break };
-            let (_, file) = self.file(row.file);
+            let file = self.file(row.file);
             put(&mut text, format_args!("\t.loc\t{file} {} {}", row.line, row.column));
             if row.ends_prologue {
                 text.extend_from_slice(b" prologue_end");

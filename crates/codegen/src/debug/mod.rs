@@ -1,9 +1,9 @@
 //! Debug information, as DWARF 4 or 5.
 //!
 //! Each machine instruction carries the [point](points) of the IR that it came from, and no decision ever looks at that, so
-//! debug information changes no code. While a function is compiled, [`trace`] notes its lines, scopes and [`variables`].
-//! When the functions are joined, [`DebugInfo`] collects those notes, and at the end builds one DWARF unit for each
-//! compile unit. `gimli` encodes the line programs, and gives the constants and the writer for the rest.
+//! debug information changes no code. While a function is compiled, [`trace`] finds its lines, scopes and [`variables`], and
+//! the same thread encodes them as a [`draft`]. When the functions are joined, [`DebugInfo`] collects the drafts, and at the
+//! end builds one DWARF unit for each compile unit around them, with the types that they name.
 //!
 //! A target calls [`Assembler::locate`](crate::encode::assembler::Assembler::locate) before each instruction and
 //! [`Assembler::place_frame`](crate::encode::assembler::Assembler::place_frame) once. Without the first, a function has only its
@@ -13,8 +13,10 @@
 
 mod addresses;
 mod code_map;
+mod draft;
 mod entries;
 mod expression;
+mod findings;
 mod functions;
 mod lines;
 mod lists;
@@ -22,13 +24,16 @@ mod nodes;
 mod operands;
 mod places;
 mod points;
+mod scopes;
 mod sections;
 mod trace;
 mod tree;
 mod types;
 mod variables;
 
+use draft::Format;
 use entries::Entries;
+pub(crate) use findings::Trace;
 use functions::Placed;
 use irkit_emit::{Code, SymbolId, Unit};
 use irkit_ir::entity::Table;
@@ -38,9 +43,9 @@ use nodes::{View, attached};
 pub(crate) use operands::{Home, Resolver};
 use rustc_hash::FxHashMap;
 use sections::Sections;
-pub(crate) use trace::{Trace, Tracer};
+pub(crate) use trace::Tracer;
 
-use crate::context::{FileType, Options};
+use crate::context::Options;
 use crate::{Result, Unsupported};
 
 /// The compile units that ask for debug information.
@@ -52,7 +57,7 @@ fn compile_units(module: &Module) -> impl Iterator<Item = View<'_>> {
 pub(crate) struct DebugInfo<'a> {
     module: &'a Module,
     options: &'a Options,
-    encoding: gimli::Encoding,
+    format: Format,
     units: Vec<Lines<'a>>,
     /// The place in `units` of each compile unit.
     numbers: FxHashMap<NodeId, usize>,
@@ -63,22 +68,17 @@ pub(crate) struct DebugInfo<'a> {
 impl<'a> DebugInfo<'a> {
     /// `None` if there is nothing to describe.
     pub fn new(module: &'a Module, options: &'a Options, pointer_size: u8) -> Option<DebugInfo<'a>> {
-        let asked =
-            options.dwarf_version.map(u64::from).or(crate::context::settings::number_flag(module, "Dwarf Version"));
-        let version = if options.split_dwarf_file.is_some() { 5 } else { asked.map_or(4, |number| number.clamp(4, 5)) };
-        let encoding =
-            gimli::Encoding { address_size: pointer_size, format: gimli::Format::Dwarf32, version: version as u16 };
-        let is_text = options.file_type == FileType::Assembly;
+        let format = Format::new(module, options, pointer_size);
         let (mut units, mut numbers) = (Vec::new(), FxHashMap::default());
         for unit in compile_units(module).filter(|_| options.debug_info) {
             // An assembler makes only one line table, and a split file has one unit, so there all units become one.
-            if !is_text && options.split_dwarf_file.is_none() || units.is_empty() {
-                units.push(Lines::new(unit, encoding, is_text));
+            if !format.is_text && !format.is_split || units.is_empty() {
+                units.push(Lines::new(unit, format));
             }
             numbers.insert(unit.id, units.len() - 1);
         }
         let functions = units.iter().map(|_| Vec::new()).collect();
-        (!units.is_empty()).then(|| DebugInfo { module, options, encoding, units, numbers, functions })
+        (!units.is_empty()).then(|| DebugInfo { module, options, format, units, numbers, functions })
     }
 
     /// Adds to a function's code the labels, and in text the directives, that its description needs.
@@ -103,8 +103,7 @@ impl<'a> DebugInfo<'a> {
         let mut sources: Vec<Vec<View>> = self.units.iter().map(|_| Vec::new()).collect();
         compile_units(self.module).for_each(|unit| sources[self.numbers[&unit.id]].push(unit));
         let mut sections = Sections::new(
-            self.encoding,
-            output.platform.big_endian,
+            self.format,
             self.options.split_dwarf_file.as_ref().map(Symbol::new),
             self.options.address_ranges,
         );
@@ -117,13 +116,13 @@ impl<'a> DebugInfo<'a> {
                 sources[0].node("file").and_then(|file| file.field("directory").as_string()).unwrap_or_default();
             let mut entries = Entries::new(sources[0], lines, &mut sections, &mut known);
             sources.into_iter().for_each(|source| entries.add_contents(source, symbols, output));
-            let code = entries.add_functions(&functions);
+            let code = entries.add_functions(functions).map_err(refuse)?;
             entries.fill_pending();
             output.preamble += &entries.lines.directives;
-            entries.sections.add_unit(entries.tree, &entries.lines.program, &code, folder).map_err(refuse)?;
+            entries.sections.add_unit(entries.tree, &entries.lines, &code, folder).map_err(refuse)?;
         }
         let [main, split] = sections.finish().map_err(refuse)?;
-        irkit_emit::dwarf::add_sections(output, main, self.options.file_type == FileType::Assembly);
+        irkit_emit::dwarf::add_sections(output, main, self.format.is_text);
         irkit_emit::dwarf::add_split_sections(output, split);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Reads debug metadata by the names of its fields. A field that is missing or of the wrong kind reads as empty.
 
+use gimli::constants::*;
 use irkit_ir::{Field, Global, Module, NodeId, NodeKind};
 
 /// No chain of scopes or of base types is followed further, which also ends a cycle.
@@ -27,13 +28,23 @@ pub mod flag {
     pub const ALL_CALLS_DESCRIBED: u64 = 1 << 29;
 }
 
-/// The line, column, scope and `inlinedAt` of a location.
-pub fn location_parts(module: &Module, location: NodeId) -> Option<(u32, u32, NodeId, Option<NodeId>)> {
-    let node = module.metadata.get(location).filter(|node| node.kind == NodeKind::Location)?;
-    let [Field::Int(line), Field::Int(column), Field::Node(scope), inlined_at, ..] = node.fields[..] else {
-        return None;
-    };
-    Some((line as u32, column as u32, scope, inlined_at.as_node()))
+/// `None` for a node that is no entry.
+pub fn tag_of(view: View) -> Option<DwTag> {
+    Some(match view.kind() {
+        NodeKind::Subprogram => DW_TAG_subprogram,
+        NodeKind::SubroutineType => DW_TAG_subroutine_type,
+        NodeKind::Namespace => DW_TAG_namespace,
+        NodeKind::Module => DW_TAG_module,
+        NodeKind::CommonBlock => DW_TAG_common_block,
+        NodeKind::GlobalVariable => DW_TAG_variable,
+        NodeKind::LocalVariable if view.number("arg") != 0 => DW_TAG_formal_parameter,
+        NodeKind::LocalVariable => DW_TAG_variable,
+        NodeKind::Enumerator => DW_TAG_enumerator,
+        NodeKind::Subrange | NodeKind::SubrangeType => DW_TAG_subrange_type,
+        NodeKind::GenericSubrange => DW_TAG_generic_subrange,
+        NodeKind::TemplateTypeParameter => DW_TAG_template_type_parameter,
+        _ => DwTag(u16::try_from(view.optional_number("tag")?).ok().filter(|&tag| tag != 0)?),
+    })
 }
 
 /// The `!dbg` attachments of a global.
@@ -49,6 +60,7 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    #[inline]
     pub fn of(module: &'a Module, id: NodeId) -> Option<View<'a>> {
         Some(View { module, id, node: module.metadata.get(id)? })
     }
@@ -67,6 +79,7 @@ impl<'a> View<'a> {
         self.kind().field_index(name).and_then(|index| self.fields().get(index)).map_or(Field::Null, |&field| field)
     }
 
+    #[inline]
     pub fn follow(self, field: Field) -> Option<View<'a>> {
         View::of(self.module, field.as_node()?)
     }
@@ -96,6 +109,7 @@ impl<'a> View<'a> {
     }
 
     /// The nodes in the tuple that a field names.
+    #[inline(always)]
     pub fn list(self, name: &str) -> impl Iterator<Item = View<'a>> + use<'a> {
         self.node(name).map_or(&[][..], View::fields).iter().filter_map(move |&field| self.follow(field))
     }
@@ -107,7 +121,10 @@ impl<'a> View<'a> {
 
     /// This scope, without the blocks around it that only change the file.
     pub fn proper_scope(self) -> View<'a> {
-        self.chain("scope").find(|scope| scope.kind() != NodeKind::LexicalBlockFile).unwrap_or(self)
+        match self.kind() {
+            NodeKind::LexicalBlockFile => self.chain("scope").find(|scope| scope.kind() != self.kind()).unwrap_or(self),
+            _ => self,
+        }
     }
 
     /// Whether the constants of this type are signed.

@@ -11,12 +11,14 @@ use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::metadata::dwarf::OP_DEREF;
 use irkit_ir::metadata::steps::Elements;
-use irkit_ir::{Block, Body, DebugRecord, DebugRecordKind, MetadataOperand, Module, NodeId, Op, Value, entity};
+use irkit_ir::{
+    Block, Body, DebugRecord, DebugRecordKind, MetadataOperand, Module, NodeId, Op, SourceLocation, Value, entity,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::expression::{Fragment, elements_of};
-use super::nodes::{MAX_DEPTH, location_parts};
+use super::nodes::MAX_DEPTH;
 
 /// The most parts that have a value at the start of a block, which keeps the time linear.
 const MAX_KNOWN: usize = 256;
@@ -58,7 +60,7 @@ pub struct Assignment {
 
 #[derive(Clone, Copy)]
 pub struct Point {
-    pub location: Option<NodeId>,
+    pub location: Option<SourceLocation>,
     pub block: Block,
     /// How many of the function's events come before it.
     pub events: u32,
@@ -102,26 +104,34 @@ impl Points {
     /// Takes the records out of a body, and gives its instructions their points.
     pub fn new(module: &Module, body: &mut Body) -> Points {
         let (mut all, mut spans) = (Points::default(), Table::filled(body.block_bound(), [0; 2]));
-        let stored = stored_assignments(body);
-        for block in body.blocks().collect::<Vec<_>>() {
-            let (first, mut cursor) = (all.events.len() as u32, body.first(block));
+        let (stored, mut has_records, mut count) =
+            (stored_assignments(body), Table::filled(body.inst_bound(), false), 0);
+        for inst in body.insts_with_debug_records() {
+            (has_records[inst], count) = (true, count + 1);
+        }
+        all.reserve(body.inst_bound(), count);
+        let mut next_block = Some(body.entry());
+        while let Some(block) = next_block {
+            // The location of the last point, while that can stand for more instructions.
+            let (first, mut cursor, mut last) = (all.events.len() as u32, body.first(block), None);
             while let Some(inst) = cursor {
                 cursor = body.next(inst);
-                let labels = all.labels.len();
-                body.debug_records(inst).iter().for_each(|record| _ = all.add_record(module, body, record, &stored));
-                let point = Point { location: body[inst].location, block, events: all.events.len() as u32 };
-                let is_same =
-                    |last: &Point| (last.location, last.block, last.events) == (point.location, block, point.events);
+                if has_records[inst] {
+                    let before = (all.labels.len(), all.events.len());
+                    body.debug_records(inst)
+                        .iter()
+                        .for_each(|record| _ = all.add_record(module, body, record, &stored));
+                    last = last.filter(|_| before == (all.labels.len(), all.events.len()));
+                }
+                let written = body[inst].location;
                 // A call's point also stands for its arguments.
-                if !all.points.last().is_some_and(is_same)
-                    || labels < all.labels.len()
-                    || body[inst].op.call_site().is_some()
-                {
-                    all.points.push(point);
+                if last.replace(written) != Some(written) || body[inst].op.call_site().is_some() {
+                    let location = written.and_then(|id| body.location(&module.metadata, id));
+                    all.points.push(Point { location, block, events: all.events.len() as u32 });
                 }
                 body[inst].location = Some(NodeId::new(all.points.len() - 1));
             }
-            spans[block] = [first, all.events.len() as u32];
+            (spans[block], next_block) = ([first, all.events.len() as u32], body.next_block(block));
         }
         body.clear_debug_records();
         if !all.events.is_empty() {
@@ -129,6 +139,13 @@ impl Points {
             all.propagate(module, body);
         }
         all
+    }
+
+    fn reserve(&mut self, points: usize, variables: usize) {
+        self.points.reserve(points);
+        self.variable_ids.reserve(variables);
+        (self.variables, self.parts, self.assignments) =
+            (Table::with_capacity(variables), Table::with_capacity(variables), Table::with_capacity(variables));
     }
 
     pub fn variable(&mut self, node: NodeId, inlined_at: Option<NodeId>) -> VariableId {
@@ -161,7 +178,7 @@ impl Points {
         record: &DebugRecord,
         stored: &FxHashSet<NodeId>,
     ) -> Option<()> {
-        let (operands, (.., inlined_at)) = (&record.operands, location_parts(module, record.location)?);
+        let (operands, inlined_at) = (&record.operands, body.location(&module.metadata, record.location)?.inlined_at);
         if record.kind == DebugRecordKind::Label {
             self.labels.push((node_of(operands.first())?, inlined_at, self.points.len()));
             return Some(());
@@ -215,10 +232,13 @@ impl Points {
 
     /// For each inlined call: the last block, by its rank, with code of that copy.
     fn last_blocks(&self, module: &Module, cfg: &Cfg) -> FxHashMap<NodeId, u32> {
-        let (mut last, call_of) = (FxHashMap::default(), |location: NodeId| location_parts(module, location)?.3);
+        let (mut last, call_of) =
+            (FxHashMap::default(), |location: NodeId| SourceLocation::of(&module.metadata, location)?.inlined_at);
         for point in self.points.iter().filter(|point| cfg.is_reachable(point.block)) {
             let rank = cfg.rank(point.block);
-            for call in std::iter::successors(point.location.and_then(call_of), |&call| call_of(call)).take(MAX_DEPTH) {
+            for call in std::iter::successors(point.location.and_then(|own| own.inlined_at), |&call| call_of(call))
+                .take(MAX_DEPTH)
+            {
                 if last.get(&call).is_some_and(|&known| known >= rank) {
                     break;
                 }

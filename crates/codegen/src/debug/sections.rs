@@ -6,18 +6,17 @@
 use std::hash::BuildHasher;
 
 use gimli::constants::*;
-use gimli::write::{DebugLine, DebugLineStrOffsets, DebugStrOffsets, LineProgram, Result, Writer};
+use gimli::write::{Address, DebugLine, Result, Writer};
 use gimli::{Encoding, SectionId};
 use irkit_emit::dwarf::Recorder;
 use irkit_ir::Symbol;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::addresses::{self, AddressTable};
-use super::expression::Expression;
+use super::draft::{Draft, Format, Hole, IN_MEMORY, ListKind, Pieces, Shape, write_number};
+use super::lines::Lines;
 use super::lists::{self, Range};
-use super::tree::{Abbreviations, Attribute, Tree, UnitKind};
-
-const IN_MEMORY: &str = "writing to memory cannot fail";
+use super::tree::{Abbreviations, Attribute, Tree, UnitKind, abbreviation, section_of};
 
 /// The sections that one file's units refer to.
 struct Part {
@@ -28,6 +27,7 @@ struct Part {
     locations: Recorder,
     string_numbers: FxHashMap<Symbol, u32>,
     abbreviations: Abbreviations,
+    shapes: FxHashMap<Shape, u64>,
 }
 
 /// What a split unit has beside those.
@@ -39,7 +39,7 @@ struct Split {
 }
 
 pub struct Sections {
-    pub encoding: Encoding,
+    pub format: Format,
     main: Part,
     split: Option<Split>,
     lines: DebugLine<Recorder>,
@@ -58,6 +58,7 @@ impl Part {
             locations,
             string_numbers: FxHashMap::default(),
             abbreviations: Abbreviations::default(),
+            shapes: FxHashMap::default(),
         }
     }
 
@@ -80,9 +81,39 @@ impl Part {
         if is_indexed { Attribute::TextIndex(number) } else { Attribute::Text(number) }
     }
 
+    /// Copies a list out of a draft, and returns its offset.
+    fn add_list(
+        &mut self,
+        kind: ListKind,
+        pieces: &mut Pieces,
+        mut table: Option<&mut AddressTable>,
+        address: impl Fn(u32, u32) -> Address,
+    ) -> Result<usize> {
+        let (out, encoding) = (
+            if let ListKind::Ranges = kind { &mut self.ranges } else { &mut self.locations },
+            pieces.draft.format.encoding,
+        );
+        if out.len() == 0 && encoding.version >= 5 {
+            // The length, the version, two sizes, and an empty table of offsets.
+            out.write_u32(0)?;
+            out.write_u16(encoding.version)?;
+            out.write(&[encoding.address_size, 0, 0, 0, 0, 0])?;
+        }
+        let offset = out.len();
+        while let Some(hole) = pieces.copy_to_hole(out).filter(|hole| !matches!(hole, Hole::End)) {
+            fill_addresses(hole, pieces.draft, table.as_deref_mut(), &address, out)?;
+        }
+        Ok(offset)
+    }
+
     fn into_sections(mut self, encoding: Encoding) -> Result<[(SectionId, Recorder); 5]> {
         use SectionId::*;
         self.abbrev.write_u8(0)?;
+        for lists in
+            [&mut self.ranges, &mut self.locations].into_iter().filter(|lists| lists.len() > 0 && encoding.version >= 5)
+        {
+            lists.write_u32_at(0, lists.len() as u32 - 4)?;
+        }
         let (ranges, locations) =
             if encoding.version < 5 { (DebugRanges, DebugLoc) } else { (DebugRngLists, DebugLocLists) };
         Ok([
@@ -95,10 +126,32 @@ impl Part {
     }
 }
 
+/// Fills a hole that is an address or an expression. With a table, addresses are its indices.
+#[inline]
+fn fill_addresses(
+    hole: Hole,
+    draft: &Draft,
+    table: Option<&mut AddressTable>,
+    address: impl Fn(u32, u32) -> Address,
+    out: &mut Recorder,
+) -> Result<()> {
+    let size = draft.format.encoding.address_size;
+    match (hole, table) {
+        (Hole::Address { symbol, addend }, Some(table)) => write_number(out, table.index(address(symbol, addend))),
+        (Hole::Address { symbol, addend }, None) => out.write_address(address(symbol, addend), size),
+        (Hole::Expression { number, .. }, Some(table)) => {
+            draft.expressions[number as usize].indexed(table).write(size, out)
+        }
+        (Hole::Expression { number, is_counted: true }, None) => draft.expressions[number as usize].write(size, out),
+        (Hole::Expression { number, .. }, None) => draft.expressions[number as usize].write_bytes(size, out),
+        _ => unreachable!("other holes are the unit's to fill"),
+    }
+}
+
 impl Sections {
     /// `split_name` is that of the file which will hold the split sections.
-    pub fn new(encoding: Encoding, big_endian: bool, split_name: Option<Symbol>, has_aranges: bool) -> Sections {
-        let empty = Recorder::new(if big_endian { gimli::RunTimeEndian::Big } else { gimli::RunTimeEndian::Little });
+    pub fn new(format: Format, split_name: Option<Symbol>, has_aranges: bool) -> Sections {
+        let empty = format.section();
         let split = split_name.map(|name| Split {
             part: Part::new(&empty),
             name,
@@ -106,7 +159,7 @@ impl Sections {
             string_offsets: Vec::new(),
         });
         Sections {
-            encoding,
+            format,
             main: Part::new(&empty),
             split,
             aranges: has_aranges.then(|| empty.clone()),
@@ -125,54 +178,78 @@ impl Sections {
         self.split.as_mut().map_or((&mut self.main, None), |split| (&mut split.part, Some(&mut split.addresses)))
     }
 
-    pub fn ranges(&mut self, ranges: &[Range]) -> Attribute {
-        let (encoding, (part, table)) = (self.encoding, self.for_entries());
-        Attribute::Offset(
-            lists::write(ranges.iter().map(|&range| (range, None)), encoding, table, &mut part.ranges)
-                .expect(IN_MEMORY),
-        )
-    }
-
-    pub fn locations<'a>(&mut self, entries: impl Iterator<Item = (Range, &'a Expression)> + Clone) -> Attribute {
-        let (encoding, (part, table)) = (self.encoding, self.for_entries());
-        let entries = entries.map(|(range, expression)| (range, Some(expression)));
-        Attribute::Offset(lists::write(entries, encoding, table, &mut part.locations).expect(IN_MEMORY))
+    /// Fills a hole of a draft that needs nothing of the unit. For a list, that takes its pieces.
+    #[inline]
+    pub fn fill(
+        &mut self,
+        hole: Hole,
+        pieces: &mut Pieces,
+        address: impl Fn(u32, u32) -> Address,
+        out: &mut Recorder,
+    ) -> Result<()> {
+        let format = self.format;
+        match hole {
+            Hole::Shape(shape) => {
+                let Part { shapes, abbreviations, abbrev, .. } = self.for_entries().0;
+                let code = || abbreviation(&shape.numbers(format), abbreviations, abbrev).expect(IN_MEMORY);
+                write_number(out, *shapes.entry(shape).or_insert_with(code))
+            }
+            Hole::Text(text) => match self.text(text) {
+                Attribute::Text(offset) => out.write_offset(offset as usize, SectionId::DebugStr, 4),
+                Attribute::TextIndex(index) => write_number(out, index.into()),
+                _ => unreachable!("a draft holds a short text itself"),
+            },
+            Hole::List(kind) => {
+                let (part, table) = self.for_entries();
+                let offset = part.add_list(kind, pieces, table, address)?;
+                let name = if let ListKind::Ranges = kind { DW_AT_ranges } else { DW_AT_location };
+                match format.is_split {
+                    true => out.write_u32(offset as u32),
+                    false => out.write_offset(offset, section_of(name, format.encoding.version), 4),
+                }
+            }
+            _ => fill_addresses(hole, pieces.draft, self.for_entries().1, address, out),
+        }
     }
 
     /// `code` is that of all the unit's functions, and `folder` is where it was compiled.
-    pub fn add_unit(&mut self, mut tree: Tree, lines: &LineProgram, code: &[Range], folder: Symbol) -> Result<()> {
-        let (Sections { encoding, main, split, .. }, mut kind) = (&mut *self, UnitKind::Whole);
+    pub fn add_unit(&mut self, mut tree: Tree, lines: &Lines, code: &[Range], folder: Symbol) -> Result<()> {
+        let (format, Sections { main, split, .. }, mut kind) = (self.format, &mut *self, UnitKind::Whole);
         if let Some(Split { part, name, addresses, .. }) = split {
             let seed = FxBuildHasher.hash_one((part.strings.bytes.slice(), name.as_bytes()));
             let id = tree.write(
-                *encoding,
+                format.encoding,
                 UnitKind::Split(seed),
                 Some(addresses),
                 &mut part.info,
                 &mut part.abbreviations,
                 &mut part.abbrev,
             )?;
-            (tree, kind) = (Tree::new(DW_TAG_skeleton_unit), UnitKind::Skeleton(id));
+            (tree, kind) = (Tree::new(DW_TAG_skeleton_unit, format.section()), UnitKind::Skeleton(id));
             tree.set(tree.root, DW_AT_dwo_name, main.text(*name, None));
             tree.set(tree.root, DW_AT_comp_dir, main.text(folder, None));
             tree.set(tree.root, DW_AT_addr_base, Attribute::Offset(addresses::HEADER_SIZE));
         }
         if !code.is_empty() {
             // All ranges are absolute, so the unit's base address is zero.
-            tree.set(tree.root, DW_AT_low_pc, Attribute::Address(gimli::write::Address::Constant(0)));
-            let offset = lists::write(code.iter().map(|&range| (range, None)), *encoding, None, &mut main.ranges)?;
+            tree.set(tree.root, DW_AT_low_pc, Attribute::Address(Address::Constant(0)));
+            let mut list = Draft::new(Format { is_split: false, ..format }, 0, 0);
+            lists::draft(ListKind::Ranges, code.iter().map(|&range| (range, None)), &mut list);
+            let mut pieces = list.pieces();
+            pieces.copy_to_hole(&mut main.ranges);
+            let address = |symbol, addend: u32| Address::Symbol { symbol: symbol as usize, addend: addend.into() };
+            let offset = main.add_list(ListKind::Ranges, &mut pieces, None, address)?;
             tree.set(tree.root, DW_AT_ranges, Attribute::Offset(offset));
         }
-        let offset =
-            lines.write(&mut self.lines, self.encoding, &DebugLineStrOffsets::none(), &DebugStrOffsets::none())?;
-        tree.set(tree.root, DW_AT_stmt_list, Attribute::Offset(offset.0));
+        tree.set(tree.root, DW_AT_stmt_list, Attribute::Offset(lines.write(&mut self.lines)?));
         self.add_aranges(code)?;
         let Part { info, abbreviations, abbrev, .. } = &mut self.main;
-        tree.write(self.encoding, kind, None, info, abbreviations, abbrev).map(drop)
+        tree.write(self.format.encoding, kind, None, info, abbreviations, abbrev).map(drop)
     }
 
     fn add_aranges(&mut self, code: &[Range]) -> Result<()> {
-        let (Some(out), size) = (self.aranges.as_mut().filter(|_| !code.is_empty()), self.encoding.address_size) else {
+        let (Some(out), size) = (self.aranges.as_mut().filter(|_| !code.is_empty()), self.format.encoding.address_size)
+        else {
             return Ok(());
         };
         // The header is padded to the size of two addresses.
@@ -189,18 +266,20 @@ impl Sections {
 
     /// The sections of the object, and the split ones.
     pub fn finish(self) -> Result<[Vec<(SectionId, Recorder)>; 2]> {
-        let (mut main, mut apart) = (Vec::from(self.main.into_sections(self.encoding)?), Vec::new());
-        let empty = Recorder::new(self.lines.0.endian());
+        let (mut main, mut apart) = (Vec::from(self.main.into_sections(self.format.encoding)?), Vec::new());
+        let empty = self.format.section();
         main.push((SectionId::DebugLine, self.lines.0));
         main.extend(self.aranges.map(|aranges| (SectionId::DebugAranges, aranges)));
         if let Some(Split { part, addresses, string_offsets, .. }) = self.split {
             let (mut table, mut offsets) = (empty.clone(), empty);
-            addresses.write(self.encoding, &mut table)?;
+            addresses.write(self.format.encoding, &mut table)?;
             main.push((SectionId::DebugAddr, table));
             offsets.write_u32(4 + 4 * string_offsets.len() as u32)?;
-            [self.encoding.version, 0].into_iter().try_for_each(|half| offsets.write_u16(half))?;
+            [self.format.encoding.version, 0].into_iter().try_for_each(|half| offsets.write_u16(half))?;
             string_offsets.into_iter().try_for_each(|offset| offsets.write_u32(offset))?;
-            apart.extend(part.into_sections(self.encoding)?.into_iter().chain([(SectionId::DebugStrOffsets, offsets)]));
+            apart.extend(
+                part.into_sections(self.format.encoding)?.into_iter().chain([(SectionId::DebugStrOffsets, offsets)]),
+            );
         }
         Ok([main, apart])
     }

@@ -1,125 +1,25 @@
-//! What is noted about one function while it is compiled: its rows of the line table, its scopes and its variables.
+//! Follows one function while it is compiled, and finds its rows of the line table, its scopes and its variables.
 
 use std::ops::Range;
 
-use gimli::write::Address;
-use irkit_ir::{Body, GlobalId, NodeId, NodeKind};
+use irkit_ir::{Body, GlobalId, NodeId, NodeKind, SourceLocation, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::code_map::{CodeMap, Edge};
+use super::draft::{Draft, Format};
 use super::expression::Expression;
-use super::nodes::{MAX_DEPTH, View, flag, location_parts};
+use super::findings::{CallSite, Findings, Location, Row, Scope, Trace, Variable};
+use super::nodes::{MAX_DEPTH, View, flag};
 use super::operands::Resolver;
 use super::places::Position;
 use super::points::Points;
 use super::variables::{Declared, Locator, Numbered, Variables, number};
+use super::{lines, scopes};
 use crate::context::Symbols;
 use crate::encode::assembler::Marks;
 use crate::isa::Isa;
 use crate::machine::{MachineFunction, Reference, RegisterFile, Source, SymbolRef};
-
-#[derive(Clone, Copy)]
-pub struct Row {
-    pub offset: u32,
-    pub file: Option<NodeId>,
-    pub line: u32,
-    pub column: u32,
-    pub discriminator: u32,
-    pub is_statement: bool,
-    pub ends_prologue: bool,
-}
-
-/// A function, a block or an inlined call.
-pub struct Scope {
-    pub node: NodeId,
-    pub inlined_at: Option<NodeId>,
-    pub parent: usize,
-    /// Its code, as runs of rows.
-    pub rows: SmallVec<[Range<usize>; 1]>,
-}
-
-pub struct Variable {
-    pub node: NodeId,
-    pub scope: usize,
-    /// Its place among the parameters from 1, or 0.
-    pub argument: u64,
-    pub location: Location,
-}
-
-pub enum Location {
-    /// Throughout its scope.
-    Fixed(Expression),
-    /// In order. Elsewhere it is gone.
-    Listed(Vec<(Edge, Edge, Expression)>),
-}
-
-pub struct CallSite {
-    /// Where it returns to.
-    pub end: Edge,
-    pub callee: Option<GlobalId>,
-    pub is_tail: bool,
-    /// Each register with its value.
-    pub arguments: Vec<(u16, Expression)>,
-}
-
-pub struct Trace {
-    pub function: GlobalId,
-    pub unit: NodeId,
-    /// That of the code.
-    pub len: u32,
-    pub rows: Vec<Row>,
-    /// The function itself comes first, and any other after its parent.
-    pub scopes: Vec<Scope>,
-    /// In the order of their scopes.
-    pub variables: Vec<Variable>,
-    /// Each with its scope.
-    pub labels: Vec<(usize, NodeId, Edge)>,
-    /// `None` if calls are not described.
-    pub calls: Option<Vec<CallSite>>,
-}
-
-impl Trace {
-    /// Where a row starts. The row after the last is the function's end.
-    pub fn edge_of(&self, row: usize) -> Edge {
-        2 * self.rows.get(row).map_or(self.len, |row| row.offset)
-    }
-
-    /// All that its description names.
-    pub fn edges(&self) -> impl Iterator<Item = Edge> {
-        let rows = self.scopes.iter().flat_map(|scope| &scope.rows).flat_map(|run| [run.start, run.end]);
-        let lists = self
-            .variables
-            .iter()
-            .flat_map(|variable| if let Location::Listed(list) = &variable.location { &list[..] } else { &[] });
-        (rows.chain([0, self.rows.len()]).map(|row| self.edge_of(row)))
-            .chain(lists.flat_map(|entry| [entry.0, entry.1]))
-            .chain(self.labels.iter().map(|label| label.2))
-            .chain(self.calls.iter().flatten().map(|call| call.end))
-    }
-
-    /// Its expressions name globals by their indices until this is called.
-    pub fn name_globals(&mut self, mut symbol_of: impl FnMut(GlobalId) -> usize) {
-        let mut rename = |expression: &mut Expression| {
-            for address in expression.addresses_mut() {
-                if let Address::Symbol { symbol, .. } = address {
-                    *symbol = symbol_of(GlobalId::new(*symbol));
-                }
-            }
-        };
-        for variable in &mut self.variables {
-            match &mut variable.location {
-                Location::Fixed(expression) => rename(expression),
-                Location::Listed(list) => list.iter_mut().for_each(|entry| rename(&mut entry.2)),
-            }
-        }
-        self.calls
-            .iter_mut()
-            .flatten()
-            .flat_map(|call| &mut call.arguments)
-            .for_each(|argument| rename(&mut argument.1));
-    }
-}
 
 pub struct Tracer<'a> {
     function: GlobalId,
@@ -211,9 +111,9 @@ impl<'a> Tracer<'a> {
         let module = self.subprogram.module;
         let Some(view) = View::of(module, node).filter(|_| depth < MAX_DEPTH) else { return 0 };
         let outer = match view.kind() {
-            NodeKind::Subprogram => {
-                inlined_at.and_then(|call| location_parts(module, call)).map(|call| (call.2, call.3))
-            }
+            NodeKind::Subprogram => inlined_at
+                .and_then(|call| SourceLocation::of(&module.metadata, call))
+                .map(|call| (call.scope, call.inlined_at)),
             NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => {
                 view.node("scope").map(|outer| (outer.id, inlined_at))
             }
@@ -228,13 +128,13 @@ impl<'a> Tracer<'a> {
         number
     }
 
-    /// Adds a row to a scope and to all around it.
-    fn cover(&mut self, mut scope: usize, row: usize) {
+    /// Adds rows to a scope and to all around it.
+    fn cover(&mut self, mut scope: usize, more: Range<usize>) {
         while scope != 0 {
             let Scope { rows, parent, .. } = &mut self.scopes[scope];
-            match rows.last_mut().filter(|run| run.end == row) {
-                Some(run) => run.end += 1,
-                None => rows.push(row..row + 1),
+            match rows.last_mut().filter(|run| run.end == more.start) {
+                Some(run) => run.end = more.end,
+                None => rows.push(more.clone()),
             }
             scope = *parent;
         }
@@ -253,16 +153,25 @@ impl<'a> Tracer<'a> {
             is_statement: true,
             ends_prologue: false,
         };
-        let (mut rows, mut is_in_prologue) = (vec![opening], true);
+        let (mut rows, mut is_in_prologue) = (Vec::with_capacity(1 + marks.len()), true);
+        rows.push(opening);
         // The last row's scope as it is written, and its number.
         let mut current = (subprogram.id, None, 0);
-        let located = marks
-            .iter()
-            .filter_map(|&(offset, source)| Some((offset, self.points.points[self.point_of(source)?].location?)));
-        let marks: Vec<(u32, NodeId)> = located.collect();
-        for (index, &(offset, location)) in marks.iter().enumerate() {
-            let is_empty = marks.get(index + 1).map_or(len, |next| next.0) == offset;
-            let Some((line, column, scope, inlined_at)) = location_parts(module, location).filter(|_| !is_empty) else {
+        // The scope of the latest rows, and the first of them.
+        let mut covering: Option<(usize, usize)> = None;
+        // A row is made once the next mark shows that it has code.
+        let mut waiting: Option<(u32, SourceLocation)> = None;
+        for index in 0..=marks.len() {
+            let next = marks
+                .get(index)
+                .map(|&(offset, source)| Some((offset, self.points.points[self.point_of(source)?].location?)));
+            if next == Some(None) {
+                continue;
+            }
+            let (end, this) =
+                (next.flatten().map_or(len, |next| next.0), std::mem::replace(&mut waiting, next.flatten()));
+            let Some((offset, SourceLocation { line, column, scope, inlined_at })) = this.filter(|this| this.0 != end)
+            else {
                 continue;
             };
             let last = rows[rows.len() - 1];
@@ -277,9 +186,13 @@ impl<'a> Tracer<'a> {
             }
             row.is_statement = line != 0 && (row.ends_prologue || (line, row.file) != (last.line, last.file));
             is_in_prologue &= !row.ends_prologue;
-            self.cover(current.2, rows.len());
+            if let Some(ended) = covering.take_if(|covering| covering.0 != current.2) {
+                self.cover(ended.0, ended.1..rows.len());
+            }
+            covering.get_or_insert((current.2, rows.len()));
             rows.push(row);
         }
+        covering.inspect(|&(scope, first)| self.cover(scope, first..rows.len()));
         rows
     }
 
@@ -305,16 +218,9 @@ impl<'a> Tracer<'a> {
             retained.for_each(|node| _ = self.points.variable(node.id, scope.inlined_at));
         }
         let unit = self.subprogram.field("unit").as_node().expect("the function has a compile unit");
-        let mut trace = Trace {
-            function: self.function,
-            unit,
-            len,
-            rows,
-            scopes: Vec::new(),
-            variables: Vec::new(),
-            labels: self.labels(marks),
-            calls: None,
-        };
+        let variables = Vec::with_capacity(self.points.variables.len());
+        let mut findings =
+            Findings { len, rows, scopes: Vec::new(), variables, labels: self.labels(marks), calls: Vec::new() };
         let locator = Locator { symbols, isa, machine, frame: &marks.frame, variables: &self.variables };
         let map = CodeMap::new(if self.variables.numbered.is_empty() { &[] } else { &marks.locations }, len);
         for (id, instance) in self.points.variables.iter() {
@@ -327,13 +233,23 @@ impl<'a> Tracer<'a> {
             let within = rows
                 .first()
                 .zip(rows.last())
-                .map_or(0..2 * len, |(first, last)| trace.edge_of(first.start)..trace.edge_of(last.end));
-            let location = Location::of(locator.spans(id), &map, within);
-            trace.variables.push(Variable { node: instance.node, scope, argument: view.number("arg"), location });
+                .map_or(0..2 * len, |(first, last)| findings.edge_of(first.start)..findings.edge_of(last.end));
+            let location =
+                locator.fixed(id).map_or_else(|| Location::of(locator.spans(id), &map, within), Location::Fixed);
+            findings.variables.push(Variable { node: instance.node, scope, argument: view.number("arg"), location });
         }
-        trace.variables.sort_by_key(|variable| (variable.scope, variable.argument.wrapping_sub(1)));
-        trace.calls = self.describes_calls.then(|| self.calls(&locator, &map, marks));
-        Trace { scopes: self.scopes, ..trace }
+        findings.variables.sort_by_key(|variable| (variable.scope, variable.argument.wrapping_sub(1)));
+        findings.labels.sort_by_key(|label| label.0);
+        findings.calls = if self.describes_calls { self.calls(&locator, &map, marks) } else { Vec::new() };
+        findings.scopes = self.scopes;
+        let format = Format::new(module, symbols.options, module.data_layout.store_size(Type::PTR) as u8);
+        let (entries, inlined) = scopes::draft(module, &findings, format);
+        let (rows, sequence) = match format.is_text {
+            true => (findings.rows, Draft::new(format, 0, 0)),
+            false => (Vec::new(), lines::draft_sequence(&findings.rows, len, format)),
+        };
+        let (function, subprogram, describes_calls) = (self.function, self.subprogram.id, self.describes_calls);
+        Trace { function, subprogram, unit, len, rows, sequence, entries, inlined, describes_calls }
     }
 
     /// A label is at the first code of its block that follows it.

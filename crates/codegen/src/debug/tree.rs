@@ -14,6 +14,7 @@ use irkit_ir::entity::Table;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::addresses::AddressTable;
+use super::draft::{append, write_number};
 use super::expression::Expression;
 
 entity! {
@@ -58,6 +59,8 @@ struct EntryData {
     /// The first and the last.
     children: Option<(Entry, Entry)>,
     next: Option<Entry>,
+    /// The bytes of [`Encoded`] that are children too, and come first.
+    encoded: [u32; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -69,8 +72,26 @@ struct LinkData {
     value: u64,
 }
 
+/// Entries that were drafted and are bytes by now, except that their own place is open. All lists are by offset.
+pub struct Encoded {
+    pub bytes: Recorder,
+    /// Words that will hold the offset of an entry.
+    references: Vec<(u32, Entry)>,
+    /// The entries among the bytes that others can refer to.
+    marks: Vec<(u32, Entry)>,
+}
+
+impl Encoded {
+    #[inline]
+    pub fn refer(&mut self, target: Entry) -> Result<()> {
+        self.references.push((self.bytes.len() as u32, target));
+        self.bytes.write(&[0; 4])
+    }
+}
+
 pub struct Tree {
     pub root: Entry,
+    pub encoded: Encoded,
     entries: Table<Entry, EntryData>,
     links: Table<Link, LinkData>,
     addresses: Vec<Address>,
@@ -80,26 +101,45 @@ pub struct Tree {
 /// The codes of the abbreviations, by their tags, names and forms. All units share them.
 pub type Abbreviations = FxHashMap<Box<[u16]>, u64>;
 
-fn append<T>(all: &mut Vec<T>, one: T) -> u64 {
+fn add_to<T>(all: &mut Vec<T>, one: T) -> u64 {
     all.push(one);
     all.len() as u64 - 1
 }
 
 impl Tree {
-    pub fn new(tag: DwTag) -> Tree {
+    pub fn new(tag: DwTag, empty: Recorder) -> Tree {
+        let encoded = Encoded { bytes: empty, references: Vec::new(), marks: Vec::new() };
         let mut entries = Table::default();
-        let root = entries.push(EntryData { tag, attributes: None, children: None, next: None });
-        Tree { root, entries, links: Table::default(), addresses: Vec::new(), expressions: Vec::new() }
+        let root = entries.push(EntryData { tag, attributes: None, children: None, next: None, encoded: [0; 2] });
+        Tree { root, encoded, entries, links: Table::default(), addresses: Vec::new(), expressions: Vec::new() }
     }
 
     pub fn add(&mut self, parent: Entry, tag: DwTag) -> Entry {
-        let entry = self.entries.push(EntryData { tag, attributes: None, children: None, next: None });
+        let entry = self.entries.push(EntryData { tag, attributes: None, children: None, next: None, encoded: [0; 2] });
         let (first, last) = self.entries[parent].children.unzip();
         self.entries[parent].children = Some((first.unwrap_or(entry), entry));
         if let Some(last) = last {
             self.entries[last].next = Some(entry);
         }
         entry
+    }
+
+    /// An entry that stands for the next encoded one.
+    pub fn mark(&mut self) -> Entry {
+        let entry = self.entries.push(EntryData {
+            tag: DW_TAG_null,
+            attributes: None,
+            children: None,
+            next: None,
+            encoded: [0; 2],
+        });
+        self.encoded.marks.push((self.encoded.bytes.len() as u32, entry));
+        entry
+    }
+
+    /// Makes all that was encoded since an offset the first children of an entry.
+    pub fn adopt(&mut self, parent: Entry, start: usize) {
+        self.entries[parent].encoded = [start as u32, self.encoded.bytes.len() as u32];
     }
 
     /// Adds an attribute, or replaces the one of its name.
@@ -114,9 +154,9 @@ impl Tree {
             Attribute::TextIndex(index) => (DW_FORM_strx, index.into()),
             Attribute::Offset(offset) => (DW_FORM_sec_offset, offset as u64),
             Attribute::Entry(target) => (DW_FORM_ref4, target.index() as u64),
-            Attribute::Address(address) => (DW_FORM_addr, append(&mut self.addresses, address)),
-            Attribute::Expression(expression) => (DW_FORM_exprloc, append(&mut self.expressions, expression)),
-            Attribute::Block(bytes) => (DW_FORM_block, append(&mut self.expressions, bytes)),
+            Attribute::Address(address) => (DW_FORM_addr, add_to(&mut self.addresses, address)),
+            Attribute::Expression(expression) => (DW_FORM_exprloc, add_to(&mut self.expressions, expression)),
+            Attribute::Block(bytes) => (DW_FORM_block, add_to(&mut self.expressions, bytes)),
         };
         self.link(entry, LinkData { name, form, next: None, value });
     }
@@ -151,7 +191,7 @@ impl Tree {
     ) -> Result<()> {
         let (LinkData { name, form, value, .. }, size) = (*link, encoding.address_size);
         match (form, table) {
-            _ if form == DW_FORM_udata || form == DW_FORM_strx => out.write_uleb128(value),
+            _ if form == DW_FORM_udata || form == DW_FORM_strx => write_number(out, value),
             _ if form == DW_FORM_strp => out.write_offset(value as usize, SectionId::DebugStr, 4),
             _ if form == DW_FORM_ref4 => out.write_u32(0),
             _ if form == DW_FORM_flag_present => Ok(()),
@@ -215,17 +255,25 @@ impl Tree {
             };
             let data = &self.entries[entry];
             path.push(data.next);
-            path.extend(data.children.map(|children| Some(children.0)));
+            let ([first, end], has_children) =
+                (data.encoded, data.children.is_some() || data.encoded[0] < data.encoded[1]);
+            path.extend(has_children.then_some(data.children.map(|children| children.0)));
             shape.clear();
-            shape.extend([data.tag.0, data.children.is_some().into()]);
+            shape.extend([data.tag.0, has_children.into()]);
             self.attributes(data).for_each(|link| shape.extend([link.name.0, form(link).0]));
             offsets[entry] = (out.len() - start) as u32;
-            out.write_uleb128(abbreviation(&shape, known, table)?)?;
+            write_number(out, abbreviation(&shape, known, table)?)?;
             for link in self.attributes(data) {
                 if link.form == DW_FORM_ref4 {
                     references.push((out.len() as u32, Entry::new(link.value as usize)));
                 }
                 self.write_value(link, encoding, addresses.as_deref_mut(), out)?;
+            }
+            if first < end {
+                let here = out.len() as u32;
+                references.extend(moved(&self.encoded.references, data.encoded, here));
+                moved(&self.encoded.marks, data.encoded, here - start as u32).for_each(|(at, mark)| offsets[mark] = at);
+                append(out, &self.encoded.bytes, first as usize..end as usize)?;
             }
         }
         references.into_iter().try_for_each(|(at, target)| out.write_u32_at(at as usize, offsets[target]))?;
@@ -236,8 +284,14 @@ impl Tree {
     }
 }
 
+/// Those of a list that are among some bytes, once these are at another offset.
+fn moved(all: &[(u32, Entry)], [first, end]: [u32; 2], to: u32) -> impl Iterator<Item = (u32, Entry)> {
+    let within = all[all.partition_point(|item| item.0 < first)..].iter().take_while(move |item| item.0 < end);
+    within.map(move |&(at, entry)| (at - first + to, entry))
+}
+
 /// The section that an attribute's offset is into.
-fn section_of(name: DwAt, version: u16) -> SectionId {
+pub fn section_of(name: DwAt, version: u16) -> SectionId {
     let choices = [
         (DW_AT_ranges, if version < 5 { SectionId::DebugRanges } else { SectionId::DebugRngLists }),
         (DW_AT_location, if version < 5 { SectionId::DebugLoc } else { SectionId::DebugLocLists }),
@@ -246,7 +300,7 @@ fn section_of(name: DwAt, version: u16) -> SectionId {
     choices.iter().find(|choice| choice.0 == name).map_or(SectionId::DebugLine, |choice| choice.1)
 }
 
-fn abbreviation(shape: &[u16], known: &mut Abbreviations, table: &mut Recorder) -> Result<u64> {
+pub fn abbreviation(shape: &[u16], known: &mut Abbreviations, table: &mut Recorder) -> Result<u64> {
     if let Some(&code) = known.get(shape) {
         return Ok(code);
     }

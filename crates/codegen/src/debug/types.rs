@@ -86,6 +86,9 @@ impl<'a> Entries<'a> {
                         self.set(entry, name, Attribute::Expression(piece.expression));
                     }
                 }
+                // A variable that is gone must not come back as an entry without a place.
+                (_, Some(local)) if local.kind() == NodeKind::LocalVariable && self.known_entry(local.id).is_none() => {
+                }
                 (_, variable) => self.refer(entry, name, variable),
             }
         }
@@ -148,7 +151,9 @@ impl<'a> Entries<'a> {
             }
         }
         self.refer(entry, DW_AT_containing_type, view.node("vtableHolder"));
-        self.fill_dynamic(entry, view, &DYNAMIC_PROPERTIES);
+        if has_tag(view, DW_TAG_array_type) {
+            self.fill_dynamic(entry, view, &DYNAMIC_PROPERTIES);
+        }
         if has_tag(view, DW_TAG_variant_part) {
             return self.fill_variants(entry, view);
         }

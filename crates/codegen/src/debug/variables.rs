@@ -6,11 +6,12 @@
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::{Lists, Table};
+use irkit_ir::metadata::dwarf::OP_DEREF;
 use irkit_ir::{NodeId, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::expression::{Expression, Piece, location};
+use super::expression::{Expression, Piece, Start, location};
 use super::operands::{Base, Found, Home, Operand, Recipe, Resolver};
 use super::places::{Place, Places, Position, origins};
 use super::points::{AssignmentId, PartId, Points, State, VariableId, apply};
@@ -119,7 +120,8 @@ pub struct Declared {
 
 impl Declared {
     pub fn new(points: &Points, resolver: &Resolver) -> Declared {
-        let mut declared = Declared { runs: Vec::new(), recipes: Vec::new() };
+        let mut declared =
+            Declared { runs: Vec::with_capacity(points.parts.len()), recipes: Vec::with_capacity(points.parts.len()) };
         for part in points.parts.values() {
             let (Some(assignment), mut recipes) = (part.declared, SmallVec::new()) else { continue };
             resolver.recipes(&points.assignments[assignment], part.fragment, &mut recipes);
@@ -286,6 +288,27 @@ impl Locator<'_> {
             }
         };
         (found, Position::MAX)
+    }
+
+    /// The place of a variable that is whole and in one place of the frame throughout, as nearly all are at -O0.
+    #[inline]
+    pub fn fixed(&self, variable: VariableId) -> Option<Expression> {
+        let runs = &self.variables.runs;
+        let &[Run { start: 0, end: Position::MAX, recipes }] =
+            (variable.index() < runs.key_count()).then(|| &runs[variable])?
+        else {
+            return None;
+        };
+        let [Recipe { fragment: None, operands, elements }] = &self.variables.recipes[recipes as usize][..] else {
+            return None;
+        };
+        let ([Operand { base: Base::Home(Home::At(reference, extra)), steps, .. }], [OP_DEREF]) =
+            (&operands[..], &elements[..])
+        else {
+            return None;
+        };
+        let (register, offset) = self.in_frame(*reference).filter(|_| steps.is_empty())?;
+        Some(Piece::empty(None).then(Start::Frame { register, offset: offset + extra }, &[]).expression)
     }
 
     /// In order, and without overlaps. One that ends at the last position holds throughout.

@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 use super::{Body, Span};
 use crate::entity::Table;
 use crate::keywords::keywords;
-use crate::{Attachment, Block, Field, Inst, MetadataOperandId, NodeId, Op, Symbol, Value, ValueKind};
+use crate::{
+    Attachment, Block, Field, Inst, Metadata, MetadataOperandId, NodeId, NodeKind, Op, Symbol, Value, ValueKind,
+};
 
 /// Metadata in a place that may mention the function's own values: a call's argument, or a debug record.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +59,30 @@ pub struct DebugRecord {
     pub location: NodeId,
 }
 
+/// What code generation needs of a `DILocation`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceLocation {
+    pub line: u32,
+    pub column: u32,
+    pub scope: NodeId,
+    pub inlined_at: Option<NodeId>,
+}
+
+impl SourceLocation {
+    /// `None` unless the node is a location with a scope.
+    #[inline]
+    pub fn of(metadata: &Metadata, id: NodeId) -> Option<SourceLocation> {
+        let node = metadata.get(id).filter(|node| node.kind == NodeKind::Location)?;
+        let [Field::Int(line), Field::Int(column), Field::Node(scope), inlined_at, ..] = node.fields[..] else {
+            return None;
+        };
+        Some(SourceLocation { line: line as u32, column: column as u32, scope, inlined_at: inlined_at.as_node() })
+    }
+}
+
+/// The ids of a body's own locations start here, far past those of any module's nodes.
+const FIRST_OWN_LOCATION: usize = 1 << 31;
+
 #[derive(Clone, Default)]
 pub(super) struct Annotations {
     name_bytes: Vec<u8>,
@@ -72,6 +98,7 @@ pub(super) struct Annotations {
     /// What removed instructions computed, while that is kept.
     pub(super) remains: Option<FxHashMap<Inst, Remains>>,
     labels: Vec<(Symbol, Block)>,
+    locations: Vec<SourceLocation>,
 }
 
 /// The operation and the operands of an instruction that is gone.
@@ -87,6 +114,7 @@ impl Annotations {
         self.stranded.clear();
         self.remains = None;
         self.labels.clear();
+        self.locations.clear();
     }
 
     fn clear_names(&mut self) {
@@ -170,6 +198,23 @@ impl Body {
         }
     }
 
+    /// An id for a location that lives in this body and ends with it. Half of the metadata of unoptimized code is
+    /// locations, and this spares a body that is compiled and dropped a node for each. Such a body must not go into a module.
+    #[inline]
+    pub fn add_location(&mut self, location: SourceLocation) -> NodeId {
+        self.annotations.locations.push(location);
+        NodeId::new(FIRST_OWN_LOCATION + self.annotations.locations.len() - 1)
+    }
+
+    /// A location of this body's own or of its module.
+    #[inline]
+    pub fn location(&self, metadata: &Metadata, id: NodeId) -> Option<SourceLocation> {
+        match id.index().checked_sub(FIRST_OWN_LOCATION) {
+            Some(own) => self.annotations.locations.get(own).copied(),
+            None => SourceLocation::of(metadata, id),
+        }
+    }
+
     /// Makes an operand of type `metadata`.
     pub fn add_metadata_operand(&mut self, operand: MetadataOperand) -> Value {
         self.annotations.metadata_operands.push(operand).into()
@@ -240,6 +285,11 @@ impl Body {
     /// The caller must rewrite the records that name one of these instructions.
     pub fn take_remains(&mut self) -> FxHashMap<Inst, Remains> {
         self.annotations.remains.take().unwrap_or_default()
+    }
+
+    /// The instructions that have records before them, in no order.
+    pub fn insts_with_debug_records(&self) -> impl Iterator<Item = Inst> {
+        self.annotations.records.keys().copied()
     }
 
     /// The records of all instructions, in no order.

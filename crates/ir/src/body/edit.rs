@@ -16,7 +16,18 @@ impl Body {
     pub fn create(&mut self, op: Op, ty: Type, operands: &[Value]) -> Inst {
         let operands = Span::append(&mut self.operands, operands);
         let (flags, location, block, previous, next) = (Flags::empty(), None, None, None, None);
-        self.insts.push(InstData { op, ty, flags, location, operands, roomy: false, block, previous, next })
+        self.insts.push(InstData {
+            op,
+            ty,
+            flags,
+            location,
+            operands,
+            roomy: false,
+            is_checked: false,
+            block,
+            previous,
+            next,
+        })
     }
 
     /// Makes an instruction at the end of a block.
@@ -35,7 +46,18 @@ impl Body {
         }
         let operands = Span { start, len: operands.len() as u32 };
         let (flags, location, block, next) = (Flags::empty(), None, Some(block), None);
-        self.insts.push(InstData { op, ty, flags, location, operands, roomy: false, block, previous, next });
+        self.insts.push(InstData {
+            op,
+            ty,
+            flags,
+            location,
+            operands,
+            roomy: false,
+            is_checked: false,
+            block,
+            previous,
+            next,
+        });
         inst
     }
 
@@ -44,8 +66,15 @@ impl Body {
         let original = self.insts[inst].clone();
         let operands = Span { start: self.operands.len() as u32, ..original.operands };
         self.operands.extend_from_within(original.operands.range());
-        let copy =
-            self.insts.push(InstData { operands, roomy: false, block: None, previous: None, next: None, ..original });
+        let copy = self.insts.push(InstData {
+            operands,
+            roomy: false,
+            is_checked: false,
+            block: None,
+            previous: None,
+            next: None,
+            ..original
+        });
         self.copy_attachments(inst, copy);
         copy
     }
@@ -124,6 +153,7 @@ impl Body {
 
     /// Removes an instruction. Any uses that are left become poison in [`resolve_all`](Self::resolve_all).
     pub fn remove(&mut self, inst: Inst) {
+        self.keeps_checks = false;
         self.drop_index(inst);
         self.detach(inst);
         if let Some(remains) = &mut self.annotations.remains

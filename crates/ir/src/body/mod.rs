@@ -11,7 +11,7 @@ mod phis;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use annotations::{DebugRecord, DebugRecordKind, MetadataOperand, Remains};
+pub use annotations::{DebugRecord, DebugRecordKind, MetadataOperand, Remains, SourceLocation};
 pub use edit::Position;
 pub use phis::Places;
 
@@ -50,6 +50,7 @@ pub struct InstData {
     operands: Span,
     /// The pool has room for the operands up to the next power of two.
     roomy: bool,
+    pub(crate) is_checked: bool,
     block: Option<Block>,
     previous: Option<Inst>,
     next: Option<Inst>,
@@ -76,6 +77,8 @@ pub struct Body {
     last_block: Option<Block>,
     /// Some instruction was replaced or removed since the last `resolve_all`.
     unresolved: bool,
+    /// See [`check_while_reading`](Self::check_while_reading).
+    pub(crate) keeps_checks: bool,
     /// The indices of phis with many edges.
     crowded: rustc_hash::FxHashMap<Inst, Places>,
     annotations: annotations::Annotations,
@@ -92,6 +95,7 @@ impl Body {
             first_block: None,
             last_block: None,
             unresolved: false,
+            keeps_checks: false,
             crowded: Default::default(),
             annotations: Default::default(),
         }

@@ -92,10 +92,10 @@ impl Metadata {
         self.nodes[id.index()].set(node).is_ok()
     }
 
-    /// `None` for an id that is only reserved.
+    /// `None` for an id that is only reserved, or that stands for [a body's own location](crate::Body::add_location).
     #[inline]
     pub fn get(&self, id: NodeId) -> Option<&Node> {
-        self.nodes[id.index()].get()
+        self.nodes.get(id.index())?.get()
     }
 
     pub fn get_mut(&mut self, id: NodeId) -> Option<&mut Node> {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::attachments::AttachmentChecker;
 use super::attributes::Owner;
 use super::constants::ConstantChecker;
-use super::plain::Point;
+use super::plain::{Walked, is_plainly_valid};
 use super::{Check, Fault, Place, VerifyError, exceptions, operations, protocols};
 use crate::analysis::{Cfg, Dominators};
 use crate::{
@@ -127,11 +127,13 @@ impl<'m> BodyVerifier<'m> {
         if body.phis(block).next().is_some() {
             self.blocks_with_phis.push(block);
         }
-        let (entry, mut next) = (body.entry(), body.first(block));
+        let (keeps_checks, mut next) = (body.keeps_checks(), body.first(block));
         while let Some(inst) = next {
             next = body.next(inst);
-            let point = Point { body, entry, stamps: &self.stamps, stamp };
-            if point.is_plainly_valid(&body[inst], body.operands(inst), next.is_none()) {
+            let (data, point) = (&body[inst], Walked { body, stamps: &self.stamps, stamp, is_last: next.is_none() });
+            if keeps_checks && data.is_checked()
+                || is_plainly_valid(&point, &data.op, data.ty, data.flags, body.operands(inst))
+            {
                 debug_assert!(self.check(subject, inst, stamp).is_ok(), "the shortcut accepts only what is valid");
             } else {
                 self.check(subject, inst, stamp).map_err(subject.locate(inst))?;

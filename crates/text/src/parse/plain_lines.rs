@@ -59,14 +59,17 @@ impl Parser<'_, '_> {
             let address = self.plain_address(line)?;
             let access = Access::plain(line.alignment()?);
             line.end()?;
-            (self.body.push(block, Op::Load(access), ty, &[address]), ty)
+            (self.body.push_checked(block, Op::Load(access), ty, Flags::empty(), &[address]), ty)
         } else if line.eat(b" = getelementptr ") {
             (self.plain_element_pointer(line, block)?, Type::PTR)
         } else if line.eat(b" = alloca ") {
             let (ty, align) = (self.leading_type(line)?, line.alignment()?);
             line.end()?;
             let op = Op::Alloca(Alloca { ty, align, inalloca: false, swifterror: false });
-            (self.body.push(block, op, Type::PTR, &[Value::small_int(Type::I32, 1)?]), Type::PTR)
+            (
+                self.body.push_checked(block, op, Type::PTR, Flags::empty(), &[Value::small_int(Type::I32, 1)?]),
+                Type::PTR,
+            )
         } else {
             line.literal(b" = ")?;
             match line.ahead() {
@@ -95,16 +98,13 @@ impl Parser<'_, '_> {
         let address = self.plain_address(line)?;
         line.literal(b", ")?;
         let first = self.plain_operand(line)?;
-        let inst = if line.end().is_some() {
-            self.body.push(block, op, Type::PTR, &[address, first])
-        } else {
-            line.literal(b", ")?;
-            let second = self.plain_operand(line)?;
-            line.end()?;
-            self.body.push(block, op, Type::PTR, &[address, first, second])
-        };
-        self.body[inst].flags = flags;
-        Some(inst)
+        if line.end().is_some() {
+            return Some(self.body.push_checked(block, op, Type::PTR, flags, &[address, first]));
+        }
+        line.literal(b", ")?;
+        let second = self.plain_operand(line)?;
+        line.end()?;
+        Some(self.body.push_checked(block, op, Type::PTR, flags, &[address, first, second]))
     }
 
     /// An integer comparison, a binary operation or a cast, and the type of its result.
@@ -130,20 +130,18 @@ impl Parser<'_, '_> {
         };
         line.literal(b" ")?;
         let first = self.plain_value(line, operand_type)?;
-        let (inst, ty) = if let Op::Cast(_) = op {
+        Some(if let Op::Cast(_) = op {
             line.literal(b" to ")?;
             let ty = line.scalar()?;
             line.end()?;
-            (self.body.push(block, op, ty, &[first]), ty)
+            (self.body.push_checked(block, op, ty, flags, &[first]), ty)
         } else {
             line.literal(b", ")?;
             let second = self.plain_value(line, operand_type)?;
             line.end()?;
             let ty = if let Op::ICmp(_) = op { Type::I1 } else { operand_type };
-            (self.body.push(block, op, ty, &[first, second]), ty)
-        };
-        self.body[inst].flags = flags;
-        Some((inst, ty))
+            (self.body.push_checked(block, op, ty, flags, &[first, second]), ty)
+        })
     }
 
     #[inline(always)]
@@ -152,7 +150,7 @@ impl Parser<'_, '_> {
         let (value, address) = (self.plain_operand(line)?, self.plain_address(line)?);
         let access = Access::plain(line.alignment()?);
         line.end()?;
-        Some(self.body.push(block, Op::Store(access), Type::VOID, &[value, address]))
+        Some(self.body.push_checked(block, Op::Store(access), Type::VOID, Flags::empty(), &[value, address]))
     }
 
     /// Leaves the window just after the last label. No branch is long enough to leave its reach.
@@ -160,7 +158,7 @@ impl Parser<'_, '_> {
     fn plain_branch(&mut self, line: &mut Window, block: Block) -> Option<Inst> {
         if line.eat(b"br label %") {
             let target = self.plain_label(line)?;
-            return Some(self.body.push(block, Op::Br, Type::VOID, &[target]));
+            return Some(self.body.push_checked(block, Op::Br, Type::VOID, Flags::empty(), &[target]));
         }
         line.literal(b"br i1 %")?;
         let condition = self.numbered_value(line.number()?, Type::I1)?;
@@ -168,7 +166,7 @@ impl Parser<'_, '_> {
         let first = self.plain_label(line)?;
         line.literal(b", label %")?;
         let second = self.plain_label(line)?;
-        Some(self.body.push(block, Op::CondBr, Type::VOID, &[condition, first, second]))
+        Some(self.body.push_checked(block, Op::CondBr, Type::VOID, Flags::empty(), &[condition, first, second]))
     }
 
     /// The number after `label %`. A new block is made here just as the general parser would, should it get the line.

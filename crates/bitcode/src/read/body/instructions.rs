@@ -2,23 +2,16 @@
 
 use irkit_ir::{ApInt, Flags, Op, Type};
 
-use super::attributes::read_wide_integer;
-use super::body::BodyReader;
-use super::constants::decode_comparison;
-use super::types::Hint;
+use super::state::{BodyReader, Decoded, without_result};
 use crate::codes::{decode_binary, decode_cast, decode_flags, inst as code};
 use crate::error::{Error, OrInvalid, Result, require};
+use crate::read::attributes::read_wide_integer;
+use crate::read::constants::decode_comparison;
+use crate::read::types::Hint;
 use crate::stream::Fields;
 
-/// An instruction's operation, its result's type, and the hint for that.
-pub(super) type Decoded = (Op, Type, Hint);
-
-pub(super) fn without_result(op: Op) -> Decoded {
-    (op, Type::VOID, Hint::Unknown)
-}
-
 impl BodyReader<'_, '_> {
-    #[inline]
+    #[inline(never)]
     pub fn instruction(&mut self, code: u32, mut fields: Fields) -> Result<()> {
         let fields = &mut fields;
         // For most instructions, a last field holds the flags.
@@ -122,7 +115,7 @@ impl BodyReader<'_, '_> {
         }
         let last = self.operand(fields)?;
         Ok(match code {
-            code::EXTRACT_ELEMENT => (Op::ExtractElement, vector.ty.scalar(), self.reader.types.part(vector.hint, 0)),
+            code::EXTRACT_ELEMENT => (Op::ExtractElement, vector.ty.scalar(), self.tables.types.part(vector.hint, 0)),
             code::INSERT_ELEMENT => (Op::InsertElement, vector.ty, vector.hint),
             _ => (Op::ShuffleVector, last.ty.with_scalar(vector.ty.scalar()), vector.hint),
         })
@@ -141,7 +134,7 @@ impl BodyReader<'_, '_> {
             _ => (
                 Op::ExtractValue,
                 member,
-                indices.iter().fold(whole.hint, |hint, &index| self.reader.types.part(hint, index)),
+                indices.iter().fold(whole.hint, |hint, &index| self.tables.types.part(hint, index)),
             ),
         })
     }
@@ -191,7 +184,7 @@ impl BodyReader<'_, '_> {
             let (ty, hint) = self.ty(fields)?;
             if code == code::OLD_LANDING_PAD {
                 let personality = Some(self.any_value(fields)?.value).filter(|value| value.is_constant());
-                self.reader.note(self.id, |found| found.personality = personality);
+                self.tables.note(self.id, |found| found.personality = personality);
             }
             let cleanup = fields.next()? != 0;
             // Whether a clause is a filter shows in its type.

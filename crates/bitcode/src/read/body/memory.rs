@@ -2,12 +2,11 @@
 
 use irkit_ir::{Access, Align, Alloca, Op, Ordering, RmwOp, Symbol, Type};
 
-use super::body::BodyReader;
-use super::globals::alignment;
-use super::instructions::{Decoded, without_result};
-use super::types::Hint;
+use super::state::{BodyReader, Decoded, without_result};
 use crate::codes::inst as code;
 use crate::error::{OrInvalid, Result, require};
+use crate::read::globals::alignment;
+use crate::read::types::Hint;
 use crate::stream::Fields;
 
 fn ordering(fields: &mut Fields) -> Result<Ordering> {
@@ -16,7 +15,7 @@ fn ordering(fields: &mut Fields) -> Result<Ordering> {
 
 impl BodyReader<'_, '_> {
     fn ordering_and_scope(&self, fields: &mut Fields) -> Result<(Ordering, Symbol)> {
-        Ok((ordering(fields)?, self.reader.sync_scopes.get(fields.index()?).copied().unwrap_or_default()))
+        Ok((ordering(fields)?, self.tables.sync_scopes.get(fields.index()?).copied().unwrap_or_default()))
     }
 
     /// The end of a load's or a store's record.
@@ -30,7 +29,7 @@ impl BodyReader<'_, '_> {
     }
 
     fn pointee(&self, pointer: Hint) -> Result<(Type, Hint)> {
-        self.reader.types.pointee(pointer).map(|(ty, id)| (ty, Hint::Is(id)))
+        self.tables.types.pointee(pointer).map(|(ty, id)| (ty, Hint::Is(id)))
     }
 
     #[inline]
@@ -65,7 +64,7 @@ impl BodyReader<'_, '_> {
 
     #[inline]
     pub fn gep(&mut self, code: u32, fields: &mut Fields, flags: &mut u64) -> Result<Decoded> {
-        let types = &self.reader.types;
+        let types = &self.tables.types;
         *flags = if code == code::GEP { fields.next()? } else { (code == code::OLD_INBOUNDS_GEP).into() };
         let source = if code == code::GEP { Some(types.take(fields)?) } else { None };
         let base = self.operand(fields)?;
@@ -89,7 +88,7 @@ impl BodyReader<'_, '_> {
     }
 
     pub fn alloca(&mut self, fields: &mut Fields) -> Result<Decoded> {
-        let (types, layout) = (&self.reader.types, &self.module.data_layout);
+        let (types, layout) = (&self.tables.types, &self.module.data_layout);
         let (written, count_type) = (types.take(fields)?, fields.next()?);
         // The number of the count is not relative.
         let count = self.numbered(fields.narrow()?, types.get(count_type)?)?.value;

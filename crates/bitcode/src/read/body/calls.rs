@@ -2,13 +2,13 @@
 
 use irkit_ir::{AttrKind, AttrList, CallSite, CallSiteData, CallingConv, Op, TailKind, Type};
 
-use super::attributes::{complete, with_pointee};
-use super::body::BodyReader;
-use super::globals::X86_INTERRUPT;
-use super::instructions::Decoded;
-use super::types::Hint;
+use crate::read::attributes::{complete, with_pointee};
+
+use super::state::{BodyReader, Decoded};
 use crate::codes::call_bit;
 use crate::error::{OrInvalid, Result, require};
+use crate::read::globals::X86_INTERRUPT;
+use crate::read::types::Hint;
 use crate::stream::Fields;
 
 fn has(word: u64, bit: u32) -> bool {
@@ -45,7 +45,7 @@ impl BodyReader<'_, '_> {
 
     #[inline]
     fn callee_and_arguments(&mut self, attrs: u64, word: u64, fields: &mut Fields) -> Result<(CallSite, Type, Hint)> {
-        let types = &self.reader.types;
+        let types = &self.tables.types;
         let written = if has(word, call_bit::HAS_TYPE) { Some(types.take(fields)?) } else { None };
         let callee = self.operand(fields)?;
         let (function_type, id) = written.map_or_else(|| types.pointee(callee.hint), Ok)?;
@@ -86,10 +86,10 @@ impl BodyReader<'_, '_> {
         let mut site = CallSiteData {
             convention,
             tail,
-            attrs: self.reader.attributes(attrs)?,
+            attrs: self.tables.attributes(attrs)?,
             ..CallSiteData::new(function_type)
         };
-        let (types, signature) = (&self.reader.types, site.signature());
+        let (types, signature) = (&self.tables.types, site.signature());
         let mut params = site.attrs.params().to_vec();
         if types.has_typed_pointers {
             for ((set, &argument), &hint) in params.iter_mut().zip(&self.scratch.operands[1..]).zip(&self.scratch.hints)
@@ -120,7 +120,7 @@ impl BodyReader<'_, '_> {
         let mut needed: Vec<(usize, AttrKind)> = typed.map(|index| (index, AttrKind::ElementType)).collect();
         needed.extend((site.convention == X86_INTERRUPT).then_some((0, AttrKind::ByVal)));
         let add = |attrs, &(index, kind): &(usize, AttrKind)| match self.scratch.hints.get(index) {
-            Some(&hint) => with_pointee(&self.reader.types, attrs, index, kind, hint),
+            Some(&hint) => with_pointee(&self.tables.types, attrs, index, kind, hint),
             None => Ok(attrs),
         };
         let attrs = needed.iter().try_fold(site.attrs, add)?;
