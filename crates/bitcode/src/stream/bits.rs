@@ -11,6 +11,9 @@ pub struct Bits<'a> {
 }
 
 impl<'a> Bits<'a> {
+    /// How many bits [`peek`](Self::peek) gives at least.
+    pub const WORD: u32 = 57;
+
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, position: 0 }
     }
@@ -25,7 +28,7 @@ impl<'a> Bits<'a> {
         (self.bytes.len() * 8).saturating_sub(self.position)
     }
 
-    /// The next 57 bits or more.
+    /// The next bits.
     #[inline(always)]
     pub fn peek(&self) -> u64 {
         let start = self.position / 8;
@@ -49,7 +52,7 @@ impl<'a> Bits<'a> {
         value
     }
 
-    /// `width` is from 1 to 32. Bits beyond the 64th are dropped.
+    /// `width` is from 1 to 32. A number of more than 64 bits comes out wrong.
     #[inline(always)]
     pub fn variable(&mut self, width: u32) -> u64 {
         let first = self.fixed(width);
@@ -63,8 +66,8 @@ impl<'a> Bits<'a> {
         let (mut value, mut shift) = (chunk & (more - 1), 0u32);
         while chunk & more != 0 {
             chunk = self.fixed(width);
-            shift = shift.saturating_add(width - 1);
-            value |= (chunk & (more - 1)).unbounded_shl(shift);
+            shift = shift.wrapping_add(width - 1);
+            value |= (chunk & (more - 1)).wrapping_shl(shift);
         }
         value
     }

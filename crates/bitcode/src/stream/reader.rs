@@ -34,17 +34,28 @@ impl Step {
         Step { literal, more, mask: ((1u64 << width) - 1) as u32, width, is_letter: encoding == Encoding::Char6 }
     }
 
+    /// `word` has the next bits, at least as many as the step is wide. It then has as many less, or is fresh.
     #[inline(always)]
-    fn read(&self, bits: &mut Bits<'_>) -> u64 {
-        let first = bits.peek() & u64::from(self.mask) | self.literal;
+    fn read(&self, bits: &mut Bits<'_>, word: &mut u64) -> u64 {
+        let first = *word & u64::from(self.mask) | self.literal;
         bits.skip(self.width.into());
+        *word >>= self.width;
         if first & self.more == 0 {
-            first
-        } else if self.is_letter {
+            return first;
+        }
+        let value = if self.is_letter {
             CHAR6[first as usize % CHAR6.len()].into()
         } else {
             bits.after_chunk(first, self.width.into())
-        }
+        };
+        *word = bits.peek();
+        value
+    }
+
+    #[inline(always)]
+    fn read_alone(&self, bits: &mut Bits<'_>) -> u64 {
+        let mut word = bits.peek();
+        self.read(bits, &mut word)
     }
 }
 
@@ -52,10 +63,13 @@ impl Step {
 struct Abbreviation {
     code: Step,
     scalars: Box<[Step]>,
+    /// Whether the first chunks of all those fit one word, as they do for instructions and locations.
+    is_short: bool,
     tail: Tail,
 }
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 enum Tail {
     None,
     Array(Step),
@@ -210,10 +224,18 @@ impl<'a> Block<'a> {
         };
         let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
         Arc::make_mut(&mut self.abbreviations).push(match head {
-            [code, scalars @ ..] if head.iter().all(is_scalar) => {
-                Abbreviation { code: Step::new(*code), scalars: scalars.iter().copied().map(Step::new).collect(), tail }
-            }
-            _ => Abbreviation { code: Step::new(Encoding::Literal(0)), scalars: Box::default(), tail: Tail::Malformed },
+            [code, scalars @ ..] if head.iter().all(is_scalar) => Abbreviation {
+                code: Step::new(*code),
+                scalars: scalars.iter().copied().map(Step::new).collect(),
+                is_short: head.iter().map(|&encoding| u32::from(Step::new(encoding).width)).sum::<u32>() <= Bits::WORD,
+                tail,
+            },
+            _ => Abbreviation {
+                code: Step::new(Encoding::Literal(0)),
+                scalars: Box::default(),
+                is_short: true,
+                tail: Tail::Malformed,
+            },
         });
         Ok(())
     }
@@ -236,7 +258,7 @@ impl<'a> Block<'a> {
         })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn read_record(&mut self, id: u64, record: &mut Record<'a>) -> Result<()> {
         // A copy stays in registers while the fields are stored.
         let mut bits = self.bits;
@@ -249,18 +271,21 @@ impl<'a> Block<'a> {
             }
         } else {
             let abbreviation = self.abbreviations.get((id - FIRST_ABBREVIATION) as usize);
-            let Abbreviation { code: first, scalars, tail } =
+            let Abbreviation { code: first, scalars, is_short, tail } =
                 abbreviation.or_invalid("a record uses an unknown abbreviation")?;
-            code = first.read(&mut bits);
-            for (field, step) in record.room(0, scalars.len()).iter_mut().zip(scalars) {
-                *field = step.read(&mut bits);
+            let mut word = bits.peek();
+            code = first.read(&mut bits, &mut word);
+            let fields = record.room(0, scalars.len()).iter_mut().zip(scalars);
+            match is_short {
+                true => fields.for_each(|(field, step)| *field = step.read(&mut bits, &mut word)),
+                false => fields.for_each(|(field, step)| *field = step.read_alone(&mut bits)),
             }
             match tail {
                 Tail::None => {}
                 Tail::Malformed => return Err(invalid("a record uses a malformed abbreviation")),
                 Tail::Array(step) => {
                     for field in record.room(scalars.len(), array_length(&mut bits)?) {
-                        *field = step.read(&mut bits);
+                        *field = step.read_alone(&mut bits);
                     }
                 }
                 Tail::Blob => {

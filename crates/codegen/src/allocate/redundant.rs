@@ -20,12 +20,14 @@ impl Contents {
         self.known & units == units && units.iter().all(|unit| self.values[unit.0 as usize] == vreg)
     }
 
+    #[inline]
     fn note(&mut self, class: &ClassInfo, register: PReg, vreg: VReg) {
         self.known &= !class.units(register);
         // A target may use the registers that are not allocated at any time.
         if class.allocatable.contains(register) {
             self.known |= class.units(register);
-            self.values[register.0 as usize..][..class.width.into()].fill(vreg);
+            self.values[register.0 as usize] = vreg;
+            self.values[(register.0 + class.width - 1) as usize] = vreg;
         }
     }
 }

@@ -16,6 +16,9 @@ const CHECKSUM_MD5: u64 = 1;
 /// One byte makes a row if the line moves by one of this many steps, and the address not too far.
 const LINE_STEPS: std::ops::Range<i64> = -5..9;
 const FIRST_SPECIAL_OPCODE: u64 = 13;
+const STEP_COUNT: u64 = (LINE_STEPS.end - LINE_STEPS.start) as u64;
+/// What `DW_LNS_const_add_pc` adds to the address.
+const FARTHEST_SPECIAL: u64 = (255 - FIRST_SPECIAL_OPCODE) / STEP_COUNT;
 
 /// The rows of a function of `len` bytes, as one sequence of the program.
 pub fn draft_sequence(rows: &[Row], len: u32, format: Format) -> Draft {
@@ -49,13 +52,16 @@ pub fn draft_sequence(rows: &[Row], len: u32, format: Format) -> Draft {
         }
         let distance = u64::from(row.offset - std::mem::replace(&mut offset, row.offset));
         let in_place = FIRST_SPECIAL_OPCODE + (step - LINE_STEPS.start) as u64;
-        let opcode =
-            u8::try_from(in_place + distance * (LINE_STEPS.end - LINE_STEPS.start) as u64).unwrap_or_else(|_| {
+        let special = |distance: u64| u8::try_from(in_place + distance * STEP_COUNT).ok();
+        match (special(distance), distance.checked_sub(FARTHEST_SPECIAL).and_then(special)) {
+            (Some(opcode), _) => out.bytes(&[opcode]),
+            (_, Some(opcode)) => out.bytes(&[DW_LNS_const_add_pc.0, opcode]),
+            _ => {
                 out.bytes(&[DW_LNS_advance_pc.0]);
                 out.number(distance);
-                in_place as u8
-            });
-        out.bytes(&[opcode]);
+                out.bytes(&[in_place as u8]);
+            }
+        }
     }
     out.bytes(&[DW_LNS_advance_pc.0]);
     out.number((len - offset).into());
@@ -122,7 +128,7 @@ impl<'a> Lines<'a> {
         // that place in text, so the files count from 1 in both versions.
         let first = LineString::String(if is_text { Vec::new() } else { name.into() });
         let folder_name = LineString::String(folder.into());
-        let (line_base, line_range) = (LINE_STEPS.start as i8, LINE_STEPS.count() as u8);
+        let (line_base, line_range) = (LINE_STEPS.start as i8, STEP_COUNT as u8);
         let steps = gimli::LineEncoding { line_base, line_range, ..Default::default() };
         let mut program = LineProgram::new(encoding, steps, folder_name, None, first, checksum(file));
         program.file_has_md5 = encoding.version >= 5 && checksum(file).is_some();

@@ -15,7 +15,6 @@ pub struct Liveness {
     uses: Lists<VReg, Block>,
     pairs: Vec<(Block, VReg)>,
     last_marked: Table<Block, Option<VReg>>,
-    work: Vec<Block>,
 }
 
 impl Liveness {
@@ -46,13 +45,17 @@ impl Liveness {
         self.uses.rebuild(function.classes.len(), self.distant_uses.iter().copied());
         self.pairs.clear();
         self.last_marked.reset(function.blocks.len(), None);
-        for vreg in function.classes.keys() {
-            self.work.extend_from_slice(&self.uses[vreg]);
-            while let Some(block) = self.work.pop() {
-                if self.defined_in[vreg] != Some(block) && self.last_marked[block].replace(vreg) != Some(vreg) {
-                    self.pairs.push((block, vreg));
-                    self.work.extend_from_slice(cfg.predecessors(block));
+        for vreg in function.classes.keys().filter(|&vreg| !self.uses[vreg].is_empty()) {
+            // The pairs of this value are also the list of blocks whose predecessors are still to be visited.
+            let (mut done, mut blocks, home) = (self.pairs.len(), &self.uses[vreg], self.defined_in[vreg]);
+            loop {
+                for &block in blocks {
+                    if home != Some(block) && self.last_marked[block].replace(vreg) != Some(vreg) {
+                        self.pairs.push((block, vreg));
+                    }
                 }
+                let Some(&(block, _)) = self.pairs.get(done) else { break };
+                (done, blocks) = (done + 1, cfg.predecessors(block));
             }
             if self.pairs.len() > budget {
                 return false;

@@ -1,11 +1,14 @@
 //! Gives bundles their registers in the order of a queue.
+//!
+//! The queue runs dry. A bundle evicts only less dense ones, and none once it has been evicted a few times itself, so each is
+//! queued a bounded number of times before it is [split](super::split).
 
 use super::*;
 
 /// Added to a bundle's length, so that the shortest do not look far denser than short ones.
 const LENGTH_BIAS: f32 = 12.0;
 /// A bundle evicts at most this many ranges, and is evicted at most this often before it is split.
-const MAX_CONFLICTS: usize = 24;
+const MAX_CONFLICTS: u8 = 24;
 const MAX_EVICTIONS: u8 = 3;
 /// Hints are looked for among this many uses.
 const MAX_HINTS: usize = 32;
@@ -22,62 +25,73 @@ enum Lane {
     Minimal,
 }
 
+/// A lane and the priority within it, as one number that is quick to compare.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Turn(Lane, u32, BundleId);
+pub(super) struct Turn(u64, BundleId);
 
-impl Bundle {
-    fn length(&self) -> u32 {
-        self.ranges.iter().map(|range| range.end - range.start).sum()
+impl Turn {
+    fn new(lane: Lane, priority: u32, id: BundleId) -> Turn {
+        Turn((lane as u64) << u32::BITS | u64::from(priority), id)
     }
+
+    fn has_failed(&self) -> bool {
+        self.0 >> u32::BITS == Lane::Failed as u64
+    }
+}
+
+fn length(ranges: &[Range]) -> u32 {
+    ranges.iter().map(|range| range.end - range.start).sum()
 }
 
 impl Allocator<'_> {
     /// Adds a bundle that has no register and is not in the queue.
+    #[inline]
     pub(super) fn add_bundle(&mut self, mut bundle: Bundle) -> BundleId {
-        let is_one_use = bundle.ranges.len() == 1
-            && bundle.uses.iter().any(|found| {
-                let (start, end) = found.span();
-                found.needs_register && start <= bundle.ranges[0].start && bundle.ranges[0].end <= end
-            });
-        if is_one_use {
-            bundle.stage = Stage::Minimal;
-        }
-        let cost: f32 = bundle.uses.iter().map(|found| found.weight).sum();
-        bundle.density =
-            if is_one_use { f32::INFINITY } else { cost / (bundle.length() as f32 / STEP as f32 + LENGTH_BIAS) };
+        let (ranges, uses) = (self.scratch.store.ranges(&bundle), self.scratch.store.uses(&bundle));
+        let is_all =
+            |found: &Use| found.needs_register && found.span().0 <= ranges[0].start && ranges[0].end <= found.span().1;
+        let (length, cost) = (length(ranges), uses.iter().map(|found| found.weight).sum::<f32>());
+        (bundle.stage, bundle.density) = match ranges.len() == 1 && length <= STEP && uses.iter().any(is_all) {
+            true => (Stage::Minimal, f32::INFINITY),
+            false => (bundle.stage, cost / (length as f32 / STEP as f32 + LENGTH_BIAS)),
+        };
         self.scratch.bundles.push(bundle)
     }
 
+    #[inline]
     pub(super) fn is_local(&self, bundle: &Bundle) -> bool {
-        let live = &self.scratch.live;
-        live.block_at(bundle.ranges[0].start) == live.block_at(bundle.ranges[bundle.ranges.len() - 1].end - 1)
+        let (live, ranges) = (&self.scratch.live, self.scratch.store.ranges(bundle));
+        live.block_at(ranges[0].start) == live.block_at(ranges[ranges.len() - 1].end - 1)
     }
 
     pub(super) fn enqueue(&mut self, id: BundleId) {
         let bundle = &self.scratch.bundles[id];
+        let ranges = self.scratch.store.ranges(bundle);
         let turn = match bundle.stage {
-            Stage::Minimal => Turn(Lane::Minimal, 0, id),
-            _ if self.is_local(bundle) => Turn(Lane::Local, !bundle.ranges[0].start, id),
-            _ => Turn(Lane::Global, bundle.length(), id),
+            Stage::Minimal => Turn::new(Lane::Minimal, 0, id),
+            _ if self.is_local(bundle) => Turn::new(Lane::Local, !ranges[0].start, id),
+            _ => Turn::new(Lane::Global, length(ranges), id),
         };
         self.scratch.queue.push(turn);
     }
 
+    #[inline(never)]
     pub(super) fn assign_all(&mut self) {
-        while let Some(Turn(lane, _, id)) = self.scratch.queue.pop() {
+        while let Some(turn @ Turn(_, id)) = self.scratch.queue.pop() {
             let bundle = &self.scratch.bundles[id];
-            let free =
-                self.class(bundle.web).avoiding(self.scratch.occupancy.taken.over(&bundle.ranges) | self.reserved);
+            let free = self
+                .class(bundle.web)
+                .avoiding(self.scratch.occupancy.taken.over(self.scratch.store.ranges(bundle)) | self.reserved);
             if free != Units::NONE {
                 self.assign(id, self.choose(bundle, free));
-            } else if lane == Lane::Failed {
+            } else if turn.has_failed() {
                 self.split(id);
             } else if let Some(register) = self.cheapest_to_evict(bundle) {
                 self.evict(id, register);
                 self.assign(id, register);
             } else {
                 assert!(bundle.stage != Stage::Minimal, "an instruction has fewer operands than a class has registers");
-                let turn = Turn(Lane::Failed, bundle.density.to_bits(), id);
+                let turn = Turn::new(Lane::Failed, bundle.density.to_bits(), id);
                 self.scratch.queue.push(turn);
             }
         }
@@ -87,7 +101,7 @@ impl Allocator<'_> {
         let units = self.class(self.scratch.bundles[id].web).units(register);
         let bundle = &mut self.scratch.bundles[id];
         bundle.register = Some(register);
-        self.scratch.occupancy.occupy(&bundle.ranges, units, id);
+        self.scratch.occupancy.occupy(self.scratch.store.ranges(bundle), units, id);
         self.scratch.webs.register[bundle.web] = Some(register);
         self.function.frame.written |= units;
     }
@@ -103,21 +117,19 @@ impl Allocator<'_> {
             Hint::Partner(other) => Some((webs.register[webs.of(other)]?, found.weight)),
             Hint::Neighbor(other) => Some((webs.register[webs.of(other)]?, found.weight / 16.0)),
         };
-        let of_partners = webs.partners[bundle.web]
-            .iter()
-            .take(MAX_HINTS)
-            .filter_map(|&(other, cost)| Some((webs.register[other]?, cost)));
-        let of_siblings = webs.register[bundle.web].map(|register| (register, 1.0));
         let mut votes = SmallVec::<[(PReg, f32); 8]>::new();
-        for (register, weight) in
-            bundle.uses.iter().take(MAX_HINTS).filter_map(of_use).chain(of_partners).chain(of_siblings)
-        {
-            match votes.iter_mut().find(|vote| vote.0 == register) {
-                Some(vote) => vote.1 += weight,
-                None if free.contains(register) => votes.push((register, weight)),
-                None => {}
+        let mut vote = |(register, weight): (PReg, f32)| {
+            if free.contains(register) {
+                match votes.iter_mut().find(|vote| vote.0 == register) {
+                    Some(vote) => vote.1 += weight,
+                    None => votes.push((register, weight)),
+                }
             }
-        }
+        };
+        self.scratch.store.uses(bundle).iter().take(MAX_HINTS).filter_map(of_use).for_each(&mut vote);
+        let partners = webs.partners[bundle.web].iter().take(MAX_HINTS);
+        partners.filter_map(|&(other, cost)| Some((webs.register[other]?, cost))).for_each(&mut vote);
+        webs.register[bundle.web].into_iter().for_each(|of_sibling| vote((of_sibling, 1.0)));
         let hinted = votes.iter().max_by(|first, second| first.1.total_cmp(&second.1)).map(|vote| vote.0);
         let tiers = [cheap & !self.registers.callee_saved, cheap, free];
         hinted.or_else(|| tiers.into_iter().find_map(Units::first)).expect("a register is free")
@@ -125,33 +137,45 @@ impl Allocator<'_> {
 
     /// The register in which the densest bundle in the way is the least dense, if that is less than this one.
     fn cheapest_to_evict(&self, bundle: &Bundle) -> Option<PReg> {
-        let (class, Scratch { occupancy, bundles, .. }) = (self.class(bundle.web), &*self.scratch);
+        let (class, Scratch { occupancy, bundles, store, .. }) = (self.class(bundle.web), &*self.scratch);
         if bundle.evictions >= MAX_EVICTIONS {
             return None;
         }
-        let (mut best, mut limit) = (None, bundle.density);
-        for register in class.avoiding(occupancy.fixed.over(&bundle.ranges) | self.reserved).iter() {
-            let mut conflicts = occupancy.conflicts(&bundle.ranges, class.units(register)).enumerate();
-            let densest = conflicts.try_fold(0.0f32, |densest, (count, other)| {
-                Some(densest.max(bundles[other].density)).filter(|&densest| densest < limit && count < MAX_CONFLICTS)
-            });
-            if let Some(densest) = densest {
-                (best, limit) = (Some(register), densest);
+        let mut candidates = class.avoiding(occupancy.fixed.over(store.ranges(bundle)) | self.reserved);
+        let units_of = |registers: Units| registers.iter().map(|register| class.units(register)).collect();
+        // For each register: how many are in its way, and the densest of them.
+        let (mut found, mut wanted) = ([(0u8, 0.0f32); Units::CAPACITY], units_of(candidates));
+        occupancy.conflicts(store.ranges(bundle), wanted, |units, other| {
+            for register in (candidates & (units | units.lowered(class.width - 1))).iter() {
+                let (count, densest) = &mut found[register.0 as usize];
+                (*count, *densest) = (*count + 1, densest.max(bundles[other].density));
+                if *densest >= bundle.density || *count > MAX_CONFLICTS {
+                    candidates &= !register.bit();
+                    wanted = units_of(candidates);
+                }
             }
-        }
-        best
+            wanted
+        });
+        let densest = |register: &PReg| found[register.0 as usize].1;
+        candidates
+            .iter()
+            .filter(|register| densest(register) < bundle.density)
+            .min_by(|first, second| densest(first).total_cmp(&densest(second)))
     }
 
     fn evict(&mut self, id: BundleId, register: PReg) {
-        let bundle = &self.scratch.bundles[id];
-        let others: SmallVec<[BundleId; 8]> =
-            self.scratch.occupancy.conflicts(&bundle.ranges, self.class(bundle.web).units(register)).collect();
+        let (bundle, mut others) = (&self.scratch.bundles[id], SmallVec::<[BundleId; 8]>::new());
+        let units = self.class(bundle.web).units(register);
+        self.scratch.occupancy.conflicts(self.scratch.store.ranges(bundle), units, |_, other| {
+            others.push(other);
+            units
+        });
         for other in others {
             let class = self.class(self.scratch.bundles[other].web);
             let evicted = &mut self.scratch.bundles[other];
             if let Some(register) = evicted.register.take() {
                 evicted.evictions += 1;
-                self.scratch.occupancy.vacate(&evicted.ranges, class.units(register));
+                self.scratch.occupancy.vacate(self.scratch.store.ranges(evicted), class.units(register), other);
                 self.enqueue(other);
             }
         }

@@ -13,10 +13,34 @@
 //!
 //! So a fixed operand only reserves its register, and never constrains a bundle. The branches that end a block share
 //! their positions, and every critical edge must have a block of its own.
+//!
+//! # Why it is right
+//!
+//! At each position where a value is live it has one *place*: the register of the bundle that covers it there, or else its
+//! web's slot. Three things make the code agree with that.
+//!
+//! 1. *No place holds two values.* A bundle gets a register only where [`occupancy`] has it free, and fixed operands and
+//!    clobbers are entered there first. The values of a web are never live together, so they can share a slot.
+//! 2. *Each operand finds its place.* A use that needs a register stays in some bundle through every split, and a bundle is
+//!    dropped only if it has no such use. Splitting makes progress by [`Stage`], and a [`Stage::Minimal`] bundle evicts any
+//!    other kind, so in the end all that are left have registers.
+//! 3. *A value moves wherever its place changes:* between two positions of a block, or along an edge. The moves at one
+//!    position are done as if at once.
+//!
+//! Nothing else matters to the result's meaning. Priorities, hints and the choice of splits only make it faster or slower.
+//! `-verify-machineinstrs` and the random tests prove each result without trusting any of this.
+//!
+//! # What it costs
+//!
+//! Most values get a register at the first try, for a few words of masks and no allocation. Only the few that fail are cut
+//! into blocks, and only those that have been split are looked at again on edges and between instructions.
 
 mod assign;
+mod borders;
 mod occupancy;
+mod parts;
 mod ranges;
+mod regions;
 mod rewrite;
 mod split;
 mod webs;
@@ -94,10 +118,49 @@ enum Stage {
     Minimal,
 }
 
-/// Ranges that do not overlap and get one register. Both lists are sorted.
+/// Some entries of a list in the [`Store`].
+#[derive(Clone, Copy)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// What has been added to a list since it had some length.
+    fn since<T>(start: usize, list: &[T]) -> Span {
+        Span { start: start as u32, end: list.len() as u32 }
+    }
+
+    #[inline]
+    fn indices(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// The ranges and uses of all bundles. A split adds copies, and nothing is removed.
+#[derive(Default)]
+struct Store {
+    ranges: Vec<Range>,
+    uses: Vec<Use>,
+}
+
+impl Store {
+    #[inline]
+    fn ranges(&self, bundle: &Bundle) -> &[Range] {
+        &self.ranges[bundle.ranges.indices()]
+    }
+
+    #[inline]
+    fn uses(&self, bundle: &Bundle) -> &[Use] {
+        &self.uses[bundle.uses.indices()]
+    }
+}
+
+/// Ranges that do not overlap and get one register, with the uses in them. Both lists are sorted.
+#[derive(Clone, Copy)]
 struct Bundle {
-    ranges: SmallVec<[Range; 2]>,
-    uses: SmallVec<[Use; 3]>,
+    ranges: Span,
+    uses: Span,
     /// The value that stands for the web.
     web: VReg,
     stage: Stage,
@@ -114,8 +177,10 @@ pub(crate) struct Scratch {
     occupancy: occupancy::Occupancy,
     bundles: Table<BundleId, Bundle>,
     queue: std::collections::BinaryHeap<assign::Turn>,
-    /// While a bundle is split: the number of its part in each block.
-    parts: Table<Block, Option<u32>>,
+    store: Store,
+    parts: Vec<parts::Part>,
+    regions: regions::Scratch,
+    borders: borders::Borders,
     rewrite: rewrite::Scratch,
     moves: ParallelMoves,
 }
@@ -147,6 +212,7 @@ pub(crate) fn allocate(
 }
 
 impl Allocator<'_> {
+    #[inline]
     fn class(&self, vreg: VReg) -> &'static ClassInfo {
         self.registers.class(self.function.class(vreg))
     }

@@ -1,4 +1,8 @@
 //! Numbers the instructions, and finds each value's ranges and uses and what fixed operands reserve.
+//!
+//! The walk goes from the last position to the first. A read, or being live into a successor, makes a value live from the
+//! start of the block, and its definition then cuts that short. Blocks come after their dominators, so the definition is the
+//! last that the walk sees of a value.
 
 use irkit_ir::Block;
 use irkit_ir::entity::{Lists, Table};
@@ -23,14 +27,18 @@ pub(super) struct Live {
     pub uses: Lists<VReg, Use>,
     /// Values that had better be in one register, with what a move between them would cost.
     pub affinities: Vec<(f32, VReg, VReg)>,
+    pub has_recipe: Table<VReg, bool>,
     /// These two are filled from the last position to the first.
     found_ranges: Vec<Range>,
     found_uses: Vec<(VReg, Use)>,
-    /// Each value's latest entry in `found_ranges`.
-    open: Table<VReg, Option<u32>>,
+    /// Each value's earliest range so far, which is not in `found_ranges` yet.
+    open: Table<VReg, (Position, Position)>,
 }
 
+const NO_RANGE: (Position, Position) = (Position::MAX, 0);
+
 /// A block's instructions, each with its first position.
+#[inline]
 pub(super) fn positioned(
     insts: &[MachineInst],
     start: Position,
@@ -54,6 +62,7 @@ pub(super) fn tied_result(operands: &[Operand], index: usize) -> Option<&Operand
 }
 
 impl Live {
+    #[inline]
     pub fn block_at(&self, position: Position) -> Block {
         self.blocks[(position / STEP) as usize]
     }
@@ -67,6 +76,7 @@ impl Live {
         ranges.get(ranges.partition_point(|range| range.end <= position)).is_some_and(|range| range.start <= position)
     }
 
+    #[inline(never)]
     pub fn compute(
         &mut self,
         function: &MachineFunction,
@@ -86,15 +96,17 @@ impl Live {
             self.spans[block] = (STEP * start as Position, STEP * self.blocks.len() as Position);
         }
         occupancy.reset(STEP as usize * self.blocks.len());
-        self.open.reset(function.classes.len(), None);
+        self.open.reset(function.classes.len(), NO_RANGE);
+        self.has_recipe.reset(function.classes.len(), false);
+        function.recipes.keys().for_each(|&vreg| self.has_recipe[vreg] = true);
         self.found_ranges.clear();
         self.found_uses.clear();
         self.affinities.clear();
         for &block in function.order.iter().rev() {
             let ((start, end), frequency) = (self.spans[block], flow.frequency[block]);
             for &successor in flow.cfg.successors(block) {
-                for index in 0..self.liveness.live_in(successor).len() {
-                    self.extend(self.liveness.live_in(successor)[index], start, end);
+                for &vreg in self.liveness.live_in(successor) {
+                    extend(&mut self.open[vreg], Range { start, end, vreg }, &mut self.found_ranges);
                 }
             }
             if function.frame.is_outside(block) {
@@ -112,12 +124,15 @@ impl Live {
                     (Opcode::Phis, _) => operands.iter().for_each(|phi| self.extend(phi.vreg, start, start + STEP)),
                     _ => {
                         reserve_fixed(function, registers, inst, at, occupancy);
-                        self.writes(function, operands, at, frequency);
-                        self.reads(function, operands, at, start, frequency);
+                        self.writes(operands, at, frequency);
+                        self.reads(operands, at, start, frequency);
                     }
                 }
             }
         }
+        let earliest = self.open.iter().filter(|(_, open)| **open != NO_RANGE);
+        self.found_ranges.extend(earliest.map(|(vreg, &(start, end))| Range { start, end, vreg }));
+        occupancy.open();
         if self.found_ranges.iter().map(|range| ((range.end - range.start) / STEP) as usize).sum::<usize>()
             > PRESSURE_FACTOR * budget
         {
@@ -131,21 +146,16 @@ impl Live {
     /// The value is live from the start of a block to `end`, unless its definition turns up in between.
     #[inline]
     fn extend(&mut self, vreg: VReg, start: Position, end: Position) {
-        match self.open[vreg].map(|index| &mut self.found_ranges[index as usize]) {
-            Some(range) if range.start <= end => (range.start, range.end) = (start, range.end.max(end)),
-            _ => {
-                self.open[vreg] = Some(self.found_ranges.len() as u32);
-                self.found_ranges.push(Range { start, end, vreg });
-            }
-        }
+        extend(&mut self.open[vreg], Range { start, end, vreg }, &mut self.found_ranges);
     }
 
-    fn writes(&mut self, function: &MachineFunction, operands: &[Operand], at: Position, frequency: f32) {
+    #[inline]
+    fn writes(&mut self, operands: &[Operand], at: Position, frequency: f32) {
         for result in operands.iter().filter(|operand| !operand.is_read()) {
             let neighbor =
                 || operands.iter().find(|other| other.is_read()).map_or(Hint::None, |other| Hint::Neighbor(other.vreg));
             let (offset, needs_register, hint) = match (result.constraint, result.role) {
-                (Constraint::Fixed(_), _) if self.open[result.vreg].is_none() => continue,
+                (Constraint::Fixed(_), _) if self.open[result.vreg] == NO_RANGE => continue,
                 (Constraint::Fixed(register), _) => (AFTER, false, Hint::Register(register)),
                 (Constraint::Tied(source), _) => {
                     let source = operands[source as usize].vreg;
@@ -155,11 +165,11 @@ impl Live {
                 (_, Role::EarlyWrite) => (READ, true, Hint::None),
                 _ => (WRITE, true, neighbor()),
             };
-            if self.open[result.vreg].is_none() {
+            if self.open[result.vreg] == NO_RANGE {
                 self.extend(result.vreg, at + offset, at + AFTER);
             }
-            self.found_ranges[self.open[result.vreg].expect("the value has a range") as usize].start = at + offset;
-            let is_free = function.recipes.contains_key(&result.vreg);
+            self.open[result.vreg].0 = at + offset;
+            let is_free = self.has_recipe[result.vreg];
             let weight = if is_free { 0.0 } else { frequency };
             self.found_uses.push((
                 result.vreg,
@@ -168,17 +178,11 @@ impl Live {
         }
     }
 
-    fn reads(
-        &mut self,
-        function: &MachineFunction,
-        operands: &[Operand],
-        at: Position,
-        start: Position,
-        frequency: f32,
-    ) {
+    #[inline]
+    fn reads(&mut self, operands: &[Operand], at: Position, start: Position, frequency: f32) {
         let has_tied = operands.iter().any(|operand| matches!(operand.constraint, Constraint::Tied(_)));
         for (index, operand) in operands.iter().enumerate().filter(|operand| operand.1.is_read()) {
-            let is_cheap = function.recipes.contains_key(&operand.vreg);
+            let is_cheap = self.has_recipe[operand.vreg];
             let (offset, needs_register, hint) =
                 match (operand.constraint, has_tied.then(|| tied_result(operands, index)).flatten()) {
                     (Constraint::Fixed(register), _) => (BEFORE, false, Hint::Register(register)),
@@ -200,6 +204,20 @@ impl Live {
     }
 }
 
+/// Adds a range before a value's earliest one, or joins the two if they touch.
+#[inline(always)]
+fn extend(earliest: &mut (Position, Position), more: Range, later: &mut Vec<Range>) {
+    if earliest.0 <= more.end {
+        *earliest = (more.start, earliest.1.max(more.end));
+    } else {
+        let (start, end) = std::mem::replace(earliest, (more.start, more.end));
+        if (start, end) != NO_RANGE {
+            later.push(Range { start, end, ..more });
+        }
+    }
+}
+
+#[inline]
 fn reserve_fixed(
     function: &MachineFunction,
     registers: &RegisterFile,

@@ -2,22 +2,21 @@
 //!
 //! A value is stored either once where it is defined or wherever it leaves its register, whichever runs less often.
 //! One that has a recipe is never stored, and is made again instead of being reloaded.
+//!
+//! Leaving stores out is right because a value has one definition and never changes. Once its slot has it, the slot has it
+//! for as long as it lives: no other value of its web lives meanwhile, and no other web has the slot between the web's first
+//! position and its last. So a store at the definition covers all others, and a store or a reload covers those that it
+//! dominates.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use irkit_ir::entity::{Lists, Table};
 
+use super::borders::Piece;
 use super::ranges::{positioned, tied_result};
 use super::*;
 use crate::allocate::moves::{Place, Sink};
-
-#[derive(Clone, Copy)]
-struct Piece {
-    start: Position,
-    end: Position,
-    register: PReg,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
@@ -72,17 +71,19 @@ pub(super) struct Scratch {
 }
 
 impl Allocator<'_> {
+    #[inline(never)]
     pub(super) fn rewrite(&mut self) {
         let (scratch, count) = (&mut self.scratch.rewrite, self.function.classes.len());
         scratch.found.clear();
         for bundle in self.scratch.bundles.values() {
             let Some(register) = bundle.register else { continue };
-            scratch
-                .found
-                .extend(bundle.ranges.iter().map(|&Range { start, end, vreg }| (vreg, Piece { start, end, register })));
+            let is_cut = bundle.stage >= Stage::Uses;
+            let piece = |&Range { start, end, vreg }| (vreg, Piece { start, end, register, is_cut });
+            scratch.found.extend(self.scratch.store.ranges(bundle).iter().map(piece));
         }
         scratch.found.sort_unstable_by_key(|found| found.1.start);
         scratch.pieces.rebuild(count, scratch.found.iter().copied());
+        self.scratch.borders.compute(&self.function.order, &self.scratch.live.spans, &scratch.found);
         scratch.transfers.clear();
         scratch.costs.reset(count, Costs::default());
         self.function.spill_slots.reset(count, None);
@@ -104,7 +105,7 @@ impl Allocator<'_> {
             Purpose::Redundant => false,
         });
         transfers.sort_by_key(|transfer| transfer.at);
-        for transfer in transfers.iter().filter(|transfer| !self.function.recipes.contains_key(&transfer.vreg)) {
+        for transfer in transfers.iter().filter(|transfer| !self.scratch.live.has_recipe[transfer.vreg]) {
             in_slots.extend(transfer.from.is_none().then_some(transfer.vreg));
             in_slots.extend(transfer.to.is_none().then_some(transfer.receiver));
         }
@@ -139,12 +140,13 @@ impl Allocator<'_> {
         }
     }
 
+    #[inline]
     fn register_at(&self, vreg: VReg, position: Position) -> Option<PReg> {
-        let pieces = &self.scratch.rewrite.pieces[vreg];
-        pieces
-            .get(pieces.partition_point(|piece| piece.end <= position))
-            .filter(|piece| piece.start <= position)
-            .map(|piece| piece.register)
+        let piece = match &self.scratch.rewrite.pieces[vreg] {
+            [only] => only,
+            pieces => pieces.get(pieces.partition_point(|piece| piece.end <= position))?,
+        };
+        (piece.start..piece.end).contains(&position).then_some(piece.register)
     }
 
     fn frequency_at(&self, position: Position) -> f32 {
@@ -154,7 +156,7 @@ impl Allocator<'_> {
     fn add_transfer(&mut self, mut transfer: Transfer) {
         let webs = &self.scratch.webs;
         if transfer.to.is_none() && webs.of(transfer.vreg) == webs.of(transfer.receiver) {
-            if transfer.from.is_none() || self.function.recipes.contains_key(&transfer.vreg) {
+            if transfer.from.is_none() || self.scratch.live.has_recipe[transfer.vreg] {
                 return;
             }
             transfer.purpose = Purpose::Eviction;
@@ -173,6 +175,9 @@ impl Allocator<'_> {
     fn connect_pieces(&mut self) {
         for index in 0..self.scratch.rewrite.found.len() {
             let ((vreg, piece), live) = (self.scratch.rewrite.found[index], &self.scratch.live);
+            if !piece.is_cut {
+                continue;
+            }
             let goes_on = |position: Position| {
                 !live.starts_block(position) && live.is_live(vreg, position - 1) && live.is_live(vreg, position)
             };
@@ -192,7 +197,8 @@ impl Allocator<'_> {
     fn connect_edges(&mut self, block: Block) {
         let (flow, start) = (self.flow, self.scratch.live.spans[block].0);
         let sources = flow.cfg.predecessors(block);
-        let is_only_edge = sources.iter().all(|&source| source == sources[0]) && self.function.phis(block).is_empty();
+        let has_phis = !self.function.phis(block).is_empty();
+        let is_only_edge = sources.iter().all(|&source| source == sources[0]) && !has_phis;
         for &source in if is_only_edge { &sources[..sources.len().min(1)] } else { sources } {
             let ((first, end), insts) = (self.scratch.live.spans[source], self.function.block_insts(source));
             let is_handler = self.function.blocks[source].handler.is_some_and(|handler| handler.block == block);
@@ -201,39 +207,39 @@ impl Allocator<'_> {
                 .flatten();
             let leaves_at = call.map_or(end - 1, |call| call.0 + WRITE);
             let (at, beyond) = if is_only_edge { (start, leaves_at) } else { (start_of(end - 1) + READ, start) };
-            let passed = self
-                .function
-                .operands(&insts[insts.len() - 1])
-                .iter()
-                .zip(self.function.phis(block))
-                .map(|(passed, phi)| (passed.vreg, phi.vreg));
-            let kept = self.scratch.live.liveness.live_in(block).iter().map(|&vreg| (vreg, vreg));
-            let transfer = |(vreg, receiver)| Transfer {
-                at,
-                vreg,
-                receiver,
-                from: self.register_at(vreg, leaves_at),
-                to: self.register_at(receiver, start),
-                purpose: Purpose::Needed,
-                beyond,
+            let (live_in, mut moved) = (self.scratch.live.liveness.live_in(block), SmallVec::new());
+            if call.is_some() {
+                moved.extend_from_slice(live_in);
+            } else {
+                self.scratch.borders.differences(source, block, &mut moved);
+                if !moved.is_empty() {
+                    moved.retain(|vreg| live_in.binary_search(vreg).is_ok());
+                    moved.sort_unstable();
+                    moved.dedup();
+                }
+            }
+            let (passed, phis) =
+                (insts[insts.len() - 1].operand_range(), self.function.block_insts(block)[0].operand_range());
+            let connect = |this: &mut Self, vreg, receiver| {
+                let (from, to) = (this.register_at(vreg, leaves_at), this.register_at(receiver, start));
+                if from != to || to.is_none() && vreg != receiver {
+                    this.add_transfer(Transfer { at, vreg, receiver, from, to, purpose: Purpose::Needed, beyond });
+                }
             };
-            let transfers: SmallVec<[Transfer; 8]> = kept
-                .chain(passed)
-                .map(transfer)
-                .filter(|transfer| {
-                    transfer.from != transfer.to || transfer.to.is_none() && transfer.vreg != transfer.receiver
-                })
-                .collect();
-            transfers.into_iter().for_each(|transfer| self.add_transfer(transfer));
+            moved.iter().for_each(|&vreg| connect(self, vreg, vreg));
+            for (passed, phi) in passed.zip(phis).filter(|_| has_phis) {
+                connect(self, self.function.operands[passed].vreg, self.function.operands[phi].vreg);
+            }
         }
     }
 
     fn place_operands(&mut self, block: Block, in_slots: &mut Vec<VReg>) {
-        let numbered: SmallVec<[(Position, MachineInst); 16]> =
-            positioned(self.function.block_insts(block), self.scratch.live.spans[block].0)
-                .map(|(at, inst)| (at, *inst))
-                .collect();
-        for (at, inst) in numbered.into_iter().filter(|found| found.1.opcode != Opcode::Jump) {
+        let ((start, end), insts) = (self.scratch.live.spans[block], self.function.blocks[block].insts.clone());
+        for (number, index) in (0..).zip(insts) {
+            let (at, inst) = ((start + STEP * number).min(end - STEP), self.function.insts[index as usize]);
+            if inst.opcode == Opcode::Jump {
+                continue;
+            }
             let has_tied =
                 self.function.operands(&inst).iter().any(|operand| matches!(operand.constraint, Constraint::Tied(_)));
             for index in inst.operand_range() {
@@ -248,13 +254,14 @@ impl Allocator<'_> {
                     Some(register) if !operand.is_read() => {
                         self.function.frame.written |= self.class(operand.vreg).units(register)
                     }
-                    None if !self.function.recipes.contains_key(&operand.vreg) => in_slots.push(operand.vreg),
+                    None if !self.scratch.live.has_recipe[operand.vreg] => in_slots.push(operand.vreg),
                     _ => {}
                 }
             }
         }
     }
 
+    #[inline]
     fn place_read(&mut self, inst: &MachineInst, index: usize, at: Position, has_tied: bool) -> Option<PReg> {
         let operands = self.function.operands(inst);
         let (vreg, tied) = (operands[index].vreg, has_tied.then(|| tied_result(operands, index)).flatten());
@@ -272,6 +279,7 @@ impl Allocator<'_> {
     }
 
     /// The value is in its register at `written`, and can be stored just before `after`.
+    #[inline]
     fn place_write(&mut self, result: Operand, written: Position, after: Position) -> Option<PReg> {
         let (vreg, mut register) = (result.vreg, self.register_at(result.vreg, written));
         if let Constraint::Fixed(fixed) = result.constraint {
@@ -335,8 +343,10 @@ impl Allocator<'_> {
                 {
                     self.insert_group(group);
                 }
-                let is_unwanted = matches!(self.function.operands(inst), [only] if inst.opcode != Opcode::Jump && only.role == Role::Write && only.assigned().is_none() && self.function.recipes.contains_key(&only.vreg));
-                self.scratch.rewrite.out.extend((!is_unwanted).then_some(*inst));
+                let is_unwanted = matches!(self.function.operands(inst), [only] if inst.opcode != Opcode::Jump && only.role == Role::Write && only.assigned().is_none() && self.scratch.live.has_recipe[only.vreg]);
+                if !is_unwanted {
+                    self.scratch.rewrite.out.push(*inst);
+                }
             }
             self.function.blocks[block].insts = first..self.scratch.rewrite.out.len() as u32;
         }

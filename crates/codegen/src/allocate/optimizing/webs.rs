@@ -1,5 +1,8 @@
 //! Coalescing. A web is a set of values that phis and tied operands connect and that are never live together. It starts
 //! as one bundle, and its values share a slot.
+//!
+//! Joining compares the ranges of both webs, so a web's ranges never overlap. That is what lets one register or one slot hold
+//! all its values in turn. A value with a recipe joins none, since it has no slot.
 
 use irkit_ir::entity::{Lists, Table};
 
@@ -12,9 +15,12 @@ const MAX_RANGES: usize = 4096;
 pub(super) struct Webs {
     /// A union-find forest. After building, each value names its root.
     root: Table<VReg, Option<VReg>>,
-    /// The ranges of each web that has several values.
-    joined: Table<VReg, Vec<Range>>,
-    members: Lists<VReg, VReg>,
+    /// For a web of several values: the number of the list with all their ranges. The lists keep their memory.
+    joined: Table<VReg, Option<u32>>,
+    lists: Vec<Vec<Range>>,
+    list_count: u32,
+    /// The values of each web, as a ring.
+    next_member: Table<VReg, Option<VReg>>,
     /// The webs that a phi connects with each one, with what a move would cost.
     pub partners: Lists<VReg, (VReg, f32)>,
     /// The register that a bundle of the web got last.
@@ -32,9 +38,13 @@ impl Webs {
         vreg
     }
 
+    fn ranges<'s>(&'s self, live: &'s ranges::Live, web: VReg) -> &'s [Range] {
+        self.joined[web].map_or(&live.ranges[web], |list| &self.lists[list as usize])
+    }
+
     /// Returns false if the two are live together.
     fn join(&mut self, live: &ranges::Live, first: VReg, second: VReg) -> bool {
-        let ranges_of = |web: VReg| if self.joined[web].is_empty() { &live.ranges[web] } else { &self.joined[web][..] };
+        let ranges_of = |web: VReg| self.ranges(live, web);
         let (small, large) =
             if ranges_of(first).len() < ranges_of(second).len() { (first, second) } else { (second, first) };
         let (few, many) = (ranges_of(small), ranges_of(large));
@@ -44,56 +54,65 @@ impl Webs {
         {
             return false;
         }
-        let (few, mut all) = (std::mem::take(&mut self.joined[small]), std::mem::take(&mut self.joined[large]));
-        if all.is_empty() {
-            all.extend_from_slice(&live.ranges[large]);
-        }
-        for range in if few.is_empty() { &live.ranges[small] } else { &few[..] } {
+        let list = *self.joined[large].get_or_insert_with(|| {
+            self.list_count += 1;
+            self.lists.resize_with(self.lists.len().max(self.list_count as usize), Vec::new);
+            live.ranges[large].clone_into(&mut self.lists[self.list_count as usize - 1]);
+            self.list_count - 1
+        });
+        let mut all = std::mem::take(&mut self.lists[list as usize]);
+        for range in self.ranges(live, small) {
             all.insert(place(&all, range), *range);
         }
-        (self.joined[large], self.root[small]) = (all, Some(large));
+        (self.lists[list as usize], self.root[small]) = (all, Some(large));
+        let [after_small, after_large] = [small, large].map(|web| self.next_member[web].or(Some(web)));
+        (self.next_member[small], self.next_member[large]) = (after_large, after_small);
         true
     }
 }
 
 impl Allocator<'_> {
+    #[inline(never)]
     pub(super) fn build_webs(&mut self) {
-        let (Scratch { live, webs, bundles, .. }, count) = (&mut *self.scratch, self.function.classes.len());
+        let (Scratch { live, webs, bundles, store, .. }, count) = (&mut *self.scratch, self.function.classes.len());
         webs.root.reset(count, None);
-        webs.joined.reset(count, Vec::new());
+        webs.joined.reset(count, None);
+        webs.next_member.reset(count, None);
+        webs.list_count = 0;
         webs.register.reset(count, None);
         webs.extent.reset(count, (0, 0));
         let mut affinities = std::mem::take(&mut live.affinities);
         affinities.sort_by(|first, second| second.0.total_cmp(&first.0));
         affinities.retain(|&(_, first, second)| {
-            let can_share = self.function.class(first) == self.function.class(second)
-                && !self.function.recipes.contains_key(&first);
+            let can_share = self.function.class(first) == self.function.class(second) && !live.has_recipe[first];
             let (first, second) = (webs.of(first), webs.of(second));
             first != second && can_share && !webs.join(live, first, second)
         });
-        let values = || self.function.classes.keys().filter(|&vreg| !live.ranges[vreg].is_empty());
-        for vreg in values() {
-            webs.root[vreg] = Some(webs.of(vreg)).filter(|&root| root != vreg);
+        for vreg in self.function.classes.keys() {
+            webs.root[vreg] = webs.root[vreg].map(|parent| webs.of(parent));
         }
         let root = |vreg: VReg| webs.root[vreg].unwrap_or(vreg);
         let pairs = affinities.iter().flat_map(|&(cost, first, second)| {
             [(root(first), (root(second), cost)), (root(second), (root(first), cost))]
         });
         webs.partners.rebuild(count, pairs);
-        let all: Vec<(VReg, VReg)> = values().map(|vreg| (root(vreg), vreg)).collect();
-        webs.members.rebuild(count, all.iter().copied());
         bundles.clear();
-        for &(web, _) in all.iter().filter(|pair| pair.0 == pair.1) {
-            let (webs, live) = (&mut self.scratch.webs, &self.scratch.live);
-            let ranges: SmallVec<[Range; 2]> = if webs.joined[web].is_empty() {
-                live.ranges[web].into()
-            } else {
-                std::mem::take(&mut webs.joined[web]).into()
-            };
-            let mut uses: SmallVec<[Use; 3]> =
-                webs.members[web].iter().flat_map(|&member| &live.uses[member]).copied().collect();
-            uses.sort_unstable_by_key(|found| found.at);
-            webs.extent[web] = (ranges[0].start, ranges[ranges.len() - 1].end);
+        store.ranges.clear();
+        store.uses.clear();
+        for web in self.function.classes.keys() {
+            let Scratch { webs, live, store, .. } = &mut *self.scratch;
+            let own = if webs.root[web].is_none() { webs.ranges(live, web) } else { continue };
+            let (Some(first), Some(last)) = (own.first(), own.last()) else { continue };
+            let (extent, first_range, first_use) = ((first.start, last.end), store.ranges.len(), store.uses.len());
+            store.ranges.extend(own.iter().copied());
+            let others = std::iter::successors(webs.next_member[web], |&member| webs.next_member[member]);
+            store.uses.extend(live.uses[web].iter().copied());
+            others
+                .take_while(|&member| member != web)
+                .for_each(|member| store.uses.extend_from_slice(&live.uses[member]));
+            store.uses[first_use..].sort_unstable_by_key(|found| found.at);
+            webs.extent[web] = extent;
+            let (ranges, uses) = (Span::since(first_range, &store.ranges), Span::since(first_use, &store.uses));
             self.start_bundle(Bundle {
                 ranges,
                 uses,
