@@ -5,6 +5,8 @@ use std::process::{Command, Output, Stdio};
 
 use irkit_emit::object::{self, Object, ObjectSection, ObjectSymbol};
 
+use crate::encode::fixed::{Field, Instruction, Mnemonics, Row};
+
 /// `None` without `llvm-mc`, which fails the test if `IRKIT_NO_SKIP` is set.
 fn run_llvm_mc(flags: &[&str], source: &str) -> Option<Output> {
     let mut command = Command::new("llvm-mc-22");
@@ -58,4 +60,28 @@ pub fn compare_with_llvm_mc(flags: &[&str], samples: &[(String, Vec<u8>)]) {
         samples.len(),
         wrong[..wrong.len().min(40)].join("\n")
     );
+}
+
+/// Requires of each row's samples that `llvm-mc` makes the same word of their text, and that our assembler does.
+/// `is_valid` leaves out those that no processor defines.
+pub fn compare_fixed_rows<F: Field>(
+    flags: &[&str],
+    rows: &[&'static Row<F>],
+    is_valid: impl Fn(&Instruction<F>) -> bool,
+) {
+    let (mnemonics, mut all) = (Mnemonics::new(rows.iter().copied()), Vec::new());
+    for row in rows.iter().filter(|row| row.bits != 0) {
+        let samples: Vec<_> = row.samples().into_iter().filter(&is_valid).collect();
+        for &(size, _) in row.sizes {
+            assert!(samples.iter().any(|inst| inst.size == size), "'{}' has no sample of size {size}", row.syntax);
+        }
+        for inst in samples {
+            let mut text = Vec::new();
+            inst.print(&mut text, &[]);
+            let text = String::from_utf8(text).expect("the text is ASCII");
+            assert_eq!(mnemonics.parse(text.trim()).first().map(|read| read.0.word()), Some(inst.word()), "{text}");
+            all.push((text, inst.word().to_le_bytes().to_vec()));
+        }
+    }
+    compare_with_llvm_mc(flags, &all);
 }

@@ -6,6 +6,7 @@ use irkit_ir::Block;
 
 use crate::emit::Emitter;
 use crate::instruction::{Instruction, Modifier};
+use crate::print::Text;
 use crate::rows::{CODES, Code};
 use crate::table::{Condition, field};
 
@@ -43,10 +44,32 @@ fn encode_far(out: &mut Vec<u8>, packed: u32, distance: i64) {
     Instruction { distance: distance - (out.len() - start) as i64, ..jump }.encode(out);
 }
 
+/// The text of a branch, whose target has this name.
+struct Labelled<'a>(&'a mut Vec<u8>, &'a [u8]);
+
+impl Text for Labelled<'_> {
+    fn out(&mut self) -> &mut Vec<u8> {
+        self.0
+    }
+
+    fn symbol(&mut self, _: SymbolRef) {
+        self.0.extend_from_slice(self.1);
+    }
+}
+
+fn print<const IS_FAR: bool>(out: &mut Vec<u8>, packed: u32, label: &[u8]) {
+    let branch = Instruction { symbol: Some((SymbolRef::Table(0), Modifier::Direct)), ..unpack(packed) };
+    let ((compare, jump), mut text) = (if IS_FAR { lengthen(branch) } else { (None, branch) }, Labelled(out, label));
+    for inst in compare.into_iter().chain([jump]) {
+        text.instruction(inst.code.row(), &inst);
+        text.put("\n");
+    }
+}
+
 const fn forms(near_size: u8, far_size: u8) -> [BranchForm; 2] {
     [
-        BranchForm { size: near_size, reach: -NEAR_REACH..=NEAR_REACH - 2, encode: encode_near },
-        BranchForm { size: far_size, reach: i32::MIN as i64..=i32::MAX as i64, encode: encode_far },
+        BranchForm::new(near_size, -NEAR_REACH..=NEAR_REACH - 2, encode_near).printed(print::<false>),
+        BranchForm::new(far_size, i32::MIN as i64..=i32::MAX as i64, encode_far).printed(print::<true>),
     ]
 }
 
@@ -54,28 +77,9 @@ const fn forms(near_size: u8, far_size: u8) -> [BranchForm; 2] {
 static FORMS: [[BranchForm; 2]; 4] = [forms(4, 6), forms(6, 8), forms(6, 10), forms(6, 12)];
 
 impl Emitter<'_, '_> {
-    pub fn jump(&mut self, condition: Condition, target: Block) {
-        self.branch(Instruction { condition, ..Instruction::new(Code::J, &[]) }, target);
-    }
-
     /// `branch` is in its short form.
-    pub fn branch(&mut self, mut branch: Instruction, target: Block) {
+    pub fn branch(&mut self, branch: Instruction, target: Block) {
         let forms = &FORMS[branch.code.compare_alone().map_or(0, |compare| usize::from(compare.row().size() / 2))];
-        if !self.assembler.is_text() {
-            return self.assembler.branch(forms, pack(&branch), target);
-        }
-        // Assemblers for this machine never lengthen a branch. Distances are measured as if all were long.
-        let start = self.position;
-        if !self.is_measuring {
-            branch.symbol = Some((SymbolRef::Block(target), Modifier::Direct));
-            if (self.positions[target] - start).abs() < NEAR_REACH {
-                self.put(branch);
-            } else {
-                let (compare, jump) = lengthen(branch);
-                compare.inspect(|&compare| self.put(compare));
-                self.put(jump);
-            }
-        }
-        self.position = start + i64::from(forms[1].size);
+        self.assembler.branch(forms, pack(&branch), target);
     }
 }

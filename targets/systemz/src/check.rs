@@ -1,10 +1,11 @@
 //! The machine verifier's check of one instruction against its row.
 
-use irkit_codegen::machine::{Constraint, MachineFunction, MachineInst, Opcode, Operand, PReg, Reference, RegClass};
+use irkit_codegen::isa::rows::{Finding, check_implied, check_operands, require};
+use irkit_codegen::machine::{Constraint, MachineFunction, MachineInst, PReg, Reference};
 
 use crate::registers::*;
-use crate::rows::{CODES, Code};
-use crate::table::{Access, Arg};
+use crate::rows::Code;
+use crate::table::Arg;
 
 /// The registers that a row's bits fix: those that it reads, and those that it writes.
 fn implied(code: Code) -> (&'static [PReg], &'static [PReg]) {
@@ -18,34 +19,15 @@ fn implied(code: Code) -> (&'static [PReg], &'static [PReg]) {
     }
 }
 
-fn require(holds: bool, finding: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(finding.into()) }
-}
-
-pub fn check(function: &MachineFunction, inst: &MachineInst) -> Result<(), String> {
-    let Opcode::Target(number) = inst.opcode else { return Ok(()) };
-    let code = *CODES.get(number as usize).ok_or("there is no such row")?;
-    let (row, all) = (code.row(), function.operands(inst));
-    let mut rest = &all[..all.len() - inst.address.map_or(0, |shape| shape.register_count())];
-    let mut take = |class: RegClass, is_read: bool| -> Result<Operand, String> {
-        let operand = *rest.split_off_first().ok_or("an operand is missing")?;
-        require(function.class(operand.vreg) == class, "an operand is of the wrong class")?;
-        require(operand.is_read() == is_read, "an operand has the wrong role")?;
-        require(operand.constraint != Constraint::Anywhere, "an operand may be left in memory")?;
-        Ok(operand)
-    };
-    require(inst.effects.contains(row.effects), "effects are missing")?;
+pub fn check(function: &MachineFunction, inst: &MachineInst) -> Finding {
+    let code = Code::of(inst).ok_or("there is no such row")?;
+    let row = code.row();
+    let rest = check_operands(function, inst, row.effects, row.registers())?;
     require(row.takes(inst.immediate), "the immediate is out of range")?;
     let has_memory = row.args.iter().any(|arg| matches!(arg, Arg::Memory { .. }));
     require(has_memory == inst.address.is_some(), "the address does not match the row")?;
     for arg in row.args {
         match *arg {
-            Arg::Register { class, access: Access::Modify, .. } => {
-                require(matches!(take(class, false)?.constraint, Constraint::Tied(_)), "the result is not tied")?;
-                take(class, true)?;
-            }
-            Arg::Register { class, access, .. } => _ = take(class, access == Access::Read)?,
-            Arg::OtherMemory { .. } => _ = take(GENERAL, true)?,
             Arg::Memory { .. } => check_address(code, inst)?,
             Arg::Relative { .. } => {
                 require(matches!(inst.reference, Reference::Symbol(_) | Reference::Block(_)), "there is no target")?;
@@ -56,10 +38,10 @@ pub fn check(function: &MachineFunction, inst: &MachineInst) -> Result<(), Strin
                 require(is_valid && (code.compare_alone().is_none() || inst.condition & 1 == 0), "bad condition")?
             }
             Arg::Lanes { widest, .. } => require(inst.size.is_power_of_two() && inst.size <= widest, "bad lane size")?,
-            Arg::Number { .. } | Arg::Length | Arg::Fixed(_) => {}
+            Arg::Register { .. } | Arg::OtherMemory { .. } | Arg::Number { .. } | Arg::Length | Arg::Fixed(_) => {}
         }
     }
-    require(rest.iter().all(|operand| matches!(operand.constraint, Constraint::Fixed(_))), "too many operands")?;
+    check_implied(rest)?;
     let has = |register, is_read| {
         rest.iter().any(|operand| operand.constraint == Constraint::Fixed(register) && operand.is_read() == is_read)
     };
@@ -68,7 +50,7 @@ pub fn check(function: &MachineFunction, inst: &MachineInst) -> Result<(), Strin
     require(writes.iter().all(|&register| has(register, false)), "half of a pair that is written is no result")
 }
 
-fn check_address(code: Code, inst: &MachineInst) -> Result<(), String> {
+fn check_address(code: Code, inst: &MachineInst) -> Finding {
     let (shape, row) = (inst.address.ok_or("there is no address")?, code.long_form().row());
     require(shape.shift == 0 && (row.is_indexed || !shape.has_index), "the index cannot be encoded")?;
     match inst.reference {

@@ -2,21 +2,22 @@
 //! and its displacement are known.
 
 use irkit_codegen::Result;
-use irkit_codegen::emit::UnwindEvent;
+
 use irkit_codegen::emit::object::elf;
+use irkit_codegen::encode;
 use irkit_codegen::encode::assembler::Assembler;
-use irkit_codegen::encode::inline_asm::Expanded;
-use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
-use irkit_ir::entity::Table;
+
+use irkit_codegen::machine::{MachineFunction, MachineInst, PReg, Reference, RegClass, SymbolRef};
+
 use irkit_ir::{Block, Symbol};
 
 use crate::assembly::SystemZSyntax;
 use crate::features::Features;
 use crate::frame::{BORROWED_REGISTER, Layout};
-use crate::instruction::{Instruction, Memory, Modifier, pad};
+use crate::instruction::{Instruction, Memory, Modifier};
 use crate::print::Text;
 use crate::registers::*;
-use crate::rows::{CODES, Code};
+use crate::rows::Code;
 use crate::table::{Access, Arg, Condition, LONG_DISPLACEMENT};
 
 pub struct Emitter<'a, 'b> {
@@ -24,22 +25,14 @@ pub struct Emitter<'a, 'b> {
     pub assembler: &'a mut Assembler<'b>,
     pub layout: Layout,
     pub features: Features,
-    /// Text takes two rounds. The first writes nothing and only finds the positions of the blocks.
-    pub is_measuring: bool,
-    pub position: i64,
-    pub positions: Table<Block, i64>,
     next_label: usize,
 }
 
 pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, features: Features) -> Result<()> {
-    let (layout, is_measuring) = (Layout::new(function, assembler.attrs())?, assembler.is_text());
-    let positions = Table::default();
-    let mut emitter =
-        Emitter { function, assembler, layout, features, is_measuring, position: 0, positions, next_label: 0 };
-    emitter.write()?;
-    if std::mem::take(&mut emitter.is_measuring) {
-        emitter.write()?;
-    }
+    let (layout, next_label) = (Layout::new(function, assembler.attrs())?, function.blocks.len());
+    let mut emitter = Emitter { function, assembler, layout, features, next_label };
+    emitter.entry()?;
+    encode::write_blocks(function, &SystemZSyntax, &mut emitter)?;
     let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
     let places: Vec<_> = places.map(|place| (place.base.0.into(), place.offset)).collect();
     emitter.assembler.place_frame(places);
@@ -56,47 +49,50 @@ fn transfers(class: RegClass) -> [Code; 3] {
     }
 }
 
-impl Emitter<'_, '_> {
-    fn write(&mut self) -> Result<()> {
-        let function = self.function;
-        (self.position, self.next_label) = (0, function.blocks.len());
-        self.entry()?;
-        for &block in &function.order {
-            self.bind(block, function.blocks[block].align_log2);
-            if !self.is_measuring {
-                self.assembler.locate(function.first_source(block));
-            }
-            if block == function.frame.setup.unwrap_or(function.order[0]) {
-                self.prologue();
-            }
-            let insts = function.block_insts(block);
-            for inst in insts {
-                if !self.is_measuring {
-                    self.assembler.locate(inst.source);
-                }
-                match inst.opcode {
-                    _ if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) => {
-                        self.leave(inst, function.order.last() == Some(&block))
-                    }
-                    Opcode::Assembly => self.assembly(inst)?,
-                    _ => self.machine_inst(inst),
-                }
-            }
-            // Even a function that does nothing else has an address of its own.
-            if matches!(insts.last(), Some(last) if last.opcode == Opcode::Unreachable)
-                && !insts.iter().any(|inst| matches!(inst.opcode, Opcode::Target(_)))
-            {
-                self.put(Instruction::new(Code::J_TRAP, &[]));
-            }
-        }
-        Ok(())
+impl<'b> encode::Emitter<'b> for Emitter<'_, 'b> {
+    fn assembler(&mut self) -> &mut Assembler<'b> {
+        self.assembler
     }
 
-    /// What patchers and profilers ask for before the prologue. No branch leads back here, so positions may start after it.
+    fn next_label(&mut self) -> &mut usize {
+        &mut self.next_label
+    }
+
+    fn prologue(&mut self) {
+        self.set_frame_up();
+    }
+
+    fn leave(&mut self, inst: &MachineInst, is_last: bool) {
+        self.leave_frame(inst, is_last);
+    }
+
+    fn copy(&mut self, class: RegClass, to: PReg, from: PReg) {
+        self.put(Instruction::new(transfers(class)[0], &[to, from]));
+    }
+
+    fn transfer(&mut self, class: RegClass, register: PReg, slot: Reference, is_load: bool) {
+        self.access(
+            Instruction::new(transfers(class)[if is_load { 1 } else { 2 }], &[register]).at(self.in_frame(slot)),
+        );
+    }
+
+    fn jump(&mut self, target: Block) {
+        self.branch(Instruction::new(Code::J, &[]), target);
+    }
+
+    fn trap(&mut self) {
+        self.put(Instruction::new(Code::J_TRAP, &[]));
+    }
+
+    #[inline]
+    fn row(&mut self, inst: &MachineInst) {
+        self.expand(Code::of(inst).expect("the instruction is a row"), inst);
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// What patchers and profilers ask for before the prologue. No branch leads back here, so its bytes need no counting.
     fn entry(&mut self) -> Result<()> {
-        if self.is_measuring {
-            return Ok(());
-        }
         let attrs = self.assembler.attrs();
         self.assembler.patchable_entry(crate::NOP, 0)?;
         if attrs.string("fentry-call") == Some(b"true") {
@@ -112,7 +108,7 @@ impl Emitter<'_, '_> {
             self.call_hook(RETURN_ADDRESS, "mcount");
             self.put(Instruction::new(Code::LG, &[RETURN_ADDRESS]).at(place));
         }
-        self.position = 0;
+
         Ok(())
     }
 
@@ -128,38 +124,6 @@ impl Emitter<'_, '_> {
         self.assembler.relocate(4, Modifier::Procedure.relocation(), symbol, 2);
     }
 
-    fn assembly(&mut self, inst: &MachineInst) -> Result<()> {
-        const LONGEST: u32 = 6;
-        let expanded = Expanded::new(self.function, inst, &SystemZSyntax, self.assembler)?;
-        if self.assembler.is_text() {
-            self.position += i64::from(expanded.most_bytes(&SystemZSyntax, LONGEST));
-        }
-        if self.is_measuring { Ok(()) } else { expanded.write(&SystemZSyntax, self.assembler, &mut self.next_label) }
-    }
-
-    pub fn bind(&mut self, block: Block, align_log2: u8) {
-        self.position += (1 << align_log2) - 1;
-        if self.is_measuring {
-            *self.positions.entry(block) = self.position;
-            return;
-        }
-        if align_log2 > 1 {
-            self.assembler.align(align_log2, pad);
-        }
-        self.assembler.bind(block);
-    }
-
-    pub fn new_label(&mut self) -> Block {
-        self.next_label += 1;
-        Block::new(self.next_label - 1)
-    }
-
-    pub fn unwind(&mut self, event: UnwindEvent) {
-        if !self.is_measuring {
-            self.assembler.unwind(event);
-        }
-    }
-
     /// An instruction that can be encoded as it is.
     #[inline]
     pub fn put(&mut self, inst: Instruction) {
@@ -171,11 +135,9 @@ impl Emitter<'_, '_> {
             }
             return;
         }
-        self.position += i64::from(inst.code.row().size());
-        if !self.is_measuring {
-            self.assembler.instruction(inst.code.row(), &inst);
-            self.assembler.put("\n");
-        }
+        self.assembler.count(inst.code.row().size().into());
+        self.assembler.instruction(inst.code.row(), &inst);
+        self.assembler.put("\n");
     }
 
     /// An instruction with any displacement.
@@ -229,25 +191,7 @@ impl Emitter<'_, '_> {
     }
 
     #[inline]
-    pub fn machine_inst(&mut self, inst: &MachineInst) {
-        let (function, operands) = (self.function, self.function.operands(inst));
-        let transfer = |which: usize| transfers(function.class(operands[0].vreg))[which];
-        match (inst.opcode, inst.reference) {
-            (Opcode::Target(number), _) => self.row(CODES[number as usize], inst),
-            (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
-                self.put(Instruction::new(transfer(0), &[operands[0].register(), operands[1].register()]))
-            }
-            (Opcode::Reload | Opcode::Spill, slot) => {
-                let code = transfer(if inst.opcode == Opcode::Reload { 1 } else { 2 });
-                self.access(Instruction::new(code, &[operands[0].register()]).at(self.in_frame(slot)))
-            }
-            (Opcode::Jump, Reference::Block(target)) => self.jump(Condition::ALWAYS, target),
-            _ => {}
-        }
-    }
-
-    #[inline]
-    fn row(&mut self, code: Code, machine: &MachineInst) {
+    fn expand(&mut self, code: Code, machine: &MachineInst) {
         let inst = self.resolve(code, machine);
         let [first, second, third, _] = inst.registers;
         match (code, machine.reference) {
@@ -313,7 +257,7 @@ impl Emitter<'_, '_> {
         self.put(call);
         if !self.assembler.is_text() {
             self.assembler.relocate(6, elf::R_390_TLS_GDCALL, variable, 0);
-        } else if !self.is_measuring {
+        } else {
             self.assembler.out().pop();
             self.assembler.put(":tls_gdcall:");
             self.assembler.write_symbol(variable);

@@ -5,7 +5,8 @@
 //! caller's area. The frame pointer, if there is one, is the stack pointer as the prologue left it.
 
 use irkit_codegen::emit::UnwindEvent;
-use irkit_codegen::machine::{Frame, MachineFunction, MachineInst, PReg, Reference, Slot, Units};
+use irkit_codegen::encode::Emitter as _;
+use irkit_codegen::machine::{Areas, MachineFunction, MachineInst, PReg, Reference, Slot, Units};
 use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Result, unsupported};
 use irkit_ir::AttrSet;
@@ -22,8 +23,6 @@ use crate::table::{Condition, LONG_DISPLACEMENT};
 pub const BORROWED_REGISTER: i32 = 8;
 /// What a function that calls nothing keeps of the save area: the back chain and that word.
 const LEAF_AREA_SIZE: u64 = 16;
-/// Leaves room in 32 bits for any displacement from a slot.
-const MAX_SIZE: u64 = Frame::MAX_SIZE - (1 << 20);
 const PAGE: u64 = 4096;
 
 pub struct Layout {
@@ -31,7 +30,7 @@ pub struct Layout {
     first_saved: Option<PReg>,
     saved_floats: Vec<(PReg, Slot)>,
     size: i32,
-    dynamic_area: i32,
+    areas: Areas,
     /// The size of the guard below the stack.
     probe_size: i32,
 }
@@ -52,16 +51,12 @@ impl Layout {
             (saved & SAVED_FLOAT).iter().map(|register| (register, frame.add_slot(8, STACK_ALIGN))).collect();
         let is_leaf = !frame.has_calls && !frame.is_dynamic;
         let below = if is_leaf { LEAF_AREA_SIZE } else { SAVE_AREA_SIZE as u64 + frame.outgoing_size };
-        // A guard is the first slot, and belongs at the top, where an overrun of any other reaches it.
-        let size = frame.lay_out(0, frame.has_guard).map(|slots| STACK_ALIGN.round_up(below + slots));
-        let Some(size) = size.filter(|&size| size <= MAX_SIZE) else {
-            unsupported!("a frame of more than {MAX_SIZE} bytes")
-        };
+        let areas = Areas::new(frame, below, STACK_ALIGN)?;
         Ok(Layout {
             first_saved: lowest_general(saved & SAVED_GENERAL),
             saved_floats,
-            size: if size == LEAF_AREA_SIZE { 0 } else { size as i32 },
-            dynamic_area: below as i32,
+            size: if areas.size == LEAF_AREA_SIZE as i32 { 0 } else { areas.size },
+            areas,
             probe_size: number_attribute(attrs, "stack-probe-size").unwrap_or(PAGE).clamp(8, 1 << 30) as i32 & -8,
         })
     }
@@ -88,19 +83,15 @@ impl Emitter<'_, '_> {
     pub fn in_frame(&self, reference: Reference) -> Memory {
         let (frame, layout) = (&self.function.frame, &self.layout);
         match reference {
-            Reference::Slot(slot) => {
-                let distance = frame.slot_distance(slot) as i32;
-                let offset = if frame.has_guard { layout.size - distance } else { layout.dynamic_area + distance };
-                Memory::at(self.frame_base(), offset)
-            }
+            Reference::Slot(slot) => Memory::at(self.frame_base(), layout.areas.offset_of(frame, slot)),
             Reference::Incoming => Memory::at(self.frame_base(), layout.size + SAVE_AREA_SIZE),
             Reference::Outgoing => Memory::at(STACK_POINTER, SAVE_AREA_SIZE),
-            Reference::DynamicArea => Memory::at(STACK_POINTER, layout.dynamic_area),
+            Reference::DynamicArea => Memory::at(STACK_POINTER, layout.areas.below),
             _ => unreachable!("the reference is in the frame"),
         }
     }
 
-    pub fn prologue(&mut self) {
+    pub fn set_frame_up(&mut self) {
         let (frame, size, top) = (&self.function.frame, self.layout.size, Memory::at(STACK_POINTER, 0));
         let spare = frame.variadic_area.map_or(Units::NONE, |area| area.1);
         for register in FLOAT_ARGUMENTS.into_iter().filter(|&register| spare.contains(register)) {
@@ -112,24 +103,25 @@ impl Emitter<'_, '_> {
         }
         for register in self.layout.first_saved.into_iter().flat_map(|first| number(first)..16) {
             let offset = save_area_offset(general(register)) - SAVE_AREA_SIZE;
-            self.unwind(UnwindEvent::Saved { register: register.into(), offset });
+            self.assembler.unwind(UnwindEvent::Saved { register: register.into(), offset });
         }
         if size > 0 {
             // Without a rule, an unwinder would take the frame's address for the caller's stack pointer.
             if self.layout.first_saved.is_none() {
-                self.unwind(UnwindEvent::Derived { register: dwarf_number(STACK_POINTER), offset: -SAVE_AREA_SIZE });
+                self.assembler
+                    .unwind(UnwindEvent::Derived { register: dwarf_number(STACK_POINTER), offset: -SAVE_AREA_SIZE });
             }
             self.allocate(size);
         }
         if frame.has_frame_pointer {
             self.put(Instruction::new(Code::LGR, &[FRAME_POINTER, STACK_POINTER]));
-            self.unwind(UnwindEvent::CfaRegister(dwarf_number(FRAME_POINTER)));
+            self.assembler.unwind(UnwindEvent::CfaRegister(dwarf_number(FRAME_POINTER)));
         }
         for (register, slot) in self.layout.saved_floats.clone() {
             let place = self.in_frame(Reference::Slot(slot));
             self.access(Instruction::new(Code::STD, &[register]).at(place));
             let offset = place.offset - size - SAVE_AREA_SIZE;
-            self.unwind(UnwindEvent::Saved { register: dwarf_number(register), offset });
+            self.assembler.unwind(UnwindEvent::Saved { register: dwarf_number(register), offset });
         }
     }
 
@@ -142,12 +134,12 @@ impl Emitter<'_, '_> {
         if self.features.contains(Features::PROBES_STACK) && offset > self.layout.probe_size {
             self.put(Instruction::new(Code::LGR, &[R1, STACK_POINTER]));
             self.put(add(R1, -size));
-            self.unwind(UnwindEvent::Cfa { register: dwarf_number(R1), offset });
+            self.assembler.unwind(UnwindEvent::Cfa { register: dwarf_number(R1), offset });
             self.probe_down_to(R1);
-            self.unwind(UnwindEvent::CfaRegister(dwarf_number(STACK_POINTER)));
+            self.assembler.unwind(UnwindEvent::CfaRegister(dwarf_number(STACK_POINTER)));
         } else {
             self.put(add(STACK_POINTER, -size));
-            self.unwind(UnwindEvent::CfaOffset(offset));
+            self.assembler.unwind(UnwindEvent::CfaOffset(offset));
         }
         if has_chain {
             self.put(Instruction::new(Code::STG, &[R0]).at(Memory::at(STACK_POINTER, 0)));
@@ -157,7 +149,7 @@ impl Emitter<'_, '_> {
     /// Moves the stack pointer down to an address, touching each page so that none of a guard is skipped.
     pub fn probe_down_to(&mut self, end: PReg) {
         let (again, touch) = (self.new_label(), Instruction::new(Code::CLI, &[]).at(Memory::at(STACK_POINTER, 0)));
-        self.bind(again, 0);
+        self.assembler.bind(again);
         self.put(touch);
         self.put(add(STACK_POINTER, -self.layout.probe_size));
         let compare = Instruction::new(Code::CLGRJ, &[STACK_POINTER, end]);
@@ -167,18 +159,18 @@ impl Emitter<'_, '_> {
     }
 
     /// Writes the epilogue and the return or tail call. What the caller's save area holds stays valid for the unwinder.
-    pub fn leave(&mut self, inst: &MachineInst, is_last: bool) {
+    pub fn leave_frame(&mut self, inst: &MachineInst, is_last: bool) {
         let has_moved = self.layout.size > 0 || self.function.frame.has_frame_pointer;
         if has_moved && !is_last {
-            self.unwind(UnwindEvent::RememberState);
+            self.assembler.unwind(UnwindEvent::RememberState);
         }
         self.epilogue();
         if has_moved {
-            self.unwind(UnwindEvent::Cfa { register: dwarf_number(STACK_POINTER), offset: SAVE_AREA_SIZE });
+            self.assembler.unwind(UnwindEvent::Cfa { register: dwarf_number(STACK_POINTER), offset: SAVE_AREA_SIZE });
         }
-        self.machine_inst(inst);
+        self.row(inst);
         if has_moved && !is_last {
-            self.unwind(UnwindEvent::RestoreState);
+            self.assembler.unwind(UnwindEvent::RestoreState);
         }
     }
 
@@ -186,14 +178,14 @@ impl Emitter<'_, '_> {
         for index in 0..self.layout.saved_floats.len() {
             let (register, slot) = self.layout.saved_floats[index];
             self.access(Instruction::new(Code::LD, &[register]).at(self.in_frame(Reference::Slot(slot))));
-            self.unwind(UnwindEvent::Restored(dwarf_number(register)));
+            self.assembler.unwind(UnwindEvent::Restored(dwarf_number(register)));
         }
         let (mut area, first_saved) = (Memory::at(self.frame_base(), self.layout.size), self.layout.first_saved);
         let is_reached = LONG_DISPLACEMENT.contains(&(area.offset + SAVE_AREA_SIZE).into());
         if area.offset > 0 && (first_saved.is_none() || !is_reached) {
             self.put(add(area.base, std::mem::take(&mut area.offset)));
             if first_saved.is_some() {
-                self.unwind(UnwindEvent::CfaOffset(SAVE_AREA_SIZE));
+                self.assembler.unwind(UnwindEvent::CfaOffset(SAVE_AREA_SIZE));
             }
         }
         if let Some(first) = first_saved {

@@ -24,13 +24,11 @@ const RETURNS: u16 = Effects::RETURNS.bits();
 
 macro_rules! rows {
     ($($name:ident = $bits:literal, $args:expr, $effects:expr;)*) => {
-        /// Named as IBM names the instructions.
-        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Code { $($name),* }
-
-        pub static CODES: &[Code] = &[$(Code::$name),*];
-        const ROWS: &[Row] = &[$(Row::new(stringify!($name), $bits, &$args, Effects::from_bits_retain($effects))),*];
+        irkit_codegen::define_rows! {
+            /// Named as IBM names the instructions.
+            #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+            Row; $($name => Row::new(stringify!($name), $bits, &$args, Effects::from_bits_retain($effects)),)*
+        }
     };
 }
 
@@ -432,11 +430,6 @@ rows! {
 }
 
 impl Code {
-    #[inline]
-    pub const fn row(self) -> &'static Row {
-        &ROWS[self as usize]
-    }
-
     /// The row that does the same with a long displacement, or else this one.
     #[inline]
     pub fn long_form(self) -> Code {

@@ -4,15 +4,9 @@
 
 use std::ops::RangeInclusive;
 
-use irkit_codegen::machine::{Effects, RegClass};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-    /// Two operands: the result, and the value that it overwrites.
-    Modify,
-}
+pub use irkit_codegen::isa::rows::Access;
+use irkit_codegen::isa::rows::RowRegister;
+use irkit_codegen::machine::{Effects, RegClass, RegisterFile};
 
 /// One operand of the assembly text, or a suffix of the mnemonic.
 #[derive(Clone, Copy)]
@@ -82,6 +76,15 @@ impl Row {
             rest = others;
         }
         row
+    }
+
+    #[inline]
+    pub fn registers(&self) -> impl Iterator<Item = RowRegister> {
+        self.args.iter().filter_map(|arg| match *arg {
+            Arg::Register { class, access, .. } => Some(RowRegister { class, access }),
+            Arg::OtherMemory { .. } => Some(RowRegister { class: RegisterFile::GENERAL, access: Access::Read }),
+            _ => None,
+        })
     }
 
     /// In bytes.

@@ -85,11 +85,7 @@ macro_rules! rows {
         $name:ident $mnemonic:literal $syntax:literal $bits:tt [$($arg:ident)*] $immediate:ident, $setting:ident
         $(, $effects:expr)? $(=> $($narrow:ident)+)?;
     )*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Code { $($name,)* }
-
-        pub const CODES: &[Code] = &[$(Code::$name,)*];
-        static ROWS: [Row; CODES.len()] = [$(Row {
+        irkit_codegen::define_rows! { Row; $($name => Row {
             mnemonic: $mnemonic,
             syntax: $syntax,
             bits: $bits,
@@ -98,16 +94,11 @@ macro_rules! rows {
             setting: Setting::$setting,
             effects: Effects::empty()$(.union($effects))?,
             narrow: &[$($(Code::$narrow),+)?],
-        },)*];
+        },)* }
     };
 }
 
 impl Code {
-    #[inline]
-    pub fn row(self) -> &'static Row {
-        &ROWS[self as usize]
-    }
-
     /// The form of a load or store of a core register for a negative offset.
     pub fn below(self) -> Code {
         CODES[self as usize + 1]

@@ -175,7 +175,7 @@ fn hole_for(inst: &Instruction, memory: &Memory, symbol: SymbolRef, back: u32) -
 }
 
 const fn branch_form(size: u8, bits: u32, encode: fn(&mut Vec<u8>, u32, i64)) -> BranchForm {
-    BranchForm { size, reach: size as i64 - (1 << (bits - 1))..=size as i64 + (1 << (bits - 1)) - 1, encode }
+    BranchForm::new(size, size as i64 - (1 << (bits - 1))..=size as i64 + (1 << (bits - 1)) - 1, encode)
 }
 
 fn near(out: &mut Vec<u8>, opcode: &[u8], distance: i64) {

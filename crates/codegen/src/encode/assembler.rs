@@ -1,28 +1,17 @@
-//! Collects one function's code, as bytes or as text, and picks the shortest form of each branch.
-//!
-//! Branches and alignments are kept out of the bytes until the end. All start in their shortest form and only ever
-//! grow, so the sizes settle.
-
-use std::ops::RangeInclusive;
+//! Collects one function's code, as bytes or as text, with all that is said about its places.
 
 use irkit_emit::assembly::{put, write_event, write_name};
 use irkit_emit::{DataInCode, Relocation, UnwindEvent};
-use irkit_ir::entity::Table;
+
 use irkit_ir::{AttrSet, Block, GlobalId, NodeId};
 
+pub use super::relax::{BranchForm, TableForm};
+use super::relax::{GapKind, Gaps, Place};
 use crate::context::settings::number_attribute;
 use crate::context::{FileType, Symbols};
 use crate::encode::inline_asm::{Declaration, SectionText};
 use crate::machine::{MachineFunction, Reference, Slot, Source, SymbolRef};
 use crate::{Result, unsupported};
-
-/// One encoding of a branch. Distances count from its first byte.
-pub struct BranchForm {
-    pub size: u8,
-    pub reach: RangeInclusive<i64>,
-    /// Appends the branch. `detail` is whatever the target passed along, such as a condition.
-    pub encode: fn(out: &mut Vec<u8>, detail: u32, distance: i64),
-}
 
 /// Instructions without operands, as lines of text and as machine code.
 #[derive(Clone, Copy)]
@@ -39,44 +28,12 @@ pub(crate) fn patch_size(attrs: AttrSet, key: &str) -> Result<usize> {
     }
 }
 
-#[derive(Clone, Copy)]
-enum GapKind {
-    /// The forms that are left, from the current one to the longest.
-    Branch {
-        forms: &'static [BranchForm],
-        detail: u32,
-        target: Block,
-    },
-    Align {
-        log2: u8,
-        pad: fn(&mut Vec<u8>, usize),
-    },
-}
-
-/// Something of unsettled size between the bytes.
-#[derive(Clone, Copy)]
-struct Gap {
-    at: u32,
-    kind: GapKind,
-}
-
-/// A place in the code: its offset without the gaps, and the number of gaps before it.
-#[derive(Clone, Copy, Default)]
-struct Place {
-    at: u32,
-    gaps: u32,
-}
-
-/// After so many rounds of growth, every branch that is left takes its longest form.
-const MAX_ROUNDS: usize = 12;
-
 #[derive(Default)]
 pub(crate) struct Buffers {
     bytes: Vec<u8>,
-    gaps: Vec<Gap>,
-    /// The total size of the gaps before each one, and then of all.
-    growth: Vec<u32>,
-    blocks: Table<Block, Place>,
+    /// For text: the size of the machine code that it stands for.
+    code_size: u32,
+    gaps: Gaps,
     relocations: Vec<(u32, Relocation<SymbolRef>)>,
     events: Vec<(Place, UnwindEvent)>,
     locations: Vec<(Place, NodeId)>,
@@ -140,7 +97,7 @@ impl<'a> Assembler<'a> {
     ) -> Self {
         buffers.bytes.clear();
         buffers.gaps.clear();
-        buffers.blocks.clear();
+        buffers.code_size = 0;
         buffers.relocations.clear();
         buffers.events.clear();
         buffers.locations.clear();
@@ -177,7 +134,29 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     fn place(&self) -> Place {
-        Place { at: self.buffers.bytes.len() as u32, gaps: self.buffers.gaps.len() as u32 }
+        Place { at: self.buffers.bytes.len() as u32, gaps: self.buffers.gaps.count() }
+    }
+
+    #[inline]
+    fn place_in_code(&self) -> Place {
+        if self.is_text { Place { at: self.buffers.code_size, ..self.place() } } else { self.place() }
+    }
+
+    #[inline]
+    fn add_gap(&mut self, kind: GapKind) {
+        self.buffers.gaps.push(self.place().at, self.place_in_code().at, kind);
+    }
+
+    /// Says how many bytes the last text stands for. A target that never leaves a [branch](Self::branch) in text need not.
+    #[inline]
+    pub fn count(&mut self, size: u32) {
+        self.buffers.code_size = self.buffers.code_size.saturating_add(size).min(1 << 31);
+    }
+
+    /// The same, where only a bound is known.
+    pub fn estimate(&mut self, most_bytes: u32) {
+        self.count(most_bytes);
+        self.buffers.gaps.is_estimated = true;
     }
 
     /// Writes a symbol's name into the text.
@@ -200,7 +179,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// Makes the last `size` bytes the distance from one label to another, plus a number.
-    pub(crate) fn hold_distance(&mut self, size: u8, ends: [Block; 2], more: i64) {
+    pub fn hold_distance(&mut self, size: u8, ends: [Block; 2], more: i64) {
         self.buffers.distances.push((self.place(), size, ends, more));
     }
 
@@ -212,6 +191,7 @@ impl<'a> Assembler<'a> {
     /// Appends instructions that are always the same.
     pub fn verbatim(&mut self, Verbatim { text, bytes }: Verbatim) {
         self.buffers.bytes.extend_from_slice(if self.is_text { text.as_bytes() } else { bytes });
+        self.count(bytes.len() as u32);
     }
 
     /// Appends the no-ops that `"patchable-function-entry"` asks for, `offset` bytes into the function.
@@ -244,9 +224,8 @@ impl<'a> Assembler<'a> {
         if self.is_text {
             self.write_symbol(SymbolRef::Block(block));
             self.out().extend_from_slice(b":\n");
-        } else {
-            *self.buffers.blocks.entry(block) = self.place();
         }
+        *self.buffers.gaps.labels.entry(block) = self.place_in_code();
     }
 
     /// Pads to a power of two. `pad` appends that many bytes of no-ops.
@@ -254,15 +233,23 @@ impl<'a> Assembler<'a> {
         self.buffers.align_log2 = self.buffers.align_log2.max(log2);
         if self.is_text {
             put(self.out(), format_args!("\t.p2align\t{log2}\n"));
-        } else {
-            self.buffers.gaps.push(Gap { at: self.place().at, kind: GapKind::Align { log2, pad } });
         }
+        self.add_gap(GapKind::Align { log2, pad });
     }
 
-    /// Adds a branch to machine code, in the first of `forms` that reaches.
+    /// Adds a branch, or anything else that names a label by its distance, in the first of `forms` that reaches.
     #[inline]
     pub fn branch(&mut self, forms: &'static [BranchForm], detail: u32, target: Block) {
-        self.buffers.gaps.push(Gap { at: self.place().at, kind: GapKind::Branch { forms, detail, target } });
+        self.add_gap(GapKind::Branch { forms, detail, target });
+    }
+
+    /// Adds a jump through a table that follows it. `label` is for the table, and must not be bound.
+    pub fn table(&mut self, forms: &'static [TableForm], detail: u32, label: Block, targets: &[Block]) {
+        let labels = &mut self.buffers.gaps.table_labels;
+        let start = labels.len() as u32;
+        labels.extend([label].iter().chain(targets));
+        let labels = start..labels.len() as u32;
+        self.add_gap(GapKind::Table { forms, detail, labels });
     }
 
     /// Adds a relocation of the object format's `kind`, `back` bytes before the end of the code so far.
@@ -312,19 +299,20 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Notes a step of the prologue for a table that describes only the finished frame, as ARM's does.
+    /// Notes a step of the prologue for a table that describes only the finished frame.
     pub fn describe_frame(&mut self, event: UnwindEvent) {
         self.buffers.events.push((Place::default(), event));
     }
 
-    /// Marks the last `size` bytes of machine code as data: a jump table with entries of `entry_size`, or else constants.
-    pub fn mark_data(&mut self, size: u32, entry_size: Option<u8>) {
+    /// Marks the last `size` bytes of machine code as constants.
+    pub fn mark_data(&mut self, size: u32) {
         let place = self.place();
-        self.buffers.data.push((place.gaps, DataInCode { offset: place.at - size, size, entry_size }));
+        self.buffers.data.push((place.gaps, DataInCode { offset: place.at - size, size, entry_size: None }));
     }
 
     pub(crate) fn finish(mut self, function: &MachineFunction) -> Result<Assembled> {
         let address_taken = function.labels.iter().map(|&(constant, block)| (block, SymbolRef::BlockAddress(constant)));
+        self.buffers.gaps.settle()?;
         if self.is_text {
             for (block, symbol) in address_taken {
                 self.out().extend_from_slice(b"\t.set\t");
@@ -335,18 +323,22 @@ impl<'a> Assembler<'a> {
             }
             let relocations = self.buffers.relocations.iter().map(|relocation| relocation.1).collect();
             let events = self.buffers.events.iter().map(|event| (0, event.1)).collect();
+            let name = |label| {
+                let mut name = Vec::new();
+                write_name(&mut name, &self.symbols.name(SymbolRef::Block(label), self.function));
+                name
+            };
             return Ok(Assembled {
-                bytes: self.buffers.bytes.clone(),
+                bytes: self.buffers.gaps.print(&self.buffers.bytes, name),
                 relocations,
                 events,
-                marks: self.buffers.marks(|place| place.at),
+                marks: self.buffers.marks(|place| self.buffers.gaps.settled(place)),
                 patch_offset: self.buffers.patch_offset,
                 ..Assembled::default()
             });
         }
         let buffers = self.buffers;
-        buffers.settle()?;
-        let offset = |place: Place| place.at + buffers.growth[place.gaps as usize];
+        let offset = |place: Place| buffers.gaps.settled(place);
         let in_tables = function.tables.iter().filter(|table| table.in_memory).flat_map(|table| &table.targets);
         let guarded = function.guarded_calls.iter().flat_map(|&(start, end, handler)| [start, end, handler.block]);
         let labels = in_tables
@@ -362,15 +354,19 @@ impl<'a> Assembler<'a> {
         let mut relocations: Vec<_> = buffers.relocations.iter().map(settled).collect();
         for &(number, origin) in &buffers.origins {
             let relocation = &mut relocations[number];
-            relocation.addend += i64::from(relocation.offset) - i64::from(offset(buffers.blocks[origin]));
+            relocation.addend += i64::from(relocation.offset) - i64::from(offset(buffers.gaps.labels[origin]));
         }
         let size = |&(symbol, ends, more): &(SymbolRef, [Block; 2], i64)| {
-            let [start, end] = ends.map(|label| i64::from(offset(buffers.blocks[label])));
+            let [start, end] = ends.map(|label| i64::from(offset(buffers.gaps.labels[label])));
             (symbol, Declaration::Size((end - start).wrapping_add(more) as u64))
         };
-        let mut bytes = buffers.fill_gaps();
+        let constants =
+            |&(gaps, data): &(u32, DataInCode)| DataInCode { offset: offset(Place { at: data.offset, gaps }), ..data };
+        let mut data: Vec<_> = buffers.data.iter().map(constants).collect();
+        let mut bytes = buffers.gaps.encode(&buffers.bytes, &mut data);
+        data.sort_by_key(|data| data.offset);
         for &(place, size, ends, more) in &buffers.distances {
-            let [start, end] = ends.map(|label| i64::from(offset(buffers.blocks[label])));
+            let [start, end] = ends.map(|label| i64::from(offset(buffers.gaps.labels[label])));
             let word = &mut bytes[(offset(place) - u32::from(size)) as usize..][..size.into()];
             word.copy_from_slice(&(end - start).wrapping_add(more).to_le_bytes()[..size.into()]);
             if self.symbols.module.data_layout.big_endian {
@@ -385,13 +381,9 @@ impl<'a> Assembler<'a> {
             patch_offset: buffers.patch_offset,
             align_log2: buffers.align_log2,
             relocations,
-            labels: labels.map(|(block, symbol)| (offset(buffers.blocks[block]), symbol)).collect(),
+            labels: labels.map(|(block, symbol)| (offset(buffers.gaps.labels[block]), symbol)).collect(),
             events: buffers.events.iter().map(|&(place, event)| (offset(place), event)).collect(),
-            data: buffers
-                .data
-                .iter()
-                .map(|&(gaps, data)| DataInCode { offset: offset(Place { at: data.offset, gaps }), ..data })
-                .collect(),
+            data,
         })
     }
 }
@@ -400,63 +392,5 @@ impl Buffers {
     fn marks(&self, offset: impl Fn(Place) -> u32) -> Marks {
         let locations = self.locations.iter().map(|&(place, location)| (offset(place), location)).collect();
         Marks { locations, frame: self.frame.clone() }
-    }
-
-    fn measure(&mut self) {
-        self.growth.clear();
-        let mut total = 0;
-        for gap in &self.gaps {
-            self.growth.push(total);
-            total += match gap.kind {
-                GapKind::Branch { forms, .. } => forms[0].size.into(),
-                GapKind::Align { log2, .. } => (gap.at + total).wrapping_neg() & ((1 << log2) - 1),
-            };
-        }
-        self.growth.push(total);
-    }
-
-    fn distance(&self, gap: usize, target: Block) -> i64 {
-        let place = self.blocks[target];
-        i64::from(place.at + self.growth[place.gaps as usize]) - i64::from(self.gaps[gap].at + self.growth[gap])
-    }
-
-    fn settle(&mut self) -> Result<()> {
-        for round in 0.. {
-            self.measure();
-            let mut has_grown = false;
-            for index in 0..self.gaps.len() {
-                let GapKind::Branch { forms, detail, target } = self.gaps[index].kind else { continue };
-                let distance = self.distance(index, target);
-                let first = if round == MAX_ROUNDS { forms.len() - 1 } else { 0 };
-                let Some(fitting) = (first..forms.len()).find(|&form| forms[form].reach.contains(&distance)) else {
-                    unsupported!("a branch over {distance} bytes");
-                };
-                if fitting > 0 {
-                    self.gaps[index].kind = GapKind::Branch { forms: &forms[fitting..], detail, target };
-                    has_grown = true;
-                }
-            }
-            if !has_grown {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn fill_gaps(&self) -> Vec<u8> {
-        let mut out = Vec::with_capacity(self.bytes.len() + self.growth[self.gaps.len()] as usize);
-        let mut copied = 0;
-        for (index, gap) in self.gaps.iter().enumerate() {
-            out.extend_from_slice(&self.bytes[copied..gap.at as usize]);
-            copied = gap.at as usize;
-            match gap.kind {
-                GapKind::Branch { forms, detail, target } => {
-                    (forms[0].encode)(&mut out, detail, self.distance(index, target))
-                }
-                GapKind::Align { pad, .. } => pad(&mut out, (self.growth[index + 1] - self.growth[index]) as usize),
-            }
-        }
-        out.extend_from_slice(&self.bytes[copied..]);
-        out
     }
 }

@@ -1,9 +1,13 @@
 //! Allocated machine code to bytes or to assembly text.
 
 pub mod assembler;
+mod blocks;
+pub mod fixed;
 pub mod inline_asm;
+mod relax;
 
 use assembler::Assembler;
+pub use blocks::{Emitter, write_blocks};
 use inline_asm::Syntax;
 
 use crate::Result;

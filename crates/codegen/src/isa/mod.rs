@@ -6,6 +6,7 @@ pub mod abi;
 mod constraints;
 mod flags;
 mod legality;
+pub mod rows;
 mod shapes;
 pub(crate) mod template;
 

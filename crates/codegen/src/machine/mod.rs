@@ -7,6 +7,7 @@
 //! The condition flags are no register. Whatever reads them follows the instruction that sets them in the same block,
 //! with nothing between that changes them; the moves that allocation adds never do.
 
+mod areas;
 pub(crate) mod flow;
 mod frame;
 mod instruction;
@@ -15,6 +16,7 @@ mod registers;
 mod statement;
 mod units;
 
+pub use areas::Areas;
 pub use frame::{ContextField, Frame, Rank, Slot};
 pub use instruction::*;
 use irkit_ir::analysis::Cfg;

@@ -10,6 +10,7 @@ mod assembly;
 mod branches;
 mod calls;
 mod lowering;
+mod rows;
 
 pub use calls::{CallParts, CallTarget};
 use irkit_ir::analysis::Cfg;

@@ -28,7 +28,7 @@ const fn relative_field<const BYTES: usize>() -> [BranchForm; 1] {
         let halfwords = (distance + BEFORE_FIELD + i64::from(offset as i32)) / 2;
         out.extend_from_slice(&halfwords.to_be_bytes()[8 - BYTES..]);
     };
-    [BranchForm { size: BYTES as u8, reach: MAX_OFFSET - reach..=reach - MAX_OFFSET - 4, encode }]
+    [BranchForm::new(BYTES as u8, MAX_OFFSET - reach..=reach - MAX_OFFSET - 4, encode)]
 }
 
 const MAX_OFFSET: i64 = 256;

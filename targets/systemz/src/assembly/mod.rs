@@ -93,6 +93,10 @@ impl Syntax for SystemZSyntax {
         }
     }
 
+    fn longest_instruction(&self) -> Option<u32> {
+        Some(6)
+    }
+
     fn comment(&self) -> char {
         '#'
     }

@@ -2,11 +2,10 @@
 
 use irkit_codegen::machine::{Address, MachineInst, Opcode, Operand, VReg};
 use irkit_ir::Type;
-use smallvec::SmallVec;
 
 use crate::features::Features;
-use crate::rows::{CODES, Code};
-use crate::table::{Access, Arg, Condition};
+use crate::rows::Code;
+use crate::table::Condition;
 
 irkit_codegen::define_lower!(crate::SystemZIsa { features: Features });
 
@@ -68,8 +67,7 @@ impl Lower<'_, '_> {
 
     /// Emits a row and returns its result, if it has one. `implied` are the fixed operands that its text does not show.
     pub fn build(&mut self, mut machine: MachineInst, inputs: &[Input], implied: &[Operand]) -> Option<VReg> {
-        let Opcode::Target(number) = machine.opcode else { unreachable!("the instruction is a row") };
-        let (code, mut address, mut result) = (CODES[number as usize], None, None);
+        let (code, mut address) = (Code::of(&machine).expect("the instruction is a row"), None);
         for input in inputs {
             match *input {
                 Input::Memory(wanted) => address = Some(self.fit(code, wanted)),
@@ -77,32 +75,9 @@ impl Lower<'_, '_> {
                 Input::Register(_) => {}
             }
         }
-        let mut registers = inputs.iter().filter_map(|input| match input {
-            Input::Register(vreg) => Some(Operand::read(*vreg)),
-            _ => None,
-        });
-        let mut operands = SmallVec::<[Operand; 8]>::new();
-        for arg in code.row().args {
-            match *arg {
-                Arg::Register { access: Access::Read, .. } | Arg::OtherMemory { .. } => {
-                    operands.extend(registers.next())
-                }
-                Arg::Register { access: Access::Write, class, .. } => {
-                    operands.push(Operand::write(*result.insert(self.new_vreg(class))))
-                }
-                Arg::Register { access: Access::Modify, class, .. } => {
-                    operands.push(Operand::write_over(*result.insert(self.new_vreg(class)), operands.len() as u8 + 1));
-                    operands.extend(registers.next());
-                }
-                _ => {}
-            }
-        }
-        operands.extend_from_slice(implied);
-        if let Some(address) = address {
-            operands.extend(machine.set_address(address));
-        }
-        self.emit(machine, &operands);
-        result
+        let registers =
+            inputs.iter().filter_map(|input| if let Input::Register(vreg) = input { Some(*vreg) } else { None });
+        self.emit_row(machine, code.row().registers(), registers, implied, address)
     }
 
     /// A row with a result.

@@ -4,7 +4,6 @@ use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Type, Value};
-use smallvec::SmallVec;
 
 use super::address::relative;
 use super::build::{Lower, inst};
@@ -21,28 +20,16 @@ fn save_area(arguments: Reference) -> Address {
 
 impl Lower<'_, '_> {
     pub fn call(&mut self, call: &CallParts) {
-        let mut operands = SmallVec::<[Operand; 16]>::new();
-        let mut machine = match (call.target, call.is_tail()) {
+        let (machine, target) = match (call.target, call.is_tail()) {
             (CallTarget::Symbol(symbol), is_tail) => {
                 let modifier = if self.symbols.reach(symbol).is_local { Modifier::Direct } else { Modifier::Procedure };
-                relative(if is_tail { Code::JG_TAIL } else { Code::BRASL }, symbol, modifier, 0)
+                (relative(if is_tail { Code::JG_TAIL } else { Code::BRASL }, symbol, modifier, 0), None)
             }
-            (CallTarget::Register(target), false) => {
-                operands.push(Operand::read(target));
-                inst(Code::BASR)
-            }
+            (CallTarget::Register(target), false) => (inst(Code::BASR), Some(Operand::read(target))),
             // The epilogue leaves `r1` alone, and it passes nothing.
-            (CallTarget::Register(target), true) => {
-                operands.push(Operand::read(target).fixed(R1));
-                inst(Code::BR)
-            }
+            (CallTarget::Register(target), true) => (inst(Code::BR), Some(Operand::read(target).fixed(R1))),
         };
-        operands.extend_from_slice(call.operands);
-        machine.effects |= call.effects;
-        if !call.is_tail() {
-            machine.clobbers = self.function.clobber_set(call.signature.clobbers);
-        }
-        self.emit(machine, &operands);
+        self.emit_call_row(machine, target, call, &[], call.signature.clobbers);
     }
 
     pub fn ret(&mut self, signature: &Signature, values: &[VReg]) {

@@ -105,6 +105,15 @@ impl Syntax for ThumbIsa {
         }
     }
 
+    fn marks_function(&self, directive: &str) -> bool {
+        directive == ".thumb_func"
+    }
+
+    /// A wide instruction, with a literal that an assembler may add.
+    fn longest_instruction(&self) -> Option<u32> {
+        Some(8)
+    }
+
     fn comment(&self) -> char {
         '@'
     }

@@ -22,7 +22,7 @@ const fn form<const CODE: usize>(size: u8, least: i64, most: i64) -> BranchForm 
             .when(Condition(detail as u8))
             .encode(out)
     };
-    BranchForm { size, reach: least + AHEAD..=most + AHEAD, encode }
+    BranchForm::new(size, least + AHEAD..=most + AHEAD, encode)
 }
 
 const fn signed<const CODE: usize>(size: u8, bits: u32) -> BranchForm {
@@ -49,8 +49,8 @@ fn encode_relative<const IS_LOAD: bool>(out: &mut Vec<u8>, detail: u32, distance
 
 const MAX_OFFSET: i64 = 64;
 static RELATIVE: [[BranchForm; 1]; 2] = [
-    [BranchForm { size: 4, reach: -4090..=4092 - MAX_OFFSET, encode: encode_relative::<false> }],
-    [BranchForm { size: 4, reach: -4090..=4092 - MAX_OFFSET, encode: encode_relative::<true> }],
+    [BranchForm::new(4, -4090..=4092 - MAX_OFFSET, encode_relative::<false>)],
+    [BranchForm::new(4, -4090..=4092 - MAX_OFFSET, encode_relative::<true>)],
 ];
 
 /// `b` or `bl`, with a condition only if it is part of the encoding. `width` is the size that the text asks for.

@@ -12,9 +12,6 @@ use super::stream::{Line, Stream};
 use crate::ThumbIsa;
 use crate::assembly::add_it_blocks;
 
-/// A wide instruction, with a literal that an assembler may add.
-const LONGEST: u32 = 8;
-
 pub struct Statement {
     pub expanded: Expanded,
     align_log2: u8,
@@ -32,7 +29,7 @@ pub fn prepare(isa: &ThumbIsa, function: &MachineFunction, assembler: &Assembler
         let mut expanded = Expanded::new(function, inst, isa, assembler)?;
         let (size, align_log2) = if assembler.is_text() {
             expanded.text = add_it_blocks(&expanded.text).unwrap_or(expanded.text);
-            (expanded.most_bytes(isa, LONGEST), 0)
+            (expanded.most_bytes(isa), 0)
         } else {
             expanded.measure(isa, assembler, function.blocks.len())?
         };
@@ -50,6 +47,6 @@ impl Stream {
         let Statement { align_log2, size, .. } = *statement;
         let most_bytes = size + ((1 << align_log2) - 1) / 2 * 2;
         self.make_room(most_bytes);
-        self.push(Line::Assembly { number, align_log2, size }, most_bytes);
+        self.push(Line::Assembly { number, align_log2 }, most_bytes);
     }
 }

@@ -6,9 +6,9 @@
 use irkit_codegen::machine::SymbolRef;
 use irkit_ir::Block;
 
-use super::stream::{Branch, BranchForm, Line, Stream};
+use super::forms::Branch;
+use super::stream::{Line, Stream};
 use crate::rows::Code;
-use crate::table::Condition;
 
 /// What a word says about a symbol.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,8 +105,7 @@ impl Stream {
     pub(super) fn make_room(&mut self, bytes: u32) {
         if self.islands.window.is_some_and(|(_, deadline)| self.most_bytes.saturating_add(bytes) > deadline) {
             let after = self.new_label();
-            let around = Branch { target: after, condition: Condition::ALWAYS, tested: None, form: BranchForm::Narrow };
-            self.push(Line::Branch(around), 2);
+            self.push(Line::Branch(Branch::always(after)), 2);
             self.place_island();
             self.bind(after);
         }
@@ -129,9 +128,9 @@ impl Stream {
             let constants = islands.first_pending as u32..islands.constants.len() as u32;
             // Two roundings to a multiple of four may each turn out worse than estimated.
             let slack = if self.is_estimated { 4 } else { 0 };
-            let size = std::mem::take(&mut islands.pending_size) + slack;
+            let size = std::mem::take(&mut islands.pending_size);
             islands.first_pending = islands.constants.len();
-            self.push(Line::Island { constants, size }, size + 2);
+            self.push(Line::Island { constants, size }, size + 2 + slack);
         }
     }
 }

@@ -13,10 +13,10 @@
 
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::encode::assembler::Assembler;
-use irkit_codegen::machine::{MachineFunction, Opcode, PReg, Reference, Units};
+use irkit_codegen::machine::{Areas, MachineFunction, Opcode, PReg, Reference, Units};
 use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Result, unsupported};
-use irkit_ir::AttrSet;
+use irkit_ir::{Align, AttrSet};
 
 use super::Emitter;
 use crate::ThumbIsa;
@@ -33,11 +33,9 @@ pub struct Layout {
     /// The numbers of the saved `d` registers.
     doubles: std::ops::Range<u8>,
     has_frame_pointer: bool,
-    outgoing: i32,
+    areas: Areas,
     /// The bytes below the saved registers.
     locals: i32,
-    /// Slots count down from this offset, or else up from the stack pointer.
-    slots_top: Option<i32>,
 }
 
 fn size_of(registers: Units) -> i32 {
@@ -73,11 +71,9 @@ impl Layout {
         function.frame.setup = function.frame.setup.filter(|_| can_wait(function));
         let (saved, frame, align) = (function.saved_units(), &mut function.frame, isa.facts.stack_align);
         let has_frame_pointer = frame.has_frame_pointer || isa.system.is_darwin && frame.has_calls;
-        let outgoing = align.round_up(frame.outgoing_size);
-        let Some(end) = frame.lay_out(if frame.has_guard { 0 } else { outgoing }, frame.has_guard) else {
-            unsupported!("a frame of more than 2 GiB");
-        };
-        let end = if frame.has_guard { align.round_up(end) + outgoing } else { end.next_multiple_of(4) } as i32;
+        let below = align.round_up(frame.outgoing_size);
+        let areas = Areas::new(frame, below, if frame.has_guard { align } else { Align::covering(4) })?;
+        let end = areas.size;
         let may_skip_guard =
             || frame.is_dynamic || end as u64 >= number_attribute(attrs, "stack-probe-size").unwrap_or(4096);
         if attrs.string("probe-stack").is_some() && may_skip_guard() {
@@ -101,15 +97,7 @@ impl Layout {
             (core, padding) = (core | spare.bit(), 0);
         }
         let high = if has_frame_pointer { core & Units::from_list(0xf00) } else { Units::NONE };
-        Ok(Layout {
-            homed,
-            pushes: [core & !high, high],
-            doubles,
-            has_frame_pointer,
-            outgoing: outgoing as i32,
-            locals: end + padding,
-            slots_top: frame.has_guard.then_some(end),
-        })
+        Ok(Layout { homed, pushes: [core & !high, high], doubles, has_frame_pointer, areas, locals: end + padding })
     }
 
     /// The distance from the stack pointer after the prologue to the stack arguments.
@@ -151,13 +139,10 @@ impl Emitter<'_> {
     pub fn in_frame(&self, reference: Reference) -> (PReg, i32) {
         let (layout, frame) = (&self.layout, &self.function.frame);
         let offset = match reference {
-            Reference::Slot(slot) => {
-                let distance = frame.slot_distance(slot) as i32;
-                layout.slots_top.map_or(distance, |top| top - distance)
-            }
+            Reference::Slot(slot) => layout.areas.offset_of(frame, slot),
             Reference::Incoming => layout.size(),
             Reference::Outgoing => return (SP, 0),
-            Reference::DynamicArea => return (SP, layout.outgoing),
+            Reference::DynamicArea => return (SP, layout.areas.below),
             _ => unreachable!("the place is in the frame"),
         };
         if frame.is_dynamic { (R7, offset - layout.size() + layout.above_frame_pointer()) } else { (SP, offset) }

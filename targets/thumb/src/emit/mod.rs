@@ -1,10 +1,11 @@
 //! Writes a function whose registers are allocated: machine instructions become [lines](stream), which are
-//! [relaxed](relax) and then [written](write).
+//! then [written](write).
 
 mod assembly;
 mod constant_islands;
+mod forms;
 mod frame;
-mod relax;
+
 mod sequences;
 mod sjlj;
 mod stream;
@@ -12,12 +13,13 @@ mod write;
 
 pub use constant_islands::Access;
 use constant_islands::Constant;
+pub use forms::PC_AHEAD;
 use frame::Layout;
 use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, Operand, PReg, Reference};
 use irkit_codegen::{Result, unsupported};
 use irkit_ir::{Block, GlobalId, Symbol};
-pub use relax::PC_AHEAD;
+
 pub use sequences::addition;
 use stream::Stream;
 pub use write::relocation_of;
@@ -42,7 +44,6 @@ pub struct Scratch {
     stream: Stream,
     /// For each instruction of a block, whether the flags are dead after it.
     dead_flags: Vec<bool>,
-    unsettled: Vec<(usize, u32)>,
 }
 
 struct Emitter<'a> {
@@ -71,7 +72,7 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
     if !is_darwin {
         layout.describe(assembler);
     }
-    let Scratch { stream, dead_flags, unsettled } = &mut *isa.scratch.borrow_mut();
+    let Scratch { stream, dead_flags } = &mut *isa.scratch.borrow_mut();
     let statements = &assembly::prepare(isa, function, assembler)?;
     stream.start(function.blocks.len());
     stream.is_estimated = assembler.is_text() && statements.iter().any(Option::is_some);
@@ -97,7 +98,9 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
         references.map(|reference| emitter.in_frame(reference)).map(|(base, offset)| (base.0.into(), offset)),
     );
     stream.place_island();
-    stream.relax(unsettled)?;
+    if stream.most_bytes > i32::MAX as u32 / 2 {
+        unsupported!("a function of more than a gigabyte");
+    }
     let has_own_features = assembler.is_text() && !is_darwin && !isa.module_features.contains(isa.features);
     let announce = |assembler: &mut Assembler, features: Features| {
         if has_own_features {

@@ -6,7 +6,8 @@
 use irkit_codegen::machine::{ContextField, Effects, MachineInst, PReg, Reference, SymbolRef};
 use irkit_ir::Block;
 
-use super::stream::{Branch, BranchForm, Line};
+use super::forms::Branch;
+use super::stream::Line;
 use super::{Access, Emitter};
 use crate::instruction::Instruction;
 use crate::registers::{LR, PC, R0, R1, R4, R5, R7, SP};
@@ -39,7 +40,7 @@ impl Emitter<'_> {
         self.access_context(Code::Store, R7, ContextField::FramePointer);
         self.access_context(Code::Store, SP, ContextField::StackPointer);
         let after = self.stream.new_label();
-        let over = Branch { target: after, condition: Condition::ALWAYS, tested: None, form: BranchForm::Wide };
+        let over = Branch { is_wide: true, ..Branch::always(after) };
         self.stream.make_room(6);
         self.stream.push(Line::Plain(Instruction::new(Code::Move, &[R4, PC], 0)), 2);
         self.stream.push(Line::Branch(over), 4);

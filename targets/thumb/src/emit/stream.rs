@@ -7,35 +7,10 @@ use irkit_codegen::machine::{PReg, Source, SymbolRef};
 use irkit_ir::Block;
 
 use super::constant_islands::{Constant, Islands};
+use super::forms::{Branch, TABLES};
 use crate::instruction::Instruction;
 use crate::rows::Code;
 use crate::table::Condition;
-
-#[derive(Clone, Copy)]
-pub struct Branch {
-    pub target: Block,
-    pub condition: Condition,
-    /// The low register that is first compared with zero.
-    pub tested: Option<PReg>,
-    pub form: BranchForm,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum BranchForm {
-    /// `cbz` or `cbnz`.
-    Skip,
-    Narrow,
-    Wide,
-    /// The opposite condition branches over a wide branch that has none.
-    Far,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TableForm {
-    Bytes,
-    Halves,
-    Branches,
-}
 
 #[derive(Clone)]
 pub enum Line {
@@ -49,7 +24,6 @@ pub enum Line {
         index: PReg,
         label: Block,
         targets: Range<u32>,
-        form: TableForm,
     },
     /// A load from the constant with this label.
     LoadConstant(Instruction, Block),
@@ -62,7 +36,6 @@ pub enum Line {
     Assembly {
         number: usize,
         align_log2: u8,
-        size: u32,
     },
 }
 
@@ -73,8 +46,8 @@ pub struct Stream {
     pub sources: Vec<(usize, Source)>,
     pub table_targets: Vec<Block>,
     pub islands: Islands,
-    /// For each label: `None` until it is bound, and its offset once the lines are settled.
-    pub labels: Vec<Option<u32>>,
+    /// For each label: whether it is bound.
+    pub labels: Vec<bool>,
     /// Nothing reads the flags before they are set again.
     pub are_flags_dead: bool,
     /// There is assembly whose size is not known, so offsets are only upper bounds.
@@ -94,12 +67,12 @@ impl Stream {
         self.table_targets.clear();
         self.islands.clear();
         self.labels.clear();
-        self.labels.resize(block_count, None);
+        self.labels.resize(block_count, false);
         (self.most_bytes, self.open_block, self.last_access) = (0, None, None);
     }
 
     pub fn new_label(&mut self) -> Block {
-        self.labels.push(None);
+        self.labels.push(false);
         Block::new(self.labels.len() - 1)
     }
 
@@ -118,7 +91,7 @@ impl Stream {
     }
 
     pub fn bind(&mut self, label: Block) {
-        self.labels[label.index()] = Some(0);
+        self.labels[label.index()] = true;
         self.push(Line::Label(label), 0);
     }
 
@@ -179,15 +152,13 @@ impl Stream {
 
     /// With `tested`, the condition is equal or not equal, and the flags are dead afterwards.
     pub fn branch(&mut self, condition: Condition, tested: Option<PReg>, target: Block) {
-        let form = if tested.is_some() { BranchForm::Skip } else { BranchForm::Narrow };
-        let branch = Branch { target, condition, tested, form };
-        self.add(Line::Branch(branch), Branch { form: BranchForm::Far, ..branch }.size());
+        let branch = Branch { target, condition, tested, is_wide: false };
+        self.add(Line::Branch(branch), branch.most_bytes());
     }
 
     /// Entries lead only forwards, so a branch after the table stands in for each block before it.
     pub fn jump_through_table(&mut self, index: PReg, targets: &[Block]) {
-        let mut earlier: Vec<Block> =
-            targets.iter().copied().filter(|target| self.labels[target.index()].is_some()).collect();
+        let mut earlier: Vec<Block> = targets.iter().copied().filter(|target| self.labels[target.index()]).collect();
         earlier.sort_unstable();
         earlier.dedup();
         let stand_ins: Vec<Block> = earlier.iter().map(|_| self.new_label()).collect();
@@ -195,8 +166,8 @@ impl Stream {
         self.table_targets
             .extend(targets.iter().map(|target| earlier.binary_search(target).map_or(*target, |at| stand_ins[at])));
         let (label, range) = (self.new_label(), start..self.table_targets.len() as u32);
-        let most_bytes = TableForm::Branches.size(targets.len() as u32);
-        self.add(Line::Table { index, label, targets: range, form: TableForm::Bytes }, most_bytes);
+        let most_bytes = TABLES[TABLES.len() - 1].size(targets.len());
+        self.add(Line::Table { index, label, targets: range }, most_bytes);
         for (stand_in, target) in stand_ins.into_iter().zip(earlier) {
             self.bind(stand_in);
             self.branch(Condition::ALWAYS, None, target);

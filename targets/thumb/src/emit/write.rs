@@ -1,30 +1,28 @@
-//! Writes settled lines as machine code or as text.
+//! Writes lines as machine code or as text.
 
 use irkit_codegen::Result;
 use irkit_codegen::emit::assembly::{put, write_name, write_offset};
 use irkit_codegen::emit::macho::{THROUGH_POINTER, pointer_name};
 use irkit_codegen::emit::object::{elf, macho};
 use irkit_codegen::encode::assembler::Assembler;
-use irkit_codegen::machine::{PReg, SymbolRef};
+use irkit_codegen::machine::SymbolRef;
 use irkit_ir::Block;
 
 use super::assembly::Statement;
 use super::constant_islands::{Access, Constant};
-use super::relax::PC_AHEAD;
-use super::stream::{Branch, BranchForm, Line, Stream, TableForm};
+use super::forms::{MARKS_REGION, PC_AHEAD, TABLES, constant_load};
+use super::stream::{Line, Stream};
 use crate::ThumbIsa;
 use crate::assembly::pad;
 use crate::instruction::Instruction;
-use crate::registers::IP;
+
 use crate::rows::Code;
-use crate::table::Condition;
 
 struct Writer<'a, 'b> {
-    stream: &'a Stream,
     assembler: &'a mut Assembler<'b>,
     is_darwin: bool,
-    /// That of the current line.
-    offset: u32,
+    /// A label at the start of the function.
+    start: Block,
 }
 
 pub fn write(
@@ -33,8 +31,11 @@ pub fn write(
     statements: &[Option<Statement>],
     assembler: &mut Assembler,
 ) -> Result<()> {
-    let mut writer = Writer { stream, assembler, is_darwin: isa.system.is_darwin, offset: 0 };
-    let mut next_label = stream.labels.len();
+    let (start, mut next_label) = (Block::new(stream.labels.len()), stream.labels.len() + 1);
+    if !assembler.is_text() {
+        assembler.bind(start);
+    }
+    let mut writer = Writer { assembler, is_darwin: isa.system.is_darwin, start };
     let mut sources = stream.sources.iter().peekable();
     for (index, line) in stream.lines.iter().enumerate() {
         while let Some(&(_, source)) = sources.next_if(|source| source.0 <= index) {
@@ -44,15 +45,24 @@ pub fn write(
             Line::Plain(inst) => writer.put(inst),
             Line::Label(label) => writer.assembler.bind(label),
             Line::Linked(inst, symbol) => writer.linked(inst, symbol),
-            Line::Branch(branch) => writer.branch(branch),
-            Line::LoadConstant(inst, label) => writer.put_naming(inst, label),
-            Line::Table { index, label, ref targets, form } => {
-                writer.table(index, label, &stream.table_targets[targets.start as usize..targets.end as usize], form)
+            Line::Branch(branch) => writer.assembler.branch(branch.forms(), branch.detail(), branch.target),
+            Line::LoadConstant(load, label) => {
+                let (forms, detail) = constant_load(load);
+                writer.assembler.branch(forms, detail, label)
+            }
+            Line::Table { index, label, ref targets } => {
+                let detail = u32::from(index.0) | if writer.is_darwin { MARKS_REGION } else { 0 };
+                writer.assembler.table(
+                    &TABLES,
+                    detail,
+                    label,
+                    &stream.table_targets[targets.start as usize..targets.end as usize],
+                )
             }
             Line::Island { ref constants, size } => {
                 writer.island(&stream.islands.constants[constants.start as usize..constants.end as usize], size)
             }
-            Line::Assembly { number, align_log2, .. } => {
+            Line::Assembly { number, align_log2 } => {
                 if align_log2 > 1 {
                     writer.assembler.align(align_log2, pad);
                 }
@@ -60,7 +70,6 @@ pub fn write(
                 statement.expanded.write(isa, writer.assembler, &mut next_label)?;
             }
         }
-        writer.offset += line.size(writer.offset);
     }
     Ok(())
 }
@@ -78,10 +87,6 @@ pub fn relocation_of(code: Code, is_darwin: bool) -> u32 {
 }
 
 impl Writer<'_, '_> {
-    fn place(&self, label: Block) -> u32 {
-        self.stream.labels[label.index()].expect("every label is bound")
-    }
-
     fn text(&mut self, text: &str) {
         self.assembler.out().extend_from_slice(text.as_bytes());
     }
@@ -92,6 +97,7 @@ impl Writer<'_, '_> {
 
     #[inline]
     fn put(&mut self, inst: Instruction) {
+        self.assembler.count(inst.code.row().size());
         if self.assembler.is_text() { inst.print(self.assembler.out(), &[]) } else { inst.encode(self.assembler.out()) }
     }
 
@@ -101,12 +107,7 @@ impl Writer<'_, '_> {
         write(self);
         let symbolic = self.assembler.out().split_off(start);
         inst.print(self.assembler.out(), &symbolic);
-    }
-
-    /// An instruction whose immediate is the distance to a label.
-    #[inline]
-    fn put_naming(&mut self, inst: Instruction, label: Block) {
-        if self.assembler.is_text() { self.print_with(inst, |writer| writer.label(label)) } else { self.put(inst) }
+        self.assembler.count(inst.code.row().size());
     }
 
     fn linked(&mut self, inst: Instruction, symbol: SymbolRef) {
@@ -128,69 +129,15 @@ impl Writer<'_, '_> {
         self.assembler.relocate(4, relocation_of(inst.code, self.is_darwin), symbol, 0);
     }
 
-    fn branch(&mut self, branch: Branch) {
-        if let Some(register) = branch.tested.filter(|_| branch.form != BranchForm::Skip) {
-            self.put(Instruction::new(Code::CompareNumber16, &[register], 0));
-        }
-        if branch.form == BranchForm::Far && branch.condition != Condition::ALWAYS {
-            let over = Instruction::new(Code::BranchIf16, &[], 2).when(branch.condition.inverse());
-            if self.assembler.is_text() { over.print(self.assembler.out(), b".+6") } else { self.put(over) }
-        }
-        self.put_naming(branch.jump(self.place(branch.target) as i32 - self.offset as i32), branch.target);
-    }
-
-    fn table(&mut self, index: PReg, label: Block, targets: &[Block], form: TableForm) {
-        let (code, entry_size, directive, region) = match form {
-            TableForm::Bytes => (Code::ByteTable, 1, "\t.byte\t(", "\t.data_region\tjt8\n"),
-            TableForm::Halves => (Code::HalfTable, 2, "\t.short\t(", "\t.data_region\tjt16\n"),
-            TableForm::Branches => return self.table_of_branches(index, targets),
-        };
-        self.put(Instruction::new(code, &[index], 0));
-        let size = targets.len() * entry_size;
-        if self.assembler.is_text() {
-            self.assembler.bind(label);
-            self.darwin_text(region);
-            for &target in targets {
-                self.text(directive);
-                self.label(target);
-                self.text("-");
-                self.label(label);
-                self.text(")/2\n");
-            }
-            self.text(if size % 2 == 1 { "\t.byte\t0\n" } else { "" });
-            return self.darwin_text("\t.end_data_region\n");
-        }
-        for &target in targets {
-            let entry = (self.place(target) - self.offset - PC_AHEAD) / 2;
-            self.assembler.out().extend_from_slice(&entry.to_le_bytes()[..entry_size]);
-        }
-        self.assembler.out().extend((size % 2 == 1).then_some(0));
-        self.assembler.mark_data(size.next_multiple_of(2) as u32, Some(entry_size as u8));
-    }
-
-    fn table_of_branches(&mut self, index: PReg, targets: &[Block]) {
-        self.put(Instruction::new(Code::ShiftLeftBy, &[IP, index], 2));
-        self.put(Instruction::new(Code::AddToPc, &[IP], 0));
-        self.put(Instruction::new(Code::Nop, &[], 0));
-        for (&target, number) in targets.iter().zip(0..) {
-            let from = self.offset + TableForm::Branches.size(number) + PC_AHEAD;
-            self.put_naming(Instruction::new(Code::Branch, &[], self.place(target) as i32 - from as i32), target);
-        }
-    }
-
     fn darwin_text(&mut self, text: &str) {
         self.text(if self.is_darwin { text } else { "" });
     }
 
     fn island(&mut self, constants: &[(Block, Constant)], size: u32) {
-        if self.stream.is_estimated {
-            self.assembler.align(2, pad);
-        } else if !self.offset.is_multiple_of(4) {
-            self.put(Instruction::new(Code::Nop, &[], 0));
-        }
+        self.assembler.align(2, pad);
         if !self.assembler.is_text() {
             constants.iter().for_each(|&(label, constant)| self.encode_constant(label, constant));
-            return self.assembler.mark_data(size, None);
+            return self.assembler.mark_data(size);
         }
         self.darwin_text("\t.data_region\n");
         constants.iter().for_each(|&(label, constant)| self.print_constant(label, constant));
@@ -198,27 +145,28 @@ impl Writer<'_, '_> {
     }
 
     fn encode_constant(&mut self, label: Block, constant: Constant) {
+        self.assembler.bind(label);
         let (symbol, offset, access, anchor) = match constant {
             Constant::Word(bits) => return self.assembler.out().extend(bits.to_le_bytes()),
             Constant::Double(bits) => return self.assembler.out().extend(bits.to_le_bytes()),
-            Constant::Symbol { symbol, offset, access, anchor } => {
-                (symbol, offset, access, anchor.map(|anchor| self.place(anchor)))
-            }
+            Constant::Symbol { symbol, offset, access, anchor } => (symbol, offset, access, anchor),
         };
-        let (held, kind, addend) = if self.is_darwin {
+        self.assembler.out().extend(if self.is_darwin { 0 } else { offset }.to_le_bytes());
+        let ahead = anchor.map_or(0, |_| i64::from(PC_AHEAD));
+        if self.is_darwin {
             let kind = if anchor.is_some() { macho::ARM_RELOC_SECTDIFF } else { macho::ARM_RELOC_VANILLA };
             let pointer = if access == Access::Indirect { THROUGH_POINTER } else { 0 };
-            (anchor.unwrap_or(0), u32::from(kind) | pointer, i64::from(offset) - anchor.map_or(0, |_| PC_AHEAD.into()))
+            anchor.inspect(|&anchor| self.assembler.hold_distance(4, [self.start, anchor], 0));
+            self.assembler.relocate(4, u32::from(kind) | pointer, symbol, i64::from(offset) - ahead);
         } else {
-            let from_anchor = anchor.map_or(0, |anchor| self.place(label).wrapping_sub(anchor + PC_AHEAD));
-            (from_anchor.wrapping_add_signed(offset), elf_relocation(access, anchor.is_some()).0, 0)
-        };
-        self.assembler.out().extend(held.to_le_bytes());
-        self.assembler.relocate(4, kind, symbol, addend);
+            anchor.inspect(|&anchor| self.assembler.hold_distance(4, [anchor, label], i64::from(offset) - ahead));
+            self.assembler.relocate(4, elf_relocation(access, anchor.is_some()).0, symbol, 0);
+        }
     }
 
     fn print_constant(&mut self, label: Block, constant: Constant) {
         self.assembler.bind(label);
+        self.assembler.count(constant.size());
         let out = self.assembler.out();
         let (symbol, offset, access, anchor) = match constant {
             Constant::Word(bits) => return put(out, format_args!("\t.long\t{bits:#x}\n")),

@@ -1,12 +1,13 @@
 //! Makes machine instructions from rows of the table.
 
+use irkit_codegen::isa::rows::{Access, RowRegister};
 use irkit_codegen::machine::{Effects, MachineInst, Opcode, Operand, RegClass, VReg};
 use irkit_ir::Type;
 use smallvec::SmallVec;
 
 use crate::features::Features;
 use crate::registers::{DOUBLE, GENERAL, SINGLE};
-use crate::rows::{CODES, Code};
+use crate::rows::Code;
 use crate::system::System;
 use crate::table::{Arg, Condition, Field, Setting, Width};
 
@@ -24,7 +25,13 @@ pub fn size_of(ty: Type) -> u8 {
 }
 
 #[inline]
-pub fn class_of_arg(arg: &Arg, size: u8) -> RegClass {
+pub fn registers_of(args: &[Arg], size: u8) -> impl Iterator<Item = RowRegister> {
+    let access = |arg: &Arg| if arg.is_written { Access::Write } else { Access::Read };
+    args.iter().map(move |arg| RowRegister { class: class_of_arg(arg, size), access: access(arg) })
+}
+
+#[inline]
+fn class_of_arg(arg: &Arg, size: u8) -> RegClass {
     match arg.field {
         Field::Float { width, .. } if width == Width::Double || width == Width::Sized && size == 8 => DOUBLE,
         Field::Float { .. } => SINGLE,
@@ -59,8 +66,8 @@ pub fn conditional(inst: MachineInst, condition: Condition) -> MachineInst {
 impl Lower<'_, '_> {
     #[inline]
     fn new_result(&mut self, inst: &MachineInst) -> VReg {
-        let Opcode::Target(number) = inst.opcode else { unreachable!("the instruction has a row") };
-        self.new_vreg(class_of_arg(&CODES[number as usize].row().args[0], inst.size))
+        let row = Code::of(inst).expect("the instruction is a row").row();
+        self.new_vreg(class_of_arg(&row.args[0], inst.size))
     }
 
     #[inline]
@@ -79,9 +86,9 @@ impl Lower<'_, '_> {
     /// Emits an instruction that has one result.
     #[inline]
     pub fn build(&mut self, inst: MachineInst, inputs: &[VReg]) -> VReg {
-        let result = self.new_result(&inst);
-        self.emit_all(inst, &[result], inputs);
-        result
+        let row = Code::of(&inst).expect("the instruction is a row").row();
+        self.emit_row(inst, registers_of(row.args, inst.size), inputs.iter().copied(), &[], None)
+            .expect("the row has a result")
     }
 
     /// The same for one that starts from an old value, or leaves that if its condition fails.

@@ -4,7 +4,6 @@ use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Operand, Reference, Units, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Align, Type, Value};
-use smallvec::SmallVec;
 
 use super::build::{Lower, inst};
 use crate::features::Features;
@@ -21,25 +20,23 @@ impl Lower<'_, '_> {
             }
             target => target,
         };
-        let mut operands = SmallVec::<[Operand; 16]>::new();
-        let mut machine = match target {
-            CallTarget::Symbol(symbol) => inst(if call.is_tail() { Code::TailCall } else { Code::Call }, 0)
-                .referring_to(Reference::Symbol(symbol)),
-            CallTarget::Register(target) => {
-                operands.push(Operand::read(target));
-                inst(if call.is_tail() { Code::TailCallIndirect } else { Code::CallIndirect }, 0)
-            }
+        let (machine, target) = match target {
+            CallTarget::Symbol(symbol) => (
+                inst(if call.is_tail() { Code::TailCall } else { Code::Call }, 0)
+                    .referring_to(Reference::Symbol(symbol)),
+                None,
+            ),
+            CallTarget::Register(target) => (
+                inst(if call.is_tail() { Code::TailCallIndirect } else { Code::CallIndirect }, 0),
+                Some(Operand::read(target)),
+            ),
         };
-        operands.extend_from_slice(call.operands);
-        machine.effects |= call.effects;
+        let mut clobbers = call.signature.clobbers;
         if call.effects.contains(Effects::INVOKE) && self.symbols.options.uses_sjlj() {
             let floats = if self.features.contains(Features::FLOAT) { SAVED_FLOATS } else { Units::NONE };
-            let core = self.facts.registers.class(GENERAL).allocatable & !R7.bit();
-            machine.clobbers = self.function.clobber_set(call.signature.clobbers | core | floats);
-        } else if !call.is_tail() {
-            machine.clobbers = self.function.clobber_set(call.signature.clobbers);
+            clobbers |= self.facts.registers.class(GENERAL).allocatable & !R7.bit() | floats;
         }
-        self.emit(machine, &operands);
+        self.emit_call_row(machine, target, call, &[], clobbers);
     }
 
     pub fn ret(&mut self, signature: &Signature, values: &[VReg]) {

@@ -12,7 +12,7 @@ mod intrinsics;
 mod memory;
 mod pairs;
 
-pub use build::class_of_arg;
+pub use build::registers_of;
 use build::{conditional, inst};
 use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Reference, VReg};

@@ -28,11 +28,8 @@ const PREFIXES: [(&str, u8); 11] = [
 
 /// The jumps that have only a short form, whose detail is the opcode.
 const SHORT_JUMPS: [(&str, u32); 4] = [("loopne", 0xe0), ("loope", 0xe1), ("loop", 0xe2), ("jrcxz", 0xe3)];
-static SHORT_JUMP: [BranchForm; 1] = [BranchForm {
-    size: 2,
-    reach: -126..=129,
-    encode: |out, opcode, distance| out.extend([opcode as u8, (distance - 2) as u8]),
-}];
+static SHORT_JUMP: [BranchForm; 1] =
+    [BranchForm::new(2, -126..=129, |out, opcode, distance| out.extend([opcode as u8, (distance - 2) as u8]))];
 
 pub struct Encoded {
     pub bytes: Vec<u8>,

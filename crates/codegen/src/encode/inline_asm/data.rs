@@ -134,7 +134,7 @@ impl Source<'_, '_> {
                 None => None,
             };
             self.fill(1, size.into(), if target.is_none() || self.syntax.holds_addends() { sum.offset } else { 0 })?;
-            self.assembler.mark_data(size.into(), None);
+            self.assembler.mark_data(size.into());
             span.inspect(|&ends| self.assembler.hold_distance(size, ends, sum.offset));
             if let Some((kind, symbol)) = target {
                 self.assembler.relocate(size.into(), kind, symbol, sum.offset);

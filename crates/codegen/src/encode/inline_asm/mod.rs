@@ -30,6 +30,11 @@ pub trait Syntax {
     /// A symbol is written by `name`. `None` if the modifier does not apply.
     fn spell(&self, argument: Argument, modifier: Option<char>, is_intel: bool, name: &str) -> Option<String>;
 
+    /// Whether a directive says that the next label is that of a function.
+    fn marks_function(&self, _directive: &str) -> bool {
+        false
+    }
+
     /// The character that starts a comment.
     fn comment(&self) -> char;
 
@@ -44,6 +49,11 @@ pub trait Syntax {
     /// Follows the last statement. `None` if more were needed.
     fn finish(&self, _source: &mut Source) -> Option<()> {
         Some(())
+    }
+
+    /// For a target that picks its branches in text too: the most bytes that an assembler makes of one instruction.
+    fn longest_instruction(&self) -> Option<u32> {
+        None
     }
 
     /// Appends no-ops.
@@ -124,11 +134,15 @@ impl Expanded {
         named.iter().for_each(|&(_, symbol)| assembler.mention(symbol));
         let (before, after) = if *is_intel { ("\t.intel_syntax noprefix\n", "\t.att_syntax\n") } else { ("", "") };
         assembler.out().extend_from_slice(format!("{before}\t{text}\n{after}").as_bytes());
+        if syntax.longest_instruction().is_some() && !text.is_empty() {
+            assembler.estimate(self.most_bytes(syntax));
+        }
         Ok(())
     }
 
-    /// A bound on what an assembler makes of the text, if no instruction is longer than `longest`.
-    pub fn most_bytes(&self, syntax: &dyn Syntax, longest: u32) -> u32 {
+    /// A bound on what an assembler makes of the text.
+    pub fn most_bytes(&self, syntax: &dyn Syntax) -> u32 {
+        let longest = syntax.longest_instruction().expect("the target counts the bytes of its text");
         let expanded = expand(&self.text, syntax.comment(), Extent::Statement);
         size::most_bytes(&expanded.unwrap_or_else(|_| statements(&self.text, syntax.comment())), longest)
     }

@@ -221,7 +221,7 @@ impl<'a, 'b> Source<'a, 'b> {
                     self.labels.insert(name.into(), label);
                     self.functions.extend(std::mem::take(&mut is_function_next).then(|| name.into()));
                 }
-                (_, (".thumb_func", _)) => is_function_next = true,
+                (_, (word, _)) if self.syntax.marks_function(word) => is_function_next = true,
                 (_, (".type", rest)) if rest.ends_with("function") => {
                     self.functions.extend(rest.split(',').next().map(|name| name.trim().into()))
                 }
@@ -335,7 +335,7 @@ impl<'a, 'b> Source<'a, 'b> {
             ".size" => return self.size(rest),
             // These only inform other tools.
             ".file" | ".ident" | ".extern" | ".cfi_sections" => {}
-            ".thumb_func" => {}
+            _ if self.syntax.marks_function(word) => {}
             _ if let Some(name) = word.strip_prefix(".cfi_") => {
                 let event = self.frame.event(name, rest, self.syntax)?;
                 self.assembler.unwind(event);

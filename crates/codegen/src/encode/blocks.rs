@@ -1,0 +1,90 @@
+//! The walk over allocated code, for a target that writes one machine instruction at a time.
+
+use irkit_ir::Block;
+
+use super::assembler::Assembler;
+use super::inline_asm::{self, Syntax};
+use crate::Result;
+use crate::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass};
+
+pub trait Emitter<'a> {
+    fn assembler(&mut self) -> &mut Assembler<'a>;
+
+    /// The number of the next label that is no block.
+    fn next_label(&mut self) -> &mut usize;
+
+    fn new_label(&mut self) -> Block {
+        *self.next_label() += 1;
+        Block::new(*self.next_label() - 1)
+    }
+
+    fn prologue(&mut self);
+
+    /// Writes the epilogue, and then a row that leaves the function. Unless `is_last`, the code after it has its frame.
+    fn leave(&mut self, inst: &MachineInst, is_last: bool);
+
+    /// The registers differ.
+    fn copy(&mut self, class: RegClass, to: PReg, from: PReg);
+
+    /// Stores a register in a slot, or loads it from there.
+    fn transfer(&mut self, class: RegClass, register: PReg, slot: Reference, is_load: bool);
+
+    fn jump(&mut self, target: Block);
+
+    fn trap(&mut self);
+
+    /// A row of the target's table.
+    fn row(&mut self, inst: &MachineInst);
+
+    /// Writes the first two instructions as one, if that is possible.
+    fn fuse(&mut self, _first: &MachineInst, _second: &MachineInst) -> bool {
+        false
+    }
+}
+
+pub fn write_blocks<'a>(function: &MachineFunction, syntax: &dyn Syntax, emitter: &mut impl Emitter<'a>) -> Result<()> {
+    for &block in &function.order {
+        let (insts, assembler) = (function.block_insts(block), emitter.assembler());
+        if function.blocks[block].align_log2 > 1 {
+            assembler.align(function.blocks[block].align_log2, syntax.padding());
+        }
+        assembler.bind(block);
+        assembler.locate(function.first_source(block));
+        if block == function.frame.setup.unwrap_or(function.order[0]) {
+            emitter.prologue();
+        }
+        let mut rest = insts;
+        while let Some(inst) = rest.split_off_first() {
+            emitter.assembler().locate(inst.source);
+            let operands = function.operands(inst);
+            let class = || function.class(operands[0].vreg);
+            match (inst.opcode, inst.reference) {
+                _ if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) => {
+                    emitter.leave(inst, function.order.last() == Some(&block))
+                }
+                _ if rest.first().is_some_and(|next| emitter.fuse(inst, next)) => rest = &rest[1..],
+                (Opcode::Target(_), _) => emitter.row(inst),
+                (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
+                    emitter.copy(class(), operands[0].register(), operands[1].register())
+                }
+                (Opcode::Spill | Opcode::Reload, slot) => {
+                    emitter.transfer(class(), operands[0].register(), slot, inst.opcode == Opcode::Reload)
+                }
+                (Opcode::Jump, Reference::Block(target)) => emitter.jump(target),
+                (Opcode::Assembly, _) => {
+                    let mut next_label = *emitter.next_label();
+                    inline_asm::emit(function, inst, syntax, emitter.assembler(), &mut next_label)?;
+                    *emitter.next_label() = next_label;
+                }
+                _ => {}
+            }
+        }
+        // Even a function that does nothing else has an address of its own.
+        if matches!(insts.last(), Some(last) if last.opcode == Opcode::Unreachable)
+            && !insts.iter().any(|inst| matches!(inst.opcode, Opcode::Target(_)))
+        {
+            emitter.trap();
+        }
+    }
+    Ok(())
+}
