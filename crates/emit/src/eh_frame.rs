@@ -19,11 +19,14 @@ fn instruction(event: UnwindEvent) -> CallFrameInstruction {
         UnwindEvent::Restored(register) => CallFrameInstruction::Restore(Register(register)),
         UnwindEvent::RememberState => CallFrameInstruction::RememberState,
         UnwindEvent::RestoreState => CallFrameInstruction::RestoreState,
+        UnwindEvent::ToggleSigning => CallFrameInstruction::NegateRaState,
     }
 }
 
 pub(crate) struct Frames {
     platform: Platform,
+    /// That of the addresses of code and of handlers.
+    encoding: DwEhPe,
     table: write::FrameTable,
     /// The entry that the last function shared with others, by its personality and whether it has handlers.
     last: Option<((Option<Address>, bool), write::CieId)>,
@@ -74,8 +77,8 @@ impl write::RelocateWriter for Recorder {
 }
 
 impl Frames {
-    pub(crate) fn new(platform: Platform) -> Frames {
-        Frames { platform, table: write::FrameTable::default(), last: None }
+    pub(crate) fn new(platform: Platform, encoding: DwEhPe) -> Frames {
+        Frames { platform, encoding, table: write::FrameTable::default(), last: None }
     }
 
     /// Symbols in addresses are the indices of [`SymbolId`](crate::SymbolId)s, or whatever `start` uses beyond them.
@@ -105,14 +108,14 @@ impl Frames {
             frames.data_alignment,
             Register(frames.return_address),
         );
-        entry.fde_address_encoding = RELATIVE;
-        entry.lsda_encoding = has_handlers.then_some(RELATIVE);
+        entry.fde_address_encoding = self.encoding;
+        entry.lsda_encoding = has_handlers.then_some(self.encoding);
         entry.personality = personality.map(|address| (RELATIVE_INDIRECT, address));
         frames.initial.iter().for_each(|&event| entry.add_instruction(instruction(event)));
         entry
     }
 
-    /// The section's bytes and its relocations, which are all [`RELATIVE`].
+    /// The section's bytes and its relocations, which all count from their own places.
     pub(crate) fn finish(self) -> Result<(Vec<u8>, Vec<write::Relocation>), write::Error> {
         let endian = if self.platform.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
         let mut section = write::EhFrame(Recorder::new(endian));

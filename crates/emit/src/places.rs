@@ -16,8 +16,8 @@ pub(crate) fn end_of(item: &Item, offset: u64) -> Option<u64> {
         Item::Label(_) | Item::End(_) => Some(offset),
         Item::Bytes(bytes) | Item::Instructions(bytes) => offset.checked_add(bytes.len() as u64),
         Item::Zeros(count) => offset.checked_add(*count),
-        Item::Word { size, .. } => offset.checked_add((*size).into()),
-        Item::StubDistance(_) | Item::TypeReference(_) | Item::IndirectPointer(_) => offset.checked_add(4),
+        Item::Word { size, .. } | Item::Relocated { size, .. } => offset.checked_add((*size).into()),
+        Item::StubDistance(_) | Item::IndirectPointer(_) => offset.checked_add(4),
         Item::Code(code) => offset.checked_add(code.bytes.len() as u64),
     }
 }
@@ -49,13 +49,6 @@ pub(crate) fn lay_out(
         })?;
     }
     Ok(offset)
-}
-
-/// Fills a gap in code with no-ops, after a zero byte if its size is odd.
-pub(crate) fn pad_thumb_code(bytes: &mut Vec<u8>, end: usize) {
-    const NOP: [u8; 2] = [0x00, 0xbf];
-    bytes.resize(bytes.len() + (end - bytes.len()) % 2, 0);
-    bytes.extend(NOP.repeat((end - bytes.len()) / 2));
 }
 
 pub(crate) fn place_aliases(unit: &Unit, places: &mut [Option<Place>]) -> Result<(), String> {

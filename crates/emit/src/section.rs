@@ -2,7 +2,7 @@
 
 use object::elf::*;
 
-use crate::{Name, Platform, SymbolId};
+use crate::symbol::{Name, SymbolId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SectionKind {
@@ -32,11 +32,8 @@ pub struct ElfAttributes {
     pub entry_size: u8,
 }
 
-pub const SHT_LINKER_OPTIONS: u32 = 0x6fff_4c01;
-pub const SHT_DEPENDENT_LIBRARIES: u32 = 0x6fff_4c04;
-
 /// How assembly text spells each flag of a section, and each type.
-pub const FLAG_LETTERS: [(u32, char); 11] = [
+pub(crate) const FLAG_LETTERS: [(u32, char); 11] = [
     (SHF_ALLOC, 'a'),
     (SHF_EXCLUDE, 'e'),
     (SHF_EXECINSTR, 'x'),
@@ -49,7 +46,7 @@ pub const FLAG_LETTERS: [(u32, char); 11] = [
     (SHF_GNU_RETAIN, 'R'),
     (SHF_LARGE, 'l'),
 ];
-pub const TYPE_NAMES: [(u32, &str); 6] = [
+pub(crate) const TYPE_NAMES: [(u32, &str); 6] = [
     (SHT_PROGBITS, "progbits"),
     (SHT_NOBITS, "nobits"),
     (SHT_INIT_ARRAY, "init_array"),
@@ -163,13 +160,13 @@ impl SectionHeader {
         SectionHeader { name: name.into(), kind, group: None, link: Link::None, retained: false }
     }
 
-    pub(crate) fn elf_attributes(&self, platform: &Platform) -> ElfAttributes {
+    pub(crate) fn elf_attributes(&self, has_far_data: bool) -> ElfAttributes {
         let is_far = || [".lbss", ".ldata", ".lrodata"].iter().any(|stem| is_named(&self.name, stem));
         let more = [
             (self.group.is_some(), SHF_GROUP),
             (self.link != Link::None, SHF_LINK_ORDER),
             (self.retained, SHF_GNU_RETAIN),
-            (platform.elf.has_far_data && is_far(), SHF_LARGE),
+            (has_far_data && is_far(), SHF_LARGE),
         ];
         let own = self.kind.elf_attributes();
         ElfAttributes { flags: more.iter().filter(|flag| flag.0).fold(own.flags, |all, flag| all | flag.1), ..own }

@@ -1,6 +1,6 @@
 //! How a function's frame changes as it runs, apart from any format of unwind table.
 
-use crate::SymbolId;
+use crate::symbol::SymbolId;
 
 /// Registers have their DWARF numbers. The canonical frame address, CFA, is fixed for the whole call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub enum UnwindEvent {
     /// Notes the state before an epilogue, for `RestoreState` to bring back after it.
     RememberState,
     RestoreState,
+    /// The return address is now signed if it was not, and the reverse.
+    ToggleSigning,
 }
 
 /// The state at every function's entry.
@@ -41,7 +43,7 @@ pub struct FrameConventions {
 /// What a function's unwind table has beside its events.
 #[derive(Clone, Copy, Default)]
 pub struct Unwind {
-    /// A word that holds the address of the personality routine, or on ARM the routine itself.
+    /// A word that holds the address of the personality routine, or else the routine itself, as the format wants it.
     pub personality: Option<SymbolId>,
     /// The table that the personality routine reads.
     pub handlers: Option<SymbolId>,

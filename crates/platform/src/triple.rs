@@ -180,6 +180,33 @@ impl Triple {
         self.format() == ObjectFormat::MachO
     }
 
+    /// Whether exceptions work by `setjmp` and `longjmp`.
+    pub fn unwinds_by_longjmp(&self) -> bool {
+        self.is_darwin() && self.architecture == Architecture::Arm
+    }
+
+    /// For 64-bit code for Apple: the system as `.build_version` spells it, and the least version that it runs on.
+    pub fn apple_system(&self) -> Option<(&'static str, [u16; 3])> {
+        let version = |text: &str| {
+            let mut numbers = text.split('.').map(|number| number.parse().unwrap_or(0));
+            [(); 3].map(|()| numbers.next().unwrap_or(0))
+        };
+        let simulated = |device, simulator| if self.has("simulator") { simulator } else { device };
+        Some(match self.after("macos").map(|rest| rest.trim_start_matches('x')) {
+            _ if !self.is_darwin() || self.architecture == Architecture::Arm => return None,
+            _ if let Some(rest) = self.after("ios") => {
+                (if self.has("macabi") { "macCatalyst" } else { simulated("ios", "iossimulator") }, version(rest))
+            }
+            _ if let Some(rest) = self.after("tvos") => (simulated("tvos", "tvossimulator"), version(rest)),
+            Some(rest) => ("macos", version(rest).max([10, 4, 0])),
+            None => match version(self.after("darwin")?)[0] {
+                kernel @ ..20 => ("macos", [10, kernel.max(8) - 4, 0]),
+                kernel @ 20..25 => ("macos", [kernel - 9, 0, 0]),
+                kernel => ("macos", [kernel + 1, 0, 0]),
+            },
+        })
+    }
+
     /// On ARM: whether floats are passed in their own registers.
     pub fn is_hard_float(&self) -> bool {
         self.text.ends_with("hf") || self.has("gnueabihf") || self.has("eabihf")

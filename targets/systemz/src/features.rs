@@ -1,57 +1,13 @@
 //! The facilities that a function may use, and what else its attributes ask of the target.
 
 use irkit_codegen::platform::Machine;
+pub use irkit_codegen::platform::features::systemz::Features;
 use irkit_ir::AttrSet;
 
-bitflags::bitflags! {
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    pub struct Features: u16 {
-        const DISTINCT_OPERANDS = 1;
-        const LOAD_ON_CONDITION = 1 << 1;
-        const FLOAT_EXTENSION = 1 << 2;
-        const INTERLOCKED_ACCESS = 1 << 3;
-        const POPULATION_COUNT = 1 << 4;
-        const FAST_SERIALIZATION = 1 << 5;
-
-        const NUMBER_ON_CONDITION = 1 << 6;
-        const VECTOR = 1 << 7;
-
-        const SOFT_FLOAT = 1 << 8;
-        /// Each frame starts with the address of its caller's.
-        const BACK_CHAIN = 1 << 9;
-        const PROBES_STACK = 1 << 10;
-/// What other modules define may have an odd address.
-const UNALIGNED_SYMBOLS = 1 << 11;
-/// LLVM has vectors of `float` with these.
-const VECTOR_ENHANCEMENTS = 1 << 12;
-    }
-}
-
-const NAMES: [(&str, Features); 12] = [
-    ("distinct-ops", Features::DISTINCT_OPERANDS),
-    ("load-store-on-cond", Features::LOAD_ON_CONDITION),
-    ("fp-extension", Features::FLOAT_EXTENSION),
-    ("interlocked-access1", Features::INTERLOCKED_ACCESS),
-    ("population-count", Features::POPULATION_COUNT),
-    ("fast-serialization", Features::FAST_SERIALIZATION),
-    ("load-store-on-cond-2", Features::NUMBER_ON_CONDITION),
-    ("vector", Features::VECTOR),
-    ("soft-float", Features::SOFT_FLOAT),
-    ("backchain", Features::BACK_CHAIN),
-    ("unaligned-symbols", Features::UNALIGNED_SYMBOLS),
-    ("vector-enhancements-1", Features::VECTOR_ENHANCEMENTS),
-];
-
-impl Features {
-    pub fn of(machine: &Machine, attrs: AttrSet) -> Features {
-        let mut features: Features = NAMES.iter().filter(|named| machine.has(named.0)).map(|named| named.1).collect();
-        if features.contains(Features::SOFT_FLOAT) {
-            features -= Features::VECTOR;
-        }
-        if attrs.string("backchain").is_some() {
-            features |= Features::BACK_CHAIN;
-        }
-        features.set(Features::PROBES_STACK, attrs.string("probe-stack").is_some());
-        features
-    }
+pub fn of(machine: &Machine, attrs: AttrSet) -> Features {
+    let wishes = [("backchain", Features::BACK_CHAIN), ("probe-stack", Features::PROBES_STACK)];
+    wishes
+        .into_iter()
+        .filter(|wish| attrs.string(wish.0).is_some())
+        .fold(Features::of(machine), |all, wish| all | wish.1)
 }

@@ -8,7 +8,7 @@ use crate::rows::Code;
 use crate::table::{Arg, Condition, Row, field};
 
 /// Two of these are a branch that is never taken.
-pub const PADDING: u8 = 0x07;
+const PADDING: u8 = 0x07;
 
 pub fn pad(out: &mut Vec<u8>, count: usize) {
     out.resize(out.len() + count, PADDING);

@@ -20,8 +20,9 @@ mod table;
 mod tests;
 
 use features::Features;
-use irkit_codegen::emit::object::{Architecture, elf};
-use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
+use irkit_codegen::emit::elf::Facts as ElfFacts;
+use irkit_codegen::emit::object::elf;
+use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
@@ -68,6 +69,21 @@ fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
     })
 }
 
+static ELF: ElfFacts = ElfFacts {
+    machine: elf::EM_S390,
+    flags: 0,
+    has_addends: true,
+    frames_type: elf::SHT_PROGBITS,
+    names_symbol: |kind| kind == elf::R_390_GOTENT,
+    stub_distance: (elf::R_390_PLT32, "@PLT"),
+    is_stub_suffix_relative: false,
+    thread_offset: Some((elf::R_390_TLS_LDO64, "@DTPOFF")),
+    has_far_data: false,
+    data_relocation,
+    type_sigil: '@',
+    code_marker: None,
+};
+
 impl Target for SystemZ {
     fn data_layout(&self) -> &'static str {
         "E-m:e-i1:8:16-i8:8:16-i64:64-f128:64-v128:64-a:8:16-n32:64"
@@ -75,23 +91,11 @@ impl Target for SystemZ {
 
     fn platform(&self) -> Platform {
         Platform {
-            architecture: Architecture::S390x,
             big_endian: true,
             pointer_size: 8,
-            elf: ElfFacts {
-                machine: elf::EM_S390,
-                flags: 0,
-                has_addends: true,
-                frames_type: elf::SHT_PROGBITS,
-                names_table_entry: |kind| kind == elf::R_390_GOTENT,
-                stub_distance: (elf::R_390_PLT32, "@PLT"),
-                is_stub_suffix_relative: false,
-                thread_offset: (elf::R_390_TLS_LDO64, "@DTPOFF"),
-                has_far_data: false,
-            },
-            data_relocation,
-            code_padding: instruction::PADDING,
-            type_sigil: '@',
+            format: &ELF,
+            pad_code: instruction::pad,
+            function_bits: 0,
             frames: FrameConventions {
                 code_alignment: 1,
                 data_alignment: -8,
@@ -119,7 +123,7 @@ impl Target for SystemZ {
     }
 
     fn isa(&self, machine: &Machine, attrs: AttrSet, settings: &Settings) -> Result<Box<dyn Backend>> {
-        let features = Features::of(machine, attrs);
+        let features = features::of(machine, attrs);
         if attrs.string("packed-stack").is_some() && features.contains(Features::BACK_CHAIN) {
             unsupported!("a packed stack with a back chain");
         }

@@ -164,9 +164,17 @@ impl Immediate {
                     | (bits >> 19 & 1) << 11
                     | bits >> 1 & 0x7ff,
             ),
-            Immediate::Branch25 => irkit_codegen::emit::thumb_branch_bits(number),
+            Immediate::Branch25 => long_branch_bits(number),
             Immediate::Skip => (bits < 128).then_some((bits >> 6) << 9 | (bits >> 1 & 31) << 3),
             Immediate::Conditions | Immediate::Fields | Immediate::Named(_) => Some(bits),
         }
     }
+}
+
+/// The bits of `bl` or `b.w` for a distance from four bytes past its start, with the first halfword at the top.
+pub fn long_branch_bits(distance: i32) -> Option<u32> {
+    let (bits, sign) = (distance as u32, u32::from(distance < 0));
+    let [first, second] = [23, 22].map(|bit| !(bits >> bit ^ sign) & 1);
+    matches!(distance >> 24, 0 | -1)
+        .then_some(sign << 26 | (bits >> 12 & 0x3ff) << 16 | first << 13 | second << 11 | bits >> 1 & 0x7ff)
 }

@@ -3,12 +3,14 @@
 mod abi;
 mod assembly;
 mod check;
+mod ehabi;
 mod emit;
 mod features;
 mod flags;
 mod immediate;
 mod instruction;
 mod legal;
+mod output;
 mod print;
 mod registers;
 mod rows;
@@ -22,8 +24,10 @@ use std::cell::RefCell;
 use std::fmt::Write;
 
 use features::Features;
-use irkit_codegen::emit::object::{Architecture, elf};
-use irkit_codegen::emit::{ElfFacts, Format, FrameConventions, Platform};
+use irkit_codegen::emit::elf::Facts as ElfFacts;
+use irkit_codegen::emit::macho::{Facts as MachOFacts, Scattered, Scheme};
+use irkit_codegen::emit::object::{elf, macho};
+use irkit_codegen::emit::{FrameConventions, Platform, Unit};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
@@ -43,7 +47,11 @@ pub fn target(options: &Options) -> Result<Box<dyn Target>> {
     }
     let machine = options.machine(AttrSet::EMPTY);
     let system = System::of(&options.triple, &machine)?;
-    Ok(Box::new(Thumb { options: options.clone(), system, features: Features::of(system, &machine) }))
+    Ok(Box::new(Thumb {
+        options: options.clone(),
+        system,
+        features: Features::of(&options.triple, system.profile, &machine),
+    }))
 }
 
 struct Thumb {
@@ -72,9 +80,45 @@ fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
     }
 }
 
+static ELF: ElfFacts = ElfFacts {
+    machine: elf::EM_ARM,
+    flags: elf::EF_ARM_EABI_VER5,
+    has_addends: false,
+    frames_type: elf::SHT_PROGBITS,
+    // A section's offset might not fit an instruction.
+    names_symbol: |kind| kind != elf::R_ARM_PREL31,
+    // No relocation of a whole word leads to a stub, so the linker refuses a function of another library.
+    stub_distance: (elf::R_ARM_REL32, ""),
+    is_stub_suffix_relative: false,
+    thread_offset: Some((elf::R_ARM_TLS_LDO32, "(tlsldo)")),
+    has_far_data: false,
+    data_relocation,
+    type_sigil: '%',
+    code_marker: Some("$t"),
+};
+
+static MACH_O: MachOFacts = MachOFacts {
+    cpu_type: macho::CPU_TYPE_ARM,
+    cpu_subtype: macho::CPU_SUBTYPE_ARM_V7,
+    scheme: Scheme::Scattered(Scattered {
+        patch_call: |held, distance| {
+            let bits = immediate::long_branch_bits(distance.wrapping_sub(emit::PC_AHEAD as i32))?;
+            Some((held.rotate_left(16) & 0xf800_d000 | bits).rotate_left(16))
+        },
+        function_flag: macho::N_ARM_THUMB_DEF,
+    }),
+};
+
+impl Thumb {
+    fn build_attributes(&self, module: &Module) -> Vec<(u8, u8)> {
+        self.system.build_attributes(module, self.features, self.options.relocation_model == RelocationModel::Pic)
+    }
+}
+
 impl Target for Thumb {
     fn unwinding(&self) -> Unwinding {
-        if self.options.uses_sjlj() { Unwinding::Sjlj } else { Unwinding::Ehabi }
+        let own = Unwinding::Own { type_relocation: elf::R_ARM_TARGET2, suffix: "(target2)" };
+        if self.options.uses_sjlj() { Unwinding::Sjlj } else { own }
     }
 
     fn data_layout(&self) -> &'static str {
@@ -86,24 +130,11 @@ impl Target for Thumb {
 
     fn platform(&self) -> Platform {
         Platform {
-            architecture: Architecture::Arm,
             big_endian: false,
             pointer_size: 4,
-            elf: ElfFacts {
-                machine: elf::EM_ARM,
-                flags: elf::EF_ARM_EABI_VER5,
-                has_addends: false,
-                frames_type: elf::SHT_PROGBITS,
-                names_table_entry: |_| true,
-                // No relocation of a whole word leads to a stub, so the linker refuses a function of another library.
-                stub_distance: (elf::R_ARM_REL32, ""),
-                is_stub_suffix_relative: false,
-                thread_offset: (elf::R_ARM_TLS_LDO32, "(tlsldo)"),
-                has_far_data: false,
-            },
-            data_relocation,
-            code_padding: 0,
-            type_sigil: '%',
+            format: if self.system.is_darwin { &MACH_O } else { &ELF },
+            pad_code: assembly::pad,
+            function_bits: 1,
             frames: FrameConventions {
                 code_alignment: 1,
                 data_alignment: -4,
@@ -113,12 +144,11 @@ impl Target for Thumb {
         }
     }
 
-    fn format(&self) -> Format {
-        if self.system.is_darwin { Format::MachO } else { Format::Elf }
-    }
-
-    fn build_attributes(&self, module: &Module) -> Vec<(u8, u8)> {
-        self.system.build_attributes(module, self.features, self.options.relocation_model == RelocationModel::Pic)
+    fn finish(&self, module: &Module, unit: &mut Unit, is_text: bool) {
+        output::finish(unit, self.system.is_darwin, is_text);
+        if !is_text && !self.system.is_darwin {
+            output::add_build_attributes(unit, &self.build_attributes(module));
+        }
     }
 
     /// Code reaches its constants relative to a multiple of four.
@@ -129,7 +159,7 @@ impl Target for Thumb {
     fn preamble(&self, module: &Module) -> String {
         let mut text = String::from("\t.syntax\tunified\n\t.thumb\n");
         if !self.system.is_darwin {
-            text += &self.features.directives(self.system);
+            text += &features::directives(self.features, self.system);
             for (tag, value) in self.build_attributes(module) {
                 writeln!(text, "\t.eabi_attribute\t{tag}, {value}").expect("writing to memory cannot fail");
             }
@@ -153,7 +183,7 @@ impl Target for Thumb {
         if attrs.string("interrupt").is_some() && !system.is_microcontroller() {
             unsupported!("interrupt handlers on processors other than Cortex-M");
         }
-        let features = Features::of(system, machine);
+        let features = Features::of(&self.options.triple, system.profile, machine);
         let facts = MachineFacts {
             word: Type::I32,
             stack_align,

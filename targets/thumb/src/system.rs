@@ -1,52 +1,27 @@
 //! What the triple and the processor say: the architecture, the operating system and the way that floats are passed.
 
-use irkit_codegen::platform::{self, Machine};
+use irkit_codegen::platform::Machine;
+use irkit_codegen::platform::features::arm::{self, Profile, Version};
 use irkit_codegen::settings::number_flag;
-use irkit_codegen::{Result, Triple, unsupported};
+use irkit_codegen::{Result, Triple, Unsupported};
 use irkit_ir::Module;
 
 use crate::features::Features;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Profile {
-    Application,
-    RealTime,
-    Microcontroller,
-}
-
 #[derive(Clone, Copy)]
 pub struct System {
     pub profile: Profile,
-    /// The value of the build attribute `Tag_CPU_arch`.
-    architecture: u8,
-    pub is_linux: bool,
+    version: Version,
     pub is_darwin: bool,
     /// Floats are passed in their own registers.
     pub is_hard_float: bool,
 }
 
-const V7: u8 = 10;
-const V7EM: u8 = 13;
-const V8: u8 = 14;
-const V8M_MAINLINE: u8 = 17;
-
 impl System {
     pub fn of(triple: &Triple, machine: &Machine) -> Result<System> {
-        let name = triple.architecture_name();
-        if !machine.has("v7") || name.contains("eb") {
-            unsupported!("the triple '{triple}': for ARM there is only little-endian Thumb-2, as in thumbv7");
-        }
-        let (profile, architecture) = match (machine.has("mclass"), machine.has("rclass")) {
-            (true, _) if machine.has("v8m.main") => (Profile::Microcontroller, V8M_MAINLINE),
-            (true, _) => (Profile::Microcontroller, if machine.has("dsp") { V7EM } else { V7 }),
-            (_, true) => (Profile::RealTime, V7),
-            _ => (Profile::Application, if machine.has("v8") { V8 } else { V7 }),
-        };
-        let (is_darwin, is_linux) = (triple.is_darwin(), triple.system == platform::System::Linux);
-        if is_darwin && profile == Profile::Microcontroller && name.ends_with('m') {
-            unsupported!("the triple '{triple}': for ARM there is only ELF, and Mach-O with the convention of iOS");
-        }
-        Ok(System { profile, architecture, is_linux, is_darwin, is_hard_float: triple.is_hard_float() })
+        let (profile, version) =
+            arm::architecture(triple, machine).map_err(|why| Unsupported(format!("the triple '{triple}': {why}")))?;
+        Ok(System { profile, version, is_darwin: triple.is_darwin(), is_hard_float: triple.is_hard_float() })
     }
 
     pub fn is_microcontroller(self) -> bool {
@@ -55,7 +30,7 @@ impl System {
 
     /// Whether `sdiv` and `udiv` are an option of the architecture, and no part of it.
     pub fn is_division_an_extension(self) -> bool {
-        (self.profile, self.architecture) == (Profile::Application, V7)
+        (self.profile, self.version) == (Profile::Application, Version::V7)
     }
 
     /// The tags are those of the addenda to ARM's ABI.
@@ -67,7 +42,7 @@ impl System {
             Profile::Microcontroller => b'M',
         };
         let attributes = [
-            ("CPU_arch", 6, self.architecture),
+            ("CPU_arch", 6, [10, 13, 14, 17][self.version as usize]),
             ("CPU_arch_profile", 7, profile),
             ("ARM_ISA_use", 8, (!self.is_microcontroller()).into()),
             ("THUMB_ISA_use", 9, 2),

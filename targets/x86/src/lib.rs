@@ -22,8 +22,9 @@ mod table;
 mod tests;
 
 use features::Features;
+use irkit_codegen::emit::elf::Facts as ElfFacts;
 use irkit_codegen::emit::object::elf;
-use irkit_codegen::emit::{ElfFacts, FrameConventions, Platform, UnwindEvent};
+use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
@@ -72,6 +73,21 @@ fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
     Some(kinds.get(size.trailing_zeros() as usize)?[usize::from(is_relative)])
 }
 
+static ELF: ElfFacts = ElfFacts {
+    machine: elf::EM_X86_64,
+    flags: 0,
+    has_addends: true,
+    frames_type: elf::SHT_X86_64_UNWIND,
+    names_symbol: |kind| matches!(kind, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX),
+    stub_distance: (elf::R_X86_64_PLT32, "@PLT"),
+    is_stub_suffix_relative: true,
+    thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF")),
+    has_far_data: true,
+    data_relocation,
+    type_sigil: '@',
+    code_marker: None,
+};
+
 impl Target for X86 {
     fn data_layout(&self) -> &'static str {
         "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
@@ -79,25 +95,11 @@ impl Target for X86 {
 
     fn platform(&self) -> Platform {
         Platform {
-            architecture: irkit_codegen::emit::object::Architecture::X86_64,
             big_endian: false,
             pointer_size: 8,
-            elf: ElfFacts {
-                machine: elf::EM_X86_64,
-                flags: 0,
-                has_addends: true,
-                frames_type: elf::SHT_X86_64_UNWIND,
-                names_table_entry: |kind| {
-                    matches!(kind, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX)
-                },
-                stub_distance: (elf::R_X86_64_PLT32, "@PLT"),
-                is_stub_suffix_relative: true,
-                thread_offset: (elf::R_X86_64_DTPOFF64, "@DTPOFF"),
-                has_far_data: true,
-            },
-            data_relocation,
-            code_padding: 0xcc,
-            type_sigil: '@',
+            format: &ELF,
+            pad_code: |out, count| out.resize(out.len() + count, 0xcc),
+            function_bits: 0,
             frames: FrameConventions {
                 code_alignment: 1,
                 data_alignment: -8,
@@ -115,7 +117,7 @@ impl Target for X86 {
         NOP
     }
 
-    fn properties(&self, settings: &Settings) -> Vec<(u32, u32)> {
+    fn properties(&self, _: &irkit_ir::Module, settings: &Settings) -> Vec<(u32, u32)> {
         let bits = u32::from(settings.marks_branch_targets) * elf::GNU_PROPERTY_X86_FEATURE_1_IBT
             + u32::from(settings.suits_shadow_stack) * elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK;
         (bits != 0).then_some((elf::GNU_PROPERTY_X86_FEATURE_1_AND, bits)).into_iter().collect()

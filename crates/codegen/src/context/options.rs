@@ -44,7 +44,7 @@ pub struct Options {
     pub code_model: Option<CodeModel>,
     /// In `fastcc` the callee pops its arguments, so that every `tail call` before a `ret` is a jump.
     pub guarantees_tail_calls: bool,
-    /// Exceptions by `setjmp` and `longjmp`, even where the platform has tables for unwinding. Only for ARM.
+    /// Exceptions by `setjmp` and `longjmp`, even where the platform has tables for unwinding.
     pub forces_sjlj: bool,
     pub file_type: FileType,
     /// For functions without a `"frame-pointer"` attribute.
@@ -52,7 +52,7 @@ pub struct Options {
     /// The code is for `irkit-jit` to load. What the module only declares may then be at any distance, whatever it says,
     /// and thread-local variables are found by a call. The relocation model must be `Pic`.
     pub in_memory: bool,
-    /// Describes the source in DWARF, if the module has debug information. Only for ELF.
+    /// Describes the source in DWARF, if the module has debug information.
     pub debug_info: bool,
     /// 4 or 5. `None` leaves it to the module.
     pub dwarf_version: Option<u16>,
@@ -76,7 +76,7 @@ pub struct Options {
 impl Options {
     /// Whether exceptions work by `setjmp` and `longjmp`.
     pub fn uses_sjlj(&self) -> bool {
-        self.forces_sjlj || self.triple.is_darwin()
+        self.forces_sjlj || self.triple.unwinds_by_longjmp()
     }
 
     /// The machine of a function with these attributes.

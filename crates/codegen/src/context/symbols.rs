@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use irkit_emit::Name;
+use irkit_emit::{Name, Traits};
 use irkit_ir::entity::Table;
 use irkit_ir::{
     AttrKind, AttrSet, CastOp, ComdatKind, Constant, Global, GlobalId, GlobalKind, Linkage, Module, Op, Symbol,
@@ -14,7 +14,6 @@ use super::settings::Settings;
 use super::{Options, RelocationModel, support};
 use crate::Result;
 use crate::machine::SymbolRef;
-use crate::unit::Target;
 
 /// How the labels that irkit makes start, after their prefix.
 const LABEL_STEMS: [&str; 12] =
@@ -63,20 +62,19 @@ pub struct Symbols<'a> {
     pub options: &'a Options,
     pub settings: Settings,
     pub(crate) refused_on_parameters: Vec<AttrKind>,
-    /// What starts the names that stay out of the symbol table, and what starts the name of every global.
-    prefixes: (&'static str, &'static str),
+    pub format: Traits,
     pub(crate) label_prefix: String,
     names: Table<GlobalId, Name>,
     reach: Table<GlobalId, Reach>,
 }
 
-fn names_of(module: &Module, prefixes: (&str, &'static str)) -> Table<GlobalId, Name> {
+fn names_of(module: &Module, format: Traits) -> Table<GlobalId, Name> {
     let (mut names, private_prefix) =
-        (Table::filled(module.global_bound(), Name::default()), [prefixes.0, prefixes.1].concat());
+        (Table::filled(module.global_bound(), Name::default()), [format.private_prefix, format.global_prefix].concat());
     let mut unnamed =
         (1..).map(|number| format!("__unnamed_{number}")).filter(|name| module.find(name.as_bytes()).is_none());
     for (id, global) in module.globals() {
-        let prefix = if global.linkage == Linkage::Private { private_prefix.as_str() } else { prefixes.1 };
+        let prefix = if global.linkage == Linkage::Private { private_prefix.as_str() } else { format.global_prefix };
         names[id] = match global.name().as_bytes() {
             [] => [prefix, &unnamed.next().expect("numbers do not end")].concat().into_bytes().into(),
             [1, verbatim @ ..] => Cow::Borrowed(verbatim),
@@ -97,7 +95,8 @@ fn label_prefix(private: &str, names: &[Name]) -> String {
     private.to_owned() + &".".repeat(names.iter().filter_map(dots_of_clash).max().map_or(0, |most| most + 1))
 }
 
-fn reach_of(module: &Module, options: &Options, settings: &Settings, global: &Global, is_far: bool) -> Reach {
+fn reach_of(module: &Module, options: &Options, settings: &Settings, global: &Global, format: Traits) -> Reach {
+    let is_far = format.has_far_data && settings.is_far(module, global);
     let is_here = !global.is_declaration() && global.linkage != Linkage::AvailableExternally;
     if options.in_memory {
         return Reach {
@@ -115,9 +114,12 @@ fn reach_of(module: &Module, options: &Options, settings: &Settings, global: &Gl
     let is_number = global.linkage == Linkage::ExternWeak
         || global.attachments.iter().any(|attached| attached.kind.is("absolute_symbol"));
     let is_out_of_reach = is_far || is_number && options.relocation_model == RelocationModel::Pic;
-    let has_distance = global.is_dso_local() && !is_out_of_reach && !matches!(global.kind, GlobalKind::IFunc { .. });
+    // Where nothing is interposed, a definition that is not weak is the one that is meant.
+    let is_own =
+        global.is_dso_local() || !format.interposes && !format.lists_pointers && is_here && !global.linkage.is_weak();
+    let has_distance = is_own && !is_out_of_reach && !matches!(global.kind, GlobalKind::IFunc { .. });
     let is_exported = settings.is_library
-        && !options.triple.is_darwin()
+        && format.interposes
         && global.thread_local.is_none()
         && !global.linkage.is_local()
         && global.visibility == Visibility::Default;
@@ -134,21 +136,19 @@ fn reach_of(module: &Module, options: &Options, settings: &Settings, global: &Gl
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(module: &'a Module, options: &'a Options, target: &dyn Target) -> Result<Symbols<'a>> {
-        let has_far_data = target.platform().elf.has_far_data;
-        let settings = Settings::new(module, options, has_far_data)?;
-        let prefixes = if options.triple.is_darwin() { ("L", "_") } else { (".L", "") };
-        let (names, mut reach) = (names_of(module, prefixes), Table::filled(module.global_bound(), Reach::default()));
+    pub fn new(module: &'a Module, options: &'a Options, format: Traits) -> Result<Symbols<'a>> {
+        let settings = Settings::new(module, options, format.has_far_data)?;
+        let (names, mut reach) = (names_of(module, format), Table::filled(module.global_bound(), Reach::default()));
         let mut known_marks = FxHashMap::default();
         for (id, global) in module.globals() {
-            reach[id] = reach_of(module, options, &settings, global, has_far_data && settings.is_far(module, global));
+            reach[id] = reach_of(module, options, &settings, global, format);
             if let Some(attrs) = global.as_function().map(|function| function.attrs.function()) {
                 reach[id].marks = *known_marks.entry(attrs).or_insert_with(|| Marks::of(attrs));
             }
         }
-        let label_prefix = label_prefix(prefixes.0, names.values());
+        let label_prefix = label_prefix(format.temporary_prefix, names.values());
         let refused_on_parameters = support::refused_on_parameters(options.triple.architecture);
-        Ok(Symbols { module, options, settings, refused_on_parameters, prefixes, label_prefix, names, reach })
+        Ok(Symbols { module, options, settings, refused_on_parameters, format, label_prefix, names, reach })
     }
 
     #[inline]
@@ -176,7 +176,8 @@ impl<'a> Symbols<'a> {
     /// The symbol that assembly text names, with the prefix that the output gives to globals.
     pub(crate) fn spelled(&self, name: &str) -> SymbolRef {
         self.external(
-            name.strip_prefix(self.prefixes.1).map_or_else(|| Symbol::new(format!("\x01{name}")), Symbol::new),
+            name.strip_prefix(self.format.global_prefix)
+                .map_or_else(|| Symbol::new(format!("\x01{name}")), Symbol::new),
         )
     }
 
@@ -218,8 +219,10 @@ impl<'a> Symbols<'a> {
             }
             SymbolRef::Global(id) => return Cow::Borrowed(&self.names[id]),
             SymbolRef::External(name) if let [1, verbatim @ ..] = name.as_bytes() => return Cow::Borrowed(verbatim),
-            SymbolRef::External(name) if self.prefixes.1.is_empty() => return Cow::Borrowed(name.as_bytes()),
-            SymbolRef::External(name) => return [self.prefixes.1.as_bytes(), name.as_bytes()].concat().into(),
+            SymbolRef::External(name) if self.format.global_prefix.is_empty() => return Cow::Borrowed(name.as_bytes()),
+            SymbolRef::External(name) => {
+                return [self.format.global_prefix.as_bytes(), name.as_bytes()].concat().into();
+            }
             SymbolRef::Literal(value) => {
                 format!("CST{}", hex(&crate::context::data::literal_bytes(self.module, value)))
             }
@@ -234,7 +237,16 @@ impl<'a> Symbols<'a> {
             SymbolRef::Block(block) => format!("BB{}_{}", within.index(), block.index()),
             SymbolRef::Table(table) => format!("JTI{}_{table}", within.index()),
         };
-        self.label(&label)
+        if matches!(symbol, SymbolRef::Literal(_) | SymbolRef::Table(_)) {
+            self.data_label(&label)
+        } else {
+            self.label(&label)
+        }
+    }
+
+    /// The name of a label that starts data of its own.
+    pub fn data_label(&self, name: &str) -> Name {
+        [self.format.private_prefix.as_bytes(), &self.label(name)[self.format.temporary_prefix.len()..]].concat().into()
     }
 
     /// The name of a label that irkit makes.
@@ -245,6 +257,6 @@ impl<'a> Symbols<'a> {
 
     /// What starts every name that stays out of the symbol table.
     pub fn private_prefix(&self) -> &'static str {
-        self.prefixes.0
+        self.format.temporary_prefix
     }
 }

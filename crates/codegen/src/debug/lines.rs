@@ -3,7 +3,7 @@
 use gimli::constants::*;
 use gimli::write::{Address, FileId, FileInfo, LineProgram, LineString, Result, Writer};
 use irkit_emit::assembly::{put, write_string};
-use irkit_emit::dwarf::{Recorder, add_label, address};
+use irkit_emit::dwarf::{Recorder, address};
 use irkit_emit::{Code, SymbolId, Unit};
 use irkit_ir::{Module, NodeId};
 use rustc_hash::FxHashMap;
@@ -202,7 +202,7 @@ impl<'a> Lines<'a> {
         if self.is_text {
             return self.annotate(trace, code, output);
         }
-        let (start, mut pieces) = (add_label(output), trace.sequence.pieces());
+        let (start, mut pieces) = (output.add_label(), trace.sequence.pieces());
         code.labels.push((0, start));
         while let Some(hole) = pieces.copy_to_hole(&mut self.sequences) {
             let written = if let Hole::File(node) = hole {
@@ -230,7 +230,7 @@ impl<'a> Lines<'a> {
         let mut offsets: Vec<u32> = trace.entries.symbols().chain([0, trace.len]).collect();
         offsets.sort_unstable();
         offsets.dedup();
-        let labels: Vec<_> = offsets.into_iter().map(|offset| (offset, add_label(output))).collect();
+        let labels: Vec<_> = offsets.into_iter().map(|offset| (offset, output.add_label())).collect();
         let (mut text, mut copied, mut rest) = (Vec::with_capacity(2 * code.bytes.len()), 0, labels.iter().peekable());
         for index in 0..=trace.rows.len() {
             let row = trace.rows.get(index);

@@ -4,7 +4,7 @@
 //! of actions, the types that those name (indexed backwards), and lists of types for filters. With `setjmp` and
 //! `longjmp`, the numbers of the calls stand in the place of the ranges.
 
-use irkit_emit::{Expression, Format, Item, SectionKind, SymbolId, Unwind};
+use irkit_emit::{Expression, Item, SectionKind, SymbolId, Unwind};
 use irkit_ir::{AttrKind, Block, Body, GlobalId, Inst, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
@@ -45,9 +45,9 @@ struct Site {
 pub(super) struct Handlers {
     sites: Vec<Site>,
     actions: Vec<u8>,
-    /// Lists of selectors that end with zero. In ARM's own tables each is a word that names the type itself.
+    /// Lists of selectors that end with zero. In a target's own tables each is a word that names the type itself.
     filters: Vec<u64>,
-    is_ehabi: bool,
+    is_own: bool,
     types: Vec<Value>,
 }
 
@@ -81,9 +81,9 @@ impl Handlers {
         if function.guarded_calls.is_empty() && is_idle() {
             return None;
         }
-        let is_ehabi = unwinding == Unwinding::Ehabi;
+        let is_own = matches!(unwinding, Unwinding::Own { .. });
         let mut handlers =
-            Handlers { sites: Vec::new(), actions: Vec::new(), filters: Vec::new(), is_ehabi, types: types.to_vec() };
+            Handlers { sites: Vec::new(), actions: Vec::new(), filters: Vec::new(), is_own, types: types.to_vec() };
         let mut known = FxHashMap::default();
         for &(start, end, handler) in &function.guarded_calls {
             let key = (body[handler.pad].op, body.operands(handler.pad));
@@ -118,7 +118,7 @@ impl Handlers {
         let (clauses, first) = (body.operands(pad), self.actions.len() as u64 + 1);
         let cleans_up = body[pad].op == Op::LandingPad { cleanup: true };
         for (index, &clause) in clauses.iter().enumerate() {
-            let mut action = -(if self.is_ehabi { self.filters.len() } else { self.filter_bytes().len() } as i64) - 1;
+            let mut action = -(if self.is_own { self.filters.len() } else { self.filter_bytes().len() } as i64) - 1;
             if let Some(count) = body.type_of(clause).member_count() {
                 for ty in (0..count).filter_map(|index| body.constants().element(clause, index)) {
                     self.filters.push(self.selector(ty));
@@ -157,19 +157,21 @@ impl Writer<'_> {
         let (label, is_sjlj) = (self.symbol(SymbolRef::Handlers(id), id), self.symbols.options.uses_sjlj());
         let sites = if is_sjlj { handlers.numbered_sites() } else { self.ranges(id, handlers, start, end) };
         let items = self.handler_table(id, label, handlers, sites)?;
-        if handlers.is_ehabi {
+        if handlers.is_own {
             return Ok((Unwind { personality: Some(self.named_by(personality, id)?), handlers: None }, items));
         }
-        if self.unit.format == Format::MachO {
-            self.darwin_handlers(id, items);
-        } else {
-            let header = self.sections.beside(id, ".gcc_except_table", SectionKind::ReadOnly)?;
-            self.section(header).extend(items);
-        }
+        let start = self.symbols.format.cuts_at_symbols.then(|| self.handlers_start(id));
+        let header = self.sections.beside(id, ".gcc_except_table", SectionKind::ReadOnly)?;
+        self.section(header).extend(start.into_iter().flatten().chain(items));
         if is_sjlj {
             return Ok(Default::default());
         }
-        Ok((Unwind { personality: Some(self.pointer_to(personality, id)?), handlers: Some(label) }, Vec::new()))
+        let routine = if self.symbols.format.names_personality {
+            self.named_by(personality, id)
+        } else {
+            self.pointer_to(personality, id)
+        };
+        Ok((Unwind { personality: Some(routine?), handlers: Some(label) }, Vec::new()))
     }
 
     /// The ranges of code with their landing pads and actions, and their size.
@@ -211,8 +213,8 @@ impl Writer<'_> {
         let mut ranges_header = vec![UNSIGNED_32];
         unsigned(&mut ranges_header, ranges_size);
         let to_types = ranges_header.len() as u64 + ranges_size + handlers.actions.len() as u64;
-        let mut header = vec![OMITTED, if handlers.is_ehabi { ADDRESS } else { INDIRECT_RELATIVE_32 }];
-        // The types are aligned, since ARM's routines read them as words. This length has one size whatever its value.
+        let mut header = vec![OMITTED, if handlers.is_own { ADDRESS } else { INDIRECT_RELATIVE_32 }];
+        // The types are aligned, since some routines read them as words. This length has one size whatever its value.
         let padding = (header.len() as u64 + 4 + to_types).wrapping_neg() % 4;
         let to_types = to_types + padding;
         let length = to_types + 4 * handlers.types.len() as u64;
@@ -223,13 +225,13 @@ impl Writer<'_> {
         items.push(Item::Bytes(handlers.actions.clone()));
         items.push(Item::Zeros(padding));
         for &ty in handlers.types.iter().rev() {
-            items.push(self.type_entry(ty, handlers, id, label, offset)?);
+            items.push(self.type_entry(ty, id, label, offset)?);
             offset += 4;
         }
-        if handlers.is_ehabi {
+        if handlers.is_own {
             for &selector in &handlers.filters {
                 let ty = selector.checked_sub(1).map_or(Value::NULL, |index| handlers.types[index as usize]);
-                items.push(self.type_entry(ty, handlers, id, label, 0)?);
+                items.push(self.type_entry(ty, id, label, 0)?);
             }
         } else {
             items.push(Item::Bytes(handlers.filter_bytes()));
@@ -238,21 +240,18 @@ impl Writer<'_> {
     }
 
     /// The word that names a type, `offset` bytes into a table.
-    fn type_entry(
-        &mut self,
-        ty: Value,
-        handlers: &Handlers,
-        id: GlobalId,
-        table: SymbolId,
-        offset: i64,
-    ) -> Result<Item> {
+    fn type_entry(&mut self, ty: Value, id: GlobalId, table: SymbolId, offset: i64) -> Result<Item> {
         if self.module.constants.is_zero(ty) {
             return Ok(Item::Zeros(4));
         }
-        let pointer = match self.unit.format {
-            _ if handlers.is_ehabi => return Ok(Item::TypeReference(self.named_by(ty, id)?)),
-            Format::MachO => self.named_by(ty, id).map(|named| self.non_lazy_pointer(named))?,
-            Format::Elf => self.pointer_to(ty, id)?,
+        let pointer = match self.target.unwinding() {
+            Unwinding::Own { type_relocation: kind, suffix } => {
+                return Ok(Item::Relocated { size: 4, kind, symbol: self.named_by(ty, id)?, suffix });
+            }
+            _ if self.symbols.format.lists_pointers => {
+                self.named_by(ty, id).map(|named| self.non_lazy_pointer(named))?
+            }
+            _ => self.pointer_to(ty, id)?,
         };
         Ok(Item::Word { size: 4, value: Expression { plus: pointer, minus: Some(table), offset: -offset } })
     }

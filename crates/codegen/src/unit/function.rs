@@ -255,7 +255,7 @@ impl Job<'_, '_> {
         let Job { symbols, isa, id, attrs, body, times, .. } = self;
         let Scratch { legalized, machine, buffers, .. } = self.scratch;
         let handlers = Handlers::of(symbols.module, id, machine, body, &legalized.type_infos, unwinding);
-        // A debugger needs the table for backtraces. ARM's would bring the unwinder in, and debuggers do without it.
+        // A debugger needs the table for backtraces. A target's own would bring the unwinder in, and debuggers do without it.
         let has_unwind_table = attrs.has(AttrKind::UWTable)
             || !attrs.has(AttrKind::NoUnwind)
             || handlers.is_some()

@@ -1,6 +1,6 @@
 //! The globals that are no code: variables, aliases, and the lists of constructors and destructors.
 
-use irkit_emit::{Binding, Definition, Format, Item, Link, SectionHeader, SectionKind, Symbol, SymbolKind, Visibility};
+use irkit_emit::{Binding, Definition, Item, Link, SectionHeader, SectionKind, Symbol, SymbolKind, Visibility};
 use irkit_ir::{Align, Attachment, Global, GlobalId, GlobalKind, Linkage, Type, Value};
 
 use super::writer::Writer;
@@ -24,7 +24,9 @@ impl Writer<'_> {
     pub(super) fn describe(&self, id: GlobalId) -> Symbol {
         let global = &self.module[id];
         let binding = match global.linkage {
-            Linkage::Private if !self.symbols.reach(SymbolRef::Global(id)).is_far => Binding::Temporary,
+            Linkage::Private if !self.symbols.reach(SymbolRef::Global(id)).is_far => {
+                self.private_binding(self.symbols.global_name(id))
+            }
             Linkage::Private | Linkage::Internal => Binding::Local,
             Linkage::Common if is_common(global) => Binding::Global,
             linkage if linkage.is_weak() => Binding::Weak,
@@ -42,7 +44,7 @@ impl Writer<'_> {
             _ => SymbolKind::Object,
         };
         let definition = if is_elsewhere(global) { Definition::Undefined } else { Definition::Labelled };
-        let is_retained = self.unit.format == Format::MachO && self.sections.retained.contains(&id);
+        let is_retained = self.symbols.format.cuts_at_symbols && self.sections.retained.contains(&id);
         Symbol {
             visibility,
             kind,
@@ -67,8 +69,8 @@ impl Writer<'_> {
             GlobalKind::Variable(ref variable) => {
                 let value = variable.initializer.expect("the variable is defined");
                 match global.name().as_bytes() {
-                    b"llvm.global_ctors" => self.hooks(id, value, ".init_array", SectionKind::Constructors),
-                    b"llvm.global_dtors" => self.hooks(id, value, ".fini_array", SectionKind::Destructors),
+                    b"llvm.global_ctors" => self.hooks(id, value, SectionKind::Constructors),
+                    b"llvm.global_dtors" => self.hooks(id, value, SectionKind::Destructors),
                     b"llvm.used" | b"llvm.compiler.used" => Ok(()),
                     _ if global.linkage == Linkage::Appending => unsupported!("appending linkage"),
                     _ => self.variable(id, value),
@@ -115,15 +117,18 @@ impl Writer<'_> {
             );
             return Ok(());
         }
-        let (label, items) = (self.symbol(SymbolRef::Global(id), id), self.data(value, id)?);
+        let (mut label, mut items) = (self.symbol(SymbolRef::Global(id), id), self.data(value, id)?);
         let has_addresses = items.iter().any(|item| matches!(item, Item::Word { value, .. } if value.minus.is_none()));
         let header = SectionHeader {
             link: self.link(id, &global.attachments),
             ..self.sections.of_variable(id, value, has_addresses)?
         };
-        if self.unit.format == Format::MachO {
-            self.darwin_variable(id, header, align, items);
-            return Ok(());
+        // Two pieces cannot share an address.
+        if self.symbols.format.cuts_at_symbols && self.module.data_layout.alloc_size(global.value_type) == 0 {
+            items.push(Item::Zeros(1));
+        }
+        if self.symbols.format.describes_thread_locals && global.thread_local.is_some() {
+            label = self.describe_thread_local(id);
         }
         self.section(header)
             .extend([Item::Align(align), Item::Label(label)].into_iter().chain(items).chain([Item::End(label)]));
@@ -142,7 +147,7 @@ impl Writer<'_> {
             .first()
             .and_then(|owner| self.symbols.address_of(owner.as_constant()?));
         match owner {
-            _ if self.unit.format != Format::Elf => Link::None,
+            _ if self.symbols.format.cuts_at_symbols => Link::None,
             Some((owner @ SymbolRef::Global(other), _))
                 if !is_elsewhere(&self.module[other]) && !is_common(&self.module[other]) =>
             {
@@ -153,30 +158,28 @@ impl Writer<'_> {
     }
 
     /// Each entry has a priority, a function, and a global without which it is dropped.
-    fn hooks(&mut self, id: GlobalId, list: Value, stem: &str, kind: SectionKind) -> Result<()> {
+    fn hooks(&mut self, id: GlobalId, list: Value, kind: SectionKind) -> Result<()> {
         let constants = &*self.module.constants;
-        let mut entries: Vec<Value> = (0..).map_while(|index| constants.element(list, index)).collect();
-        let is_mach_o = self.unit.format == Format::MachO;
-        if is_mach_o {
-            // Its sections have no priorities.
-            entries.sort_by_key(|&entry| constants.element(entry, 0).and_then(|priority| constants.as_u64(priority)));
-        }
+        let is_used = |&entry: &Value| constants.element(entry, 1).is_some_and(|function| !constants.is_zero(function));
+        let mut entries: Vec<Value> = (0..).map_while(|index| constants.element(list, index).filter(is_used)).collect();
+        let priority_of = |entry| constants.as_u64(constants.element(entry, 0)?);
+        // Not every format has a section for each priority.
+        entries.sort_by_key(|&entry| priority_of(entry));
         for entry in entries {
             let member = |index| constants.element(entry, index);
-            let Some(function) = member(1).filter(|&function| !constants.is_zero(function)) else { break };
+            let function = member(1).expect("the entry is used");
             let key = member(2).and_then(|key| constants.as_global(key));
             if key.is_some_and(|key| is_elsewhere(&self.module[key])) {
                 continue;
             }
-            let name = match member(0).and_then(|priority| constants.as_u64(priority)) {
-                _ if is_mach_o => super::darwin::hooks_section(kind).into(),
-                Some(priority) if priority < DEFAULT_PRIORITY => format!("{stem}.{priority}"),
-                _ => stem.into(),
-            };
+            let header = self
+                .unit
+                .platform
+                .format
+                .hooks_section(kind, priority_of(entry).filter(|&priority| priority < DEFAULT_PRIORITY));
             let group = key.map(|key| self.sections.group(key)).transpose()?.flatten();
             let (align, items) = (Item::Align(self.module.data_layout.store_size(Type::PTR)), self.data(function, id)?);
-            self.section(SectionHeader { group, ..SectionHeader::new(name.into_bytes(), kind) })
-                .extend([align].into_iter().chain(items));
+            self.section(SectionHeader { group, ..header }).extend([align].into_iter().chain(items));
         }
         Ok(())
     }

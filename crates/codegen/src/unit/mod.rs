@@ -1,13 +1,12 @@
 //! A whole module: its functions are read and compiled in parallel, and then joined with its data in the module's own
 //! order, so the output never depends on the number of threads.
 
-mod darwin;
-
 mod exceptions;
 mod function;
 mod globals;
 mod module_asm;
 mod notes;
+mod pieces;
 mod sections;
 mod target;
 mod times;
@@ -16,7 +15,7 @@ mod writer;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use function::{CompiledFunction, Worker};
-use irkit_emit::{Format, Unit};
+use irkit_emit::Unit;
 use irkit_ir::{Attachment, AttrSet, Body, GlobalId, Linkage, Module};
 pub use target::{Backend, Target, Unwinding};
 pub use times::{Phase, PhaseTimes, current_activity};
@@ -72,16 +71,16 @@ pub struct Compiled {
 impl Compiled {
     /// Takes the sections of split DWARF out of the object, and returns them as an object of their own.
     pub fn write_split(&mut self) -> Result<Vec<u8>, Error> {
-        Ok(irkit_emit::elf::write(&irkit_emit::dwarf::take_split_sections(&mut self.unit)).map_err(Unsupported)?)
+        let mut split = irkit_emit::dwarf::take_split_sections(&mut self.unit);
+        Ok(split.platform.format.write_object(&mut split).map_err(Unsupported)?)
     }
 
     /// The object file or the assembly text.
     pub fn write(&mut self) -> Result<Vec<u8>, Error> {
         self.times.start(None);
         let written = match self.file_type {
-            FileType::Assembly => irkit_emit::assembly::write(&self.unit),
-            FileType::Object if self.unit.format == Format::MachO => irkit_emit::macho::write(&self.unit),
-            FileType::Object => irkit_emit::elf::write(&self.unit),
+            FileType::Assembly => self.unit.platform.format.write_assembly(&mut self.unit),
+            FileType::Object => self.unit.platform.format.write_object(&mut self.unit),
         };
         self.times.finish(Phase::Write);
         Ok(written.map_err(Unsupported)?)
@@ -97,7 +96,7 @@ pub fn compile<E: From<Error> + Send>(
 ) -> Result<Compiled, E> {
     support::check_module(module, options)?;
     let mut warnings = support::check_machine(&options.machine(AttrSet::EMPTY)).map_err(Error::from)?;
-    let symbols = Symbols::new(module, options, target).map_err(Error::from)?;
+    let symbols = Symbols::new(module, options, target.platform().format.traits()).map_err(Error::from)?;
     let mut work: Vec<(usize, GlobalId)> = module.defined_functions().map(|id| (bodies.size(id), id)).collect();
     let wanted_threads = work.iter().map(|job| job.0).sum::<usize>() / WORK_PER_THREAD;
     let threads = match options.threads {

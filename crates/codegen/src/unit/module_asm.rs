@@ -1,67 +1,29 @@
 //! A module's own assembly, and the names that assembly defines.
 
-use irkit_emit::object::elf;
-use irkit_emit::{
-    Binding, Definition, ElfAttributes, FLAG_LETTERS, Format, Group, Item, Link, SectionHeader, SectionKind, Symbol,
-    SymbolId, SymbolKind, TYPE_NAMES, Unwind, Visibility,
-};
+use irkit_emit::{Binding, Definition, Item, Operands, Symbol, SymbolId, SymbolKind, Unwind, Visibility};
 use irkit_ir::{AttrSet, GlobalId};
 
-use super::sections::shared;
+use super::Backend;
 use super::writer::Writer;
-use super::{Backend, darwin};
 use crate::context::FileType;
 use crate::encode::assembler::{Assembler, Buffers};
 use crate::encode::inline_asm::{Declaration, Extent, SectionText, Source, Sum, expand, sections};
 use crate::machine::{MachineFunction, SymbolRef};
 use crate::{Result, unsupported};
 
+impl Operands for Writer<'_> {
+    fn symbol(&mut self, name: &str) -> SymbolId {
+        self.symbol(self.symbols.spelled(name), GlobalId::new(0))
+    }
+
+    fn number(&self, expression: &str) -> Option<i64> {
+        Sum::parse(expression)?.number()
+    }
+}
+
 impl Writer<'_> {
     fn assembler_isa(&self) -> Result<Box<dyn Backend>> {
         self.target.isa(&self.symbols.options.machine(AttrSet::EMPTY), AttrSet::EMPTY, &self.symbols.settings)
-    }
-
-    /// `None` for a section whose attributes we would get wrong.
-    fn header_of(&mut self, text: &SectionText) -> Option<SectionHeader> {
-        let (name, mut details) = (text.name.as_str(), text.details.iter().map(String::as_str));
-        if self.unit.format == Format::MachO {
-            return match (name, details.next()) {
-                (".text", _) | ("__TEXT", Some("__text")) => Some(shared(darwin::TEXT, SectionKind::Code)),
-                (".data", _) | ("__DATA", Some("__data")) => Some(shared(darwin::DATA, SectionKind::Data)),
-                _ => None,
-            };
-        }
-        // The name gives the type unless the directive does, and flags that those of the directive add to.
-        let ElfAttributes { mut kind, mut flags, mut entry_size } = match SectionKind::implied_by(name.as_bytes()) {
-            Some(SectionKind::Note) => ElfAttributes { kind: elf::SHT_NOTE, flags: 0, entry_size: 0 },
-            implied => implied.unwrap_or(SectionKind::Debug).elf_attributes(),
-        };
-        for letter in details.next().unwrap_or_default().chars().filter(|&letter| letter != '?') {
-            flags |= FLAG_LETTERS.iter().find(|known| known.1 == letter)?.0;
-        }
-        if let Some(given) = details.next().map(|given| given.trim_start_matches(['@', '%'])) {
-            let named = TYPE_NAMES.iter().find(|known| known.1 == given).map(|known| known.0);
-            kind = named.or_else(|| Sum::parse(given)?.number()?.try_into().ok())?;
-        }
-        let mut header = SectionHeader::new(name.as_bytes().to_vec(), SectionKind::Data);
-        if flags & elf::SHF_MERGE != 0 {
-            entry_size = details.next()?.parse().ok()?;
-        }
-        if flags & elf::SHF_LINK_ORDER != 0 {
-            header.link = Link::To(self.symbol(self.symbols.spelled(details.next()?), GlobalId::new(0)));
-        }
-        if flags & elf::SHF_GROUP != 0 {
-            let signature = details.next()?.as_bytes().to_vec().into();
-            header.group = Some(Group {
-                signature,
-                is_comdat: details.next().map(|word| word == "comdat").map_or(Some(false), |is| is.then_some(true))?,
-            });
-        }
-        header.retained = flags & elf::SHF_GNU_RETAIN != 0;
-        flags &= !(elf::SHF_LINK_ORDER | elf::SHF_GROUP | elf::SHF_GNU_RETAIN);
-        header.kind = SectionKind::of_elf(ElfAttributes { kind, flags, entry_size });
-        // Thread-local labels would need symbols of their own kind.
-        (details.next().is_none() && flags & elf::SHF_TLS == 0).then_some(header)
     }
 
     pub(super) fn module_assembly(&mut self) -> Result<()> {
@@ -92,7 +54,7 @@ impl Writer<'_> {
         {
             return Ok(());
         }
-        let Some(mut header) = self.header_of(&text) else {
+        let Some(mut header) = self.unit.platform.format.directive_section(&text.name, &text.details, self) else {
             unsupported!(
                 "the section '{}' in assembly for an object file (-filetype=asm leaves it to an assembler)",
                 text.name
@@ -118,7 +80,7 @@ impl Writer<'_> {
         let unwind = (!code.events.is_empty()).then(Unwind::default);
         let items = [Item::Align(align), self.code(code, id, unwind, Vec::new())];
         match text.name.as_str() {
-            ".note.GNU-stack" => self.unit.has_executable_stack |= header.kind.is_code(),
+            ".note.GNU-stack" => self.unit.notes.has_executable_stack |= header.kind.is_code(),
             _ => self.section(header).extend(items),
         }
         Ok(())

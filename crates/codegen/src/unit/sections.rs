@@ -1,32 +1,33 @@
 //! Which section each global goes to.
 
 use irkit_emit::object::elf;
-use irkit_emit::{ElfAttributes, Group, SectionHeader, SectionKind};
+use irkit_emit::{Binding, ElfAttributes, Format, Group, Placement, SectionHeader, SectionKind};
 use irkit_ir::{ComdatKind, Constant, GlobalId, UnnamedAddr, Value};
 use rustc_hash::FxHashSet;
 
 use crate::context::Symbols;
 use crate::machine::SymbolRef;
-use crate::{Result, unsupported};
+use crate::{Result, Unsupported, unsupported};
 
 pub(super) struct Sections<'a> {
     symbols: &'a Symbols<'a>,
-    is_darwin: bool,
+    format: &'static dyn Format,
     /// The members of `llvm.used`.
     pub retained: FxHashSet<GlobalId>,
 }
 
-pub(super) fn shared(name: &'static str, kind: SectionKind) -> SectionHeader {
-    SectionHeader::new(name.as_bytes(), kind)
-}
-
 impl<'a> Sections<'a> {
-    pub fn new(symbols: &'a Symbols<'a>) -> Sections<'a> {
+    pub fn new(symbols: &'a Symbols<'a>, format: &'static dyn Format) -> Sections<'a> {
         let (module, mut retained) = (symbols.module, FxHashSet::default());
         if let Some(list) = module.find(b"llvm.used").and_then(|id| module[id].as_variable()?.initializer) {
             module.constants.visit_globals(list, &mut |id| _ = retained.insert(id));
         }
-        Sections { symbols, is_darwin: symbols.options.triple.is_darwin(), retained }
+        Sections { symbols, format, retained }
+    }
+
+    /// For what belongs to no global.
+    pub fn shared(&self, stem: &'static str, kind: SectionKind) -> SectionHeader {
+        self.format.section(Placement::shared(stem, kind)).expect("each format has the usual sections")
     }
 
     pub fn group(&self, id: GlobalId) -> Result<Option<Group>> {
@@ -36,19 +37,34 @@ impl<'a> Sections<'a> {
             ComdatKind::Any | ComdatKind::NoDeduplicate => {
                 Ok(Some(Group { signature: comdat.name.as_bytes().into(), is_comdat: comdat.kind == ComdatKind::Any }))
             }
-            kind => unsupported!("a comdat of the kind '{}' in ELF", kind.name()),
+            kind => unsupported!("a comdat of the kind '{}'", kind.name()),
         }
     }
 
-    /// The section `stem`, or one named after a global if that must stand alone.
+    /// For what lives and dies with a global.
     pub fn beside(&self, id: GlobalId, stem: &'static str, kind: SectionKind) -> Result<SectionHeader> {
+        self.place(id, None, stem, kind)
+    }
+
+    fn place(
+        &self,
+        id: GlobalId,
+        chosen: Option<&'static [u8]>,
+        stem: &'static str,
+        kind: SectionKind,
+    ) -> Result<SectionHeader> {
         let (global, options) = (&self.symbols.module[id], self.symbols.options);
         let is_asked = if global.as_function().is_some() { options.function_sections } else { options.data_sections };
-        if !is_asked && global.comdat.is_none() && !self.retained.contains(&id) {
-            return Ok(shared(stem, kind));
-        }
-        let name = [stem.as_bytes(), b".", self.symbols.global_name(id)].concat();
-        Ok(SectionHeader { group: self.group(id)?, ..SectionHeader::new(name, kind) })
+        let alone = (is_asked || global.comdat.is_some() || self.retained.contains(&id))
+            .then(|| &self.symbols.global_name(id)[..]);
+        let binding = match global.linkage {
+            linkage if linkage.is_local() => Binding::Local,
+            linkage if linkage.is_weak() => Binding::Weak,
+            _ => Binding::Global,
+        };
+        self.format
+            .section(Placement { stem, kind, chosen, alone, group: self.group(id)?, binding })
+            .map_err(Unsupported)
     }
 
     /// The section that a global names, or else one of its attributes does, as `#pragma clang section` leaves them.
@@ -71,14 +87,8 @@ impl<'a> Sections<'a> {
         stem: &'static str,
         kind: SectionKind,
     ) -> Result<SectionHeader> {
-        if self.is_darwin {
-            return super::darwin::section_of(&self.symbols.module[id], chosen, stem, kind);
-        }
-        let header = match chosen {
-            None => self.beside(id, stem, kind)?,
-            Some(name) => SectionHeader { group: self.group(id)?, ..SectionHeader::new(name, kind) },
-        };
-        Ok(SectionHeader { retained: self.retained.contains(&id), ..header })
+        let retained = self.retained.contains(&id) && !self.symbols.format.cuts_at_symbols;
+        Ok(SectionHeader { retained, ..self.place(id, chosen, stem, kind)? })
     }
 
     pub fn of_function(&self, id: GlobalId) -> Result<SectionHeader> {
@@ -106,7 +116,7 @@ impl<'a> Sections<'a> {
         };
         let chosen = self.chosen(id, attribute);
         let (stem, kind) = match (kind, chosen.and_then(SectionKind::implied_by)) {
-            (_, Some(named)) if !matches!(named, Code | ReadOnly | Data) && !self.is_darwin => (stem, named),
+            (_, Some(named)) if !matches!(named, Code | ReadOnly | Data) => (stem, named),
             _ if chosen.is_some() && global.attachments.iter().any(|attached| attached.kind.is("exclude")) => {
                 (stem, Elf(ElfAttributes { kind: elf::SHT_PROGBITS, flags: elf::SHF_EXCLUDE, entry_size: 0 }))
             }

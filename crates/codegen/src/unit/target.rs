@@ -1,6 +1,6 @@
 //! What compiling a module asks of a target.
 
-use irkit_emit::{Format, Platform};
+use irkit_emit::{Platform, Unit};
 use irkit_ir::{Align, AttrSet, Module};
 use irkit_platform::Machine;
 
@@ -16,18 +16,12 @@ pub trait Target: Sync {
 
     fn platform(&self) -> Platform;
 
-    fn format(&self) -> Format {
-        Format::Elf
-    }
-
     fn unwinding(&self) -> Unwinding {
         Unwinding::Dwarf
     }
 
-    /// The tags and values of ARM's build attributes.
-    fn build_attributes(&self, _module: &Module) -> Vec<(u8, u8)> {
-        Vec::new()
-    }
+    /// Adds to the finished output what only this target has, such as unwind tables of its own.
+    fn finish(&self, _module: &Module, _unit: &mut Unit, _is_text: bool) {}
 
     /// The alignment of functions: the least that works, and the one that runs best.
     fn function_align(&self) -> (Align, Align);
@@ -46,7 +40,7 @@ pub trait Target: Sync {
     fn nop(&self) -> Verbatim;
 
     /// For ELF's note of properties: each type with its bits.
-    fn properties(&self, _settings: &Settings) -> Vec<(u32, u32)> {
+    fn properties(&self, _module: &Module, _settings: &Settings) -> Vec<(u32, u32)> {
         Vec::new()
     }
 
@@ -63,8 +57,12 @@ impl<T: Lowering + Encoding> Backend for T {}
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unwinding {
     Dwarf,
-    /// ARM's exception handling ABI.
-    Ehabi,
+    /// The target [writes its own](Target::finish), in which a function's handlers follow its entry. They name a type by
+    /// this relocation, or in text by this suffix.
+    Own {
+        type_relocation: u32,
+        suffix: &'static str,
+    },
     /// None for unwinding: a function registers its handlers, and `longjmp` reaches them.
     Sjlj,
 }

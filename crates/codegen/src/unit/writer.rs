@@ -1,8 +1,8 @@
 //! Builds the output's sections and symbols from compiled functions.
 
 use irkit_emit::{
-    Binding, Code, Definition, Expression, Format, Item, Link, Name, Relocation, Section, SectionHeader, SectionKind,
-    Symbol, SymbolId, Unit, Unwind,
+    Binding, Code, Definition, Expression, Item, Link, Name, Relocation, Section, SectionHeader, SectionKind, Symbol,
+    SymbolId, Unit, Unwind,
 };
 use irkit_ir::entity::Table;
 use irkit_ir::{Attachment, AttrKind, GlobalId, Module, Type, Value};
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Target;
 use super::function::CompiledFunction;
-use super::sections::{Sections, shared};
+use super::sections::Sections;
 use crate::context::{Symbols, data};
 use crate::debug::DebugInfo;
 use crate::encode::assembler::{Assembled, patch_size};
@@ -47,13 +47,12 @@ impl<'a> Writer<'a> {
         Writer {
             symbols,
             module,
-            sections: Sections::new(symbols),
+            sections: Sections::new(symbols, target.platform().format),
             unit: Unit {
-                build_attributes: target.build_attributes(module),
                 source_name,
                 preamble: target.preamble(module),
                 label_prefix: symbols.label_prefix.clone(),
-                ..Unit::new(target.platform(), target.format())
+                ..Unit::new(target.platform())
             },
             target,
             debug: DebugInfo::new(module, symbols.options, target.platform().pointer_size),
@@ -71,8 +70,9 @@ impl<'a> Writer<'a> {
     pub fn write(mut self, functions: Vec<CompiledFunction>) -> std::result::Result<Unit, Error> {
         let module = self.module;
 
-        if self.unit.format == Format::MachO {
-            self.section(shared(super::darwin::TEXT, SectionKind::Code));
+        // The assemblers of such formats start every object with its code.
+        if self.symbols.format.cuts_at_symbols {
+            self.shared_section(".text", SectionKind::Code);
         }
         self.module_assembly()?;
         for function in functions {
@@ -82,13 +82,15 @@ impl<'a> Writer<'a> {
         for (id, global) in module.globals() {
             self.global(id).map_err(|unsupported| Error::in_global(global, unsupported))?;
         }
-        self.notes()?;
+        self.notes();
         self.apply_declarations()?;
         if let Some(debug) = self.debug.take() {
             let symbol = |(id, node)| (node, self.symbol(SymbolRef::Global(id), id));
             let symbols = debug.described_variables().into_iter().map(symbol).collect();
             debug.finish(&symbols, &mut self.unit)?;
         }
+        let is_text = self.symbols.options.file_type == crate::context::FileType::Assembly;
+        self.target.finish(module, &mut self.unit, is_text);
         Ok(self.unit)
     }
 
@@ -101,8 +103,21 @@ impl<'a> Writer<'a> {
         &mut sections[number].items
     }
 
+    pub fn shared_section(&mut self, stem: &'static str, kind: SectionKind) -> &mut Vec<Item> {
+        self.section(self.sections.shared(stem, kind))
+    }
+
+    /// The binding of a name that no other module sees.
+    pub fn private_binding(&self, name: &[u8]) -> Binding {
+        let format = self.symbols.format;
+        let is_listed =
+            format.private_prefix != format.temporary_prefix && !name.starts_with(format.temporary_prefix.as_bytes());
+        if is_listed { Binding::Local } else { Binding::Temporary }
+    }
+
     pub fn add_label(&mut self, name: Name) -> SymbolId {
-        self.unit.add_symbol(Symbol::new(name, Binding::Temporary, Definition::Labelled))
+        let binding = self.private_binding(&name);
+        self.unit.add_symbol(Symbol::new(name, binding, Definition::Labelled))
     }
 
     /// A new label that stays out of the symbol table.
@@ -151,7 +166,7 @@ impl<'a> Writer<'a> {
         }
         let (label, align) = (self.add_label(name), (bytes.len() as u64).next_power_of_two().clamp(2, 16));
         self.literals.insert(bytes.clone(), label);
-        self.section(shared(".rodata", SectionKind::ReadOnly)).extend([
+        self.shared_section(".rodata", SectionKind::ReadOnly).extend([
             Item::Align(align),
             Item::Label(label),
             Item::Bytes(bytes),
@@ -160,26 +175,18 @@ impl<'a> Writer<'a> {
     }
 
     pub fn data(&mut self, value: Value, within: GlobalId) -> Result<Vec<Item>> {
-        let (module, is_elf) = (self.module, self.unit.format == Format::Elf);
+        let (module, has_stubs) = (self.module, self.symbols.format.interposes);
         let mut resolve =
             |symbol, is_near| if is_near { self.near_symbol(symbol, within) } else { self.symbol(symbol, within) };
-        data::items(module, value, is_elf, &mut resolve)
+        data::items(module, value, has_stubs, &mut resolve)
     }
 
-    /// It is written as code is, since only the target knows its relocation.
     fn relocated_word(&mut self, id: GlobalId, kind: u32, name: Name) -> SymbolId {
-        let (size, label) = (self.module.data_layout.store_size(Type::PTR), self.add_label(name));
-        let mut bytes = vec![0; size as usize];
-        if self.symbols.options.file_type == crate::FileType::Assembly {
-            bytes = if size == 8 { b"\t.quad\t" } else { b"\t.long\t" }.into();
-            irkit_emit::assembly::write_name(&mut bytes, self.symbols.global_name(id));
-            bytes.extend(self.target.word_suffix(kind).bytes().chain([b'\n']));
-        }
-        let relocations =
-            vec![Relocation { offset: 0, kind, symbol: self.symbol(SymbolRef::Global(id), id), addend: 0 }];
-        let word = Code { bytes, relocations, ..Code::default() };
-        let items = [Item::Align(size), Item::Label(label), Item::Code(Box::new(word))];
-        self.section(shared(".data.rel.ro", SectionKind::Data)).extend(items);
+        let (size, label, symbol) =
+            (self.unit.platform.pointer_size, self.add_label(name), self.symbol(SymbolRef::Global(id), id));
+        let word = Item::Relocated { size, kind, symbol, suffix: self.target.word_suffix(kind) };
+        let items = [Item::Align(size.into()), Item::Label(label), word];
+        self.shared_section(".data.rel.ro", SectionKind::Data).extend(items);
         label
     }
 
@@ -196,9 +203,12 @@ impl<'a> Writer<'a> {
         if let Some(&known) = self.pointers.get(&address) {
             return Ok(known);
         }
-        let (label, items) = (self.temporary(&format!("pointer{}", self.pointers.len())), self.data(address, within)?);
+        let (label, items) = (
+            self.add_label(self.symbols.data_label(&format!("pointer{}", self.pointers.len()))),
+            self.data(address, within)?,
+        );
         let head = [Item::Align(self.module.data_layout.store_size(Type::PTR)), Item::Label(label)];
-        self.section(shared(".data.rel.ro", SectionKind::Data)).extend(head.into_iter().chain(items));
+        self.shared_section(".data.rel.ro", SectionKind::Data).extend(head.into_iter().chain(items));
         self.pointers.insert(address, label);
         Ok(label)
     }
@@ -206,7 +216,7 @@ impl<'a> Writer<'a> {
     pub fn code(&mut self, code: Assembled, id: GlobalId, unwind: Option<Unwind>, handler_data: Vec<Item>) -> Item {
         let resolve = |Relocation { offset, kind, symbol, addend }| {
             let relocation = Relocation { offset, kind, symbol: self.near_symbol(symbol, id), addend };
-            if self.unit.format == Format::MachO { self.through_pointer(relocation) } else { relocation }
+            if self.symbols.format.lists_pointers { self.through_pointer(relocation) } else { relocation }
         };
         let relocations = code.relocations.into_iter().map(resolve).collect();
         let labels = code.labels.into_iter().map(|(offset, symbol)| (offset, self.symbol(symbol, id))).collect();
@@ -243,8 +253,8 @@ impl<'a> Writer<'a> {
         for word in signature.map_or(&[][..], |attached| self.module.metadata.fields(attached.node)) {
             items.extend(word.as_constant().map(|word| self.data(word, id)).transpose()?.into_iter().flatten());
         }
-        if self.unit.format == Format::MachO && items.len() > first {
-            items.insert(first, Item::Label(self.darwin_outer_label(id)));
+        if self.symbols.format.cuts_at_symbols && items.len() > first {
+            items.insert(first, Item::Label(self.outer_label(id)));
         }
         if let Some(offset) = patch_offset.filter(|_| count == 0) {
             let prologue = function

@@ -6,7 +6,8 @@ use std::borrow::Cow;
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, Writer};
 use object::{Endianness, elf};
 
-use crate::Platform;
+use super::facts::Facts;
+use crate::Unit;
 
 /// A symbol, by the order in which it was added.
 #[derive(Clone, Copy)]
@@ -103,8 +104,8 @@ impl<'a> File<'a> {
         });
     }
 
-    pub fn write(&self, platform: &Platform, os_abi: u8) -> Result<Vec<u8>, object::write::Error> {
-        let (has_addends, mut out) = (platform.elf.has_addends, Vec::new());
+    pub fn write(&self, unit: &Unit, facts: &Facts, os_abi: u8) -> Result<Vec<u8>, object::write::Error> {
+        let (platform, has_addends, mut out) = (&unit.platform, facts.has_addends, Vec::new());
         let endian = if platform.big_endian { Endianness::Big } else { Endianness::Little };
         let relocations_name = |section: &Section| match section.relocations.is_empty() {
             true => Vec::new(),
@@ -147,7 +148,7 @@ impl<'a> File<'a> {
         writer.reserve_shstrtab();
         writer.reserve_section_headers();
 
-        let (e_machine, e_flags) = (platform.elf.machine, platform.elf.flags);
+        let (e_machine, e_flags) = (facts.machine, facts.flags | unit.notes.header_flags);
         writer.write_file_header(&FileHeader {
             os_abi,
             abi_version: 0,

@@ -4,7 +4,7 @@ use object::macho::*;
 
 use crate::SectionHeader;
 
-const FLAG_NAMES: [(&str, u32); 22] = [
+const FLAG_NAMES: [(&str, u32); 24] = [
     ("regular", S_REGULAR),
     ("zerofill", S_ZEROFILL),
     ("cstring_literals", S_CSTRING_LITERALS),
@@ -18,6 +18,8 @@ const FLAG_NAMES: [(&str, u32); 22] = [
     ("coalesced", S_COALESCED),
     ("interposing", S_INTERPOSING),
     ("thread_local_regular", S_THREAD_LOCAL_REGULAR),
+    ("thread_local_zerofill", S_THREAD_LOCAL_ZEROFILL),
+    ("thread_local_init_function_pointers", S_THREAD_LOCAL_INIT_FUNCTION_POINTERS),
     ("thread_local_variables", S_THREAD_LOCAL_VARIABLES),
     ("thread_local_variable_pointers", S_THREAD_LOCAL_VARIABLE_POINTERS),
     ("pure_instructions", S_ATTR_PURE_INSTRUCTIONS),
@@ -29,7 +31,7 @@ const FLAG_NAMES: [(&str, u32); 22] = [
     ("debug", S_ATTR_DEBUG),
 ];
 
-pub(crate) struct SectionName<'a> {
+pub(super) struct SectionName<'a> {
     pub segment: &'a [u8],
     pub section: &'a [u8],
     /// The type and the attributes.
@@ -51,6 +53,6 @@ impl SectionName<'_> {
     }
 
     pub fn holds_zeros(&self) -> bool {
-        self.flags & SECTION_TYPE == S_ZEROFILL
+        matches!(self.flags & SECTION_TYPE, S_ZEROFILL | S_THREAD_LOCAL_ZEROFILL)
     }
 }

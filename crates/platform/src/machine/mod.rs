@@ -118,6 +118,11 @@ impl Machine {
             && turned_on(wanted).all(|feature| turned_on(switches).any(|own| own == feature))
     }
 
+    /// The flags of those features that it has.
+    pub(crate) fn named<F: Copy + FromIterator<F>>(&self, names: &[(&str, F)]) -> F {
+        names.iter().filter(|named| self.has(named.0)).map(|named| named.1).collect()
+    }
+
     /// Whether code for `other` may run where this does: it has no instruction more, and passes values alike.
     pub fn can_run(&self, other: &Machine) -> bool {
         let (ours, theirs) = (self.features - self.catalog.tunings, other.features - self.catalog.tunings);

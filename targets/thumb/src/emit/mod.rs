@@ -104,7 +104,7 @@ pub fn function(isa: &ThumbIsa, function: &mut MachineFunction, assembler: &mut 
     let has_own_features = assembler.is_text() && !is_darwin && !isa.module_features.contains(isa.features);
     let announce = |assembler: &mut Assembler, features: Features| {
         if has_own_features {
-            assembler.out().extend_from_slice(features.directives(isa.system).as_bytes());
+            assembler.out().extend_from_slice(crate::features::directives(features, isa.system).as_bytes());
         }
     };
     announce(assembler, isa.features);

@@ -1,13 +1,13 @@
 //! The unwind instructions of ARM's exception-handling ABI. They describe only the frame that the prologue leaves.
 
-use crate::UnwindEvent;
-use crate::assembly::put;
+use irkit_codegen::emit::assembly::put;
+use irkit_codegen::emit::{UnwindEvent, leb128};
 
 const STACK_POINTER: u16 = 13;
 /// The DWARF number of `d0`.
 const FIRST_DOUBLE: u16 = 256;
 /// Ends the instructions, and fills their last word.
-pub(crate) const FINISH: u8 = 0xb0;
+pub const FINISH: u8 = 0xb0;
 
 /// One step of a prologue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ fn steps(events: &[(u32, UnwindEvent)]) -> Vec<Step> {
     steps
 }
 
-pub(crate) fn write_directives(out: &mut Vec<u8>, events: &[(u32, UnwindEvent)]) {
+pub fn write_directives(out: &mut Vec<u8>, events: &[(u32, UnwindEvent)]) {
     for step in steps(events) {
         match step {
             Step::Grow(bytes) => put(out, format_args!("\t.pad\t#{bytes}\n")),
@@ -79,7 +79,7 @@ pub(crate) fn write_directives(out: &mut Vec<u8>, events: &[(u32, UnwindEvent)])
 fn adjust(out: &mut Vec<u8>, bytes: i64) {
     if bytes > 0x200 {
         out.push(0xb2);
-        crate::leb128::unsigned(out, (bytes as u64 - 0x204) / 4).expect("writing to memory cannot fail");
+        leb128::unsigned(out, (bytes as u64 - 0x204) / 4).expect("writing to memory cannot fail");
         return;
     }
     let mut words = bytes.abs() / 4;
@@ -89,7 +89,7 @@ fn adjust(out: &mut Vec<u8>, bytes: i64) {
     }
 }
 
-pub(crate) fn instructions(events: &[(u32, UnwindEvent)]) -> Vec<u8> {
+pub fn instructions(events: &[(u32, UnwindEvent)]) -> Vec<u8> {
     const LINK: u16 = 1 << 14;
     let mut out = Vec::new();
     for step in steps(events).into_iter().rev() {

@@ -1,11 +1,20 @@
 //! Assembly text for Darwin's assembler.
 
+use super::frames::ENCODING;
+use super::section_name::SectionName;
 use crate::assembly::{Writer, put, write_offset, write_string};
-use crate::macho::SectionName;
-use crate::{Binding, Definition, Item, Section, SymbolId, SymbolKind, Visibility, places};
+
+use crate::{Binding, Definition, Item, Section, SymbolId, Unit, Visibility, places};
+
+pub(super) fn write(unit: &Unit) -> Result<Vec<u8>, String> {
+    Writer::new(unit, ENCODING)?.mach_o()
+}
 
 impl Writer<'_> {
-    pub(crate) fn mach_o(mut self) -> Result<Vec<u8>, String> {
+    fn mach_o(mut self) -> Result<Vec<u8>, String> {
+        if let Some((system, [major, minor, patch])) = self.unit.notes.system {
+            put(&mut self.out, format_args!("\t.build_version\t{system}, {major}, {minor}, {patch}\n"));
+        }
         for section in &self.unit.sections {
             let name = SectionName::parse(&section.header)?;
             // Darwin's assembler takes the rest of the statement as it is, so nothing there can be quoted.
@@ -23,7 +32,7 @@ impl Writer<'_> {
             section.items.iter().for_each(|item| self.darwin_item(item));
         }
         (0..self.unit.symbols.len()).for_each(|index| self.darwin_unlabelled(SymbolId(index as u32)));
-        for option in &self.unit.linker_options {
+        for option in &self.unit.notes.linker_options {
             for (index, word) in option.iter().enumerate() {
                 self.out.extend_from_slice(if index == 0 { b"\t.linker_option\t" } else { b", " });
                 write_string(&mut self.out, word);
@@ -54,17 +63,10 @@ impl Writer<'_> {
         match *item {
             Item::Label(id) => {
                 self.darwin_attributes(id);
-                if self.unit.symbol(id).kind == SymbolKind::Function {
-                    // The module's own assembly may have left ARM state.
-                    self.out.extend_from_slice(b"\t.thumb\n");
-                    self.directive(".thumb_func", id, format_args!("\n"));
-                }
-                self.name(id);
-                self.out.extend_from_slice(b":\n");
+                self.item(item);
             }
-            Item::End(_) => self.out.push(b'\n'),
             Item::IndirectPointer(id) => self.directive(".indirect_symbol", id, format_args!("\n\t.long\t0\n")),
-            Item::Code(ref code) => self.out.extend_from_slice(&code.bytes),
+
             _ => self.item(item),
         }
     }
