@@ -35,7 +35,9 @@ impl DeadCode {
         self.is_live.reset(body.inst_bound(), false);
         self.doubtful.clear();
         for inst in body.all_insts() {
-            if matches!(
+            if body[inst].op.is_pure() {
+                self.doubtful.push(inst);
+            } else if matches!(
                 body.intrinsic(module, inst),
                 Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Assume)
             ) {

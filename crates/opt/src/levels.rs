@@ -84,6 +84,7 @@ const WHOLE_MODULE: &[Stage] = &[
     run(Indvars).when(HasLoops),
     run(Gvn),
     run(Simplifycfg),
+    run(JumpThreading),
     // Loops that can go altogether.
     run(DeadAllocations),
     run(LoopIdiom).when(HasLoops),
@@ -99,7 +100,7 @@ const WHOLE_MODULE: &[Stage] = &[
     run(LoopLoadElim).when(HasLoops).at(FOR_SPEED),
     run(LoopUnrollRuntime).when(HasLoops).at(FOR_SPEED),
     run(Licm).when(IsRough).at(FOR_SPEED),
-    run(Gvn).when(IsRough),
+    run(Gvn).when(IsRough).with("new-code"),
     run(Simplifycfg).when(HasChanged),
     run(Dse),
     run(SlpVectorizer).at(UNROLLING),

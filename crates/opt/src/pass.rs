@@ -63,6 +63,10 @@ pub(crate) struct Shared {
     pub is_reshaped: bool,
     /// It is about to be inlined at its only call.
     pub is_deferred: bool,
+    /// The instructions below this number were there when it was last simplified.
+    pub simplified_bound: usize,
+    /// No pass has changed it since `flow` was brought up to date for a condition.
+    pub is_flow_current: bool,
     pub machines: crate::analysis::machines::Machines,
     pub flow: Flow,
     pub edges: Edges,

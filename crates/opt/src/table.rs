@@ -99,9 +99,8 @@ passes! {
     Instcombine: pass(&["instcombine", "instsimplify", "aggressive-instcombine", "early-cse", "early-cse-memssa", "constprop",
         "correlated-propagation", "simplify-libcalls", "loop-instsimplify", "constraint-elimination"],
         "Fold, combine and number values, forward loads, and use what branches establish",
-        |given| accepting(given, &["max-iterations", "verify-fixpoint", "use-loop-info", "memssa"], Simplify { merges_loads: false })),
-    Gvn: pass(&["gvn", "newgvn"], "As instcombine, and also reuse loads across merges",
-        |given| accepting(given, GVN_TUNING, Simplify { merges_loads: true })),
+        |given| accepting(given, &["max-iterations", "verify-fixpoint", "use-loop-info", "memssa"], Simplify { merges_loads: false, is_for_new_code: false })),
+    Gvn: pass(&["gvn", "newgvn"], "As instcombine, and also reuse loads across merges; <new-code> skips what it has seen", gvn),
     Dce: pass(&["dce", "adce", "bdce", "die"], "Remove instructions that nothing needs", |_| function(DeadCode::default())),
     DropUnnecessaryAssumes: pass(&["drop-unnecessary-assumes"], "As dce, and also remove every llvm.assume", |_| function(DeadCode::dropping_assumptions())),
     Simplifycfg: pass(&["simplifycfg", "simplify-cfg", "loop-simplifycfg"], "Merge and remove blocks, and form selects",
@@ -122,12 +121,12 @@ passes! {
     LoopRotate: pass(&["loop-rotate"], "Move the test of a loop to its bottom",
         |given| accepting(given, &["header-duplication", "prepare-for-lto"], LoopPass::new(loops::rotate, 1))),
     Licm: pass(&["licm"], "Hoist what a loop does not change, and keep memory in registers",
-        |given| accepting(given, &["allowspeculation"], LoopPass::new(loops::hoist, 1))),
+        |given| accepting(given, &["allowspeculation"], LoopPass::new(loops::hoist, 1).keeping_graph())),
     SimpleLoopUnswitch: pass(&["simple-loop-unswitch", "loop-unswitch"], "Hoist branches out of small loops by copying them",
         |given| accepting(given, &["nontrivial", "trivial"], LoopPass::new(loops::unswitch, 1))),
-    Indvars: pass(&["indvars"], "Widen induction variables", |_| function(LoopPass::new(loops::widen, 1))),
+    Indvars: pass(&["indvars"], "Widen induction variables", |_| function(LoopPass::new(loops::widen, 1).keeping_graph())),
     LoopIdiom: pass(&["loop-idiom"], "Turn loops that fill or copy into memset and memcpy",
-        |_| function(LoopPass::new(loops::replace_idioms, 1))),
+        |_| function(LoopPass::new(loops::replace_idioms, 1).keeping_graph())),
     LoopDeletion: pass(&["loop-deletion"], "Remove loops without effects", |_| function(LoopPass::new(loops::delete, 3))),
     LoopUnrollFull: pass(&["loop-unroll-full"], "Write out short loops of constant length",
         |_| function(LoopPass::new(loops::unroll, 3).only_if(loops::has_constant_test))),
@@ -252,6 +251,11 @@ const UNROLL_TUNING: &[&str] = &["partial", "peeling", "profile-peeling", "upper
 fn accepting(given: &mut Parameters, tuning: &[&str], pass: impl FunctionPass + 'static) -> Result<Made, String> {
     given.accept(tuning);
     function(pass)
+}
+
+fn gvn(given: &mut Parameters) -> Result<Made, String> {
+    let is_for_new_code = given.switch("new-code") == Some(true);
+    accepting(given, GVN_TUNING, Simplify { merges_loads: true, is_for_new_code })
 }
 
 /// LLVM can also check its analyses, which irkit computes anew whenever it needs them.

@@ -49,12 +49,21 @@ pub struct Worker {
     is_loose: bool,
     /// The last pass that changed it.
     last_change: Option<usize>,
+    /// It had a cycle when that was last asked.
+    has_loops: bool,
 }
 
 impl Worker {
     pub fn new(group: &[Scheduled<dyn FunctionPass>]) -> Worker {
         let passes = group.iter().map(|scheduled| Scheduled { pass: scheduled.pass.fork(), ..*scheduled }).collect();
-        Worker { group: group.as_ptr().addr(), passes, shared: Box::default(), is_loose: false, last_change: None }
+        Worker {
+            group: group.as_ptr().addr(),
+            passes,
+            shared: Box::default(),
+            is_loose: false,
+            last_change: None,
+            has_loops: false,
+        }
     }
 
     pub fn is_for(&self, group: &[Scheduled<dyn FunctionPass>]) -> bool {
@@ -80,8 +89,11 @@ impl Worker {
             _ if shared.is_deferred => false,
             Condition::HasLoops if body.next_block(body.entry()).is_none() => false,
             Condition::HasLoops => {
-                shared.flow.update_graph(body);
-                has_cycle(&shared.flow.cfg)
+                if !std::mem::replace(&mut shared.is_flow_current, true) {
+                    shared.flow.update_graph(body);
+                    self.has_loops = has_cycle(&shared.flow.cfg);
+                }
+                self.has_loops
             }
             Condition::IsSmall => shared.is_reshaped && body.all_insts().nth(MAX_SMALL).is_none(),
             Condition::IsKept => true,
@@ -114,6 +126,7 @@ impl Worker {
         crate::edit::variables::salvage(module, body);
         start.inspect(|start| outcome.report.add_time(row.name(), start.elapsed()));
         outcome.changed |= changed;
+        self.shared.get_mut().is_flow_current &= !changed;
         self.last_change = changed.then_some(index).or(self.last_change);
         self.is_loose |= changed && !row.keeps_dialect;
         changed
@@ -124,6 +137,7 @@ impl Worker {
         let shared = self.shared.get_mut();
         (shared.is_rough, shared.is_reshaped, shared.is_deferred, shared.has_new_targets, self.last_change) =
             Default::default();
+        (shared.simplified_bound, shared.is_flow_current) = (0, false);
         if std::mem::take(&mut self.is_loose) {
             self.shared.get_mut().importer.compact(job.module, body);
         }

@@ -41,6 +41,11 @@ pub enum Work {
     Shuffle,
     /// Into or out of one lane.
     MoveLane,
+    /// A load that leaves out the lanes which a mask says, and cannot fault in those.
+    MaskedLoad,
+    MaskedStore,
+    /// What no machine does on whole registers, such as a quotient by a variable.
+    LaneByLane,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,11 +53,15 @@ enum Unit {
     None,
     Sse2,
     Sse4,
+    Avx2,
     /// SystemZ's vector facility, and whether it has `float`.
     Z {
         has_singles: bool,
     },
 }
+
+/// Whether the code generator keeps vectors of 256 bits whole, and selects masked accesses.
+const SELECTS_AVX2: bool = false;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Costs {
@@ -64,6 +73,7 @@ pub struct Costs {
 impl Costs {
     pub fn of(machine: &Machine) -> Costs {
         let (unit, unrolled_size) = match machine.architecture {
+            Architecture::X86_64 if SELECTS_AVX2 && machine.has("avx2") => (Unit::Avx2, 40),
             Architecture::X86_64 if machine.has("sse4.2") => (Unit::Sse4, 40),
             Architecture::X86_64 => (if machine.has("sse2") { Unit::Sse2 } else { Unit::None }, 40),
             Architecture::SystemZ if machine.has("vector") => {
@@ -76,7 +86,21 @@ impl Costs {
 
     /// The width of a vector register, if the code generator has any.
     pub fn vector_bits(&self) -> Option<u32> {
-        (self.unit != Unit::None).then_some(128)
+        (self.unit != Unit::None).then_some(if self.unit == Unit::Avx2 { 256 } else { 128 })
+    }
+
+    /// The width of the parts of a register within which shuffles are cheap.
+    pub fn shuffle_bits(&self) -> u32 {
+        128
+    }
+
+    /// The intrinsic that takes two vectors of bytes, of so many bits, and sums each eight distances into a lane of 64 bits.
+    pub fn byte_distances(&self, bits: u32) -> Option<&'static str> {
+        match (self.unit, bits) {
+            (Unit::Sse2 | Unit::Sse4 | Unit::Avx2, 128) => Some("llvm.x86.sse2.psad.bw"),
+            (Unit::Avx2, 256) => Some("llvm.x86.avx2.psad.bw"),
+            _ => None,
+        }
     }
 
     /// For lanes of so many bits. `None` if the work would be done lane by lane.
@@ -84,7 +108,12 @@ impl Costs {
         use Work::*;
         let is_old = self.unit == Unit::Sse2;
         Some(match (self.unit, work, bits) {
-            (Unit::None, ..) => return None,
+            (Unit::None, ..) | (_, LaneByLane, _) => return None,
+            (Unit::Avx2, MaskedLoad, 32 | 64) => 2,
+            (Unit::Avx2, MaskedStore, 32 | 64) => 6,
+            (_, MaskedLoad | MaskedStore, _) => return None,
+            (Unit::Avx2, ShiftEach, 32 | 64) | (Unit::Avx2, Absolute, ..64) => 1,
+            (Unit::Avx2, Select, _) => 2,
             (Unit::Z { has_singles: false }, Float | FloatDivide | FloatRound, 32) => return None,
             (_, FloatDivide, _) => 4,
             (_, DivideByConstant, 64) => return None,

@@ -51,7 +51,17 @@ pub(super) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
                 && function.frame.is_outside(block) == function.frame.is_outside(onward[target])
         };
         // Falling through the only edge also saves a jump.
-        let bonus = if flow.edges[block].len() == 1 { 1.05 } else { 1.0 };
+        let bonus = match (&flow.edges[block][..], flow.cfg.predecessors(block)) {
+            // A loop that ends in `if (c) f();` needs one jump either way. It goes where the work is, not on the way past it.
+            (&[(latch, _)], &[test])
+                if flow.cfg.successors(test).contains(&latch)
+                    && flow.cfg.successors(latch).iter().any(|&to| flow.cfg.rank(to) <= flow.cfg.rank(test)) =>
+            {
+                0.95
+            }
+            ([_], _) => 1.05,
+            _ => 1.0,
+        };
         edges.extend(
             flow.edges[block]
                 .iter()

@@ -49,6 +49,7 @@ pub(crate) fn prepare(
     if !saves_space {
         strides::reduce(module, facts, body, cfg, (dominators, loops));
     }
+    sinking::copy_addresses(body, loops);
     sinking::sink_compares(body, uses);
     sinking::sink(body, cfg, loops, users);
     sinking::delay_steps(body, cfg, loops);

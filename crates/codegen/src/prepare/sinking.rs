@@ -38,7 +38,10 @@ pub(super) fn sink(body: &mut Body, cfg: &Cfg, loops: &Loops, users: &mut Table<
         while let Some(inst) = cursor.filter(|&inst| body[inst].op != Op::Phi) {
             cursor = body.previous(inst);
             let (op, mut home) = (body[inst].op, block);
-            if users[inst] == Users::None && leaves_memory_alone(body, inst) {
+            // On a machine, memory holds some bytes already.
+            let stores_nothing = matches!(op, Op::Store(access) if access.is_plain())
+                && body.constants().is_undef_or_poison(body.operand(inst, 0));
+            if stores_nothing || users[inst] == Users::None && leaves_memory_alone(body, inst) {
                 body.remove(inst);
                 continue;
             }
@@ -62,6 +65,39 @@ pub(super) fn sink(body: &mut Body, cfg: &Cfg, loops: &Loops, users: &mut Table<
             }
             is_memory_final &= op.is_terminator() || leaves_memory_alone(body, inst);
             body.operands(inst).iter().for_each(|&operand| note(users, operand, home));
+        }
+    }
+}
+
+/// Each block of a loop gets its own copy of an address `base + counter * size`, where an access can absorb it. Both parts
+/// are in registers all through the loop anyway.
+pub(super) fn copy_addresses(body: &mut Body, loops: &Loops) {
+    for id in loops.iter() {
+        let home = |body: &Body, value: Value| body.block_of(value.as_inst()?);
+        for &block in loops.blocks(id).iter().filter(|&&block| loops.innermost(block) == Some(id)) {
+            let mut next = body.first(block);
+            while let Some(user) = next {
+                next = body.next(user);
+                let at = match (body[user].op, body.operands(user)) {
+                    (Op::Load(_), _) => 0,
+                    (Op::Store(_), _) => 1,
+                    (Op::GetElementPtr(_), [_, offset]) if offset.is_constant() => 0,
+                    _ => continue,
+                };
+                let address = body.operand(user, at);
+                let Some((Op::GetElementPtr(element), &[base, index])) = body.definition(address) else { continue };
+                if element.primitive_bits().is_some_and(|bits| matches!(bits, 8 | 16 | 32 | 64))
+                    && home(body, address).is_some_and(|home| home != block && loops.contains(id, home))
+                    && home(body, base).is_none_or(|home| !loops.contains(id, home))
+                    && home(body, index) == Some(loops.header(id))
+                    && matches!(body.definition(index), Some((Op::Phi, _)))
+                    && let Some(original) = address.as_inst()
+                {
+                    let copy = body.duplicate(original);
+                    body.insert(Position::Before(user), copy);
+                    body.operands_mut(user)[at] = copy.into();
+                }
+            }
         }
     }
 }

@@ -13,6 +13,7 @@ mod process;
 mod scan;
 mod stdio;
 mod strings;
+mod x86;
 
 use std::rc::Rc;
 
@@ -35,6 +36,7 @@ const TABLES: &[Table] = &[
     scan::TABLE,
     stdio::TABLE,
     strings::TABLE,
+    x86::TABLE,
     objc::TABLE,
     objc::blocks::TABLE,
 ];

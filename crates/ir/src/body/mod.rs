@@ -229,8 +229,17 @@ impl Body {
     }
 
     /// Every instruction, block by block.
+    #[inline]
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
-        self.blocks().flat_map(|block| self.insts(block))
+        let (mut block, mut next) = (self.first_block, None::<Inst>);
+        // By hand, since `flat_map` is slow to step and every pass does this.
+        std::iter::from_fn(move || {
+            while next.is_none() {
+                let data = &self.blocks[block?];
+                (block, next) = (data.next, data.first);
+            }
+            next.inspect(|&inst| next = self.insts[inst].next)
+        })
     }
 
     #[inline]

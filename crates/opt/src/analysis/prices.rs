@@ -18,8 +18,11 @@ impl<'a> Pricer<'a> {
     pub fn new(context: &crate::Context<'a>, costs: Costs) -> Option<Pricer<'a>> {
         let mut knowledge = Knowledge::default();
         knowledge.reset(context.attrs());
+        let attrs = context.attrs().function();
+        let widest = costs.vector_bits().filter(|_| !attrs.has(irkit_ir::AttrKind::NoImplicitFloat))?;
+        let preferred = attrs.string("prefer-vector-width").and_then(|text| str::from_utf8(text).ok()?.parse().ok());
         let register_bits =
-            costs.vector_bits().filter(|_| !context.attrs().function().has(irkit_ir::AttrKind::NoImplicitFloat))?;
+            if preferred.is_some_and(|bits: u32| bits < widest) { costs.shuffle_bits() } else { widest };
         Some(Pricer { module: context.module, costs, register_bits, knowledge })
     }
 
@@ -62,6 +65,11 @@ impl<'a> Pricer<'a> {
 
     pub fn any(&mut self, body: &Body, inst: Inst) -> u32 {
         let (op, ty) = (body[inst].op, body[inst].ty);
+        match body.intrinsic(self.module, inst) {
+            Some(Intrinsic::MaskedLoad) => return self.work(Work::MaskedLoad, ty),
+            Some(Intrinsic::MaskedStore) => return self.work(Work::MaskedStore, body.type_of(body.operand(inst, 1))),
+            _ => {}
+        }
         let source = body.operands(inst).first().map_or(ty, |&first| body.type_of(first));
         if !ty.is_vector() && !source.is_vector() {
             return self.scalar(body, inst);
@@ -109,6 +117,7 @@ impl<'a> Pricer<'a> {
                     Work::Multiply
                 }
             }
+            (Op::Binary(AShr), _) if !is_uniform && self.lane_bits(ty) == 64 => Work::LaneByLane,
             (Op::Binary(Shl | LShr | AShr), _) if !is_uniform => Work::ShiftEach,
             (Op::Binary(Shl | LShr), _) => Work::Shift,
             (Op::Binary(AShr), _) => Work::ShiftSigned,
@@ -116,7 +125,7 @@ impl<'a> Pricer<'a> {
                 if is_uniform {
                     Work::DivideByConstant
                 } else {
-                    Work::ShiftEach
+                    Work::LaneByLane
                 }
             }
             (Op::Binary(FDiv), _) | (_, Some(Sqrt)) => Work::FloatDivide,
@@ -150,7 +159,7 @@ impl<'a> Pricer<'a> {
                 let integer = if from.scalar().is_int() { from } else { to };
                 let is_whole_unsigned = matches!(op, CastOp::UIToFP | CastOp::FPToUI) && self.lane_bits(integer) >= 32;
                 let converted = integer.with_scalar(Type::int(self.lane_bits(integer).max(32)));
-                self.work(if is_whole_unsigned { Work::ShiftEach } else { Work::Convert }, converted)
+                self.work(if is_whole_unsigned { Work::LaneByLane } else { Work::Convert }, converted)
                     + steps * self.work(Work::Simple, wider)
             }
             _ => self.work(Work::Simple, wider),
@@ -159,7 +168,10 @@ impl<'a> Pricer<'a> {
 
     fn shuffle(&self, body: &Body, inst: Inst) -> u32 {
         let (ty, constants) = (body[inst].ty, &self.module.constants);
-        let per_register = (self.register_bits / self.lane_bits(ty)) as usize;
+        // A narrower vector is shuffled as a register of its own width.
+        let bits = (ty.lanes().unwrap_or(0) * self.lane_bits(ty)).clamp(self.costs.shuffle_bits(), self.register_bits);
+        let (per_register, crosses) =
+            ((bits / self.lane_bits(ty)) as usize, u32::from(bits > self.costs.shuffle_bits()));
         let lane = |at| constants.element(body.operand(inst, 2), at).and_then(|it| constants.as_u64(it)).unwrap_or(0);
         let lanes: Vec<u64> = (0..ty.lanes().unwrap_or(0).into()).map(lane).collect();
         let price = |chunk: &[u64]| {
@@ -169,9 +181,10 @@ impl<'a> Pricer<'a> {
             let rises = |step: usize| chunk.iter().zip(chunk.iter().skip(step)).all(|pair| *pair.1 == pair.0 + 1);
             match () {
                 _ if rises(1) && chunk[0].is_multiple_of(per_register as u64) => 0,
-                _ if rises(2) || chunk.iter().all(|&lane| lane == chunk[0]) => 1,
+                _ if chunk.iter().all(|&lane| lane == chunk[0]) => 1,
+                _ if rises(2) => 1 + crosses,
                 _ => {
-                    self.costs.vector(Work::Shuffle, self.lane_bits(ty)).unwrap_or(1)
+                    (self.costs.vector(Work::Shuffle, self.lane_bits(ty)).unwrap_or(1) + crosses)
                         * (sources.len() as u32 - 1).max(1)
                 }
             }

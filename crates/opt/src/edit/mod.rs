@@ -57,12 +57,22 @@ pub fn renumber(body: &mut Body, inst: Inst) -> Inst {
 /// The operation and callee of a call to an intrinsic.
 pub fn intrinsic_call(module: &Module, intrinsic: Intrinsic, overloads: &[Type], attrs: AttrList) -> (Op, Value) {
     let ty = intrinsic.function_type(overloads).expect("the types suit the intrinsic");
-    let name = intrinsic.mangled_name(overloads);
-    let callee = match module.find(name.as_bytes()) {
+    call_by_name(module, intrinsic.mangled_name(overloads).as_bytes(), CallSiteData { attrs, ..CallSiteData::new(ty) })
+}
+
+/// The same for a target's own intrinsic that only computes its result.
+pub fn pure_call(module: &Module, name: &str, ty: Type) -> (Op, Value) {
+    let promises = AttrSet::of(&[AttrKind::NoUnwind, AttrKind::WillReturn]).with(AttrKind::Memory, AttrValue::Int(0));
+    let attrs = AttrList::new(promises, AttrSet::EMPTY, &[]);
+    call_by_name(module, name.as_bytes(), CallSiteData { attrs, ..CallSiteData::new(ty) })
+}
+
+fn call_by_name(module: &Module, name: &[u8], site: CallSiteData) -> (Op, Value) {
+    let callee = match module.find(name) {
         Some(id) => module.address_of(id),
-        None => module.constants.external(name.as_bytes(), ty),
+        None => module.constants.external(name, site.function_type),
     };
-    (Op::Call(CallSiteData { attrs, ..CallSiteData::new(ty) }.intern()), callee)
+    (Op::Call(site.intern()), callee)
 }
 
 /// Calls an intrinsic whose one overloaded type is that of its first argument and of its result.

@@ -11,6 +11,9 @@ use crate::analysis::shapes::Shapes;
 use crate::analysis::{effects, has_cycle, is_exact};
 use crate::{Error, Manager, ModulePass};
 
+/// With more parameters than this, it takes too long to ask after each instruction whether all are lost.
+const MAX_WATCHED: usize = 16;
+
 pub struct InferAttributes;
 
 impl ModulePass for InferAttributes {
@@ -55,6 +58,14 @@ impl Findings<'_> {
         };
         self.memory = self.memory.union(effects);
         self.parameter(pointer).into_iter().for_each(|it| it.is_written |= access.contains(ModRef::WRITE));
+    }
+
+    fn is_hopeless(&self) -> bool {
+        let is_lost =
+            |(argument, found): (irkit_ir::Inst, &Parameter)| found.is_copied || !self.body[argument].ty.is_pointer();
+        self.memory == MemoryEffects::ANY
+            && self.parameters.len() <= MAX_WATCHED
+            && self.body.arguments().zip(&self.parameters).all(is_lost)
     }
 
     fn copy(&mut self, values: &[Value]) {
@@ -143,10 +154,19 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
         memory: MemoryEffects::NONE,
         parameters: vec![Parameter::default(); body.arguments().len()],
     };
-    let (mut unwinds, mut returns, mut is_volatile) = (false, false, false);
+    let (mut unwinds, mut returns, mut is_volatile, mut is_hopeless) = (false, false, false, false);
     for inst in body.all_insts() {
-        findings.visit(inst);
-        let (op, call) = (body[inst].op, body.call(inst));
+        let op = body[inst].op;
+        // Most instructions compute a number from numbers.
+        if matches!(op, Op::Binary(_) | Op::GetElementPtr(_) | Op::Br | Op::CondBr | Op::Switch | Op::FCmp(_)) {
+            continue;
+        }
+        // Nothing is left to lose of a function that may do anything, and has copied all its pointers.
+        if !is_hopeless {
+            findings.visit(inst);
+            is_hopeless = findings.is_hopeless();
+        }
+        let call = body.call(inst).filter(|_| !unwinds);
         returns |= op == Op::Ret;
         unwinds |= matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. })
             || call.is_some_and(|call| {

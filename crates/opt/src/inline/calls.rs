@@ -245,7 +245,9 @@ impl InlineCalls {
             Appetite::OnlyRequired => return Verdict::Refused("because it is not marked alwaysinline"),
             Appetite::UpTo(usual) => context.settings.knob(&THRESHOLD).map_or(usual, |set| set.min(1 << 32) as i64),
         };
+        // A caller that must be inlined in several places takes a copy of this call to each.
         let is_only_call = site.is_unique
+            && !(own.has(AlwaysInline) && context.summaries.references[context.function] > 1)
             && context.summaries.has_one_use(module, id)
             && summary.cost * i64::from(summary.depth) <= MAX_REWORK;
         let threshold = match () {

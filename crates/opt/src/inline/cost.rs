@@ -147,15 +147,16 @@ impl Summarizer {
         for block in body.blocks() {
             let mut sum = 0;
             for inst in body.insts(block) {
+                let is_call = matches!(body[inst].op, Op::Call(_) | Op::Invoke(_));
                 if needs_own_frame(module, id, body, inst) {
                     return None;
                 }
                 (sum, count) = (sum + cost(module, body, inst), count + 1);
                 summary.vector_share += i64::from(body[inst].ty.is_vector());
-                summary.passes_wide_vectors |= passes_wide_vector(module, body, inst);
-                summary.has_scopes |=
-                    body.attachments(inst).iter().any(|it| it.kind == KINDS.scopes || it.kind == KINDS.avoided)
-                        || declared(module, body, inst).is_some();
+                summary.passes_wide_vectors |= is_call && passes_wide_vector(module, body, inst);
+                summary.has_scopes = summary.has_scopes
+                    || body.attachments(inst).iter().any(|it| it.kind == KINDS.scopes || it.kind == KINDS.avoided)
+                    || is_call && declared(module, body, inst).is_some();
                 if let Op::Alloca(alloca) = body[inst].op {
                     summary.has_slots = true;
                     let size = static_count(body, inst)

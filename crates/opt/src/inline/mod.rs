@@ -8,6 +8,7 @@ mod calls;
 mod cost;
 mod estimate;
 mod inheritance;
+mod layers;
 mod locations;
 mod scopes;
 mod splice;
@@ -16,13 +17,14 @@ mod unwinding;
 use std::sync::Arc;
 
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrKind, AttrSet, Body, GlobalId, Module};
+use irkit_ir::{AttrKind, AttrSet, GlobalId, GlobalKind, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::globals::remove_globals;
 use crate::{Error, Manager, ModulePass, Pipeline};
 pub use attributes::InferAttributes;
 pub use calls::{Appetite, InlineCalls, THRESHOLD};
+use layers::layers;
 
 /// What callers need to know of other functions.
 #[derive(Clone, Default)]
@@ -161,16 +163,20 @@ impl Walk<'_> {
     }
 }
 
-/// The defined functions that a body names, once for each time, and whether that is in a call.
+/// The defined functions and the constant variables that a body names, once for each time, and whether it is a function
+/// in a call.
 type Named = Vec<(GlobalId, bool)>;
 
 fn find_named(module: &Module, id: GlobalId, named: &mut Named) {
     let Some(body) = module.body(id) else { return };
     for inst in body.all_insts() {
         for &value in body.operands(inst).iter().filter(|value| value.is_constant() && value.as_small_int().is_none()) {
-            let mut note = |id: GlobalId| {
-                let is_defined = module.global(id).and_then(|it| it.as_function()).is_some_and(|it| it.defined);
-                named.extend(is_defined.then(|| (id, body[inst].op.call_site().is_some())));
+            let mut note = |id: GlobalId| match module.global(id).map(|global| &global.kind) {
+                Some(GlobalKind::Function(function)) if function.defined => {
+                    named.push((id, body[inst].op.call_site().is_some()))
+                }
+                Some(GlobalKind::Variable(variable)) if variable.constant => named.push((id, false)),
+                _ => {}
             };
             match module.constants.has_external(value) {
                 true => module.callee(value).and_then(|callee| callee.id).into_iter().for_each(note),
@@ -192,35 +198,4 @@ fn lend_personality(module: &mut Module, summaries: &Summaries, named: &Named, i
     let lender = module.function(id).personality.is_none().then(|| named.iter().find(has_pads))??.0;
     module.function_mut(id).personality = module.function(lender).personality;
     Some(())
-}
-
-/// The defined functions, each in a later layer than those that it names, other than over an edge that closes a cycle.
-fn layers(module: &Module, named: &Table<GlobalId, Named>) -> Vec<Vec<GlobalId>> {
-    let callees = |id: GlobalId| -> Vec<GlobalId> { named[id].iter().filter(|it| it.1).map(|it| it.0).collect() };
-    let mut is_seen: Table<GlobalId, bool> = Table::filled(module.global_bound(), false);
-    let mut heights: Table<GlobalId, usize> = Table::filled(module.global_bound(), 0);
-    let (mut layers, mut stack) = (Vec::<Vec<GlobalId>>::new(), Vec::new());
-    // Starting at the largest functions makes it their calls that close cycles, and those are seldom inlined.
-    let mut roots: Vec<GlobalId> = module.defined_functions().collect();
-    roots.sort_by_key(|&id| std::cmp::Reverse(module.body(id).map_or(0, Body::inst_bound)));
-    for root in roots {
-        if !std::mem::replace(&mut is_seen[root], true) {
-            stack.push((root, callees(root), 0));
-        }
-        while let Some((id, named, next)) = stack.last_mut() {
-            if let Some(&callee) = named.get(*next) {
-                *next += 1;
-                if !std::mem::replace(&mut is_seen[callee], true) {
-                    stack.push((callee, callees(callee), 0));
-                }
-                continue;
-            }
-            let layer = named.iter().map(|&callee| heights[callee]).max().unwrap_or(0);
-            heights[*id] = layer + 1;
-            layers.resize_with(layers.len().max(layer + 1), Vec::new);
-            layers[layer].push(*id);
-            stack.pop();
-        }
-    }
-    layers
 }

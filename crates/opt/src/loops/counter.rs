@@ -126,6 +126,28 @@ impl Counter {
         builder.select(goes_on, repeats, builder.int(ty, 0))
     }
 
+    /// About the most rounds that the test allows, if the ranges of its ends tell. It only says what is worth doing.
+    pub fn likely_limit(&self, module: &Module, body: &Body) -> Option<u64> {
+        let (Induction { start, step, .. }, mut knowledge) = (self.induction, Knowledge::default());
+        knowledge.forget();
+        let (low, high) = if step > 0 { (start, self.bound) } else { (self.bound, start) };
+        let distance = match body.definition(high) {
+            Some((Op::GetElementPtr(element), &[base, index]))
+                if body.resolve(base) == low && !element.is_scalable() =>
+            {
+                knowledge
+                    .of(module, body, body.resolve(index))?
+                    .high
+                    .checked_mul(module.data_layout.alloc_size(element))?
+            }
+            _ => {
+                let (low, high) = (knowledge.of(module, body, low)?, knowledge.of(module, body, high)?);
+                high.max.abs_diff(low.min).min(high.high.abs_diff(low.low))
+            }
+        };
+        Some(distance / step.unsigned_abs())
+    }
+
     /// The start and the bound as numbers. Pointers count from the object that both are in.
     fn constant_ends(&self, module: &Module, body: &Body) -> Option<(i64, i64, u32)> {
         if body.type_of(self.bound).is_int() {

@@ -47,6 +47,9 @@ pub struct Linear {
     offset: i64,
     /// How much it grows each time round.
     pub stride: i64,
+    /// It is linear only because an operation in the loop promises not to wrap. That says nothing of a round in which
+    /// the value is not used.
+    pub rests_on_promise: bool,
 }
 
 impl Linear {
@@ -153,6 +156,9 @@ impl<'a> Simple<'a> {
             sum.offset = sum.offset.checked_add(number.checked_mul(factor)?)?;
             return Some(());
         }
+        let is_promising = extension.is_some() || body.flags_of(value).contains(Flags::DISJOINT);
+        let is_extension = matches!(body.op_of(value), Some((_, Op::Cast(_))));
+        sum.rests_on_promise |= is_promising && !is_extension && !self.is_invariant(body, value);
         if let Some(induction) = self.induction(body, value).filter(|it| it.flags.contains(promise)) {
             sum.stride = sum.stride.checked_add(induction.step.checked_mul(factor)?)?;
             return sum.add(term, factor);

@@ -55,11 +55,17 @@ pub struct LoopPass {
     rounds: usize,
     /// A quick test of whether a body is worth preparing.
     is_wanted: fn(&Body) -> bool,
+    /// It changes no edge, so the next pass finds the loops prepared.
+    keeps_graph: bool,
 }
 
 impl LoopPass {
     pub fn new(transform: Transform, rounds: usize) -> LoopPass {
-        LoopPass { transform, rounds, is_wanted: |_| true }
+        LoopPass { transform, rounds, is_wanted: |_| true, keeps_graph: false }
+    }
+
+    pub fn keeping_graph(self) -> LoopPass {
+        LoopPass { keeps_graph: true, ..self }
     }
 
     pub fn only_if(self, is_wanted: fn(&Body) -> bool) -> LoopPass {
@@ -69,11 +75,14 @@ impl LoopPass {
 
 impl FunctionPass for LoopPass {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, promoter, nest, is_rough, machines, .. } = &mut *context.shared.borrow_mut();
+        let Shared { flow, promoter, nest, is_rough, machines, is_flow_current, .. } =
+            &mut *context.shared.borrow_mut();
         let mut changed = false;
         std::mem::swap(flow, &mut nest.flow);
         for _ in 0..self.rounds {
-            changed |= remove_unreachable(body, &mut nest.flow);
+            if changed || !(*is_flow_current && nest.flow.is_all_reachable) {
+                changed |= remove_unreachable(body, &mut nest.flow);
+            }
             if !has_cycle(&nest.flow.cfg) || has_funclets(body) {
                 break;
             }
@@ -91,7 +100,8 @@ impl FunctionPass for LoopPass {
             if count == 0 {
                 break;
             }
-            (changed, *is_rough, nest.prepared) = (true, true, None);
+            (changed, *is_rough) = (true, true);
+            nest.prepared.take_if(|_| !self.keeps_graph);
         }
         std::mem::swap(flow, &mut nest.flow);
         changed
@@ -126,11 +136,12 @@ impl Nest {
     }
 
     fn prepare(&mut self, body: &mut Body) -> bool {
-        if self.prepared != Some(self.flow.version) {
-            self.flow.update_dominators();
-            self.loops.compute(&self.flow.cfg, &self.flow.dominators);
-            self.edges.compute(body);
+        if self.prepared == Some(self.flow.version) && self.loops.iter().all(|id| self.preheader(body, id).is_some()) {
+            return false;
         }
+        self.flow.update_dominators();
+        self.loops.compute(&self.flow.cfg, &self.flow.dominators);
+        self.edges.compute(body);
         let changed = self.split_all(body, self.missing_preheaders(body)) | self.split_all(body, self.shared_exits());
         self.prepared = Some(self.flow.version);
         changed

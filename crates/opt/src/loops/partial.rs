@@ -5,6 +5,7 @@ use irkit_ir::{AttrKind, BinaryOp, Block, Body, Builder, Inst, IntPredicate, Mod
 use rustc_hash::FxHashMap;
 
 use super::Nest;
+use super::counter::Counter;
 use super::front::{self, Counting, Front};
 use super::hints::{add_hint, hint};
 use super::induction::Simple;
@@ -16,6 +17,8 @@ use crate::{Context, Remark};
 
 const MAX_BLOCKS: usize = 4;
 const MAX_FACTOR: usize = 4;
+/// A loop that cannot do so many rounds would lose more in front than it gains.
+const MIN_ROUNDS: u64 = 12;
 const MAX_FACTOR_WITH_HINT: u64 = 32;
 const MAX_SIZE_WITH_HINT: usize = 200;
 
@@ -52,7 +55,10 @@ pub fn unroll_partly(context: &Context, body: &mut Body, nest: &mut Nest) -> usi
             }
         };
         matches!(body[body.end(simple.latch)].op, Op::Br | Op::CondBr).then_some(())?;
-        Some((simple, Counting::new(body, simple)?, 1 << factor.checked_ilog2().filter(|&log| log > 0)?))
+        let counting = Counting::new(body, simple)?;
+        let is_short = |counter: &Counter| counter.likely_limit(module, body).is_some_and(|most| most < MIN_ROUNDS);
+        (hinted("unroll.count").is_some() || !counting.counters.iter().any(is_short)).then_some(())?;
+        Some((simple, counting, 1 << factor.checked_ilog2().filter(|&log| log > 0)?))
     };
     let plans: Vec<(Simple, Counting, i64)> = nest.innermost().into_iter().filter_map(plan).collect();
     front::close(body, nest, &plans.iter().filter_map(|plan| Some((plan.0.id, plan.1.exit?))).collect());

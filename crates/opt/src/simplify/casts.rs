@@ -2,7 +2,7 @@
 
 use irkit_ir::BinaryOp::*;
 use irkit_ir::CastOp::{self, *};
-use irkit_ir::{Flags, Inst, Op, Type, Value};
+use irkit_ir::{Flags, Inst, Intrinsic, Op, Type, Value};
 
 use super::Walk;
 use crate::analysis::KINDS;
@@ -34,6 +34,11 @@ impl Walk<'_> {
         {
             return Some(self.cast(Trunc, source, ty));
         }
+        if op == ZExt
+            && let Some(count) = self.wider_count(value, ty)
+        {
+            return Some(count);
+        }
         match op {
             PtrToInt => {
                 let (source, operands) =
@@ -58,6 +63,16 @@ impl Walk<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The trailing zeros of a narrow value that is not zero are those of its extension, and machines count in whole words.
+    fn wider_count(&mut self, count: Value, ty: Type) -> Option<Value> {
+        let call = count.as_inst().filter(|&call| self.body.intrinsic(self.module, call) == Some(Intrinsic::Cttz))?;
+        let is_narrow = [Type::I8, Type::I16].contains(&self.body[call].ty) && [Type::I32, Type::I64].contains(&ty);
+        (is_narrow && self.body.input(call, 2) == Value::TRUE && self.has_one_use(count)).then(|| {
+            let wide = self.cast(ZExt, self.body.input(call, 1), ty);
+            self.call(Intrinsic::Cttz, &[wide, Value::TRUE])
+        })
     }
 
     /// A cast of a cast.

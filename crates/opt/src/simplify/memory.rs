@@ -57,6 +57,9 @@ pub(super) struct Memory {
     made: Table<Inst, u32>,
     latest: FxHashMap<Address, u32>,
     contents: Vec<Content>,
+    /// For the state of each store that has been visited, so that its address is final: the number of what it writes.
+    stores: Vec<Option<u32>>,
+    written: Vec<Location>,
     seen: Vec<u32>,
     question: u32,
     work: Vec<u32>,
@@ -86,6 +89,9 @@ impl Memory {
         self.seen.clear();
         self.seen.resize(self.states.len(), 0);
         self.question = 0;
+        self.stores.clear();
+        self.stores.resize(self.states.len(), None);
+        self.written.clear();
     }
 
     fn add(&mut self, state: State) -> u32 {
@@ -150,6 +156,12 @@ impl Walk<'_> {
                 continue;
             }
             match memory.states[state as usize] {
+                State::Write { before, .. } if let Some(store) = memory.stores[state as usize] => {
+                    if aliases.may_overlap(self.module, self.body, &memory.written[store as usize], location) {
+                        return false;
+                    }
+                    memory.work.push(before)
+                }
                 State::Write { inst, before }
                     if !aliases.may(self.module, self.body, inst, ModRef::WRITE, location) =>
                 {
@@ -353,7 +365,7 @@ impl Walk<'_> {
     }
 
     pub(super) fn store_rules(&mut self, inst: Inst) -> Option<Value> {
-        let (value, (_, location)) = (self.operand(0), self.location(self.operand(1)));
+        let (value, (exact, location)) = (self.operand(0), self.location(self.operand(1)));
         // A store gives allocated memory a new type. So it may follow one of another type to the same place, and it is
         // not needless if it changes only the type.
         let held = self.content(&Location { tag: None, ..location }, self.block, self.tables.memory.state);
@@ -363,6 +375,11 @@ impl Walk<'_> {
             return self.erase(inst);
         }
         self.remember(location.address, value, false);
+        let Memory { made, stores, written, .. } = &mut self.tables.memory;
+        if let Some(&state @ 1..) = made.get(inst) {
+            stores[state as usize] = Some(written.len() as u32);
+            written.push(exact);
+        }
         None
     }
 }

@@ -88,6 +88,9 @@ struct Numbered {
 pub struct Simplify {
     /// Whether a load that its predecessors already have becomes a phi.
     pub merges_loads: bool,
+    /// It passes over the blocks that have got nothing new since the last walk. All that is lost is what they would have
+    /// offered to later blocks, except for their branches.
+    pub is_for_new_code: bool,
 }
 
 #[derive(Default)]
@@ -111,15 +114,19 @@ pub struct Tables {
     trail: Trail,
     has_new_targets: bool,
     has_cut_edges: bool,
+    /// A block is visited only if it has or uses an instruction from this number on, or one that was replaced.
+    first_new: usize,
 }
 
 impl FunctionPass for Simplify {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, simplify: tables, is_rough, is_reshaped, has_new_targets, .. } =
+        let Shared { flow, simplify: tables, is_rough, is_reshaped, has_new_targets, simplified_bound, .. } =
             &mut *context.shared.borrow_mut();
         (*is_rough, *is_reshaped) = (false, false);
         std::mem::swap(flow, &mut tables.flow);
+        tables.first_new = if self.is_for_new_code { *simplified_bound } else { 0 };
         let changed = tables.run(context, body, self.merges_loads);
+        *simplified_bound = body.inst_bound();
         *is_reshaped = std::mem::take(&mut tables.has_cut_edges);
         *has_new_targets |= std::mem::take(&mut tables.has_new_targets);
         std::mem::swap(flow, &mut tables.flow);
@@ -206,7 +213,7 @@ impl Walk<'_> {
         }
         self.learn_from_edge();
         self.tables.memory.enter(block);
-        let mut cursor = self.body.first(block);
+        let mut cursor = self.body.first(block).filter(|_| self.has_news(block));
         while let Some(inst) = cursor {
             cursor = self.body.next(inst);
             if inst.index() < self.tables.first_uses.len() {
@@ -216,6 +223,13 @@ impl Walk<'_> {
         }
         self.tables.facts.leave(self.body, block);
         self.note_arrivals();
+    }
+
+    fn has_news(&self, block: Block) -> bool {
+        let (body, first_new) = (&*self.body, self.tables.first_new);
+        let is_new = |inst: Inst| inst.index() >= first_new || body[inst].op == Op::Forward;
+        let uses_news = |inst: Inst| body.operands(inst).iter().filter_map(|it| it.as_inst()).any(is_new);
+        first_new == 0 || body.insts(block).any(|inst| is_new(inst) || uses_news(inst))
     }
 
     fn visit(&mut self, inst: Inst) -> Value {

@@ -79,8 +79,10 @@ impl Walk<'_> {
         if tested == Value::NULL {
             return (special == tested && general == subject).then_some(general);
         }
-        let (from, addend, flags) = self.body.as_offset(general).filter(|sum| sum.0 == subject)?;
-        let (bits, number) = (narrow_width(self.body.type_of(from))?, self.body.number(tested)?);
+        let ((from, addend, flags), number) = (self.body.as_offset(general)?, self.body.number(tested)?);
+        // Either extension keeps a number that is not negative.
+        (from == subject || number >= 0 && self.body.as_extension(from)?.0 == subject).then_some(())?;
+        let bits = narrow_width(self.body.type_of(from))?;
         let never_wraps =
             Known::exactly(bits, number).wrap_flags(irkit_ir::BinaryOp::Add, Known::exactly(bits, addend));
         let is_plain = self.body.as_binary(general, Or).is_none() && never_wraps.contains(flags);

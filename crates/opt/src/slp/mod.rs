@@ -262,7 +262,7 @@ impl Packer<'_, '_> {
         (lanes as usize >= MIN_TERMS && Tree::is_promising(self, &values)).then_some(())?;
         let whole = Type::vector(ty, lanes);
         let joining = self.pricer.work(Work::Simple, whole)
-            + 2 * (self.pricer.register_bits / module.data_layout.bits(ty) as u32).ilog2();
+            + 2 * lanes.min(self.pricer.register_bits / module.data_layout.bits(ty) as u32).ilog2();
         let vector = self.pack(values, root, i64::from(lanes) - 1 - i64::from(joining))?;
         let (flags, (call, callee)) =
             (self.body[root].flags & Flags::FAST, intrinsic_call(module, finish, &[whole], AttrList::EMPTY));

@@ -61,6 +61,10 @@ OVER(prefix, int, , p[i + 1] = (p[i] + q[i]) & 0xfff, 0)
 OVER(far_behind, int, , p[i + 4] = (p[i] * 3) & 0xfff, *q)
 OVER(either_side, int, , if (q[i] & 1) p[i] = q[i] >> 1; else p[i] = i, 0)
 OVER(only_some, int, , if (q[i] > 100) p[i] = 1, 0)
+OVER(some_loaded, int, int s = 0, if (q[i] & 2) s += p[i] % 64; else if (q[i] & 4) p[i] = i, s)
+OVER(some_falling, int, , if (q[i] & 2) p[80 - i] = p[80 - i] / 2 + 1, 0)
+OVER(byte_sum, unsigned char, unsigned long s = 7, s += p[i], s)
+OVER(short_sum, unsigned char, unsigned short s = 65000, s += __builtin_abs(p[i] - *q), s)
 OVER(triangle, int, unsigned s = *p, s += i * 3 + *q, s)
 OVER(checked, int, int s = 0, if (i >= (*q & 63)) return -s; s += p[i], s)
 OVER(window, int, BOTH(int k[3] = {1, -2, 3}), int s = 0; for (int j = 0; j < 3; j++) s += k[j] * q[i + j]; p[i] = s & 0xff, 0)
@@ -87,7 +91,8 @@ int main(void) {
     slide, strided, falling, in_memory, switched, searched, wrapping, mixed, nested, by_value, classify, reverse,
     reverse_into, blur, too_wide, distance, limit, overflowing, unequal, saturated, floored, halfway, gray, every_other,
     zipped, swapped, differences, products, wide_products, least_at, last_above, any_equal, some_summed, deltas, prefix,
-    far_behind, either_side, only_some, triangle, checked, window, side_by_side, in_turns};
+    far_behind, either_side, only_some, some_loaded, some_falling, byte_sum, short_sum,
+    triangle, checked, window, side_by_side, in_turns};
   int lengths[] = {0, 1, 2, 4, 5, 7, 8, 9, 10, 16, 17, 18, 33, 34, 70}, gaps[] = {-9, -8, -7, -1, 0, 1, 7, 8, 80};
   for (unsigned which = 0; which < sizeof all / sizeof *all; which++) {
     unsigned sum = 0;

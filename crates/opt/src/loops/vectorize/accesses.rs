@@ -5,6 +5,8 @@
 
 use irkit_ir::{BinaryOp, Body, Builder, CastOp, Inst, IntPredicate, Op, Type, Value};
 
+use irkit_platform::{Costs, Work};
+
 use super::Outcome;
 use crate::analysis::alias::{Aliases, Location, accessed};
 use crate::analysis::prices::is_element;
@@ -35,6 +37,8 @@ pub(super) struct Access {
     pub pointer: Value,
     pub ty: Type,
     pub is_store: bool,
+    /// It is made only in the lanes that reach its block.
+    pub is_masked: bool,
     pub walk: Walk,
     size: i64,
     pub linear: Option<Linear>,
@@ -46,6 +50,13 @@ impl Access {
     pub fn stride(&self) -> i64 {
         self.linear.as_ref().map_or(0, |linear| linear.stride)
     }
+
+    fn can_be_masked(&self, costs: Costs) -> bool {
+        let work = if self.is_store { Work::MaskedStore } else { Work::MaskedLoad };
+        self.walk == Walk::Consecutive
+            && self.linear.as_ref().is_some_and(|linear| !linear.rests_on_promise)
+            && costs.vector(work, 8 * self.size as u32).is_some()
+    }
 }
 
 pub(super) struct Accesses {
@@ -56,6 +67,22 @@ pub(super) struct Accesses {
     pub reads_ahead: bool,
     /// Pairs of anchors that must be apart, each with the accesses that ask for it.
     checks: Vec<([usize; 2], Vec<[usize; 2]>)>,
+}
+
+/// A load under a condition is made in every lane if each round touches that place anyway. Other such accesses need a mask.
+fn mask_conditional(body: &Body, simple: Simple, all: &mut [Access]) -> Outcome<()> {
+    let is_sure = |access: &Access| body.block_of(access.inst).is_some_and(|block| simple.always_runs(block));
+    for at in 0..all.len() {
+        let access = &all[at];
+        let covers = |other: &&Access| is_sure(other) && other.anchor == access.anchor && other.size >= access.size;
+        match all.iter().find(covers) {
+            _ if is_sure(access) => {}
+            Some(other) if !access.is_store => all[at].pointer = other.pointer,
+            _ if access.can_be_masked(simple.nest.costs()) => all[at].is_masked = true,
+            _ => return Err("a load or a store is made only under a condition"),
+        }
+    }
+    Ok(())
 }
 
 impl Accesses {
@@ -81,16 +108,9 @@ impl Accesses {
                 Some(stride) if stride.abs() == size => Walk::Consecutive,
                 _ => Walk::Scattered,
             };
-            all.push(Access { inst, pointer, ty, is_store, walk, size, linear, anchor });
+            all.push(Access { inst, pointer, ty, is_store, is_masked: false, walk, size, linear, anchor });
         }
-        let is_sure = |access: &Access| body.block_of(access.inst).is_some_and(|block| simple.always_runs(block));
-        let is_safe = |access: &Access| {
-            let covers = |other: &Access| is_sure(other) && other.anchor == access.anchor && other.size >= access.size;
-            is_sure(access) || !access.is_store && all.iter().any(covers)
-        };
-        if !all.iter().all(is_safe) {
-            return Err("a load or a store is made only under a condition");
-        }
+        mask_conditional(body, simple, &mut all)?;
         let narrowest_bits = all.iter().filter(|it| it.stride() != 0).map(|it| 8 * it.size as u32).min();
         let mut found = Accesses { all, most_lanes: MAX_LANES, narrowest_bits, reads_ahead: false, checks: Vec::new() };
         found.find_records();
@@ -173,7 +193,9 @@ impl Accesses {
         let ty = builder.type_of(rounds);
         let start = |builder: &mut Builder, at: usize| {
             let pointer = simple.at_round(builder, self.all[at].pointer, None);
-            builder.cast(CastOp::PtrToInt, pointer, ty)
+            let number = builder.cast(CastOp::PtrToInt, pointer, ty);
+            // The address of an access that is never made may be poison.
+            if self.all[at].is_masked { builder.value(Op::Freeze, ty, &[number]) } else { number }
         };
         let mut all = Value::TRUE;
         for (anchors, pairs) in &self.checks {
@@ -190,20 +212,24 @@ impl Accesses {
                 }
                 continue;
             }
-            let [first, second] = anchors.map(|anchor| {
-                let members = || self.all.iter().filter(|it| it.anchor.0 == anchor);
-                let (below, above) =
-                    (members().map(|it| it.anchor.1).min(), members().map(|it| it.anchor.1 + it.size).max());
+            let [(start, length), (other_start, other_length)] = anchors.map(|anchor| {
+                let (offsets, stride) = (self.all.iter().filter(|it| it.anchor.0 == anchor), self.all[anchor].stride());
+                let (below, above) = offsets.fold((0, 0), |(below, above): (i64, i64), it| {
+                    (below.min(it.anchor.1), above.max(it.anchor.1 + it.size))
+                });
                 let (first, steps) = (start(builder, anchor), builder.binary_int(BinaryOp::Sub, rounds, 1));
-                let walked = builder.binary_int(BinaryOp::Mul, steps, self.all[anchor].stride());
-                let last = builder.add(first, walked);
-                let (low, high) = if self.all[anchor].stride() < 0 { (last, first) } else { (first, last) };
-                [(low, below), (high, above)]
-                    .map(|(end, offset)| builder.binary_int(BinaryOp::Add, end, offset.unwrap_or(0)))
+                let walked = builder.binary_int(BinaryOp::Mul, steps, stride.abs());
+                let lowest = if stride < 0 { builder.sub(first, walked) } else { first };
+                (
+                    builder.binary_int(BinaryOp::Add, lowest, below),
+                    builder.binary_int(BinaryOp::Add, walked, above - below),
+                )
             });
-            let [one, other] = [(first, second), (second, first)]
-                .map(|(below, above)| builder.icmp(IntPredicate::Ule, below[1], above[0]));
-            let apart = builder.or(one, other);
+            // Two ranges meet if the last byte of one is less than both lengths together, less one, past the other's start.
+            let reach = builder.binary_int(BinaryOp::Sub, other_length, 1);
+            let (last, both) = (builder.add(other_start, reach), builder.add(length, reach));
+            let distance = builder.sub(last, start);
+            let apart = builder.icmp(IntPredicate::Uge, distance, both);
             all = builder.and(all, apart);
         }
         all

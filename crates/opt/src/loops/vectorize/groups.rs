@@ -1,19 +1,19 @@
 //! Loads and stores for all lanes at once, and the shuffles that take records apart and put them together.
 
-use irkit_ir::{BinaryOp, Builder, Op, Type, Value};
+use irkit_ir::{Align, AttrList, AttrSet, BinaryOp, Builder, Intrinsic, Op, Type, Value};
 
 use super::accesses::{Access, Walk};
 use super::writer::Writer;
 use crate::analysis::KINDS;
 use crate::analysis::shapes::Shapes;
-use crate::edit::splat;
+use crate::edit::{aligned, intrinsic_call, splat};
 
-fn shuffle(builder: &mut Builder, first: Value, second: Value, lanes: impl Iterator<Item = u32>) -> Value {
+pub(super) fn shuffle(builder: &mut Builder, first: Value, second: Value, lanes: impl Iterator<Item = u32>) -> Value {
     builder.shuffle(first, second, &Vec::from_iter(lanes.map(Some)))
 }
 
 /// One vector with the lanes of a power of two of others.
-fn joined(builder: &mut Builder, parts: &[Value]) -> Value {
+pub(super) fn joined(builder: &mut Builder, parts: &[Value]) -> Value {
     let [low, high] = match parts {
         &[only] => return only,
         _ => [&parts[..parts.len() / 2], &parts[parts.len() / 2..]].map(|half| joined(builder, half)),
@@ -70,12 +70,43 @@ impl Writer<'_, '_> {
         self.builder.offset(element, bytes)
     }
 
-    /// An access like the original, of another type or value. A vector is aligned as its first element is in every round.
+    /// A vector is aligned as its first element is in every round. Of an element that is left out, nothing is known.
+    fn alignment(&self, access: &Access) -> Align {
+        let original = self.builder.body[access.inst].op.access().map_or(Align::ONE, |it| it.align);
+        let size = self.plan.simple.module.data_layout.store_size(access.ty);
+        if access.is_masked { Align::ONE } else { original.min(Align::covering(size)) }
+    }
+
+    /// A load of consecutive elements, or with a vector a store, in the lanes that reach the access.
+    fn consecutive(&mut self, access: &Access, stored: Option<Value>) -> Option<Value> {
+        let (ty, address) = (
+            Type::vector(access.ty, self.lanes),
+            self.address(access, access.stride().min(0) * i64::from(self.lanes - 1)),
+        );
+        let (stored, result) =
+            (stored.map(|it| self.turned(it, access)), if access.is_store { Type::VOID } else { ty });
+        if !access.is_masked {
+            return Some(self.access_like(access, result, &[stored.as_slice(), &[address]].concat()));
+        }
+        let reached = self.block_mask(self.builder.body.block_of(access.inst)?)?;
+        let (mask, align) = (self.turned(reached, access), aligned(self.alignment(access)));
+        let (intrinsic, params, arguments) = match stored {
+            Some(vector) => (Intrinsic::MaskedStore, [AttrSet::EMPTY, align], [vector, address, mask]),
+            None => (
+                Intrinsic::MaskedLoad,
+                [align, AttrSet::EMPTY],
+                [address, mask, self.builder.body.constants().poison(ty)],
+            ),
+        };
+        let attrs = AttrList::new(AttrSet::EMPTY, AttrSet::EMPTY, &params);
+        let (op, callee) = intrinsic_call(self.plan.simple.module, intrinsic, &[ty, Type::PTR], attrs);
+        Some(self.builder.value(op, result, &[&[callee], &arguments[..]].concat()))
+    }
+
+    /// An access like the original, of another type or value.
     fn access_like(&mut self, access: &Access, ty: Type, operands: &[Value]) -> Value {
         let original = self.builder.body[access.inst].op.access().expect("it is a load or a store");
-        let align =
-            original.align.min(irkit_ir::Align::covering(self.plan.simple.module.data_layout.store_size(access.ty)));
-        let like = irkit_ir::Access { align, ..original };
+        let like = irkit_ir::Access { align: self.alignment(access), ..original };
         let made = self.builder.inst(if access.is_store { Op::Store(like) } else { Op::Load(like) }, ty, operands);
         if !matches!(access.walk, Walk::Field { .. }) {
             self.builder.body.set_attachment(made, KINDS.tbaa, self.builder.body.attachment(access.inst, KINDS.tbaa));
@@ -107,8 +138,7 @@ impl Writer<'_, '_> {
                 splat(&mut self.builder, value, self.lanes)
             }
             Walk::Consecutive => {
-                let address = self.address(access, access.stride().min(0) * i64::from(self.lanes - 1));
-                let loaded = self.access_like(access, ty, &[address]);
+                let loaded = self.consecutive(access, None)?;
                 self.turned(loaded, access)
             }
             Walk::Field { first, field, fields } => {
@@ -141,11 +171,7 @@ impl Writer<'_, '_> {
                 self.store_records(&self.plan.accesses.all[first], &values);
             }
             Walk::Field { .. } => {}
-            Walk::Consecutive => {
-                let address = self.address(access, access.stride().min(0) * i64::from(self.lanes - 1));
-                let turned = self.turned(vector, access);
-                self.access_like(access, Type::VOID, &[turned, address]);
-            }
+            Walk::Consecutive => _ = self.consecutive(access, Some(vector))?,
             _ => {
                 for lane in 0..self.lanes {
                     let operands = [self.builder.extract_element(vector, lane), self.lane_address(access, lane)?];
@@ -180,10 +206,10 @@ impl Writer<'_, '_> {
         Some(self.builder.value(op, Type::PTR, &[base, index]))
     }
 
-    /// The lanes of one register, and its bytes.
+    /// The lanes that are shuffled together, and their bytes.
     fn register_for(&self, access: &Access) -> (u32, i64) {
         let size = self.plan.simple.module.data_layout.store_size(access.ty) as u32;
-        let lanes = (self.pricer.register_bits / 8 / size).min(self.lanes);
+        let lanes = (self.pricer.costs.shuffle_bits() / 8 / size).min(self.lanes);
         (lanes, (lanes * size).into())
     }
 

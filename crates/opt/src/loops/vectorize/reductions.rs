@@ -3,11 +3,12 @@
 use irkit_ir::{AttrList, BinaryOp, CastOp, Flags, FloatPredicate, Inst, IntPredicate, Intrinsic, Op, Type, Value};
 
 use super::carried::{Carried, Choice, Reduction};
+use super::groups::{joined, shuffle};
 use super::writer::Writer;
 use crate::analysis::fold::float;
 use crate::analysis::shapes::Shapes;
 use crate::edit::edges::value_from;
-use crate::edit::intrinsic_call;
+use crate::edit::{intrinsic_call, pure_call};
 
 /// The vector phi of something that is carried, if it has one, and the vector that ends a round.
 #[derive(Clone, Copy, Default)]
@@ -75,6 +76,33 @@ impl Writer<'_, '_> {
         [low, self.builder.binary_int(if is_signed { BinaryOp::AShr } else { BinaryOp::LShr }, pairs, bits.into())]
     }
 
+    /// The two bytes of which a value is the distance.
+    fn as_distance(&mut self, value: Value) -> Option<[Value; 2]> {
+        let (body, module) = (&*self.builder.body, self.plan.simple.module);
+        let call = body.as_extension(value).map_or(value, |it| it.0).as_inst()?;
+        (body.intrinsic(module, call) == Some(Intrinsic::Abs) && body[call].ty != Type::I8).then_some(())?;
+        let (left, right) = body.as_binary(body.input(call, 1), BinaryOp::Sub)?;
+        (self.fit(left)? == (8, false) && self.fit(right)? == (8, false)).then_some([left, right])
+    }
+
+    /// Sums of eight terms each, in lanes of `own` bits among zeros, if the machine sums the distances of bytes. A byte
+    /// is its own distance from zero.
+    fn byte_sums(&mut self, value: Value, own: u32) -> Option<Value> {
+        let (module, lanes) = (self.plan.simple.module, self.lanes.min(self.pricer.register_bits / 8));
+        let name = self.pricer.costs.byte_distances(8 * lanes)?;
+        let ends = self.as_distance(value).unwrap_or([value, self.builder.int(Type::I8, 0)]);
+        let ends = [self.vector(ends[0], Type::I8)?, self.vector(ends[1], Type::I8)?];
+        let (bytes, result) = (Type::vector(Type::I8, lanes), Type::vector(Type::I64, lanes / 8));
+        let (op, callee) = pure_call(module, name, Type::function(result, &[bytes; 2], false));
+        let sum = |part: u32| {
+            let [left, right] = ends.map(|it| shuffle(&mut self.builder, it, it, part * lanes..(part + 1) * lanes));
+            self.builder.value(op, result, &[callee, left, right])
+        };
+        let parts: Vec<Value> = (0..self.lanes / lanes).map(sum).collect();
+        let sums = joined(&mut self.builder, &parts);
+        Some(self.builder.bitcast(sums, Type::vector(Type::int(own), self.lanes * 8 / own)))
+    }
+
     fn widened(&mut self, widening: Widening, own: u32) -> Option<Value> {
         match widening {
             Widening::Product(left, right) => {
@@ -82,6 +110,9 @@ impl Writer<'_, '_> {
                     [self.vector(left, Type::I16)?, self.vector(right, Type::I16)?].map(|it| self.halves(it, true));
                 let [even, odd] = [0, 1].map(|at| self.builder.mul(factors[0][at], factors[1][at]));
                 Some(self.builder.add(even, odd))
+            }
+            Widening::Term { value, bits: 8, is_signed: false } if let Some(sums) = self.byte_sums(value, own) => {
+                Some(sums)
             }
             Widening::Term { value, bits, is_signed } => {
                 let narrow = self.vector(value, Type::int(bits))?;

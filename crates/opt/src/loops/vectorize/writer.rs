@@ -302,7 +302,7 @@ impl Writer<'_, '_> {
         Some(self.builder.select(reached, taken, none))
     }
 
-    fn block_mask(&mut self, block: Block) -> Option<Value> {
+    pub fn block_mask(&mut self, block: Block) -> Option<Value> {
         if self.plan.simple.always_runs(block) {
             return Some(self.uniform(Value::TRUE, Type::I1));
         }
