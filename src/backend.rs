@@ -132,6 +132,7 @@ impl Bodies<anyhow::Error> for Streamed<'_> {
     }
 
     fn reader(&self) -> BodyReader<'_, anyhow::Error> {
+        crate::heap::expect_share();
         let mut reader = self.stream.body_reader(self.module);
         Box::new(move |id, body| reader.read(id, body))
     }

@@ -66,7 +66,8 @@ impl Bytes {
             && path.metadata().is_ok_and(|file| file.is_file() && file.len() >= MAPPED_BYTES);
         // SAFETY: the bytes are sound to read as long as no other process rewrites the file meanwhile, which compilers
         // assume of their inputs. irkit itself replaces a file by renaming another over it.
-        let mapped = is_large.then(|| File::open(path).and_then(|file| unsafe { memmap2::Mmap::map(&file) }));
+        let mapped = is_large
+            .then(|| File::open(path).and_then(|file| unsafe { memmap2::MmapOptions::new().populate().map(&file) }));
         mapped.and_then(Result::ok).map_or_else(|| files::read(path).map(Bytes::Owned), |map| Ok(Bytes::Mapped(map)))
     }
 }

@@ -163,12 +163,14 @@ pub enum AttrValue {
 pub(crate) struct SetData {
     /// One bit for each kind in `known`.
     mask: u128,
+    /// One bit for the length of each key in `strings`. Most keys that are asked for are not there.
+    key_lengths: u64,
     known: Vec<(AttrKind, AttrValue)>,
     strings: Vec<(Symbol, Symbol)>,
 }
 
 pub(crate) static SETS: Shared<SetData> = Shared::new();
-static EMPTY_SET: SetData = SetData { mask: 0, known: Vec::new(), strings: Vec::new() };
+static EMPTY_SET: SetData = SetData { mask: 0, key_lengths: 0, known: Vec::new(), strings: Vec::new() };
 
 /// The attributes of one function, result, parameter or variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -194,7 +196,8 @@ impl AttrSet {
             return AttrSet::EMPTY;
         }
         let mask = known.iter().fold(0, |mask, attr| mask | 1 << attr.0 as u32);
-        AttrSet(1 + SETS.intern(SetData { mask, known, strings }))
+        let key_lengths = strings.iter().fold(0, |mask, attr| mask | 1 << (attr.0.as_bytes().len() % 64));
+        AttrSet(1 + SETS.intern(SetData { mask, key_lengths, known, strings }))
     }
 
     /// A set of attributes that have no value.
@@ -237,6 +240,7 @@ impl AttrSet {
         if let AttrValue::Int(number) = self.get(kind)? { Some(*number) } else { None }
     }
 
+    #[inline]
     pub fn ty(self, kind: AttrKind) -> Option<Type> {
         if let AttrValue::Type(ty) = self.get(kind)? { Some(*ty) } else { None }
     }
@@ -249,7 +253,12 @@ impl AttrSet {
         self.int(AttrKind::Memory).map_or(MemoryEffects::ANY, |bits| MemoryEffects(bits as u16))
     }
 
+    #[inline]
     pub fn string(self, key: &str) -> Option<&'static [u8]> {
+        (self.data().key_lengths >> (key.len() % 64) & 1 == 1).then(|| self.search_string(key))?
+    }
+
+    fn search_string(self, key: &str) -> Option<&'static [u8]> {
         let strings = self.strings();
         let index = strings.binary_search_by_key(&key.as_bytes(), |attr| attr.0.as_bytes()).ok()?;
         Some(strings[index].1.as_bytes())

@@ -5,6 +5,7 @@
 
 use std::ffi::c_int;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -28,6 +29,8 @@ pub(crate) struct Leftovers {
 
 static LEFTOVERS: Mutex<Leftovers> = Mutex::new(Leftovers { children: Vec::new(), folders: Vec::new() });
 
+static WATCHING: Once = Once::new();
+
 impl Leftovers {
     /// Any of them may have gone just now.
     fn remove(&self) {
@@ -45,7 +48,6 @@ impl Leftovers {
 
 /// The first call starts the watch for signals.
 pub(crate) fn leftovers() -> MutexGuard<'static, Leftovers> {
-    static WATCHING: Once = Once::new();
     let leftovers = LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner);
     WATCHING.call_once(watch);
     leftovers
@@ -84,8 +86,29 @@ fn is_ignored(signal: c_int) -> bool {
 
 /// Lets a signal wait until a short piece of work is done, which must use nothing else of this crate.
 pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
-    let _held = leftovers();
-    work()
+    static PUT_OFF: AtomicI32 = AtomicI32::new(0);
+    extern "C" fn put_off(signal: c_int) {
+        PUT_OFF.store(signal, Ordering::Relaxed);
+    }
+    let _held = LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner);
+    if WATCHING.is_completed() {
+        return work();
+    }
+    // There is nothing to clean up, and starting the watch would take a tenth of the time of compiling a small file.
+    // SAFETY: zeros are a valid `sigaction`, and the handler only stores a number.
+    let replace = |signal| unsafe {
+        let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+        (new.sa_sigaction, new.sa_flags) = (put_off as *const () as usize, libc::SA_RESTART);
+        (libc::sigaction(signal, &new, &mut old) == 0).then_some((signal, old))
+    };
+    let replaced: Vec<_> = heeded().filter_map(replace).collect();
+    let result = work();
+    // SAFETY: each signal gets back the action that it had.
+    replaced.iter().for_each(|(signal, old)| _ = unsafe { libc::sigaction(*signal, old, std::ptr::null_mut()) });
+    if let signal @ 1.. = PUT_OFF.swap(0, Ordering::Relaxed) {
+        _ = signal_hook::low_level::raise(signal);
+    }
+    result
 }
 
 /// Ends the children and removes the folders, for a process that is about to end without unwinding.

@@ -1,6 +1,8 @@
 //! Writes a function whose registers are allocated. A few instructions get a shorter form here, where it is known which
 //! registers they have and whether the flags are needed.
 
+mod moves;
+
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::encode::inline_asm;
@@ -57,6 +59,9 @@ pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut As
         let insts = function.block_insts(block);
         for (index, inst) in insts.iter().enumerate() {
             emitter.assembler.locate(inst.source);
+            if emitter.plain_move(inst) {
+                continue;
+            }
             if inst.effects.contains(Effects::RETURNS) {
                 match function.frame.is_outside(block) {
                     true => emitter.depart(inst, 0),

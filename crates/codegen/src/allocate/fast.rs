@@ -2,6 +2,16 @@
 //!
 //! A value that other blocks use is stored to a slot of its own where it is defined, and phis live in slots. Any other
 //! value is stored only when its register is needed, and then shares its slot with later ones.
+//!
+//! # Why it is right
+//!
+//! Between two instructions, each live value is in the register that its state names, or stored in its slot, or both. A
+//! value has one definition, so a slot that has it once has it for good, and a register can be dropped for nothing. A
+//! register is taken only through [`Allocator::vacate`], which first moves or stores its value. Blocks come after their
+//! dominators, so a value that is read in another block has been stored by then, and no register matters across an edge.
+//!
+//! An instruction is served in the order in which the machine uses its operands: fixed reads, other reads, copies for tied
+//! results, then what it destroys, then its results. Each step avoids the registers that an earlier one has promised.
 
 use irkit_ir::Block;
 use irkit_ir::entity::Table;
@@ -48,10 +58,17 @@ struct Allocator<'a> {
     occupied: Units,
     occupants: [Option<VReg>; Units::CAPACITY],
     position: u32,
+    /// The instructions that have their registers and are not in the output yet. Few need anything between them, so they
+    /// are copied in runs.
+    done: std::ops::Range<u32>,
+    /// The general registers that may be allocated, if each is one unit.
+    general: Units,
 }
 
 pub(crate) fn allocate(function: &mut MachineFunction, registers: &RegisterFile, scratch: &mut Scratch) {
     let reserved = function.frame.unallocatable(registers);
+    let class = registers.class(RegisterFile::GENERAL);
+    let general = if class.width == 1 { class.avoiding(reserved) } else { Units::NONE };
     function.spill_slots.reset(function.classes.len(), None);
     scratch.out.clear();
     scratch.free_slots.clear();
@@ -65,6 +82,8 @@ pub(crate) fn allocate(function: &mut MachineFunction, registers: &RegisterFile,
         occupied: Units::NONE,
         occupants: [None; Units::CAPACITY],
         position: 0,
+        done: 0..0,
+        general,
     };
     for index in 0..allocator.function.order.len() {
         allocator.block(allocator.function.order[index]);
@@ -109,16 +128,19 @@ impl Allocator<'_> {
 
     fn block(&mut self, block: Block) {
         let start = self.scratch.out.len() as u32;
-        for position in self.function.blocks[block].insts.clone() {
+        let insts = self.function.blocks[block].insts.clone();
+        self.done = insts.start..insts.start;
+        for position in insts {
             self.position = position;
-            let inst = self.function.insts[position as usize];
-            match inst.opcode {
-                Opcode::Phis => self.phis(inst),
-                Opcode::Jump => self.jump(inst),
-                _ if self.plain_instruction(inst) => {}
-                _ => self.instruction(inst),
+            if !self.plain_instruction() {
+                match self.function.insts[position as usize] {
+                    inst @ MachineInst { opcode: Opcode::Phis, .. } => self.phis(inst),
+                    inst @ MachineInst { opcode: Opcode::Jump, .. } => self.jump(inst),
+                    inst => self.instruction(inst),
+                }
             }
         }
+        self.flush();
         for unit in self.occupied.iter() {
             if let Some(vreg) = self.occupants[unit.0 as usize] {
                 self.release(vreg);
@@ -128,13 +150,25 @@ impl Allocator<'_> {
         self.scratch.ranges.push((block, start..self.scratch.out.len() as u32));
     }
 
+    fn flush(&mut self) {
+        self.scratch.out.extend_from_slice(&self.function.insts[self.done.start as usize..self.done.end as usize]);
+        self.done.start = self.done.end;
+    }
+
+    /// Adds a move before the current instruction, or after it once that is done.
+    fn add_move(&mut self, vreg: VReg, from: Place, to: Place) {
+        self.flush();
+        let inst = move_inst(self.function, vreg, from, to);
+        self.scratch.out.push(inst);
+    }
+
     fn phis(&mut self, inst: MachineInst) {
         for index in inst.operand_range() {
             let vreg = self.function.operands[index].vreg;
             self.own_slot(vreg);
             self.scratch.values[vreg].is_stored = true;
         }
-        self.scratch.out.push(inst);
+        self.done.end += 1;
     }
 
     fn jump(&mut self, inst: MachineInst) {
@@ -145,45 +179,64 @@ impl Allocator<'_> {
                 let to = Place::Slot(self.own_slot(phi));
                 self.scratch.moves.add(argument, self.place(argument), to);
             }
+            self.flush();
             let Scratch { moves, out, .. } = &mut *self.scratch;
             moves.resolve(Sink { function: self.function, registers: self.registers, out, taken: self.reserved });
         }
-        self.scratch.out.push(inst);
+        self.done.end += 1;
     }
 
-    /// Most instructions write at most one register and read at most one, with no constraint. Returns false for others.
-    #[inline]
-    fn plain_instruction(&mut self, inst: MachineInst) -> bool {
-        let is = |operand: &Operand, role| operand.role == role && operand.constraint == Constraint::Register;
-        let (first, operands) = (inst.first_operand as usize, self.function.operands(&inst));
-        let (write, read) = match operands {
-            _ if inst.clobbers != 0 || inst.opcode == Opcode::Copy => return false,
-            [] => (None, None),
-            [only] if is(only, Role::Write) => (Some(only.vreg), None),
-            [only] if is(only, Role::Read) => (None, Some(only.vreg)),
-            [result, source] if is(result, Role::Write) && is(source, Role::Read) => {
-                (Some(result.vreg), Some(source.vreg))
-            }
-            _ => return false,
+    /// Most instructions only read general registers that hold their values, and write at most one, with no constraint.
+    /// Returns false, having changed no state, for any other.
+    #[inline(always)]
+    fn plain_instruction(&mut self) -> bool {
+        let MachineFunction { insts, operands, classes, frame, .. } = &mut *self.function;
+        let (inst, values) = (&insts[self.position as usize], &mut self.scratch.values);
+        let operands = &mut operands[inst.operand_range()];
+        if inst.clobbers != 0
+            || self.general.is_empty()
+            || !matches!(inst.opcode, Opcode::Target(_)) && !operands.is_empty()
+        {
+            return false;
+        }
+        let (result, reads) = match operands {
+            [result, reads @ ..] if result.role == Role::Write => (Some(result), reads),
+            reads => (None, reads),
         };
-        if let Some(vreg) = read {
-            let register = self.load(vreg, Units::NONE);
-            self.function.operands[first + usize::from(write.is_some())].assign(Some(register));
-            if self.dies_here(vreg) {
-                self.release(vreg);
-                if self.scratch.values[vreg].has_shared_slot {
-                    self.free_slot(vreg);
+        let (mut freed, is_general) = (Units::NONE, |vreg: VReg| classes[vreg] == Some(RegisterFile::GENERAL));
+        for read in reads.iter_mut() {
+            let (value, is_free) =
+                (&values[read.vreg], matches!(read.constraint, Constraint::Register | Constraint::Anywhere));
+            match value.register {
+                Some(register) if is_free && read.is_read() && is_general(read.vreg) && !value.has_shared_slot => {
+                    read.assign(Some(register));
+                    freed |= if value.last_use == self.position { register.bit() } else { Units::NONE };
                 }
+                _ => return false,
             }
         }
-        if let Some(vreg) = write {
-            let register = self.choose(vreg, Units::NONE);
-            self.occupy(vreg, register);
-            self.function.operands[first].assign(Some(register));
+        let mut written = None;
+        if let Some(result) = result {
+            let (value, free) = (&values[result.vreg], self.general & (!self.occupied | freed));
+            let is_plain = result.constraint == Constraint::Register && is_general(result.vreg);
+            let register =
+                value.hint.filter(|&hint| free.contains(hint)).or((free & !self.registers.callee_saved).first());
+            let Some(register) = register.filter(|_| is_plain && value.last_use != self.position) else { return false };
+            result.assign(Some(register));
+            written = Some((result.vreg, register));
         }
-        self.scratch.out.push(inst);
-        if write.is_some() {
-            self.settle_result(self.function.operands[first]);
+        for read in reads.iter().filter(|read| freed.contains(read.register())) {
+            (values[read.vreg].register, self.occupants[read.register().0 as usize]) = (None, None);
+        }
+        self.occupied &= !freed;
+        self.done.end += 1;
+        if let Some((vreg, register)) = written {
+            self.occupied |= register.bit();
+            frame.written |= register.bit();
+            (values[vreg].register, self.occupants[register.0 as usize]) = (Some(register), Some(vreg));
+            if values[vreg].last_use == ELSEWHERE {
+                self.store(vreg);
+            }
         }
         true
     }
@@ -218,6 +271,7 @@ impl Allocator<'_> {
             } = self.function.operands[index]
             {
                 if constraint == Constraint::Anywhere && self.scratch.values[vreg].register.is_none() {
+                    self.function.operands[index].assign(None);
                     continue;
                 }
                 let register = self.load(vreg, busy | fixed_early);
@@ -264,7 +318,7 @@ impl Allocator<'_> {
             self.occupy(operand.vreg, register);
             self.function.operands[index].assign(Some(register));
         }
-        self.scratch.out.push(inst);
+        self.done.end += 1;
         for index in operands {
             let operand = self.function.operands[index];
             if !operand.is_read() {
@@ -315,8 +369,7 @@ impl Allocator<'_> {
             {
                 let result = self.function.operands[index].vreg;
                 let copy = self.choose(result, *busy | *written);
-                let inst = move_inst(self.function, read.vreg, Place::Register(register), Place::Register(copy));
-                self.scratch.out.push(inst);
+                self.add_move(read.vreg, Place::Register(register), Place::Register(copy));
                 register = copy;
                 self.function.operands[source].assign(Some(copy));
             } else {
@@ -374,8 +427,7 @@ impl Allocator<'_> {
     /// Copies a value into a register without noting that it is there.
     fn copy(&mut self, vreg: VReg, to: PReg) {
         self.function.frame.written |= self.class(vreg).units(to);
-        let inst = move_inst(self.function, vreg, self.place(vreg), Place::Register(to));
-        self.scratch.out.push(inst);
+        self.add_move(vreg, self.place(vreg), Place::Register(to));
     }
 
     /// The register of a value, which is reloaded outside `avoid` if it has none.
@@ -412,8 +464,7 @@ impl Allocator<'_> {
                 free.map(|back| self.scratch.free_slots.remove(self.scratch.free_slots.len() - 1 - back).1);
         }
         let (from, to) = (self.place(vreg), Place::Slot(self.own_slot(vreg)));
-        let inst = move_inst(self.function, vreg, from, to);
-        self.scratch.out.push(inst);
+        self.add_move(vreg, from, to);
     }
 
     /// Moves the values in these units to free registers outside `avoid`, or else to their slots.

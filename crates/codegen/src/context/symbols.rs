@@ -21,7 +21,7 @@ const LABEL_STEMS: [&str; 12] =
 
 bitflags::bitflags! {
     /// What the attributes of a function or a call ask of the call.
-    #[derive(Clone, Copy, Debug, Default)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Marks: u8 {
         /// A call that stays is an error or gets a warning.
         const IS_UNWANTED = 1;

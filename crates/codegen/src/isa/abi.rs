@@ -229,7 +229,7 @@ pub trait Abi {
 }
 
 /// The attributes of a call, with those of a known callee that bear on the convention.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct CallAttrs {
     site: AttrList,
     declared: AttrList,

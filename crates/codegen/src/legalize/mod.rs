@@ -150,6 +150,8 @@ struct Legalizer<'a> {
     /// Where the result goes, if it is returned through memory although the IR does not say so.
     result_address: Cell<Option<Value>>,
     has_plain_result: Cell<bool>,
+    /// Whether the instructions that the reader has checked are still as it made them, and their types are all legal.
+    trusts_reader: bool,
 }
 
 /// Afterwards `cfg` describes the new body.
@@ -176,7 +178,8 @@ pub(crate) fn legalize(
     cfg.compute(body);
     let (module, facts, first_new_block) = (symbols.module, isa.facts(), body.block_bound());
     let attrs = module.function(id).attrs.function();
-    if symbols.options.level > 0 && !attrs.has(AttrKind::OptNone) {
+    let is_unoptimized = symbols.options.level == 0 || attrs.has(AttrKind::OptNone);
+    if !is_unoptimized {
         lifetimes::share_slots(module, body, cfg, &mut out.slots);
     }
     let mut legalizer = Legalizer {
@@ -190,6 +193,7 @@ pub(crate) fn legalize(
         attrs,
         word: facts.word,
         word_bits: facts.word.int_bits().expect("a word is an integer"),
+        trusts_reader: is_unoptimized && body.keeps_checks() && facts.word == Type::I64,
         position: Cell::new(body.start_of(body.entry())),
         location: Cell::new(None),
         body: RefCell::new(body),
@@ -225,7 +229,7 @@ pub(crate) fn legalize(
 impl Legalizer<'_> {
     fn walk(&mut self, block: Block) -> Result<()> {
         let mut cursor = self.body.get_mut().first(block);
-        while let Some(inst) = cursor {
+        while let Some(inst) = self.skip_checked(cursor) {
             self.body.get_mut().resolve_operands(inst);
             let body = self.body.borrow();
             cursor = body.next(inst);
@@ -241,13 +245,40 @@ impl Legalizer<'_> {
             let body = self.body.get_mut();
             match outcome {
                 Outcome::Kept => continue,
-                Outcome::Changed => {}
+                Outcome::Changed => self.trusts_reader &= !body[inst].is_checked(),
                 Outcome::Replaced(value) => body.replace(inst, value),
                 Outcome::Removed => body.remove(inst),
             }
             cursor = previous.map_or(body.first(block), |previous| body.next(previous));
         }
         Ok(())
+    }
+
+    /// The first instruction from here on that needs a look. Of those that the reader has checked, the operation alone tells
+    /// that they are legal, unless a replaced operand has become a constant.
+    #[inline(always)]
+    fn skip_checked(&mut self, mut cursor: Option<Inst>) -> Option<Inst> {
+        let body = &mut **self.body.get_mut();
+        while let Some(inst) = cursor.filter(|&inst| self.trusts_reader && body[inst].is_checked()) {
+            let is_legal = match body[inst].op {
+                Op::Binary(op) => matches!(
+                    op,
+                    BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor
+                ),
+                op => {
+                    matches!(op, Op::Load(_) | Op::Store(_) | Op::GetElementPtr(_) | Op::Br | Op::CondBr | Op::Cast(_))
+                }
+            };
+            body.resolve_operands(inst);
+            if !is_legal
+                || !body.keeps_checks() && body.operands(inst).iter().any(|operand| operand.as_pooled().is_some())
+            {
+                break;
+            }
+
+            cursor = body.next(inst);
+        }
+        cursor
     }
 
     /// A quick test that most instructions pass.

@@ -1,6 +1,9 @@
 //! Arguments, calls and returns: moving values to and from where the target's convention puts them.
 
-use irkit_ir::{Align, AttrKind, AttrSet, Constant, Inst, Linkage, Op, Symbol, TailKind, Type, Value};
+use std::rc::Rc;
+
+use irkit_ir::{Align, AttrKind, AttrSet, CallSite, Constant, Inst, Linkage, Op, Symbol, TailKind, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -11,6 +14,24 @@ use crate::{Result, unsupported};
 
 /// A `byval` copy of more pieces than this calls `memcpy`.
 const MAX_INLINE_PIECES: u64 = 16;
+
+/// All that the signature of a call with plain arguments follows from. The caller's attributes choose its processor.
+#[derive(PartialEq, Eq, Hash)]
+struct SignatureKey {
+    site: CallSite,
+    attrs: CallAttrs,
+    marks: Marks,
+    caller: AttrSet,
+    is_invoke: bool,
+}
+
+/// The signatures of calls, with their locations. A module has few different ones.
+#[derive(Default)]
+pub(super) struct Signatures {
+    known: FxHashMap<SignatureKey, Rc<Signature>>,
+    /// The last of any other call, whose memory serves the next.
+    last: Rc<Signature>,
+}
 
 #[derive(Clone, Copy)]
 pub enum CallTarget {
@@ -189,31 +210,48 @@ impl<'a> Selector<'a> {
         self.scratch.own_signature = signature;
     }
 
-    fn call_signature(&mut self, inst: Inst) -> Result<Signature> {
-        let mut signature = std::mem::take(&mut self.scratch.call_signature);
-        if let Some(lowered) = self.legalized.calls.get(&inst) {
-            signature.copy_from(lowered);
-        } else {
-            let call = self.body.call(inst).expect("the instruction is a call");
-            let (function, attrs) = (call.site.signature(), CallAttrs::new(self.module, &call));
-            signature.reset(Convention { id: call.site.convention, variadic: function.variadic });
-            let piece =
-                |(index, &value)| Piece::whole(self.type_of(value), attrs.param(index), index >= function.params.len());
-            signature.params.extend(call.arguments.iter().enumerate().map(piece));
-            signature
-                .results
-                .extend((function.result != Type::VOID).then(|| Piece::whole(function.result, attrs.result(), false)));
-        }
-        let (call, architecture) =
-            (self.body.call(inst).expect("the instruction is a call"), self.symbols.options.triple.architecture);
+    fn call_signature(&mut self, inst: Inst) -> Result<Rc<Signature>> {
+        let call = self.body.call(inst).expect("the instruction is a call");
+        let (function, lowered) = (call.site.signature(), self.legalized.calls.get(&inst));
         let declared =
             self.module.constants.as_global(call.callee).map(|id| self.symbols.reach(SymbolRef::Global(id)).marks);
-        support::check_string_attributes(architecture, call.site.attrs.function())?;
+        let key = SignatureKey {
+            site: call.site,
+            attrs: CallAttrs::new(self.module, &call),
+            marks: declared.unwrap_or_default(),
+            caller: self.module.function(self.id).attrs.function(),
+            is_invoke: matches!(self.body[inst].op, Op::Invoke(_)),
+        };
+        let is_plain = lowered.is_none() && !function.variadic;
+        if let Some(known) = self.scratch.call_signatures.known.get(&key).filter(|_| is_plain) {
+            return Ok(known.clone());
+        }
+        let spare = Rc::get_mut(&mut self.scratch.call_signatures.last).filter(|_| !is_plain);
+        let mut signature = spare.map(std::mem::take).unwrap_or_default();
+        if let Some(lowered) = lowered {
+            signature.copy_from(lowered);
+        } else {
+            signature.reset(Convention { id: call.site.convention, variadic: function.variadic });
+            let piece = |(index, &value)| {
+                Piece::whole(self.type_of(value), key.attrs.param(index), index >= function.params.len())
+            };
+            signature.params.extend(call.arguments.iter().enumerate().map(piece));
+            signature.results.extend(
+                (function.result != Type::VOID).then(|| Piece::whole(function.result, key.attrs.result(), false)),
+            );
+        }
+        support::check_string_attributes(self.symbols.options.triple.architecture, call.site.attrs.function())?;
         // A callee that saves more than its convention says is called like any other.
-        self.assign(
-            &mut signature,
-            (declared.unwrap_or_default() | Marks::of(call.site.attrs.function())) - Marks::SAVES_ALL,
-        )?;
+        self.assign(&mut signature, (key.marks | Marks::of(call.site.attrs.function())) - Marks::SAVES_ALL)?;
+        if key.is_invoke {
+            // The unwinder writes these, even where a callee would preserve them.
+            signature.clobbers |= Units::of(&self.facts.exception_registers);
+        }
+        let (signature, Signatures { known, last }) = (Rc::new(signature), &mut self.scratch.call_signatures);
+        match is_plain {
+            true => _ = known.insert(key, signature.clone()),
+            false => *last = signature.clone(),
+        }
         Ok(signature)
     }
 
@@ -263,7 +301,7 @@ impl<'a> Selector<'a> {
         let is_possible =
             results_agree && signature.stack_size == 0 && signature.clobbers & !own.clobbers == Units::NONE;
         let is_possible = is_possible && !own.callee_pops && self.obstacle_to_jump(call, &signature).is_none();
-        self.scratch.call_signature = signature;
+
         Ok(is_possible.then_some(call))
     }
 
@@ -272,11 +310,7 @@ impl<'a> Selector<'a> {
         if let Some(Constant::InlineAsm(assembly)) = self.module.constants.pooled(call.callee) {
             return self.assembly(inst, assembly, None);
         }
-        let mut signature = self.call_signature(inst)?;
-        if matches!(self.body[inst].op, Op::Invoke(_)) {
-            // The unwinder writes these, even where a callee would preserve them.
-            signature.clobbers |= Units::of(&self.facts.exception_registers);
-        }
+        let signature = self.call_signature(inst)?;
         if is_tail && !signature.callee_pops && signature.stack_size > self.own_signature().stack_size {
             unsupported!("a musttail call with more stack arguments than its caller has");
         }
@@ -349,7 +383,7 @@ impl<'a> Selector<'a> {
             is_forwarding,
             is_untracked,
         });
-        self.scratch.call_signature = signature;
+
         Ok(results.first().copied().filter(|_| !is_tuple))
     }
 

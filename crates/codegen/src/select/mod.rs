@@ -59,7 +59,7 @@ pub(crate) struct Scratch {
     /// The slot of each group of `alloca`s that share one.
     shared_slots: FxHashMap<u32, Slot>,
     own_signature: Signature,
-    call_signature: Signature,
+    call_signatures: calls::Signatures,
 }
 
 impl Scratch {

@@ -153,7 +153,10 @@ impl Body {
 
     /// Removes an instruction. Any uses that are left become poison in [`resolve_all`](Self::resolve_all).
     pub fn remove(&mut self, inst: Inst) {
-        self.keeps_checks = false;
+        // What gives no value has no uses.
+        if self.insts[inst].ty != Type::VOID {
+            (self.unresolved, self.keeps_checks) = (true, false);
+        }
         self.drop_index(inst);
         self.detach(inst);
         if let Some(remains) = &mut self.annotations.remains
@@ -166,7 +169,7 @@ impl Body {
             remains.insert(inst, (op, self.operands[operands.range()].into()));
         }
         let data = &mut self.insts[inst];
-        (data.op, data.operands, data.roomy, self.unresolved) = (Op::Vacant, Span::default(), false, true);
+        (data.op, data.operands, data.roomy) = (Op::Vacant, Span::default(), false);
     }
 
     /// Removes an instruction and makes its uses mean `replacement`.

@@ -91,7 +91,7 @@ impl Point for Read<'_> {
 
 impl Body {
     /// For a body that is read, verified and compiled with no pass in between: has
-    /// [`push_checked`](Self::push_checked) do its checks. They count until an instruction is removed.
+    /// [`push_checked`](Self::push_checked) do its checks. They count until a value is removed or replaced.
     pub fn check_while_reading(&mut self) {
         self.keeps_checks = true;
     }
