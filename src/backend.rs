@@ -292,7 +292,7 @@ fn target_for(options: &Options) -> Result<Box<dyn Target>> {
         Architecture::X86_64 => irkit_x86::target(options),
         Architecture::SystemZ => irkit_systemz::target(options),
         Architecture::Arm => irkit_thumb::target(options),
-        Architecture::Other => bail!("there is no target for the triple '{triple}'"),
+        Architecture::AArch64 | Architecture::Other => bail!("there is no target for the triple '{triple}'"),
     };
     let target = target.map_err(irkit_codegen::Error::from)?;
     if options.forces_sjlj && target.unwinding() != irkit_codegen::Unwinding::Sjlj {

@@ -54,6 +54,7 @@ enum Unit {
     Sse2,
     Sse4,
     Avx2,
+    Neon,
     /// SystemZ's vector facility, and whether it has `float`.
     Z {
         has_singles: bool,
@@ -79,6 +80,7 @@ impl Costs {
             Architecture::SystemZ if machine.has("vector") => {
                 (Unit::Z { has_singles: machine.has("vector-enhancements-1") }, 40)
             }
+            Architecture::AArch64 => (if machine.has("neon") { Unit::Neon } else { Unit::None }, 40),
             _ => (Unit::None, 0),
         };
         Costs { unit: if machine.has("soft-float") { Unit::None } else { unit }, unrolled_size }
@@ -124,6 +126,9 @@ impl Costs {
                     10
                 }
             }
+            (Unit::Neon, Multiply | MultiplyHalves, 64) => return None,
+            (Unit::Neon, ShiftEach | MoveLane, _) | (Unit::Neon, Extreme { .. }, 64) => 2,
+            (Unit::Neon, ..) => 1,
             (Unit::Z { .. }, Multiply | MultiplyHalves, 64) | (Unit::Z { .. }, Convert, ..64) => return None,
             (Unit::Z { .. }, Saturate, _) => 4,
             (Unit::Z { .. }, MoveLane, _) => 2,

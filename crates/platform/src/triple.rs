@@ -13,6 +13,7 @@ pub enum Architecture {
     SystemZ,
     /// The 32-bit one, in either instruction set.
     Arm,
+    AArch64,
     /// One that irkit has no facts about.
     #[default]
     Other,
@@ -20,13 +21,15 @@ pub enum Architecture {
 
 impl Architecture {
     /// Those that have a code generator.
-    pub const TARGETS: [Architecture; 3] = [Architecture::X86_64, Architecture::SystemZ, Architecture::Arm];
+    pub const TARGETS: [Architecture; 4] =
+        [Architecture::X86_64, Architecture::SystemZ, Architecture::Arm, Architecture::AArch64];
 
     fn named(name: &str) -> Architecture {
         let arm_version = name.strip_prefix("thumb").or(name.strip_prefix("arm"));
         match name {
             "x86_64" | "amd64" | "x86_64h" => Architecture::X86_64,
             "s390x" | "systemz" => Architecture::SystemZ,
+            "aarch64" | "arm64" => Architecture::AArch64,
             _ if arm_version.is_some_and(|version| !version.starts_with("64")) => Architecture::Arm,
             _ => Architecture::Other,
         }
@@ -34,7 +37,7 @@ impl Architecture {
 
     /// As the documentation spells it.
     pub fn title(self) -> &'static str {
-        ["x86-64", "SystemZ", "Thumb", "other architectures"][self as usize]
+        ["x86-64", "SystemZ", "Thumb", "AArch64", "other architectures"][self as usize]
     }
 }
 
@@ -191,6 +194,7 @@ impl Triple {
             let mut numbers = text.split('.').map(|number| number.parse().unwrap_or(0));
             [(); 3].map(|()| numbers.next().unwrap_or(0))
         };
+        let least = if self.architecture == Architecture::AArch64 { [11, 0, 0] } else { [10, 4, 0] };
         let simulated = |device, simulator| if self.has("simulator") { simulator } else { device };
         Some(match self.after("macos").map(|rest| rest.trim_start_matches('x')) {
             _ if !self.is_darwin() || self.architecture == Architecture::Arm => return None,
@@ -198,9 +202,9 @@ impl Triple {
                 (if self.has("macabi") { "macCatalyst" } else { simulated("ios", "iossimulator") }, version(rest))
             }
             _ if let Some(rest) = self.after("tvos") => (simulated("tvos", "tvossimulator"), version(rest)),
-            Some(rest) => ("macos", version(rest).max([10, 4, 0])),
+            Some(rest) => ("macos", version(rest).max(least)),
             None => match version(self.after("darwin")?)[0] {
-                kernel @ ..20 => ("macos", [10, kernel.max(8) - 4, 0]),
+                kernel @ ..20 => ("macos", [10, kernel.max(8) - 4, 0].max(least)),
                 kernel @ 20..25 => ("macos", [kernel - 9, 0, 0]),
                 kernel => ("macos", [kernel + 1, 0, 0]),
             },
@@ -223,6 +227,8 @@ impl Triple {
             (_, System::OpenBsd) => StackGuard::PerLibrary,
             (Architecture::X86_64, System::Linux | System::Gnu) | (Architecture::SystemZ, _) => StackGuard::Thread(40),
             (Architecture::X86_64, System::Fuchsia) => StackGuard::Thread(16),
+            (Architecture::AArch64, System::Fuchsia) => StackGuard::Thread(-16),
+            (Architecture::AArch64, _) if self.has("android") => StackGuard::Thread(40),
             _ => StackGuard::Variable,
         }
     }
@@ -230,10 +236,14 @@ impl Triple {
     /// What the architecture's code generator has instead, if it has nothing for this system or environment.
     pub fn refusal(&self) -> Option<&'static str> {
         let is_elf = self.format() == ObjectFormat::Elf && self.system != System::Foreign;
+        let is_mach_o = self.is_darwin() && ["macos", "darwin", "ios", "tvos"].iter().any(|system| self.has(system));
         let is_ios = self.is_darwin() && !self.has("watchos") && !self.has("eabi");
         match self.architecture {
             Architecture::X86_64 if !is_elf || self.has("gnux32") || self.has("muslx32") => {
                 Some("for x86-64 there is only ELF with 64-bit pointers")
+            }
+            Architecture::AArch64 if !is_elf && !is_mach_o || self.has("gnu_ilp32") || self.has("pauthtest") => {
+                Some("for AArch64 there are only ELF and Mach-O with plain 64-bit pointers")
             }
             Architecture::SystemZ if !is_elf => Some("for SystemZ there is only ELF"),
             Architecture::Arm if !is_elf && !is_ios => {
@@ -262,7 +272,7 @@ mod tests {
         assert_eq!(parse("amd64-pc-gnu-kfreebsd9"), (Architecture::X86_64, System::Gnu));
         assert_eq!(parse("thumbv7--"), (Architecture::Arm, System::Bare));
         assert_eq!(parse("armv7-none-linux-gnueabi"), (Architecture::Arm, System::Linux));
-        assert_eq!(parse("arm64-apple-macosx14.0.0"), (Architecture::Other, System::Darwin));
+        assert_eq!(parse("arm64-apple-macosx14.0.0"), (Architecture::AArch64, System::Darwin));
     }
 
     #[test]

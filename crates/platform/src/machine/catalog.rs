@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{arm, systemz, x86};
+use super::{aarch64, arm, systemz, x86};
 use crate::Architecture;
 use crate::support::Support;
 
@@ -29,14 +29,14 @@ pub(super) struct Tables {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Feature(u8);
+pub(super) struct Feature(u16);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct FeatureSet([u128; 2]);
+pub(super) struct FeatureSet([u128; 4]);
 
 impl FeatureSet {
     fn of(Feature(number): Feature) -> FeatureSet {
-        FeatureSet([0, 1].map(|half| u128::from(number >> 7 == half) << (number & 127)))
+        FeatureSet([0, 1, 2, 3].map(|part| u128::from(number >> 7 == part) << (number & 127)))
     }
 
     pub fn contains(self, Feature(number): Feature) -> bool {
@@ -48,7 +48,7 @@ impl BitOr for FeatureSet {
     type Output = FeatureSet;
 
     fn bitor(self, other: FeatureSet) -> FeatureSet {
-        FeatureSet([0, 1].map(|half| self.0[half] | other.0[half]))
+        FeatureSet(std::array::from_fn(|part| self.0[part] | other.0[part]))
     }
 }
 
@@ -56,7 +56,7 @@ impl Sub for FeatureSet {
     type Output = FeatureSet;
 
     fn sub(self, other: FeatureSet) -> FeatureSet {
-        FeatureSet([0, 1].map(|half| self.0[half] & !other.0[half]))
+        FeatureSet(std::array::from_fn(|part| self.0[part] & !other.0[part]))
     }
 }
 
@@ -75,11 +75,12 @@ fn lines(table: &'static str) -> impl Iterator<Item = (&'static str, &'static st
 
 impl Catalog {
     pub fn of(architecture: Architecture) -> &'static Catalog {
-        static CATALOGS: [OnceLock<Catalog>; 4] = [const { OnceLock::new() }; 4];
+        static CATALOGS: [OnceLock<Catalog>; Architecture::TARGETS.len() + 1] = [const { OnceLock::new() }; _];
         CATALOGS[architecture as usize].get_or_init(|| match architecture {
             Architecture::X86_64 => Catalog::new(x86::TABLES),
             Architecture::SystemZ => Catalog::new(systemz::TABLES),
             Architecture::Arm => Catalog::new(arm::TABLES),
+            Architecture::AArch64 => Catalog::new(aarch64::TABLES),
             Architecture::Other => Catalog::default(),
         })
     }
@@ -87,7 +88,7 @@ impl Catalog {
     fn new(tables: Tables) -> Catalog {
         let mut catalog = Catalog { tables, ..Catalog::default() };
         for (name, _) in catalog.features() {
-            let feature = Feature(u8::try_from(catalog.implied.len()).expect("a set has room for each feature"));
+            let feature = Feature(catalog.implied.len() as u16);
             catalog.numbers.insert(name, feature);
             catalog.implied.push(FeatureSet::of(feature));
         }
@@ -146,7 +147,7 @@ impl Catalog {
     }
 
     pub(super) fn implying(&self, feature: Feature) -> FeatureSet {
-        let others = self.implied.iter().zip(0..=u8::MAX).filter(|other| other.0.contains(feature));
+        let others = self.implied.iter().zip(0..).filter(|other| other.0.contains(feature));
         others.fold(FeatureSet::default(), |all, other| all | FeatureSet::of(Feature(other.1)))
     }
 }

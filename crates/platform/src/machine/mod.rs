@@ -2,6 +2,7 @@
 //!
 //! Switching a feature on brings all that it implies. Switching one off takes away all that imply it.
 
+mod aarch64;
 mod arm;
 mod catalog;
 mod systemz;
@@ -88,6 +89,7 @@ impl Machine {
         };
         let given = match self.architecture {
             Architecture::X86_64 => x86::of_triple(triple),
+            Architecture::AArch64 => aarch64::of_triple(triple),
             // A processor brings its own architecture, whatever the triple says.
             Architecture::Arm if chosen.is_none() => arm::of_triple(triple),
             _ => "",

@@ -40,7 +40,7 @@ pub(super) const ATTRIBUTES: &[Row] = &[
     refused("fn_ret_thunk_extern").but(Done, X86_64),
     refused("alignstack").but(Done, X86_64).unless(&["1", "2", "4", "8"]),
     done("nest, swiftself").but(Refused, Arm),
-    hint("swiftasync").but(Done, X86_64),
+    hint("swiftasync").but(Done, X86_64).but(Refused, AArch64),
 ];
 
 pub(super) const STRING_ATTRIBUTES: &[Row] = &[
@@ -58,7 +58,7 @@ pub(super) const STRING_ATTRIBUTES: &[Row] = &[
         guard_nocf, indirect-tls-seg-refs, less-precise-fpmad, marked_for_windows_hot_patching, min-legal-vector-width,
         modular-format, no-builtins, no-infs-fp-math, no-inline-line-tables, no-nans-fp-math, no-realign-stack,
         no-signed-zeros-fp-math, no-stack-arg-probe, no-trapping-math, nooutline, prefer-vector-width,
-        profile-sample-accurate, reciprocal-estimates, sample-profile-suffix-elision-policy, sign-return-address-key,
+        profile-sample-accurate, reciprocal-estimates, sample-profile-suffix-elision-policy,
         tune-cpu, unsafe-fp-math, use-sample-profile, vector-function-abi-variant, xray-ignore-loops, xray-log-args,
         xray-skip-entry, xray-skip-exit",
     ),
@@ -68,14 +68,22 @@ pub(super) const STRING_ATTRIBUTES: &[Row] = &[
     refused("no_callee_saved_registers, no_caller_saved_registers, patchable-function").but(Done, X86_64),
     refused("zero-call-used-regs").but(Done, X86_64).unless(&["skip"]),
     done("patchable-function-entry, patchable-function-prefix").but(Refused, Arm).unless(&["0"]),
-    done("fentry-call").but(Refused, Arm).unless(&["false"]),
+    done("fentry-call").but(Refused, Arm).but(Refused, AArch64).unless(&["false"]),
     hint("backchain, packed-stack").but(Done, SystemZ),
     hint("mnop-mcount, mrecord-mcount").but(Refused, SystemZ),
     hint("interrupt").but(Done, Arm),
     hint("cmse_nonsecure_call, cmse_nonsecure_entry, save-fp").but(Refused, Arm),
-    hint("branch-protection-pauth-lr, branch-target-enforcement, guarded-control-stack, sign-return-address")
+    hint("branch-target-enforcement, guarded-control-stack, sign-return-address")
         .but(Refused, Arm)
+        .but(Done, AArch64)
         .unless(&["false", "none"]),
+    hint("branch-protection-pauth-lr").but(Refused, Arm).but(Refused, AArch64).unless(&["false"]),
+    hint("sign-return-address-key").but(Refused, AArch64).unless(&["a_key"]),
+    hint(
+        "aarch64_in_za, aarch64_inout_za, aarch64_new_za, aarch64_new_zt0, aarch64_out_za, aarch64_preserves_za,
+        aarch64_pstate_sm_body, aarch64_pstate_sm_enabled, ptrauth-calls, ptrauth-indirect-gotos, ptrauth-returns",
+    )
+    .but(Refused, AArch64),
 ];
 
 pub(super) const MODULE_FLAGS: &[Row] = &[
@@ -99,7 +107,10 @@ pub(super) const MODULE_FLAGS: &[Row] = &[
     refused("cf-protection-branch, cf-protection-return, override-stack-alignment").but(Done, X86_64).unless(&["0"]),
     refused("stack-protector-guard-offset, stack-protector-guard-reg").but(Done, X86_64),
     hint("min_enum_size, wchar_size").but(Done, Arm),
-    hint("branch-target-enforcement, sign-return-address, sign-return-address-all").but(Refused, Arm).unless(&["0"]),
+    hint("branch-target-enforcement, guarded-control-stack, sign-return-address, sign-return-address-all")
+        .but(Refused, Arm)
+        .but(Done, AArch64)
+        .unless(&["0"]),
 ];
 
 pub(super) const METADATA: &[Row] = &[
