@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
 use indicatif::ProgressBar;
+use irkit_codegen::platform::{Machine, Triple, X86Features};
 use irkit_ir::Type;
 use irkit_stress::fuzz::{CommandLine, Fault, Program, Route, Toolchain};
 use irkit_stress::{generate, objc_arc};
@@ -34,7 +35,7 @@ pub struct Options {
     /// The target to compile for [default: the host]
     #[arg(long, visible_alias = "mtriple", value_name = "TRIPLE")]
     target: Option<String>,
-    /// The processor for llc
+    /// The processor for llc; for one with AVX the programs have long vectors and masks
     #[arg(long, value_name = "NAME")]
     mcpu: Option<String>,
     /// The first seed
@@ -137,7 +138,10 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     let triple = options.target.clone().unwrap_or_else(crate::cli::host_triple);
     let routes = options.routes.iter().map(|&name| route(name, &options)).collect();
-    let campaign = Campaign { toolchain: toolchain(&options, &triple)?, routes, triple, options: &options };
+    let machine = Machine::new(&Triple::new(&triple), options.mcpu.as_deref().unwrap_or(""), &[]);
+    let has_wide_vectors = X86Features::of(&machine).contains(X86Features::AVX);
+    let campaign =
+        Campaign { has_wide_vectors, toolchain: toolchain(&options, &triple)?, routes, triple, options: &options };
     let faults = crate::cli::with_threads(options.threads, || campaign.run())?;
     files::print(format!("{faults} of {} programs show a fault.\n", options.count))?;
     Ok(if faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -148,6 +152,7 @@ struct Campaign<'a> {
     triple: String,
     toolchain: Toolchain,
     routes: Vec<Route>,
+    has_wide_vectors: bool,
 }
 
 impl Campaign<'_> {
@@ -174,7 +179,15 @@ impl Campaign<'_> {
     /// The first route that goes wrong.
     fn try_seed(&self, seed: u64) -> Result<Option<(Program, &Route, Fault)>> {
         let (size, triple, extra_types) = (self.options.size, Some(self.triple.clone()), self.options.types.clone());
-        let options = generate::Options { seed, size, executable: true, triple, extra_types, scalable_vectors: false };
+        let options = generate::Options {
+            seed,
+            size,
+            executable: true,
+            triple,
+            extra_types,
+            scalable_vectors: false,
+            wide_vectors: self.has_wide_vectors,
+        };
         let module = if self.options.objc_arc { objc_arc::generate(seed, size) } else { generate::generate(&options) }?;
         let program = Program::new(irkit_text::print_module(&module))?;
         for route in &self.routes {

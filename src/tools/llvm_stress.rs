@@ -64,6 +64,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         triple: mtriple,
         extra_types: types,
         scalable_vectors: enable_scalable_vectors,
+        wide_vectors: false,
     };
     let module = if objc_arc { irkit_stress::objc_arc::generate(seed, size) } else { generate::generate(&options) };
     files::write(&output, &irkit_text::print_module(&module?))?;

@@ -70,10 +70,10 @@ impl Abi for SystemZIsa {
         let passing = match (element, lanes, bits) {
             _ if !has_vectors || element == Type::BFLOAT => Passing::Lanes,
             (Type::HALF, _, ..=128) => Passing::Vectors { ty: Type::vector(Type::I16, 8), count: 1 },
-            (Type::HALF, ..) => Passing::in_vector_registers(ty.with_scalar(Type::I16), layout),
+            (Type::HALF, ..) => Passing::in_vector_registers(ty.with_scalar(Type::I16), 128, layout),
             (_, 1, 128) => Passing::Bits { ty: Type::vector(Type::I64, 2), count: 1 },
             (_, 1, 8 | 16 | 32 | 64) => Passing::Vectors { ty: Type::vector(element, 128 / bits as u32), count: 1 },
-            _ => Passing::in_vector_registers(ty, layout),
+            _ => Passing::in_vector_registers(ty, 128, layout),
         };
         // An argument that would be cut into several whole words is passed by its address, as an `i128` is.
         let is_in_words = lane_bits > 32 && (element != Type::DOUBLE || self.class_of(element).is_none());

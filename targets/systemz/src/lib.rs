@@ -26,7 +26,7 @@ use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
-use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts};
+use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts, VectorFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::Settings;
@@ -132,6 +132,8 @@ impl Target for SystemZ {
             word: Type::I64,
             stack_align: abi::STACK_ALIGN,
             forced_align: None,
+            realigns_up_to: Align::ONE,
+            vectors: VectorFacts::of_length(128),
             registers: registers::file(features.contains(Features::VECTOR)),
             max_index_shift: 0,
             copy_unit: if copies_vectors { Type::vector(Type::I64, 2) } else { Type::I64 },

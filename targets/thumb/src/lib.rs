@@ -31,7 +31,7 @@ use irkit_codegen::emit::{FrameConventions, Platform, Unit};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
-use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts};
+use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts, VectorFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
 use irkit_codegen::settings::Settings;
@@ -188,6 +188,8 @@ impl Target for Thumb {
             word: Type::I32,
             stack_align,
             forced_align: None,
+            realigns_up_to: Align::ONE,
+            vectors: VectorFacts::of_length(128),
             registers: registers::file(system.is_darwin, features.contains(Features::RESERVE_R9)),
             max_index_shift: 31,
             copy_unit: Type::I32,

@@ -14,13 +14,17 @@ use irkit_ir::{Block, Symbol};
 use crate::X86Isa;
 use crate::assembly::X86Syntax;
 use crate::encode::{self, JUMP, JUMP_IF};
+use crate::features::Features;
+use crate::forms::{Masking, Variant};
 use crate::frame::Layout;
 use crate::hardening::UNTRACKED;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::print::{Text, intel};
-use crate::registers::{FLOAT, GENERAL, RDI, dwarf_number};
+use crate::registers::{FLOAT, GENERAL, MASK, RDI, dwarf_number, length_of, number_of};
 use crate::rows::{CODES, Code};
+use crate::select::access_of;
 use crate::table::{Access, Condition, Field};
+use crate::uppers;
 
 /// The `condition` of an indirect call or jump whose target need not be marked.
 pub const IS_UNTRACKED: u8 = 1;
@@ -35,12 +39,16 @@ pub struct Emitter<'a, 'b> {
     pub layout: Layout,
     next_label: usize,
     is_intel: bool,
+    has_avx: bool,
 }
 
 pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
     let layout = Layout::new(isa, function, assembler)?;
     let is_intel = assembler.is_text() && assembler.attrs().string(SYNTAX_ATTRIBUTE) == Some(b"intel");
-    let mut emitter = Emitter { next_label: function.blocks.len(), isa, function, assembler, layout, is_intel };
+    let has_avx = isa.features.contains(Features::AVX);
+    let uppers = (has_avx && !layout.keeps_whole_vectors).then(|| uppers::used_at_starts(function)).flatten();
+    let mut emitter =
+        Emitter { next_label: function.blocks.len(), isa, function, assembler, layout, is_intel, has_avx };
     emitter.entry()?;
     emitter.switch_syntax(intel::ENTER);
     let marked = emitter.indirect_targets();
@@ -57,10 +65,17 @@ pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut As
             emitter.prologue();
         }
         let insts = function.block_insts(block);
+        let mut are_uppers_used = uppers.as_ref().map(|at_start| at_start[block]);
         for (index, inst) in insts.iter().enumerate() {
             emitter.assembler.locate(inst.source);
             if emitter.plain_move(inst) {
                 continue;
+            }
+            if let Some(are_used) = &mut are_uppers_used {
+                if *are_used && uppers::wants_clearing(function, inst) {
+                    emitter.put(Instruction::new(Code::ClearUppers, 0));
+                }
+                *are_used = uppers::are_used_after(function, inst, *are_used);
             }
             if inst.effects.contains(Effects::RETURNS) {
                 match function.frame.is_outside(block) {
@@ -112,7 +127,10 @@ fn is_carry_dead(rest: &[MachineInst]) -> bool {
 }
 
 impl Emitter<'_, '_> {
-    pub fn put(&mut self, inst: Instruction) {
+    pub fn put(&mut self, mut inst: Instruction) {
+        if self.has_avx && inst.row.has_variants {
+            inst = inst.with_avx(self.isa.features);
+        }
         if self.is_intel {
             intel::instruction(self.assembler, &inst);
         } else if self.assembler.is_text() {
@@ -172,22 +190,29 @@ impl Emitter<'_, '_> {
         self.assembler.put(if self.assembler.symbols.reach(symbol).is_local { "\n" } else { "@PLT\n" });
     }
 
+    /// The instruction that moves all of a class, of these rows for general registers, floats, masks and vectors.
+    #[inline]
+    fn moving(&self, class: RegClass, codes: [Code; 4]) -> Instruction {
+        match class {
+            GENERAL => Instruction::new(codes[0], 8),
+            FLOAT => Instruction::new(codes[1], codes[1].row().sizing.sizes().last().copied().unwrap_or(0)),
+            MASK => Instruction::new(codes[2], if self.isa.features.contains(Features::AVX512BW) { 8 } else { 2 }),
+            _ => Instruction::new(codes[3], 0).length(length_of(class)),
+        }
+    }
+
     pub fn spill(&mut self, class: RegClass, register: PReg, to: Memory) {
-        let (code, size) = match class {
-            GENERAL => (Code::Store, 8),
-            FLOAT => (Code::FloatStore, 8),
-            _ => (Code::VectorStore, 0),
-        };
-        self.put(Instruction::new(code, size).reg(register).rm(to));
+        self.put(
+            self.moving(class, [Code::Store, Code::FloatStore, Code::MaskStore, Code::VectorStore])
+                .reg(register)
+                .rm(to),
+        );
     }
 
     pub fn reload(&mut self, class: RegClass, register: PReg, from: Memory) {
-        let (code, size) = match class {
-            GENERAL => (Code::Load, 8),
-            FLOAT => (Code::FloatLoad, 8),
-            _ => (Code::VectorLoad, 0),
-        };
-        self.put(Instruction::new(code, size).reg(register).rm(from));
+        self.put(
+            self.moving(class, [Code::Load, Code::FloatLoad, Code::MaskMove, Code::VectorLoad]).reg(register).rm(from),
+        );
     }
 
     #[inline]
@@ -214,9 +239,12 @@ impl Emitter<'_, '_> {
                 (code, _) => self.put_shortest(code, self.resolve(code, inst), rest),
             },
             (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
-                let (code, size) =
-                    if function.class(operands[0].vreg) == GENERAL { (Code::Load, 8) } else { (Code::VectorMove, 0) };
-                self.put(Instruction::new(code, size).reg(operands[0].register()).rm(operands[1].register()));
+                let codes = [Code::Load, Code::VectorMove, Code::MaskMove, Code::VectorMove];
+                self.put(
+                    self.moving(function.class(operands[0].vreg), codes)
+                        .reg(operands[0].register())
+                        .rm(operands[1].register()),
+                );
             }
             (Opcode::Spill, slot) => {
                 self.spill(function.class(operands[0].vreg), operands[0].register(), self.in_frame(slot))
@@ -237,10 +265,21 @@ impl Emitter<'_, '_> {
             immediate: inst.immediate,
             ..Instruction::new(code, inst.size)
         };
-        for arg in code.row().args {
+        if resolved.row.has_variants {
+            (resolved.condition, resolved.variant) = (Condition(0), Variant(inst.condition));
+        }
+        let (args, masking) = (resolved.row.args(self.has_avx), resolved.variant.masking());
+        for arg in args {
             match (arg.field, inst.address) {
                 (Field::Immediate(_) | Field::Named(_), _) => continue,
-                (Field::Rm | Field::RmMemory, Some(shape)) => {
+                (Field::Vex, _) if arg.access == Access::Ignore => {
+                    // The source is needed anyway, so waiting for it costs nothing.
+                    let source = operands.get(next).filter(|_| inst.address.is_none() && args[2].is_xmm());
+                    resolved.vex = source.and_then(|source| source.assigned()).unwrap_or(resolved.reg);
+                    continue;
+                }
+                (Field::Selector, _) => resolved.immediate = i64::from(number_of(operands[next].register())) << 4,
+                (Field::Rm | Field::RmMemory | Field::RmLanes, Some(shape)) => {
                     let mut registers =
                         operands[operands.len() - shape.register_count()..].iter().map(|operand| operand.register());
                     let origin = match inst.reference {
@@ -260,7 +299,7 @@ impl Emitter<'_, '_> {
                     });
                     continue;
                 }
-                (Field::Rm | Field::RmMemory | Field::RmRegister, _) => {
+                (Field::Rm | Field::RmMemory | Field::RmRegister | Field::RmLanes, _) => {
                     let operand = operands[next];
                     let spilled = || {
                         self.in_frame(Reference::Slot(
@@ -272,7 +311,10 @@ impl Emitter<'_, '_> {
                 (Field::Vex, _) => resolved.vex = operands[next].register(),
                 (Field::Reg | Field::Both | Field::Opcode, _) => resolved.reg = operands[next].register(),
             }
-            next += 1 + usize::from(arg.access == Access::Modify);
+            next += 1 + usize::from(access_of(arg, masking) == Access::Modify);
+        }
+        if masking != Masking::None {
+            resolved.mask = operands[next].register();
         }
         resolved
     }
@@ -298,7 +340,7 @@ impl Emitter<'_, '_> {
             {
                 inst = Instruction::new(Code::AddNumber, inst.size).rm(base).immediate(offset.into());
             }
-            (Code::VectorMove, Rm::Register(source)) if source == inst.reg => return,
+            (Code::VectorMove | Code::VectorLoad, Rm::Register(source)) if source == inst.reg => return,
             // These keep the rest of their register, so they would wait for whatever wrote it last.
             (Code::IntegerToFloat | Code::IntegerToDouble, _) => {
                 self.put(Instruction::new(Code::VectorZeros, 0).reg(inst.reg))

@@ -4,7 +4,9 @@ use irkit_codegen::emit::object::elf;
 use irkit_codegen::encode::assembler::BranchForm;
 use irkit_codegen::machine::SymbolRef;
 
+use crate::forms::{Encoding, Extra, Masking};
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
+use crate::registers::number_of;
 use crate::rows::Code;
 use crate::table::{Field, Immediate, Kind, Sizing};
 
@@ -45,10 +47,11 @@ impl Bytes {
         self.len += usize::from(size);
     }
 
+    /// A displacement of one byte counts in units of `1 << scale` bytes.
     #[inline]
-    fn address(&mut self, reg: u8, memory: &Memory) {
+    fn address(&mut self, reg: u8, memory: &Memory, scale: u32) {
         let index = memory.shift << 6 | memory.index.map_or(4, |index| index.0 & 7) << 3;
-        let offset = if memory.symbol.is_some() { 0 } else { memory.offset.into() };
+        let offset: i64 = if memory.symbol.is_some() { 0 } else { memory.offset.into() };
         let Some(base) = memory.base.map(|base| base.0 & 7) else {
             if memory.symbol.is_some() {
                 self.push(reg | 5);
@@ -58,10 +61,11 @@ impl Bytes {
             }
             return self.number(offset, 4);
         };
+        let is_short = offset >> scale << scale == offset && i8::try_from(offset >> scale).is_ok();
         let (mode, size) = match offset {
             _ if memory.symbol.is_some() => (0x80, 4),
             0 if base != 5 => (0, 0),
-            -128..128 => (0x40, 1),
+            _ if is_short => (0x40, 1),
             _ => (0x80, 4),
         };
         if memory.index.is_some() || base == 4 {
@@ -70,18 +74,48 @@ impl Bytes {
         } else {
             self.push(mode | reg | base);
         }
-        self.number(offset, size);
+        self.number(if size == 1 { offset >> scale } else { offset }, size);
+    }
+
+    /// All that follows the opcode.
+    #[inline(always)]
+    fn finish(
+        &mut self,
+        inst: &Instruction,
+        (reg, rm): (u8, Option<Rm>),
+        immediate_size: u8,
+        scale: u32,
+        out: &mut Vec<u8>,
+    ) -> Option<Hole> {
+        let mut hole = None;
+        match rm {
+            None => {}
+            Some(Rm::Register(register)) => self.push(0xc0 | (reg & 7) << 3 | register.0 & 7),
+            Some(Rm::Memory(memory)) => {
+                self.address((reg & 7) << 3, &memory, scale);
+                hole = memory.symbol.map(|symbol| hole_for(inst, &memory, symbol, 4 + u32::from(immediate_size)));
+            }
+        }
+        self.number(inst.immediate, immediate_size);
+        // A copy of a fixed size is much faster than one of the right size.
+        let end = out.len() + self.len;
+        out.extend_from_slice(&self.bytes[..16]);
+        out.truncate(end);
+        hole
     }
 }
 
 #[inline]
 pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
+    if inst.encoding != Encoding::Legacy {
+        return encode_prefixed(inst, out);
+    }
     let (row, size) = (inst.row, inst.size);
     let (&last, escapes) = row.opcode.split_last().expect("the row is a plain instruction");
     let mut opcode = last + inst.condition.0 - u8::from(size == 1);
-    let (mut reg, mut rm, mut immediate_size, mut has_vex) = (row.digit, None, 0, false);
+    let (mut reg, mut rm, mut immediate_size) = (row.digit, None, 0);
     let mut rex = if size == 8 && !matches!(row.sizing, Sizing::Scalar | Sizing::Packed) { REX_W } else { 0 };
-    for arg in row.args {
+    for arg in row.args(false) {
         // Without a prefix, the byte registers from 4 on are `ah` to `bh`.
         let byte_prefix = |number: u8| {
             if (4..16).contains(&number) && (arg.kind == Kind::General(1) || arg.kind == Kind::Sized && size == 1) {
@@ -112,8 +146,7 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
                 (opcode, immediate_size) = (opcode + 2, 1)
             }
             Field::Immediate(_) => immediate_size = size.min(4),
-            Field::Vex => has_vex = true,
-            Field::Named(_) => {}
+            Field::Named(_) | Field::Vex | Field::Selector | Field::RmLanes => {}
         }
     }
     let mut bytes = Bytes { bytes: [0; 32], len: 0 };
@@ -125,33 +158,81 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
         (Sizing::Packed, 8) | (_, 2) => bytes.push(0x66),
         _ => {}
     }
-    if has_vex {
-        // All rows with such an argument are in the map 0f 38.
-        let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&known| known == row.prefix).unwrap_or(0) as u8;
-        [0xc4, !rex << 5 | 2, (rex & 8) << 4 | (!inst.vex.0 & 15) << 3 | prefix]
-            .into_iter()
-            .for_each(|byte| bytes.push(byte));
-    } else {
-        bytes.push_unless_zero(row.prefix);
-        bytes.push_unless_zero(rex);
-        escapes.iter().for_each(|&byte| bytes.push(byte));
-    }
+    bytes.push_unless_zero(row.prefix);
+    bytes.push_unless_zero(rex);
+    escapes.iter().for_each(|&byte| bytes.push(byte));
     bytes.push(opcode);
-    let mut hole = None;
-    match rm {
-        None => {}
-        Some(Rm::Register(register)) => bytes.push(0xc0 | (reg & 7) << 3 | register.0 & 7),
-        Some(Rm::Memory(memory)) => {
-            bytes.address((reg & 7) << 3, &memory);
-            hole = memory.symbol.map(|symbol| hole_for(inst, &memory, symbol, 4 + u32::from(immediate_size)));
+    bytes.finish(inst, (reg, rm), immediate_size, 0, out)
+}
+
+/// The legacy prefix as the newer ones number it, and the bit W.
+fn prefix_and_w(inst: &Instruction) -> (u8, bool) {
+    let (row, size) = (inst.row, inst.size);
+    let (prefix, w) = match row.sizing {
+        Sizing::Scalar => (if size == 4 { 0xf3 } else { 0xf2 }, false),
+        Sizing::Packed => (if size == 4 { 0 } else { 0x66 }, false),
+        Sizing::Mask => (if matches!(size, 1 | 4) { 0x66 } else { 0 }, size >= 4),
+        Sizing::Small => (row.prefix, size == 2),
+        _ => (row.prefix, size == 8),
+    };
+    let number = [0x66, 0xf3, 0xf2].iter().position(|&known| known == prefix).map_or(0, |at| at as u8 + 1);
+    (number, w || row.forms.evex.sets_w || inst.encoding == Encoding::Evex && row.lane(size) == 8)
+}
+
+/// With a VEX or an EVEX prefix. Both hold the high bits of the registers' numbers inverted.
+#[inline(never)]
+fn encode_prefixed(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
+    let (row, length, extra) = (inst.row, inst.variant.length(), inst.variant.extra());
+    let (mut reg, mut vex, mut rm, mut immediate_size, mut unit) = (row.digit, 0, None, 0, 1);
+    for arg in row.args(true) {
+        match arg.field {
+            Field::Reg => reg = number_of(inst.reg),
+            Field::Vex => vex = number_of(inst.vex),
+            Field::Both => (reg, vex, rm) = (number_of(inst.reg), number_of(inst.reg), Some(Rm::Register(inst.reg))),
+            Field::Immediate(_) | Field::Selector => immediate_size = 1,
+            _ => (rm, unit) = (Some(inst.rm), arg.memory_width(inst.size, length)),
         }
     }
-    bytes.number(inst.immediate, immediate_size);
-    // A copy of a fixed size is much faster than one of the right size.
-    let end = out.len() + bytes.len;
-    out.extend_from_slice(&bytes.bytes[..16]);
-    out.truncate(end);
-    hole
+    let (index, base) = match rm {
+        Some(Rm::Memory(memory)) => (memory.index.map_or(0, number_of), memory.base.map_or(0, number_of)),
+        Some(Rm::Register(register)) => (number_of(register) >> 1 & 8, number_of(register)),
+        None => (0, 0),
+    };
+    let (map, opcode) = match *row.opcode {
+        [_, 0x38, opcode] => (2, opcode),
+        [_, 0x3a, opcode] => (3, opcode),
+        [.., opcode] => (1, opcode),
+        [] => unreachable!("the row is a plain instruction"),
+    };
+    let (prefix, w) = prefix_and_w(inst);
+    let first = !((reg & 8) << 4 | (index & 8) << 3 | (base & 8) << 2) & 0xe0 | map;
+    let second = u8::from(w) << 7 | (!vex & 15) << 3 | prefix;
+    let mut bytes = Bytes { bytes: [0; 32], len: 0 };
+    if matches!(rm, Some(Rm::Memory(Memory { modifier: Modifier::ThreadSegment, .. }))) {
+        bytes.push(0x64);
+    }
+    let mut push = |some: &[u8]| some.iter().for_each(|&byte| bytes.push(byte));
+    if inst.encoding == Encoding::Vex {
+        let second = second | (length / 32) << 2;
+        match first & 0x7f == 0x61 && !w {
+            true => push(&[0xc5, first & 0x80 | second, opcode]),
+            false => push(&[0xc4, first, second, opcode]),
+        }
+        return bytes.finish(inst, (reg, rm), immediate_size, 0, out);
+    }
+    let masking = inst.variant.masking();
+    let mask = if masking == Masking::None { 0 } else { number_of(inst.mask) };
+    let length_bits = extra.rounding().unwrap_or(if extra == Extra::Quiet { 0 } else { length / 32 });
+    let third = u8::from(masking == Masking::Zero) << 7
+        | length_bits << 5
+        | u8::from(extra != Extra::None) << 4
+        | (!(vex | index) & 16) >> 1
+        | mask;
+    push(&[0x62, first | !reg & 16, second | 4, third, opcode]);
+    if extra == Extra::Broadcast || row.forms.evex.counts_lanes {
+        unit = row.lane(inst.size);
+    }
+    bytes.finish(inst, (reg, rm), immediate_size, unit.max(1).ilog2(), out)
 }
 
 fn hole_for(inst: &Instruction, memory: &Memory, symbol: SymbolRef, back: u32) -> Hole {

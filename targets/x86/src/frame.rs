@@ -1,8 +1,8 @@
 //! The stack frame, with its prologue and epilogues.
 //!
 //! From the top: stack arguments, return address, frame pointer, saved registers, slots, dynamic `alloca`s, and the
-//! stack arguments of calls. Slots are reached from the frame pointer if there is one. In a frame that is aligned by
-//! force, the frame pointer's distance from them varies, so they are reached from the stack pointer or a copy of it.
+//! stack arguments of calls. Slots are reached from the frame pointer if there is one. In a frame that is realigned, by force or for
+//! its slots, the frame pointer's distance from them varies, so they are reached from the stack pointer or a copy of it.
 //!
 //! In `tailcc`, whose callees pop their arguments, a tail call may pass more bytes than the function received. Its
 //! prologue then moves the return address down, as if the caller had passed that many more.
@@ -11,7 +11,7 @@ use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::isa::abi::WIN64;
 use irkit_codegen::machine::{
-    Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, Slot, SymbolRef, Units,
+    Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, Slot, SymbolRef, Units,
 };
 use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Marks, Result, unsupported};
@@ -34,7 +34,9 @@ pub const BASE: PReg = R12;
 
 pub struct Layout {
     pushed: Units,
-    saved_vectors: Vec<(PReg, Slot)>,
+    saved_vectors: Vec<(PReg, RegClass, Slot)>,
+    /// Its callers may count on the upper parts of the vector registers.
+    pub keeps_whole_vectors: bool,
     /// The bytes below the pushed registers.
     size: i32,
     /// How many of them the stack pointer moves over. The rest are in the red zone.
@@ -50,20 +52,12 @@ pub struct Layout {
 }
 
 /// Refuses the frames that cannot keep what their function promises.
-fn check_conventions(isa: &X86Isa, function: &MachineFunction, assembler: &Assembler) -> Result<()> {
+fn check_conventions(function: &MachineFunction, assembler: &Assembler) -> Result<()> {
     let (frame, convention) = (&function.frame, assembler.symbols.module.function(assembler.function).convention);
     if frame.has_frame_pointer && convention == CallingConv::GHC {
         unsupported!("a frame pointer in a function of GHC's convention");
     }
-    let saves_all = assembler.symbols.reach(SymbolRef::Global(assembler.function)).marks.contains(Marks::SAVES_ALL);
-    let loses_vectors = function.clobber_sets.iter().any(|clobbers| clobbers.intersects(XMM_UNITS));
-    if (saves_all || convention == CallingConv::PRESERVE_ALL)
-        && isa.features.contains(Features::AVX)
-        && (loses_vectors || !function.statements.is_empty())
-    {
-        unsupported!("a function that must keep the whole AVX registers over a call");
-    }
-    if frame.reserved != Units::NONE
+    if frame.reserved.contains(BASE)
         && (function.assembly_names(BASE) || function.clobber_sets.iter().any(|clobbers| clobbers.contains(BASE)))
     {
         unsupported!("a use of r12 beside a dynamic alloca in a frame that is realigned");
@@ -81,28 +75,53 @@ fn check_conventions(isa: &X86Isa, function: &MachineFunction, assembler: &Assem
     Ok(())
 }
 
+/// Whether the frame can be aligned for its slots. Legalizing leaves a slot that needs it only where this holds.
+fn may_realign(function: &MachineFunction, convention: CallingConv) -> bool {
+    let frame = &function.frame;
+    let is_steady = !frame.is_dynamic && !frame.handlers_reset_stack && !frame.is_naked && frame.tail_call_room == 0;
+    let is_kept = !function.clobber_sets.iter().any(|clobbers| clobbers.contains(RBP)) && !function.assembly_names(RBP);
+    is_steady && is_kept && (frame.has_frame_pointer || frame.spares_frame_pointer) && convention != CallingConv::GHC
+}
+
 impl Layout {
     pub fn new(isa: &X86Isa, function: &mut MachineFunction, assembler: &Assembler) -> Result<Layout> {
-        check_conventions(isa, function, assembler)?;
-        let (attrs, mut saved, frame) = (assembler.attrs(), function.saved_units(), &mut function.frame);
+        check_conventions(function, assembler)?;
+        let convention = assembler.symbols.module.function(assembler.function).convention;
+        let saves_all = assembler.symbols.reach(SymbolRef::Global(assembler.function)).marks.contains(Marks::SAVES_ALL);
+        let keeps_whole_vectors =
+            isa.features.contains(Features::AVX) && (saves_all || convention == CallingConv::PRESERVE_ALL);
+        let mut saved = function.saved_units() & (isa.facts.registers.allocatable() | GENERAL_UNITS);
+        if keeps_whole_vectors && function.clobber_sets.iter().any(|clobbers| clobbers.intersects(UPPER_PARTS)) {
+            saved |= XMM_UNITS & function.frame.preserved;
+        }
+        let slot_align =
+            Some(function.frame.slot_align()).filter(|&align| align > STACK_ALIGN && may_realign(function, convention));
+        let (attrs, frame) = (assembler.attrs(), &mut function.frame);
+        frame.has_frame_pointer |= slot_align.is_some();
         let probe_size = number_attribute(attrs, "stack-probe-size").unwrap_or(PAGE).clamp(16, 1 << 30) as i32 & -16;
         // A probe needs `r11`, which some conventions preserve.
-        saved |= (frame.reserved | if isa.probes_stack { R11.bit() } else { Units::NONE }) & frame.preserved;
+        saved |=
+            (frame.reserved & GENERAL_UNITS | if isa.probes_stack { R11.bit() } else { Units::NONE }) & frame.preserved;
         let realigns = Some(frame.outgoing_align).filter(|&align| align > STACK_ALIGN);
         if realigns.is_some() && frame.is_dynamic {
             unsupported!("an over-aligned argument beside a dynamic alloca");
         }
-        let realigns = realigns.max(isa.facts.forced_align);
+        let realigns = realigns.max(isa.facts.forced_align).max(slot_align);
         if frame.handlers_reset_stack && (realigns.is_some() || frame.is_dynamic) {
             unsupported!("an invoke in a convention with guaranteed tail calls, in a frame whose size varies");
         }
         let pushed = saved & GENERAL_UNITS & if frame.has_frame_pointer { !RBP.bit() } else { Units::ALL };
-        let saved_vectors =
-            (saved & XMM_UNITS).iter().map(|register| (register, frame.add_slot(16, STACK_ALIGN))).collect();
+        let save = |register| {
+            let class = if keeps_whole_vectors { isa.facts.registers.widest_class_of(register) } else { VECTOR };
+            (register, class, frame.add_slot(length_of(class).into(), STACK_ALIGN))
+        };
+        let saved_vectors = (saved & !GENERAL_UNITS).iter().map(save).collect();
         let (pushed_size, outgoing) = (8 * u64::from(pushed.count()), STACK_ALIGN.round_up(frame.outgoing_size));
-        let base = isa.facts.forced_align.map(|_| if frame.is_dynamic { BASE } else { RSP });
+        let base = isa.facts.forced_align.or(slot_align).map(|_| if frame.is_dynamic { BASE } else { RSP });
         let size = match frame.has_frame_pointer {
-            true if base.is_some() => frame.lay_out(0, true).map(|end| STACK_ALIGN.round_up(end) + outgoing),
+            true if base.is_some() => {
+                frame.lay_out(0, true).map(|end| slot_align.unwrap_or(STACK_ALIGN).round_up(end + outgoing))
+            }
             true => frame.lay_out(pushed_size, true).map(|end| STACK_ALIGN.round_up(end) + outgoing - pushed_size),
             false => {
                 frame.lay_out(outgoing, false).map(|end| STACK_ALIGN.round_up(end + pushed_size + 8) - pushed_size - 8)
@@ -119,6 +138,7 @@ impl Layout {
         Ok(Layout {
             pushed,
             saved_vectors,
+            keeps_whole_vectors,
             size,
             reserved: if needs_no_room { 0 } else { size },
             outgoing: outgoing as i32,
@@ -204,8 +224,8 @@ impl Emitter<'_, '_> {
         if self.layout.base == Some(BASE) {
             self.put(Instruction::new(Code::Load, 8).reg(BASE).rm(RSP));
         }
-        for (register, slot) in self.layout.saved_vectors.clone() {
-            self.spill(VECTOR, register, self.in_frame(Reference::Slot(slot)));
+        for (register, class, slot) in self.layout.saved_vectors.clone() {
+            self.spill(class, register, self.in_frame(Reference::Slot(slot)));
         }
         if let Some((slot, spare)) = frame.variadic_area {
             let is_windows = self.assembler.symbols.module.function(self.assembler.function).convention == WIN64;
@@ -275,8 +295,8 @@ impl Emitter<'_, '_> {
         if restores_state {
             self.assembler.unwind(UnwindEvent::RememberState);
         }
-        for (register, slot) in self.layout.saved_vectors.clone() {
-            self.reload(VECTOR, register, self.in_frame(Reference::Slot(slot)));
+        for (register, class, slot) in self.layout.saved_vectors.clone() {
+            self.reload(class, register, self.in_frame(Reference::Slot(slot)));
         }
         let has_moved = frame.is_dynamic || self.layout.realigns.is_some();
         let uses_leave = frame.has_frame_pointer && pushed == Units::NONE && (has_moved || reserved > 0);

@@ -2,8 +2,11 @@
 
 use irkit_codegen::machine::{PReg, SymbolRef};
 
+use crate::features::Features;
+use crate::forms::{Encoding, Variant};
+use crate::registers::HIGH_XMM_UNITS;
 use crate::rows::Code;
-use crate::table::{Condition, Row};
+use crate::table::{Arg, Condition, Row};
 
 /// How an address reaches its symbol.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,6 +80,10 @@ pub struct Instruction {
     pub row: &'static Row,
     pub size: u8,
     pub condition: Condition,
+    pub encoding: Encoding,
+    pub variant: Variant,
+    /// It counts if the variant is masked.
+    pub mask: PReg,
     /// The register of the argument that is neither `vex` nor `rm`.
     pub reg: PReg,
     pub vex: PReg,
@@ -96,11 +103,58 @@ impl Instruction {
             row,
             size,
             condition: Condition(0),
+            encoding: row.encoding,
+            variant: Variant::of(row.length.unwrap_or(16)),
+            mask: PReg(0),
             reg: PReg(0),
             vex: PReg(0),
             rm: Rm::Register(PReg(0)),
             immediate: 0,
         }
+    }
+
+    #[inline]
+    pub fn args(&self) -> &'static [Arg] {
+        self.row.args(self.encoding != Encoding::Legacy)
+    }
+
+    #[inline]
+    pub fn length(self, length: u8) -> Instruction {
+        Instruction { variant: Variant::of(length), ..self }
+    }
+
+    /// The bytes of an argument's register.
+    #[inline]
+    pub fn width(&self, arg: &Arg) -> u8 {
+        arg.width(self.size, self.variant.length())
+    }
+
+    /// The register of an argument whose field is a selector.
+    pub fn selector(&self) -> PReg {
+        crate::registers::xmm(self.immediate as u8 >> 4)
+    }
+
+    pub fn needs_evex(&self) -> bool {
+        let in_rm = match self.rm {
+            Rm::Register(register) => register,
+            Rm::Memory(memory) => memory.index.unwrap_or(PReg(0)),
+        };
+        self.variant.needs_evex()
+            || [self.reg, self.vex, in_rm].into_iter().any(|register| HIGH_XMM_UNITS.contains(register))
+    }
+
+    /// In the encoding that a function with AVX gives it: VEX where that will do.
+    pub fn with_avx(self, features: Features) -> Instruction {
+        let (forms, length) = (&self.row.forms, self.variant.length());
+        let has_vex = forms.needs(Encoding::Vex, length).is_some();
+        let encoding = match () {
+            _ if self.needs_evex() => Encoding::Evex,
+            _ if forms.has(Encoding::Vex, length, features) => Encoding::Vex,
+            _ if forms.has(Encoding::Evex, length, features) => Encoding::Evex,
+            _ if has_vex => Encoding::Vex,
+            _ => self.row.encoding,
+        };
+        Instruction { encoding, ..self }
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! The x86-64 target: the System V ABI on ELF, with SSE2 and a few later extensions. Internal to irkit, with no stable
+//! The x86-64 target: the System V ABI on ELF, from SSE2 to AVX-512. Internal to irkit, with no stable
 //! API.
 
 mod abi;
@@ -8,6 +8,7 @@ mod emit;
 mod encode;
 mod features;
 mod flags;
+mod forms;
 mod frame;
 mod hardening;
 mod instruction;
@@ -20,6 +21,7 @@ mod snippets;
 mod table;
 #[cfg(test)]
 mod tests;
+mod uppers;
 
 use features::Features;
 use irkit_codegen::emit::elf::Facts as ElfFacts;
@@ -28,10 +30,10 @@ use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::encode::Encoding;
 use irkit_codegen::encode::assembler::{Assembler, Verbatim};
 use irkit_codegen::encode::inline_asm::Syntax;
-use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts};
+use irkit_codegen::isa::{FlagFacts, Instructions, Legality, MachineFacts, VectorFacts};
 use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, RegClass};
 use irkit_codegen::platform::Machine;
-use irkit_codegen::settings::{Guard, Settings};
+use irkit_codegen::settings::{Guard, Settings, number_attribute};
 use irkit_codegen::{Backend, Options, Result, Target};
 use irkit_ir::{Align, AttrKind, AttrSet, Type};
 use registers::{R11, RAX, RDX, RSP, dwarf_number};
@@ -47,6 +49,10 @@ struct X86 {
 
 struct X86Isa {
     features: Features,
+    /// The bytes of the vectors that selection starts each instruction with.
+    length: u8,
+    /// Those of the longest vector that calls pass in one register.
+    longest_passed: u8,
     facts: MachineFacts,
     legality: Legality,
     probes_stack: bool,
@@ -135,15 +141,30 @@ impl Target for X86 {
             .max()
             .filter(|_| !attrs.has(AttrKind::Naked))
             .map(|align| align.max(abi::STACK_ALIGN));
-        let features = Features::of(machine, attrs);
+        let features = features::of_function(machine, attrs);
         let copies_vectors = features.contains(Features::SSE2) && !features.contains(Features::NO_IMPLICIT_FLOAT);
+        let longest = features::longest_vector(features);
+        let needed_bits = number_attribute(attrs, "min-legal-vector-width");
+        let avoids_longest = features.contains(Features::AVX512VL)
+            && needed_bits.is_some_and(|bits| bits <= 256)
+            && machine.preferred_vector_bits(number_attribute(attrs, "prefer-vector-width")) < 512;
         let facts = MachineFacts {
             word: Type::I64,
             stack_align: abi::STACK_ALIGN,
             forced_align,
-            registers: registers::FILE,
+            realigns_up_to: Align::covering(64),
+            registers: registers::file(features),
+            vectors: VectorFacts {
+                shortest: 128,
+                longest: 8 * u32::from(longest),
+                has_mask_registers: features.contains(Features::AVX512F),
+            },
             max_index_shift: 3,
-            copy_unit: if copies_vectors { Type::vector(Type::I64, 2) } else { Type::I64 },
+            copy_unit: if copies_vectors {
+                Type::vector(Type::I64, if features.contains(Features::AVX2) { 4 } else { 2 })
+            } else {
+                Type::I64
+            },
             va_list_size: 24,
             exception_registers: [RAX, RDX],
             tail_call_scratch: R11.bit(),
@@ -151,6 +172,8 @@ impl Target for X86 {
         Ok(Box::new(X86Isa {
             features,
             facts,
+            length: 16,
+            longest_passed: if avoids_longest { 32 } else { longest },
             legality: legal::legality(features, settings.guard),
             probes_stack: attrs.string("probe-stack").is_some(),
             guarantees_tail_calls: self.guarantees_tail_calls,
@@ -163,7 +186,7 @@ impl Target for X86 {
 
 impl Instructions for X86Isa {
     fn check(&self, function: &MachineFunction, inst: &MachineInst) -> std::result::Result<(), String> {
-        check::check(function, inst)
+        check::check(function, inst, self.features)
     }
 
     fn dwarf_register(&self, _: RegClass, register: PReg) -> Option<u16> {

@@ -7,7 +7,7 @@ use irkit_ir::{Intrinsic, Op, Ordering, RmwOp, Type};
 
 use crate::X86Isa;
 use crate::features::Features;
-use crate::registers::{GENERAL_UNITS, NAMES, RAX, RBP, RDI};
+use crate::registers::{GENERAL_UNITS, MASK_UNITS, NAMES, RAX, RBP, RDI, number_of};
 use irkit_codegen::machine::Units;
 
 /// The register that the addresses of a space count from.
@@ -86,8 +86,11 @@ impl X86Isa {
                 let general = (GENERAL_UNITS & !Units::of(&[RAX, RBP, RDI]))
                     .iter()
                     .map(|register| NAMES[3][register.0 as usize].to_owned());
-                let vectors =
-                    (0..16).filter(|_| self.features.contains(Features::SSE2)).map(|number| format!("xmm{number}"));
+                let others = self.facts.registers.allocatable() & !GENERAL_UNITS;
+                let name = |register| {
+                    format!("{}{}", if MASK_UNITS.contains(register) { "k" } else { "xmm" }, number_of(register))
+                };
+                let vectors = others.iter().filter(|_| self.features.contains(Features::SSE2)).map(name);
                 let clobbers: String = general.chain(vectors).map(|name| format!(",~{{{name}}}")).collect();
                 (text, format!("={{eax}},{{rdi}},~{{rdi}}{clobbers},~{{memory}},~{{flags}}"))
             }

@@ -2,8 +2,12 @@
 //!
 //! A machine instruction's operands follow the row's arguments: one for a register that is read or written, two for one
 //! that is modified, and none for memory. Those that the row only implies come next, and the address's registers last.
+//! An instruction with a mask register has that right after the arguments, and modifies its result if it keeps lanes.
 
 use irkit_codegen::machine::Effects;
+
+use crate::features::Features;
+use crate::forms::{Encoding, Evex, Forms};
 
 /// How an instruction's size shows in its encoding, and in the place of the `*` in its mnemonic.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,25 +29,38 @@ pub enum Sizing {
     Scalar,
     /// A vector of floats or doubles.
     Packed,
+    /// The same two, where the bit W tells floats from doubles.
+    Float,
+    Floats,
+    /// Lanes of 1 or 2 bytes, which that bit tells apart.
+    Small,
+    /// 1, 2, 4 or 8 bytes of a mask register.
+    Mask,
 }
 
 impl Sizing {
     pub fn sizes(self) -> &'static [u8] {
         match self {
             Sizing::Plain => &[0],
-            Sizing::Integer => &[1, 2, 4, 8],
+            Sizing::Integer | Sizing::Mask => &[1, 2, 4, 8],
+            Sizing::Small => &[1, 2],
             Sizing::Wide => &[2, 4, 8],
-            Sizing::Long | Sizing::Lane | Sizing::Scalar | Sizing::Packed => &[4, 8],
+            Sizing::Long | Sizing::Lane | Sizing::Scalar | Sizing::Packed | Sizing::Float | Sizing::Floats => &[4, 8],
             Sizing::Short => &[2],
             Sizing::Quad => &[8],
         }
     }
 
+    /// Whether the size is that of general registers, which an assembler can tell from the operands.
+    pub fn is_general(self) -> bool {
+        matches!(self, Sizing::Integer | Sizing::Wide | Sizing::Long | Sizing::Short | Sizing::Quad)
+    }
+
     pub fn suffix(self, size: u8) -> &'static str {
         let spellings = match self {
-            Sizing::Scalar => ["", "", "ss", "sd"],
-            Sizing::Packed => ["", "", "ps", "pd"],
-            Sizing::Lane => ["", "", "d", "q"],
+            Sizing::Scalar | Sizing::Float => ["", "", "ss", "sd"],
+            Sizing::Packed | Sizing::Floats => ["", "", "ps", "pd"],
+            Sizing::Lane | Sizing::Small | Sizing::Mask => ["b", "w", "d", "q"],
             _ => ["b", "w", "l", "q"],
         };
         spellings[size.trailing_zeros() as usize]
@@ -58,10 +75,14 @@ pub enum Field {
     Rm,
     RmMemory,
     RmRegister,
-    /// One register in both fields, for the idioms that ignore its old value.
+    /// Memory whose index is a vector of the argument's kind.
+    RmLanes,
+    /// One register in all fields, for the idioms that ignore its old value.
     Both,
-    /// In the VEX prefix, which a row with such an argument has.
+    /// In the VEX or EVEX prefix.
     Vex,
+    /// In the high bits of a byte that follows like an immediate.
+    Selector,
     /// The low bits of the opcode.
     Opcode,
     Immediate(Immediate),
@@ -92,8 +113,13 @@ pub enum Kind {
     Target,
     /// An `xmm` register, or memory of at most 8 bytes.
     Float,
-    /// An `xmm` register, or 16 bytes of memory.
+    /// A register or memory of the instruction's length.
     Vector,
+    /// Of that length halved so many times.
+    Part(u8),
+    /// Of this many bytes.
+    Fixed(u8),
+    Mask,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,6 +129,8 @@ pub enum Access {
     Modify,
     /// Only the address counts.
     Locate,
+    /// It gives the lanes that nobody needs, so it has no operand.
+    Ignore,
 }
 
 #[derive(Clone, Copy)]
@@ -110,11 +138,16 @@ pub struct Arg {
     pub field: Field,
     pub kind: Kind,
     pub access: Access,
+    /// The bytes in memory, if the kind does not tell them. For a `Vector` it holds only at the shortest length.
+    pub bytes_in_memory: u8,
 }
+
+/// The arguments in the legacy encoding, and in the others.
+pub type Shape = [&'static [Arg]; 2];
 
 impl Arg {
     pub const fn new(field: Field, kind: Kind) -> Arg {
-        Arg { field, kind, access: Access::Read }
+        Arg { field, kind, access: Access::Read, bytes_in_memory: 0 }
     }
 
     pub const fn out(self) -> Arg {
@@ -129,23 +162,49 @@ impl Arg {
         Arg { kind: Kind::General(bytes), ..self }
     }
 
+    pub const fn bytes(self, bytes_in_memory: u8) -> Arg {
+        Arg { bytes_in_memory, ..self }
+    }
+
+    pub const fn part(self, halvings: u8) -> Arg {
+        Arg { kind: Kind::Part(halvings), ..self }
+    }
+
+    pub const fn in_memory(self) -> Arg {
+        Arg { field: Field::RmMemory, ..self }
+    }
+
     #[inline]
     pub fn may_be_memory(self) -> bool {
-        matches!(self.field, Field::Rm | Field::RmMemory)
+        matches!(self.field, Field::Rm | Field::RmMemory | Field::RmLanes)
     }
 
     #[inline]
     pub fn is_xmm(self) -> bool {
-        matches!(self.kind, Kind::Float | Kind::Vector)
+        matches!(self.kind, Kind::Float | Kind::Vector | Kind::Part(_) | Kind::Fixed(_))
     }
 
-    /// The bytes of a general register in an instruction of this size.
+    /// The bytes of its register in an instruction of this size and length.
     #[inline]
-    pub fn width(self, size: u8) -> u8 {
+    pub fn width(self, size: u8, length: u8) -> u8 {
         match self.kind {
             Kind::Sized => size,
-            Kind::General(bytes) => bytes,
-            _ => 8,
+            Kind::General(bytes) | Kind::Fixed(bytes) => bytes,
+            Kind::Target | Kind::Mask => 8,
+            Kind::Float => 16,
+            Kind::Vector => length,
+            Kind::Part(halvings) => (length >> halvings).max(16),
+        }
+    }
+
+    /// The same for memory.
+    pub fn memory_width(self, size: u8, length: u8) -> u8 {
+        match self.kind {
+            Kind::Vector if length > 16 => length,
+            _ if self.bytes_in_memory > 0 => self.bytes_in_memory,
+            Kind::Float | Kind::Mask => size,
+            Kind::Part(halvings) => length >> halvings,
+            _ => self.width(size, length),
         }
     }
 }
@@ -161,7 +220,14 @@ pub struct Row {
     /// The `reg` field, if no argument takes it.
     pub digit: u8,
     /// The destination first.
-    pub args: &'static [Arg],
+    pub shape: Shape,
+    pub forms: Forms,
+    /// The oldest encoding that it has.
+    pub encoding: Encoding,
+    /// Its length in bytes, unless an instruction chooses one.
+    pub length: Option<u8>,
+    /// An instruction's `condition` is a [`Variant`](crate::forms::Variant).
+    pub has_variants: bool,
     /// Apart from those of a memory argument.
     pub effects: Effects,
 }
@@ -179,7 +245,56 @@ impl Row {
             [prefix @ (0x66 | 0xf0 | 0xf2 | 0xf3), rest @ ..] => (*prefix, rest),
             _ => (0, bytes),
         };
-        Row { mnemonic, sizing, prefix, opcode, digit, args, effects }
+        let (mut index, mut has_vex) = (0, false);
+        while index < args.len() {
+            (index, has_vex) = (index + 1, has_vex || matches!(args[index].field, Field::Vex));
+        }
+        let (always, never) = (Features::empty(), Features::NEVER);
+        let (legacy, short, encoding) =
+            if has_vex { (never, always, Encoding::Vex) } else { (always, never, Encoding::Legacy) };
+        let forms = Forms { legacy, vex: [short, never], evex: Evex::new(never, 0) };
+        Row {
+            mnemonic,
+            sizing,
+            prefix,
+            opcode,
+            digit,
+            shape: [args; 2],
+            forms,
+            encoding,
+            length: Some(16),
+            has_variants: false,
+            effects,
+        }
+    }
+
+    pub const fn in_forms(self, shape: Shape, forms: Forms) -> Row {
+        let encoding = match forms.legacy.contains(Features::NEVER) {
+            false => Encoding::Legacy,
+            true if forms.vex[0].intersection(forms.vex[1]).contains(Features::NEVER) => Encoding::Evex,
+            true => Encoding::Vex,
+        };
+        Row { shape, forms, encoding, length: forms.only_length(), has_variants: true, ..self }
+    }
+
+    /// The arguments in a function that has AVX, or that has not.
+    #[inline]
+    pub fn args(&self, has_avx: bool) -> &'static [Arg] {
+        self.shape[usize::from(has_avx)]
+    }
+
+    /// The bytes of the lane that a broadcast reads, if an argument can be one.
+    pub fn broadcast_lane(&self, size: u8) -> Option<u8> {
+        let is_source = |arg: &Arg| {
+            arg.field == Field::Rm && arg.access == Access::Read && matches!(arg.kind, Kind::Vector | Kind::Part(_))
+        };
+        Some(self.lane(size))
+            .filter(|&lane| lane >= 4 && self.forms.evex.may_broadcast && self.args(true).iter().any(is_source))
+    }
+
+    /// The bytes of a lane, as the EVEX encoding counts them.
+    pub fn lane(&self, size: u8) -> u8 {
+        if self.forms.evex.lane == 0 { size } else { self.forms.evex.lane }
     }
 }
 
@@ -195,6 +310,7 @@ impl Condition {
     pub const NOT_EQUAL: Condition = Condition(5);
     pub const BELOW_EQUAL: Condition = Condition(6);
     pub const ABOVE: Condition = Condition(7);
+    pub const SIGN: Condition = Condition(8);
     pub const PARITY: Condition = Condition(10);
     pub const NO_PARITY: Condition = Condition(11);
     pub const LESS: Condition = Condition(12);

@@ -39,21 +39,23 @@ impl Passing {
         }
     }
 
-    /// LLVM's rule for a vector on a target whose vector registers have 128 bits and lanes of 8 to 64.
-    pub fn in_vector_registers(ty: Type, layout: &DataLayout) -> Passing {
+    /// LLVM's rule for a vector on a target whose vector registers have from 128 to `longest` bits, and lanes of 8 to 64.
+    pub fn in_vector_registers(ty: Type, longest: u32, layout: &DataLayout) -> Passing {
         let (element, lanes) = (ty.scalar(), ty.lanes().expect("the type is a vector"));
         let bits = layout.bits(element) as u32;
         let vectors = |element: Type, per_vector: u32| match Type::vector(element, per_vector) {
             same if same == ty => Passing::Direct,
             ty => Passing::Vectors { ty, count: lanes.div_ceil(per_vector) },
         };
+        let lane_bits = bits.next_power_of_two().max(8);
+        let padded = lanes.next_power_of_two().saturating_mul(lane_bits);
         if lanes == 1 || bits > 64 {
             Passing::Lanes
-        } else if bits >= 8 && bits.is_power_of_two() {
-            let fits = lanes.is_power_of_two() || lanes.next_power_of_two() == 128 / bits;
-            if fits { vectors(element, 128 / bits) } else { Passing::Lanes }
-        } else if lanes.is_power_of_two() && lanes * bits.next_power_of_two().max(8) <= 128 {
-            vectors(Type::int(128 / lanes), lanes)
+        } else if bits == lane_bits {
+            let fits = lanes.is_power_of_two() || (128..=longest).contains(&padded);
+            if fits { vectors(element, padded.clamp(128, longest) / bits) } else { Passing::Lanes }
+        } else if lanes.is_power_of_two() && padded <= longest {
+            vectors(Type::int(padded.max(128) / lanes), lanes)
         } else {
             Passing::Lanes
         }

@@ -1,6 +1,6 @@
 //! What a constraint such as `=&r|m` allows.
 
-use irkit_ir::{InlineAsm, Type};
+use irkit_ir::Type;
 
 use super::Isa;
 use crate::machine::{PReg, RegClass, RegisterFile, Units};
@@ -43,9 +43,9 @@ pub trait Constraints {
         None
     }
 
-    /// One instruction that does what an intrinsic of the target does.
-    fn intrinsic(&self, _name: &str) -> Option<TargetIntrinsic> {
-        None
+    /// The registers that no operand may get unless it names them, since some instructions cannot take them.
+    fn unnamed_units(&self) -> Units {
+        Units::NONE
     }
 
     /// For a `callbr` with outputs: text that puts a small number in an `i32` operand and jumps, and keeps the flags.
@@ -69,12 +69,6 @@ pub struct Staging {
     /// In the statement itself it is a register: for each operand's number and modifier, the name.
     pub names: Vec<(usize, Option<char>, String)>,
     pub clobbers: Vec<String>,
-}
-
-pub struct TargetIntrinsic {
-    pub assembly: InlineAsm,
-    /// Its vectors are two or four times as long as the instruction's, and each 128 bits are done alone.
-    pub is_doubled: bool,
 }
 
 /// The letters and the names in braces of one constraint, whatever alternative they belong to.

@@ -12,7 +12,7 @@ pub(crate) mod template;
 
 pub use abi::Abi;
 pub(crate) use constraints::allowed;
-pub use constraints::{Allowed, Constraints, Staging, TargetIntrinsic, codes, tie};
+pub use constraints::{Allowed, Constraints, Staging, codes, tie};
 pub use flags::{FlagFacts, Flags};
 use irkit_ir::{Align, Intrinsic, Op, PairOp, Type};
 pub use legality::{Legality, Operation, Types};
@@ -38,6 +38,23 @@ pub enum Snippet {
     SegmentAccess { op: Op, ty: Type, space: u32 },
 }
 
+#[derive(Clone, Copy)]
+pub struct VectorFacts {
+    /// The bits of the shortest legal vector, and of the longest. Each power of two between them is legal too.
+    pub shortest: u32,
+    pub longest: u32,
+    /// A legal vector of `i1` has one bit for each lane, and a `bitcast` converts it to and from an `i32` or an `i64`.
+    /// Otherwise it has whole lanes, of at least a byte, that fill the shortest vector.
+    pub has_mask_registers: bool,
+}
+
+impl VectorFacts {
+    /// One length, and no mask registers.
+    pub const fn of_length(bits: u32) -> VectorFacts {
+        VectorFacts { shortest: bits, longest: bits, has_mask_registers: false }
+    }
+}
+
 /// Facts about a machine that never depend on a function.
 #[derive(Clone, Copy)]
 pub struct MachineFacts {
@@ -46,7 +63,11 @@ pub struct MachineFacts {
     pub stack_align: Align,
     /// The prologue aligns the stack to this by force, whatever the caller did.
     pub forced_align: Option<Align>,
+    /// A frame can be aligned up to this for its slots, if the body does not move the stack pointer. That takes the
+    /// frame pointer. For stricter ones, legalizing enlarges the `alloca` and rounds its address.
+    pub realigns_up_to: Align,
     pub registers: RegisterFile,
+    pub vectors: VectorFacts,
     /// The largest shift that an address can apply to its index.
     pub max_index_shift: u8,
     /// The widest type in which small copies of memory are made; it may be accessed at any alignment.
@@ -70,11 +91,12 @@ pub trait Isa: Abi + Instructions {
     fn legality(&self) -> &Legality;
 
     /// Whether selection handles a call of one of the target's own intrinsics, which has this function type.
-    fn selects_own_intrinsic(&self, _name: &[u8], _ty: Type) -> bool {
+    /// `constant` gives the value of an argument that is a constant integer.
+    fn selects_own_intrinsic(&self, _name: &[u8], _ty: Type, _constant: &dyn Fn(usize) -> Option<i64>) -> bool {
         false
     }
 
-    /// Whether a `shufflevector` from and to the legal type `ty` is handled with these lanes.
+    /// Whether a `shufflevector` from the legal type `ty` to a legal one is handled with these lanes.
     fn selects_shuffle(&self, _ty: Type, _lanes: &[Option<u32>]) -> bool {
         false
     }

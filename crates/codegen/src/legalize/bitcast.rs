@@ -4,7 +4,7 @@
 use irkit_ir::{ApInt, CastOp, Constant, Op, PairOp, Type, Value};
 
 use super::build::width;
-use super::forms::{Form, VECTOR_BITS, lane_count};
+use super::forms::{Form, lane_count};
 use super::{Legalizer, Outcome, Site, Values};
 
 impl Legalizer<'_> {
@@ -12,7 +12,7 @@ impl Legalizer<'_> {
         let (value, to) = (site.operands[0], site.ty);
         let from = self.type_of(value);
         let has_byte_lanes = |ty: Type| ty.is_vector() && ty.scalar() != Type::I1;
-        let in_words = Type::vector(self.word, VECTOR_BITS / self.word_bits);
+        let in_words = Type::vector(self.word, (self.layout.bits(from) as u32 / self.word_bits).max(1));
         let has_other_lanes = |ty: Type| has_byte_lanes(ty) && ty != in_words && self.is_legal(ty);
         Outcome::Replaced(match (self.form(from), self.form(to)) {
             _ if from == to => value,
@@ -22,6 +22,7 @@ impl Legalizer<'_> {
             }
             _ if let Some(folded) = self.fold_bitcast(value, to) => folded,
             _ if to.is_int() && self.packs_mask(from) => self.pack_mask(value, to),
+            _ if from.is_int() && self.is_in_mask_registers(to) => self.unpack_mask(value, to),
             (Form::Widened(_), Form::Widened(wide)) => {
                 self.assemble(to, &[self.reinterpret(self.part(value, 0), wide)])
             }
@@ -60,7 +61,7 @@ impl Legalizer<'_> {
         let (parts, word) = (self.parts(mask), self.part_type(to, 0));
         let lanes = lane_count(self.type_of(parts[0]));
         let place = |(&part, index): (&Value, u32)| {
-            let bits = self.emit(Op::Cast(CastOp::BitCast), Type::I32, &[part]);
+            let bits = self.mask_bits(part);
             self.shl_by(self.resize(bits, word, false), index * lanes)
         };
         let join =

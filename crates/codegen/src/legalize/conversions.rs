@@ -32,6 +32,9 @@ impl Legalizer<'_> {
             Type::HALF | Type::BFLOAT if ty != Type::FLOAT => {
                 self.cast(FPExt, self.cast(FPExt, value, Type::FLOAT), ty)
             }
+            Type::HALF if self.converts_halves() => {
+                self.intrinsic(Intrinsic::ConvertFromFp16, ty, &[self.bits_of(value)])
+            }
             Type::BFLOAT => self.reinterpret(self.shl_by(self.resize(self.bits_of(value), Type::I32, false), 16), ty),
             _ => self.runtime(&format!("__extend{}{}2", Format::of(from).mode, Format::of(ty).mode), ty, &[value]),
         }
@@ -39,6 +42,9 @@ impl Legalizer<'_> {
 
     fn truncate_float(&self, value: Value, ty: Type) -> Value {
         let from = self.type_of(value);
+        if (from, ty) == (Type::FLOAT, Type::HALF) && self.converts_halves() {
+            return self.reinterpret(self.intrinsic(Intrinsic::ConvertToFp16, Type::I16, &[value]), ty);
+        }
         if ty != Type::BFLOAT {
             return self.runtime(&format!("__trunc{}{}2", Format::of(from).mode, Format::of(ty).mode), ty, &[value]);
         }

@@ -13,7 +13,6 @@ use crate::{Result, unsupported};
 const MAX_INT_BITS: u32 = 1 << 16;
 /// The most scalars in one value.
 const MAX_LEAVES: u64 = 1 << 18;
-pub(super) const VECTOR_BITS: u32 = 128;
 
 /// A part may be illegal too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,13 +117,18 @@ impl Legalizer<'_> {
             TypeKind::Int(bits) => Form::Words(if bits < 32 { Type::I32 } else { self.word }),
             TypeKind::Float(kind) => Form::Softened(Type::int(kind.bits())),
             TypeKind::Vector { element, lanes, .. } => {
-                let per_chunk = VECTOR_BITS / self.layout.bits(element).max(8) as u32;
-                match (per_chunk > 1).then(|| Type::vector(element, per_chunk)).filter(|&chunk| self.is_legal(chunk)) {
-                    Some(chunk) if lanes % per_chunk == 0 => Form::Chunks(chunk),
-                    Some(wide) if lanes > 1 && per_chunk.is_multiple_of(lanes) && element != Type::I1 => {
-                        Form::Widened(wide)
+                let (bits, vectors) = (self.layout.bits(element).max(8) as u32, self.facts.vectors);
+                let legal = |count: u32| {
+                    (count > 1).then(|| Type::vector(element, count)).filter(|&chunk| self.is_legal(chunk))
+                };
+                let least = vectors.shortest / bits;
+                let lengths = (vectors.shortest.ilog2()..=vectors.longest.ilog2()).rev().map(|log2| (1 << log2) / bits);
+                match lengths.filter(|&count| lanes.is_multiple_of(count)).find_map(legal) {
+                    Some(chunk) => Form::Chunks(chunk),
+                    None if lanes > 1 && least.is_multiple_of(lanes) && element != Type::I1 => {
+                        legal(least).map_or(Form::Lanes, Form::Widened)
                     }
-                    _ => Form::Lanes,
+                    None => Form::Lanes,
                 }
             }
             _ => Form::Members,

@@ -6,14 +6,14 @@
 use irkit_ir::{BinaryOp, CastOp, Op, Type, Value};
 
 use super::build::width;
-use super::forms::{VECTOR_BITS, lane_count};
+use super::forms::{Form, lane_count};
 use super::{Legalizer, Outcome, Site, Values};
 
 impl Legalizer<'_> {
     /// The legal vector of integers in which a legal vector of `i1` has its lanes.
     pub(super) fn mask_container(&self, mask: Type) -> Option<Type> {
         (mask.scalar() == Type::I1 && mask.is_vector() && self.is_legal(mask))
-            .then(|| mask.with_scalar(Type::int(VECTOR_BITS / lane_count(mask))))
+            .then(|| mask.with_scalar(Type::int((self.facts.vectors.shortest / lane_count(mask)).max(8))))
     }
 
     /// The vector of integers of the same shape.
@@ -23,13 +23,16 @@ impl Legalizer<'_> {
 
     /// Whether a vector is in registers, but not in one like that of its legal mask.
     fn differs_from_mask(&self, ty: Type, mask: Type) -> bool {
-        self.is_in_registers(ty) && self.mask_container(mask).is_some_and(|container| container != self.as_integers(ty))
+        // Mask registers are cut and joined along with the chunks of a long vector.
+        !(self.facts.vectors.has_mask_registers && matches!(self.form(ty), Form::Chunks(_)))
+            && self.is_in_registers(ty)
+            && self.mask_container(mask).is_some_and(|container| container != self.as_integers(ty))
     }
 
     /// Gives another width to lanes that are all ones or all zeros.
     fn resize_full_lanes(&self, value: Value, ty: Type) -> Value {
         let from = self.type_of(value);
-        if width(from) >= width(ty) {
+        if width(from) >= width(ty) || self.extends_lanes() {
             return self.resize(value, ty, true);
         }
         let doubled = self.shuffle(value, value, (0..2 * lane_count(ty)).map(|half| Some(half / 2)));
@@ -80,8 +83,19 @@ impl Legalizer<'_> {
     pub(super) fn select_by_bits(&self, site: &Site) -> Option<Value> {
         let (&[mask, if_set, if_clear], ty) = (&site.operands[..], site.ty) else { return None };
         let integers = self.differs_from_mask(ty, self.type_of(mask)).then(|| self.as_integers(ty))?;
-        let (mask, [set, clear]) =
-            (self.spread_mask(mask, integers), [if_set, if_clear].map(|side| self.reinterpret(side, integers)));
+        let mask = self.spread_mask(mask, integers);
+        if self.facts.vectors.longest > self.facts.vectors.shortest {
+            // Each part is then selected by a mask of its own. A shuffle takes a part out of what has just been built.
+            let (part, count) = (self.part_type(ty, 0), lane_count(self.part_type(ty, 0)));
+            let choose = |set, index: usize| {
+                let lanes =
+                    (0..count).map(|lane| Some(index as u32 * count + lane).filter(|&lane| lane < lane_count(ty)));
+                let signs = self.shuffle(mask, mask, lanes);
+                self.emit(Op::Select, part, &[self.is_negative(signs), set, self.part(if_clear, index)])
+            };
+            return Some(self.map_parts(if_set, choose));
+        }
+        let [set, clear] = [if_set, if_clear].map(|side| self.reinterpret(side, integers));
         Some(self.reinterpret(self.or(self.and(set, mask), self.and(clear, self.not(mask))), ty))
     }
 }

@@ -19,6 +19,7 @@ mod assembly;
 mod assembly_operands;
 mod assembly_places;
 mod atomics;
+mod bit_masks;
 mod bitcast;
 mod build;
 mod calls;
@@ -29,6 +30,7 @@ mod division;
 mod floats;
 mod forms;
 mod guard;
+mod halves;
 mod hooks;
 mod integers;
 mod intrinsics;
@@ -36,6 +38,7 @@ mod lifetimes;
 mod masks;
 mod memory;
 mod segments;
+mod shuffles;
 mod sjlj;
 mod stack;
 mod switch;
@@ -76,6 +79,8 @@ pub(crate) struct Legalized {
     pub returns_twice: bool,
     /// The stack pointer moves, the frame's address is taken, or its slots must be in the order that a stack guard needs.
     pub needs_frame_pointer: bool,
+    /// A static `alloca` is aligned more strictly than the stack.
+    pub realigns_frame: bool,
     /// The `tail` calls whose pieces a `ret` returns, although other instructions stand between.
     pub returned_calls: FxHashSet<Inst>,
     /// For the static `alloca`s that do not simply get a slot.
@@ -100,6 +105,10 @@ pub(crate) struct Scratch {
     settled: FxHashSet<Inst>,
     /// For a mask: the same answers in lanes of another width.
     mask_lanes: FxHashMap<Inst, Value>,
+    /// For a vector of `half`: its bits as a vector.
+    half_bits: FxHashMap<Inst, Value>,
+    /// Whether the body leaves the stack pointer and the frame pointer alone, once that was asked.
+    has_steady_frame: Option<bool>,
     /// The last illegal type that was found to have a form.
     checked_type: Option<Type>,
 }
@@ -167,6 +176,8 @@ pub(crate) fn legalize(
     scratch.parts.clear();
     scratch.settled.clear();
     scratch.mask_lanes.clear();
+    scratch.half_bits.clear();
+    scratch.has_steady_frame = None;
     scratch.checked_type = None;
     out.calls.clear();
     out.tuples.clear();
@@ -174,6 +185,7 @@ pub(crate) fn legalize(
     out.returned_calls.clear();
     out.slots.clear();
     out.exception_context = None;
+    out.realigns_frame = false;
     (out.has_musttail, out.returns_twice, out.needs_frame_pointer) = (false, false, false);
     cfg.compute(body);
     let (module, facts, first_new_block) = (symbols.module, isa.facts(), body.block_bound());
@@ -367,6 +379,9 @@ impl Legalizer<'_> {
             return Ok(outcome);
         }
         self.check_types(site)?;
+        if let Some(outcome) = self.half_vectors(site) {
+            return Ok(outcome);
+        }
         let operands = &site.operands[..];
         let value = match site.op {
             Op::Br | Op::CondBr | Op::Unreachable | Op::IndirectBr => return Ok(Outcome::Kept),

@@ -1,8 +1,7 @@
 //! `alloca`, temporaries, and the stack pointer.
 
-use irkit_ir::{Align, Alloca, Block, Body, Inst, Intrinsic, Op, TailKind, Type, Value};
+use irkit_ir::{Align, Alloca, Block, Body, CallingConv, Constant, Inst, Intrinsic, Op, TailKind, Type, Value};
 
-use super::forms::VECTOR_BITS;
 use super::{Legalizer, Outcome, Site};
 use crate::{Result, unsupported};
 
@@ -13,7 +12,7 @@ pub(crate) fn static_count(body: &Body, inst: Inst) -> Option<u64> {
 }
 
 impl Legalizer<'_> {
-    /// Leaves a slot no more aligned than the stack, or a dynamic `alloca` of a word of bytes that keeps its alignment.
+    /// Leaves a slot no more aligned than the frame can be, or a dynamic `alloca` of a word of bytes that keeps its alignment.
     pub(super) fn alloca(&self, site: &Site, alloca: Alloca) -> Result<Outcome> {
         if alloca.ty.is_scalable() {
             unsupported!("scalable vectors");
@@ -23,6 +22,10 @@ impl Legalizer<'_> {
             (self.layout.alloc_size(alloca.ty), alloca.align.bytes().saturating_sub(stack_align.bytes()));
         let size = match count {
             Some(_) if slack == 0 => return Ok(Outcome::Kept),
+            Some(_) if alloca.align <= self.facts.realigns_up_to && self.has_steady_frame() => {
+                self.out.borrow_mut().realigns_frame = true;
+                return Ok(Outcome::Kept);
+            }
             Some(count) => self.int(Type::I64, element_size.saturating_mul(count).saturating_add(slack) as i64),
             None => {
                 self.out.borrow_mut().needs_frame_pointer = true;
@@ -38,6 +41,31 @@ impl Legalizer<'_> {
         let plan = self.out.borrow().slots.get(&site.inst).copied();
         self.out.borrow_mut().slots.extend(plan.map(|plan| (bytes, plan)));
         Ok(Outcome::Replaced(if slack == 0 { bytes.into() } else { self.align_pointer(bytes.into(), alloca.align) }))
+    }
+
+    /// Whether nothing in the body may move the stack pointer or touch the frame pointer.
+    fn has_steady_frame(&self) -> bool {
+        let body = self.body.borrow();
+        let is_usual = |convention| {
+            convention == CallingConv::C
+                || convention == CallingConv::FAST && !self.symbols.options.guarantees_tail_calls
+        };
+        let is_steady = |inst: Inst| match body.call(inst) {
+            None => !matches!(body[inst].op, Op::Alloca(_)) || static_count(&body, inst).is_some(),
+            Some(call) => {
+                is_usual(call.site.convention)
+                    && !matches!(self.constants.pooled(call.callee), Some(Constant::InlineAsm(_)))
+                    && !matches!(
+                        self.module.intrinsic(call.callee),
+                        Some(Intrinsic::Stackrestore | Intrinsic::EhSjljSetjmp)
+                    )
+            }
+        };
+        let is_all_steady = || {
+            is_usual(self.module.function(self.id).convention)
+                && body.blocks().flat_map(|block| body.insts(block)).all(is_steady)
+        };
+        *self.scratch.borrow_mut().has_steady_frame.get_or_insert_with(is_all_steady)
     }
 
     fn round_up(&self, number: Value, align: Align) -> Value {
@@ -62,7 +90,9 @@ impl Legalizer<'_> {
     /// Memory for a result. LLVM's code counts on the type's preferred alignment there, even if the stack has less.
     pub(super) fn room_for_result(&self, ty: Type) -> Value {
         let align = self.layout.preferred_align(ty);
-        if align <= self.facts.stack_align || self.facts.stack_align.bytes() >= u64::from(VECTOR_BITS / 8) {
+        if align <= self.facts.stack_align
+            || self.facts.stack_align.bytes() >= u64::from(self.facts.vectors.shortest / 8)
+        {
             return self.temporary(ty).0;
         }
         let words = (self.layout.alloc_size(ty) + align.bytes()).div_ceil(self.layout.store_size(self.word));

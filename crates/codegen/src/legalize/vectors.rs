@@ -1,6 +1,6 @@
 //! Vector operations that the target lacks: long vectors go chunk by chunk, and all else lane by lane.
 
-use irkit_ir::{ApInt, BinaryOp, IntPredicate, Op, Type, Value};
+use irkit_ir::{ApInt, BinaryOp, IntPredicate, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::build::width;
@@ -62,7 +62,20 @@ impl Legalizer<'_> {
         if self.part_type(ty, 0) == self.type_of(pieces[0]) && self.part_count(ty) == pieces.len() {
             return self.assemble(ty, pieces);
         }
-        if matches!(self.form(self.type_of(pieces[0])), Form::Widened(_)) && pieces.len().is_power_of_two() {
+        let has_lengths = self.facts.vectors.longest > self.facts.vectors.shortest;
+        let form = self.form(self.type_of(pieces[0]));
+        if let (Form::Chunks(chunk), Form::Legal | Form::Widened(_), true) = (self.form(ty), form, has_lengths)
+            && let per_chunk @ 2.. = lane_count(chunk) / lane_count(self.type_of(pieces[0]))
+        {
+            return self.assemble(
+                ty,
+                &pieces.chunks(per_chunk as usize).map(|pieces| self.concatenate(chunk, pieces)).collect::<Values>(),
+            );
+        }
+        if (matches!(form, Form::Widened(_)) || has_lengths && form != Form::Lanes)
+            && pieces.len().is_power_of_two()
+            && pieces.len() > 1
+        {
             let count = 2 * lane_count(self.type_of(pieces[0]));
             let pairs: Values =
                 pieces.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], (0..count).map(Some))).collect();
@@ -72,12 +85,13 @@ impl Legalizer<'_> {
     }
 
     /// The lanes in which an operation is worth doing at once: those of the chunks of its widest vector.
-    fn chunk_lanes(&self, ty: Type, operands: &[Value]) -> Option<u32> {
+    pub(super) fn chunk_lanes(&self, ty: Type, operands: &[Value]) -> Option<u32> {
         let types = || operands.iter().map(|&operand| self.type_of(operand)).chain([ty]).filter(|ty| ty.is_vector());
         let chunks =
             || types().filter_map(|ty| if let Form::Chunks(chunk) = self.form(ty) { Some(chunk) } else { None });
         // Masks of different lengths have different lanes, so a long one is only cut into its own chunks.
-        if let Some(mask) = chunks().find(|chunk| chunk.scalar() == Type::I1) {
+        if let Some(mask) = chunks().find(|chunk| chunk.scalar() == Type::I1 && !self.facts.vectors.has_mask_registers)
+        {
             return mask.lanes();
         }
         let lanes = chunks().map(lane_count).min()?;
@@ -151,12 +165,33 @@ impl Legalizer<'_> {
                 return Outcome::Replaced(shifted);
             }
         }
-        if let Some(value) = self.in_registers(site) {
+        if let Some(value) = self.in_registers(site).or_else(|| self.lane_addresses(site)) {
             return Outcome::Replaced(value);
         }
         Outcome::Replaced(self.narrow(site.ty, &site.operands, |ty, operands| {
             self.build(|builder| builder.flagged(site.op, site.flags, ty, operands))
         }))
+    }
+
+    /// A `getelementptr` with one vector of indices, on a target that gathers, as arithmetic on whole vectors.
+    fn lane_addresses(&self, site: &Site) -> Option<Value> {
+        let (Op::GetElementPtr(element), &[base, indices]) = (site.op, &site.operands[..]) else { return None };
+        let (words, part) = (site.ty.with_scalar(self.word), self.part_type(site.ty, 0));
+        let gathers = self.isa.selects_intrinsic(Intrinsic::MaskedGather, part, part);
+        (gathers && self.type_of(indices).is_vector() && self.is_in_registers(site.ty)).then_some(())?;
+        let bases = if self.type_of(base).is_vector() {
+            base
+        } else {
+            let first = self.build(|builder| builder.insert_element(self.constants.poison(site.ty), base, 0));
+            self.shuffle(first, first, (0..lane_count(words)).map(|_| Some(0)))
+        };
+        let (indices, stride) = (self.resize(indices, words, true), self.layout.alloc_size(element));
+        let offsets = if stride.is_power_of_two() {
+            self.shl_by(indices, stride.ilog2())
+        } else {
+            self.binary_int(BinaryOp::Mul, indices, stride as i64)
+        };
+        Some(self.reinterpret(self.add(self.reinterpret(bases, words), offsets), site.ty))
     }
 
     /// `extractelement`, `insertelement` or `shufflevector`.
@@ -176,6 +211,7 @@ impl Legalizer<'_> {
         };
         Outcome::Replaced(match (self.form(ty), element) {
             (_, None) if vector.is_constant() => self.lane(vector, lane),
+            (Form::Legal, _) if self.is_in_mask_registers(ty) => self.at_bit(vector, lane, element),
             (Form::Legal, _) if self.is_all_legal(site) => return Outcome::Kept,
             (Form::Legal, None) => self.lane(vector, lane),
             (Form::Legal, Some(element)) => self.build(|builder| builder.insert_element(vector, element, lane)),
@@ -199,7 +235,7 @@ impl Legalizer<'_> {
         let ty = self.type_of(vector);
         let (lanes, bits) = (lane_count(ty), self.layout.bits(ty.scalar()) as u32);
         if ty.scalar().is_int() && !bits.is_multiple_of(8) {
-            let wide = Type::int(bits.next_power_of_two().max(if self.is_legal(ty) { 128 / lanes } else { 8 }));
+            let wide = Type::int(bits.next_power_of_two().max(self.mask_container(ty).map_or(8, width)));
             let result = self.at_variable_lane(
                 self.resize(vector, ty.with_scalar(wide), true),
                 index,
@@ -217,79 +253,5 @@ impl Legalizer<'_> {
         let Some(element) = element else { return self.load(ty.scalar(), address, any) };
         self.store(element, address, any);
         self.load(ty, slot, any)
-    }
-
-    fn shuffle_rule(&self, site: &Site) -> Outcome {
-        let (sources, source_type) = (&site.operands[..2], self.type_of(site.operands[0]));
-        let source_lanes = lane_count(source_type);
-        let mut mask = crate::isa::shuffle_lanes(self.constants, site.operands[2]);
-        let part_type = self.part_type(source_type, 0);
-        let Some(part_lanes) = part_type.lanes().filter(|_| part_type == self.part_type(site.ty, 0)) else {
-            return Outcome::Replaced(self.gather_lanes(site.ty, sources, &mask));
-        };
-        // From here on, lanes count through whole registers.
-        let (per_source, original) = (source_lanes.div_ceil(part_lanes), mask.clone());
-        mask.iter_mut()
-            .flatten()
-            .for_each(|lane| *lane = *lane / source_lanes * per_source * part_lanes + *lane % source_lanes);
-        mask.resize(mask.len().max(part_lanes as usize), None);
-        let part = |number: u32| self.part(sources[(number / per_source) as usize], (number % per_source) as usize);
-        let is_whole = source_type == site.ty && part_type == site.ty;
-        let mut results = Values::new();
-        for (mask, original) in mask.chunks(part_lanes as usize).zip(original.chunks(part_lanes as usize)) {
-            let mut used: SmallVec<[u32; 4]> = mask.iter().flatten().map(|lane| lane / part_lanes).collect();
-            used.sort_unstable();
-            used.dedup();
-            let is_in_place =
-                mask.iter().zip(0..).all(|(lane, index)| lane.is_none_or(|lane| lane % part_lanes == index));
-            results.push(match used[..] {
-                [] => self.constants.poison(part_type),
-                [only] if is_in_place => part(only),
-                _ if is_whole && self.isa.selects_shuffle(site.ty, mask) => return Outcome::Kept,
-                [first] | [first, _] if !is_whole => {
-                    let lanes = mask.iter().map(|lane| {
-                        lane.map(|lane| lane % part_lanes + if lane / part_lanes == first { 0 } else { part_lanes })
-                    });
-                    self.shuffle(part(first), part(used[used.len() - 1]), lanes)
-                }
-                [_, _, _, ..] if let Some(merged) = self.merge_sources(&used, mask, &part) => merged,
-                _ => self.gather_lanes(part_type, sources, original),
-            });
-        }
-        Outcome::Replaced(self.assemble(site.ty, &results))
-    }
-
-    /// A shuffle of several registers as one of two for each further one, if the target has all those.
-    fn merge_sources(&self, used: &[u32], mask: &[Option<u32>], part: &dyn Fn(u32) -> Value) -> Option<Value> {
-        let count = mask.len() as u32;
-        let step = |at: usize| {
-            let place = |(lane, index): (&Option<u32>, u32)| {
-                let (source, lane) =
-                    (used.iter().position(|&source| source == lane.unwrap_or(0) / count)?, (*lane)? % count);
-                (source <= at).then_some(if source == at {
-                    lane + count
-                } else if at == 1 {
-                    lane
-                } else {
-                    index
-                })
-            };
-            mask.iter().zip(0..).map(place).collect::<SmallVec<[_; 16]>>()
-        };
-        let (ty, later) = (self.type_of(part(used[0])), 1..used.len());
-        (used.len() <= 4 && later.clone().all(|at| self.isa.selects_shuffle(ty, &step(at))))
-            .then(|| later.fold(part(used[0]), |merged, at| self.shuffle(merged, part(used[at]), step(at).into_iter())))
-    }
-
-    fn gather_lanes(&self, ty: Type, sources: &[Value], mask: &[Option<u32>]) -> Value {
-        let count = lane_count(self.type_of(sources[0]));
-        let mut known = rustc_hash::FxHashMap::default();
-        let mut pick =
-            |lane: u32| *known.entry(lane).or_insert_with(|| self.lane(sources[(lane / count) as usize], lane % count));
-        let padded = mask.iter().chain(std::iter::repeat(&None)).take(lane_count(ty) as usize);
-        self.vector_of(
-            ty,
-            &padded.map(|lane| lane.map_or_else(|| self.constants.poison(ty.scalar()), &mut pick)).collect::<Values>(),
-        )
     }
 }

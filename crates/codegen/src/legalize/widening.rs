@@ -5,7 +5,7 @@
 use irkit_ir::{Access, BinaryOp, CastOp, IntPredicate, Op, Type, Value};
 
 use super::build::width;
-use super::forms::{Form, VECTOR_BITS, lane_count};
+use super::forms::{Form, lane_count};
 use super::{Legalizer, Site, Values};
 
 impl Legalizer<'_> {
@@ -14,9 +14,16 @@ impl Legalizer<'_> {
         ty.is_vector() && ty.scalar() != Type::I1 && self.form(ty) != Form::Lanes
     }
 
+    /// Whether the target widens the first lanes of a vector in one step.
+    pub(super) fn extends_lanes(&self) -> bool {
+        let [from, to] =
+            [Type::I8, Type::I16].map(|lane| Type::vector(lane, self.facts.vectors.shortest / width(lane)));
+        self.isa.selects(Op::Cast(CastOp::SExt), to, from)
+    }
+
     /// The legal vector in which all of a short one is the first lane.
     fn as_one_lane(&self, short: Type) -> Type {
-        Type::vector(self.bits_type(short), VECTOR_BITS / self.layout.bits(short) as u32)
+        Type::vector(self.bits_type(short), self.facts.vectors.shortest / self.layout.bits(short) as u32)
     }
 
     pub(super) fn short_from_bits(&self, bits: Value, ty: Type) -> Value {
@@ -78,6 +85,9 @@ impl Legalizer<'_> {
             FPToSI | FPToUI if converts_longs && width(ty) < 32 => {
                 self.resize(self.cast(FPToSI, value, longs), ty, false)
             }
+            UIToFP | FPToUI if self.part_count(from) + self.part_count(ty) == 2 && has(op, result, source) => {
+                self.assemble(ty, &[self.emit(Op::Cast(op), result, &[self.part(value, 0)])])
+            }
             // Both halves are exact, so only their sum rounds.
             UIToFP if converts_longs && from == longs => {
                 let [high, low] =
@@ -101,6 +111,9 @@ impl Legalizer<'_> {
         let (from, signed, lanes) = (self.type_of(value), op == CastOp::SExt, lane_count(ty));
         if let Some(container) = self.mask_container(from).or(self.mask_container(ty)) {
             let other = if op == CastOp::Trunc { from } else { ty };
+            if self.facts.vectors.has_mask_registers && matches!(self.form(other), Form::Chunks(_)) {
+                return None;
+            }
             return (other != container && self.is_in_registers(other)).then(|| match op {
                 CastOp::Trunc => self.resize(self.resize(value, container, false), ty, false),
                 CastOp::SExt => self.spread_mask(value, ty),
@@ -109,6 +122,12 @@ impl Legalizer<'_> {
         }
         if !self.is_in_registers(from) || !self.is_in_registers(ty) {
             return None;
+        }
+        let (source, result) = (self.part_type(from, 0), self.part_type(ty, 0));
+        if self.extends_lanes() && self.isa.selects(Op::Cast(op), result, source) {
+            // A long vector is left to be cut into chunks.
+            let is_one_step = self.part_count(from) + self.part_count(ty) == 2;
+            return is_one_step.then(|| self.assemble(ty, &[self.emit(Op::Cast(op), result, &[self.part(value, 0)])]));
         }
         let low = u32::from(self.layout.big_endian);
         let step = if op == CastOp::Trunc {

@@ -1,7 +1,7 @@
 //! What a function keeps on the stack. The target decides where the areas go and writes the prologue.
 //!
-//! No slot is aligned more strictly than the stack itself: legalizing turns such an `alloca` into a larger one and
-//! rounds its address. So no target needs a second base register.
+//! A slot is aligned more strictly than the stack only where the target [realigns](crate::isa::MachineFacts::realigns_up_to)
+//! the frame. That is never one whose size varies, so no target needs a second base register for it.
 
 use irkit_ir::entity::Table;
 use irkit_ir::{Align, Block, entity};
@@ -159,6 +159,11 @@ impl Frame {
     pub(crate) fn count_use(&mut self, slot: Slot) {
         self.slots[slot].uses += 1;
         self.has_counts = true;
+    }
+
+    /// The strictest alignment of a slot. Before allocation it is a demand; a spill slot only adds a wish.
+    pub fn slot_align(&self) -> Align {
+        self.slots.values().iter().map(|slot| slot.align).max().unwrap_or(Align::ONE)
     }
 
     pub fn slot_count(&self) -> usize {

@@ -125,7 +125,7 @@ impl Selector<'_> {
             let is_all_fixed = count(|operand| !matches!(operand.constraint, Constraint::Fixed(_))) == 0;
             is_all_fixed
                 || (count(Operand::is_read) + early).max(count(|operand| !operand.is_read())) + SPARE_REGISTERS
-                    <= class.allocatable.count()
+                    <= (class.allocatable & !self.isa.constraints().unnamed_units()).count()
         })
     }
 
@@ -173,6 +173,7 @@ impl Selector<'_> {
         machine.immediate = self.function.statements.len() as i64;
         self.function.statements.push(statement);
         self.function.frame.has_calls |= assembly.align_stack;
+        self.function.frame.reserved |= self.isa.constraints().unnamed_units();
         self.emit(machine, &operands);
         Ok(results.first().filter(|_| !ty.is_struct()).map(|result| result.0))
     }

@@ -173,6 +173,7 @@ impl<'a> Selector<'a> {
                         phi_blocks.push(block);
                         (None, false)
                     }
+                    Op::Call(_) if self.is_optimizing && is_computation(self.module, body, inst) => (None, false),
                     Op::Call(_) | Op::Invoke(_) if self.is_optimizing => {
                         let stays_apart = |call| self.module.call_has(&call, irkit_ir::AttrKind::NoMerge);
                         self.function.has_nomerge_call |= body.call(inst).is_some_and(stays_apart);
@@ -517,4 +518,12 @@ impl<'a> Selector<'a> {
         let members = self.legalized.tuples.get(&inst).map_or(&[][..], Vec::as_slice);
         members.iter().map(|&member| self.own_vreg(member)).collect()
     }
+}
+
+/// Whether a call is one of an intrinsic that gives a float or a vector and takes no address, so that it leaves memory alone.
+fn is_computation(module: &Module, body: &Body, call: Inst) -> bool {
+    let (ty, operands) = (body[call].ty, body.operands(call));
+    (ty.is_vector() || ty.is_float())
+        && module.callee(operands[0]).is_some_and(|callee| callee.name.as_bytes().starts_with(b"llvm."))
+        && operands[1..].iter().all(|&argument| !body.type_of(argument).scalar().is_pointer())
 }

@@ -14,9 +14,10 @@ use crate::context::{FramePointers, Symbols, support};
 use crate::debug::{Home, Resolver, Trace, Tracer};
 use crate::encode::assembler::{Assembled, Assembler, Buffers};
 use crate::improve::{compare_elimination, hoist, shrink_wrap};
+use crate::isa::MachineFacts;
 use crate::legalize::{self, Legalized};
 use crate::machine::flow::Flow;
-use crate::machine::{Frame, MachineFunction, Units, VReg};
+use crate::machine::{ClassInfo, Frame, MachineFunction, Units, VReg};
 use crate::verify::{self, Rules};
 use crate::{Fault, allocate, layout, prepare, select, unsupported};
 
@@ -188,8 +189,12 @@ impl Job<'_, '_> {
         frame.returns_twice = legalized.returns_twice;
         frame.has_frame_pointer |= legalized.needs_frame_pointer
             || frame.outgoing_align > isa.facts().stack_align
+            || legalized.realigns_frame
             || isa.facts().forced_align.is_some();
         follow_frame_wishes(attrs, symbols.options.frame_pointers, frame);
+        if is_optimizing {
+            spare_for_aligned_spills(isa.facts(), machine);
+        }
         if let Some(flags) = isa.flag_facts().filter(|_| self.is_optimized) {
             compare_elimination::run(machine, flags);
         }
@@ -331,5 +336,17 @@ fn follow_frame_wishes(attrs: AttrSet, default: FramePointers, frame: &mut Frame
     frame.has_frame_pointer |= wish == FramePointers::All || wish == FramePointers::NonLeaf && frame.has_calls;
     if attrs.has(AttrKind::Naked) {
         (frame.is_naked, frame.has_frame_pointer, frame.has_calls, frame.preserved) = (true, false, false, Units::NONE);
+    }
+}
+
+/// Leaves the frame pointer free, so that the frame can be realigned if long vectors are spilled. A function with few of
+/// them hardly spills any, and keeps the register.
+fn spare_for_aligned_spills(facts: &MachineFacts, function: &mut MachineFunction) {
+    const FEW: usize = 24;
+    let wishes = |class: &ClassInfo| class.spill_align > facts.stack_align && class.spill_align <= facts.realigns_up_to;
+    if facts.registers.classes.iter().any(wishes) {
+        let mut long =
+            function.classes.values().iter().flatten().filter(|&&class| wishes(facts.registers.class(class)));
+        function.frame.spares_frame_pointer |= long.nth(FEW).is_some();
     }
 }

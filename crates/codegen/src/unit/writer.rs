@@ -164,7 +164,7 @@ impl<'a> Writer<'a> {
         if let Some(&known) = self.literals.get(&bytes) {
             return known;
         }
-        let (label, align) = (self.add_label(name), (bytes.len() as u64).next_power_of_two().clamp(2, 16));
+        let (label, align) = (self.add_label(name), (bytes.len() as u64).next_power_of_two().clamp(2, 64));
         self.literals.insert(bytes.clone(), label);
         self.shared_section(".rodata", SectionKind::ReadOnly).extend([
             Item::Align(align),

@@ -56,9 +56,15 @@ fn operands(function: &MachineFunction, inst: &MachineInst) -> Result<(), String
             require!(!operand.is_read() && source.is_some(), "{:?} is tied to nothing that is read", operand.vreg);
         }
     }
-    let address_registers = operands.iter().rev().take(inst.address.map_or(0, AddressShape::register_count));
-    let valid =
-        address_registers.filter(|operand| operand.is_read() && function.class(operand.vreg) == RegisterFile::GENERAL);
+    let address_registers =
+        &operands[operands.len().saturating_sub(inst.address.map_or(0, AddressShape::register_count))..];
+    // The index of a gather is a vector, which its row checks.
+    let is_general = |operand: &Operand| function.class(operand.vreg) == RegisterFile::GENERAL;
+    let is_base = |number: usize| number == 0 && inst.address.is_some_and(|shape| shape.has_base);
+    let valid = address_registers
+        .iter()
+        .enumerate()
+        .filter(|&(number, operand)| operand.is_read() && (is_general(operand) || !is_base(number)));
     require!(
         valid.count() == inst.address.map_or(0, AddressShape::register_count),
         "an address needs general registers"

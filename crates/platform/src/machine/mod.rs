@@ -7,11 +7,13 @@ mod arm;
 mod catalog;
 mod systemz;
 mod x86;
+mod x86_features;
 
 use std::fmt;
 
 pub(crate) use catalog::Catalog;
 use catalog::FeatureSet;
+pub use x86_features::X86Features;
 
 use crate::support::Support;
 use crate::{Architecture, Triple};
@@ -123,6 +125,17 @@ impl Machine {
     /// The flags of those features that it has.
     pub(crate) fn named<F: Copy + FromIterator<F>>(&self, names: &[(&str, F)]) -> F {
         names.iter().filter(|named| self.has(named.0)).map(|named| named.1).collect()
+    }
+
+    /// The longest vectors that code is made with unless it asks for them, given the function's own wish. The longest
+    /// ones slow some processors down.
+    pub fn preferred_vector_bits(&self, wish: Option<u64>) -> u64 {
+        match wish {
+            Some(bits) => bits,
+            None if self.has("prefer-128-bit") => 128,
+            None if self.has("prefer-256-bit") => 256,
+            None => u64::MAX,
+        }
     }
 
     /// Whether code for `other` may run where this does: it has no instruction more, and passes values alike.

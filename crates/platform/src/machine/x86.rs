@@ -4,16 +4,17 @@ use super::catalog::Tables;
 use crate::Triple;
 
 pub(super) const TABLES: Tables = Tables {
-    followed: "avx bmi bmi2 cx16 lzcnt popcnt soft-float sse sse2 sse3 sse4.1 sse4.2 ssse3 x87",
+    followed: "
+        aes avx avx2 avx512bitalg avx512bw avx512cd avx512dq avx512f avx512ifma avx512vbmi avx512vbmi2 avx512vl
+        avx512vnni avx512vpopcntdq avxifma avxvnni bmi bmi2 cx16 f16c fma gfni lzcnt pclmul popcnt sha soft-float sse
+        sse2 sse3 sse4.1 sse4.2 ssse3 vaes vpclmulqdq x87",
     unused: "
-        adx aes amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile avx10.1
-        avx10.1-512 avx10.2 avx10.2-512 avx2 avx512bf16 avx512bitalg avx512bw avx512cd avx512dq avx512f avx512fp16
-        avx512ifma avx512vbmi avx512vbmi2 avx512vl avx512vnni avx512vp2intersect avx512vpopcntdq avxifma avxneconvert
-        avxvnni avxvnniint16 avxvnniint8 ccmp cf cldemote clflushopt clwb clzero cmov cmpccxadd crc32 cx8 egpr enqcmd
-        f16c fma fma4 fsgsbase fxsr gfni hreset invpcid kl lwp mmx movbe movdir64b movdiri movrs mwaitx ndd nf pclmul
-        pconfig pku ppx prefetchi prfchw ptwrite push2pop2 raoint rdpid rdpru rdrnd rdseed rtm sahf serialize sgx sha
-        sha512 shstk sm3 sm4 sse4a tbm tsxldtrk uintr usermsr vaes vpclmulqdq waitpkg wbnoinvd widekl xop xsave xsavec
-        xsaveopt xsaves zu",
+        adx amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile avx10.1 avx10.1-512
+        avx10.2 avx10.2-512 avx512bf16 avx512fp16 avx512vp2intersect avxneconvert avxvnniint16 avxvnniint8 ccmp cf
+        cldemote clflushopt clwb clzero cmov cmpccxadd crc32 cx8 egpr enqcmd fma4 fsgsbase fxsr hreset invpcid kl lwp
+        mmx movbe movdir64b movdiri movrs mwaitx ndd nf pconfig pku ppx prefetchi prfchw ptwrite push2pop2 raoint
+        rdpid rdpru rdrnd rdseed rtm sahf serialize sgx sha512 shstk sm3 sm4 sse4a tbm tsxldtrk uintr usermsr waitpkg
+        wbnoinvd widekl xop xsave xsavec xsaveopt xsaves zu",
     tunings: "
         64bit 64bit-mode allow-light-256-bit branch-hint branchfusion ermsb evex512 false-deps-getmant
         false-deps-lzcnt-tzcnt false-deps-mulc false-deps-mullq false-deps-perm false-deps-popcnt false-deps-range
@@ -66,7 +67,7 @@ pub(super) const TABLES: Tables = Tables {
         penryn core_2_duo_sse4_1: <core2 sse4.1
         x86-64-v2 nehalem corei7 core_i7_sse4_2: <penryn crc32 popcnt sse4.2
         x86-64-v3: <x86-64-v2 avx2 bmi bmi2 f16c fma lzcnt movbe xsave
-        x86-64-v4: <x86-64-v3 avx512bw avx512cd avx512dq avx512vl
+        x86-64-v4: <x86-64-v3 avx512bw avx512cd avx512dq avx512vl prefer-256-bit
         westmere core_aes_pclmulqdq: <nehalem pclmul
         sandybridge corei7-avx core_2nd_gen_avx: <westmere avx xsaveopt
         ivybridge core-avx-i core_3rd_gen_avx: <sandybridge f16c fsgsbase rdrnd
@@ -108,7 +109,7 @@ pub(super) const TABLES: Tables = Tables {
         znver1: <btver2 adx avx2 bmi2 clflushopt clzero fma fsgsbase mwaitx rdrnd rdseed sha xsavec xsaves
         znver2: <znver1 clwb rdpid rdpru wbnoinvd
         znver3: <znver2 invpcid pku vaes vpclmulqdq
-        znver4: <znver3 <x86-64-v4 avx512bf16 avx512bitalg avx512ifma avx512vbmi avx512vbmi2 avx512vnni avx512vpopcntdq gfni shstk
+        znver4: <znver3 avx512cd avx512dq avx512vl avx512bf16 avx512bitalg avx512ifma avx512vbmi avx512vbmi2 avx512vnni avx512vpopcntdq gfni shstk
         znver5: <znver4 avx512vp2intersect avxvnni movdir64b movdiri prefetchi
         athlon athlon-4 athlon-mp athlon-tbird athlon-xp c3 c3-2 geode i386 i486 i586 i686 k6 k6-2 k6-3 lakemont:
         pentium pentium-m pentium-mmx pentium2 pentium3 pentium3m pentium4 pentium4m pentium_4 pentium_ii pentium_iii:

@@ -12,6 +12,7 @@ mod kernels;
 mod memory;
 mod operations;
 mod values;
+mod wide;
 
 use anyhow::{Context, Result};
 use irkit_ir::{
@@ -33,6 +34,8 @@ pub struct Options {
     /// Scalar types to use beside the usual ones.
     pub extra_types: Vec<Type>,
     pub scalable_vectors: bool,
+    /// Whether to favour vectors that fill registers of up to 512 bits, and what such machines do with them.
+    pub wide_vectors: bool,
 }
 
 pub fn generate(options: &Options) -> Result<Module> {

@@ -17,12 +17,15 @@ fn is_fixed_vector(ty: Type) -> bool {
     ty.is_vector() && !ty.is_scalable()
 }
 
-fn lane_width(ty: Type) -> u32 {
+pub fn lane_width(ty: Type) -> u32 {
     ty.scalar().primitive_bits().expect("the lanes are numbers") as u32
 }
 
 impl Generator<'_, '_> {
     pub fn operation(&mut self) -> Value {
+        if self.program.options.wide_vectors && self.program.one_in(3) {
+            return self.wide_operation();
+        }
         match self.program.below(22) {
             0..6 => self.integer_binary(),
             6..8 => self.float_operation(),
@@ -59,7 +62,7 @@ impl Generator<'_, '_> {
         if self.builder.type_of(value) == Type::I1 { value } else { self.comparison(value) }
     }
 
-    fn comparison(&mut self, left: Value) -> Value {
+    pub fn comparison(&mut self, left: Value) -> Value {
         let ty = self.builder.type_of(left);
         let right = self.pick_or_constant(ty);
         match is_floating(ty) {
@@ -254,8 +257,9 @@ impl Generator<'_, '_> {
         let width = from.primitive_bits().expect("the value is a number or a vector") as u32;
         let mut choices: Vec<Type> = (width <= 256).then(|| Type::int(width)).into_iter().collect();
         for element in [Type::I1, Type::I8, Type::I16, Type::I32, Type::I64, Type::FLOAT, Type::DOUBLE] {
-            let lanes =
-                Some(width / lane_width(element)).filter(|&lanes| lanes <= 16 && lanes * lane_width(element) == width);
+            let lanes = Some(width / lane_width(element)).filter(|&lanes| {
+                lanes <= if self.program.options.wide_vectors { 64 } else { 16 } && lanes * lane_width(element) == width
+            });
             choices.extend(lanes.map(|lanes| if lanes == 1 { element } else { Type::vector(element, lanes) }));
         }
         choices.retain(|&ty| ty != from);

@@ -28,7 +28,8 @@ impl Program<'_> {
     }
 
     pub fn vector_of(&mut self, element: Type) -> Type {
-        let lanes = self.choose(LANES);
+        let lanes =
+            if self.options.wide_vectors && !self.one_in(8) { self.wide_lanes(element) } else { self.choose(LANES) };
         if self.options.scalable_vectors && self.random.bool() {
             return Type::scalable_vector(element, lanes.next_power_of_two());
         }
@@ -37,7 +38,7 @@ impl Program<'_> {
 
     pub fn any_type(&mut self) -> Type {
         let scalar = if self.one_in(4) { self.float_type() } else { self.int_type() };
-        if self.one_in(3) { self.vector_of(scalar) } else { scalar }
+        if self.one_in(3) || self.options.wide_vectors && self.random.bool() { self.vector_of(scalar) } else { scalar }
     }
 
     fn integer(&mut self, width: u32) -> ApInt {

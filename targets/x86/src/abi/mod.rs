@@ -11,6 +11,7 @@ use irkit_ir::{Align, AttrKind, BinaryOp, Builder, CallingConv, CastOp, DataLayo
 use crate::X86Isa;
 use crate::features::Features;
 use crate::registers::*;
+use crate::select::vector_length;
 
 pub const STACK_ALIGN: Align = Align::covering(16);
 const WORD_ALIGN: Align = Align::covering(8);
@@ -23,7 +24,9 @@ const PRESERVE_NONE: CallingConv = CallingConv(21);
 /// tail calls need here.
 const PRESERVE_NONE_ARGUMENTS: &[PReg] = &[R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9];
 /// What a call of the usual convention may change.
-pub const CLOBBERS: Units = GENERAL_UNITS.without(CALLEE_SAVED).union(XMM_UNITS);
+pub const CLOBBERS: Units = GENERAL_UNITS.without(CALLEE_SAVED).union(XMM_UNITS).union(NEVER_KEPT);
+/// No convention keeps what came with AVX.
+pub const NEVER_KEPT: Units = HIGH_XMM_UNITS.union(MASK_UNITS).union(UPPER_PARTS);
 
 /// The members of a `va_list`: the offsets of the next general and `xmm` register in the save area, the next stack
 /// argument, and the save area.
@@ -92,14 +95,12 @@ impl Abi for X86Isa {
             _ => {
                 let (lanes, is_short) = (ty.lanes().unwrap_or(1), matches!(ty.scalar(), Type::HALF | Type::BFLOAT));
                 let element = if is_short { Type::I16 } else { ty.scalar() };
-                let lane_bits = layout.bits(element).next_power_of_two().max(8);
-                let padded_bits = lane_bits * u64::from(lanes).next_power_of_two();
-                // `fastcc` promises no layout to code from another compiler.
-                let is_wide = lane_bits <= 64 && padded_bits > 128 && (lanes.is_power_of_two() || padded_bits <= 512);
-                if is_wide && self.features.contains(Features::AVX) && convention.id != CallingConv::FAST {
-                    unsupported!("passing {ty} with AVX")
-                }
-                match Passing::in_vector_registers(ty.with_scalar(element), layout) {
+                let longest = 8 * u32::from(self.longest_passed);
+                match Passing::in_vector_registers(ty.with_scalar(element), longest, layout) {
+                    _ if (element, lanes) == (Type::I1, 64) => match self.features.contains(Features::AVX512BW) {
+                        true => Passing::Vectors { ty: Type::vector(Type::I8, longest / 8), count: 512 / longest },
+                        false => Passing::Lanes,
+                    },
                     _ if is_short && lanes < 8 => Passing::Vectors { ty: Type::vector(element, 8), count: 1 },
                     Passing::Direct if element != ty.scalar() => {
                         Passing::Vectors { ty: ty.with_scalar(element), count: 1 }
@@ -172,12 +173,15 @@ impl Abi for X86Isa {
                 on_stack(size.max(8), align)
             } else if let Some(register) = dedicated {
                 Location::Register(register)
-            } else if let Some(&register) =
-                (piece.ty != Type::X86_FP80 && !is_pair_on_stack).then(|| free.split_off_first()).flatten()
+            } else if let Some(&register) = (piece.ty != Type::X86_FP80
+                && !is_pair_on_stack
+                && !(convention.variadic && vector_length(piece.ty) > 16))
+                .then(|| free.split_off_first())
+                .flatten()
             {
                 Location::Register(register)
             } else if piece.ty.is_vector() || piece.ty == Type::X86_FP80 {
-                on_stack(16, STACK_ALIGN)
+                on_stack(vector_length(piece.ty).into(), Align::covering(vector_length(piece.ty).into()))
             } else {
                 on_stack(8, if is_pair && piece.index == 0 { STACK_ALIGN } else { WORD_ALIGN })
             };
@@ -206,7 +210,7 @@ impl Abi for X86Isa {
             // `al` tells the callee how many vector registers there are.
             signature.spare_registers = Units::of(general) | Units::of(vector) | RAX.bit();
         }
-        signature.clobbers = clobbers(signature)?;
+        signature.clobbers = clobbers(signature)? | NEVER_KEPT;
         Ok(())
     }
 

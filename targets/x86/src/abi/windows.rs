@@ -40,7 +40,7 @@ pub fn assign_params(signature: &mut Signature) {
     if signature.convention.variadic {
         signature.spare_registers = Units::of(GENERAL_ARGUMENTS.get(position..).unwrap_or_default());
     }
-    signature.clobbers = CLOBBERS;
+    signature.clobbers = CLOBBERS | super::NEVER_KEPT;
 }
 
 /// Where among the stack arguments the word of a general register is.

@@ -1,19 +1,19 @@
 //! The x86 side of inline assembly: its constraints, how operands are spelled, and an assembler for both dialects.
 
-mod intrinsics;
-mod matching;
-mod operands;
+pub mod matching;
+pub mod operands;
 mod spelling;
 mod staging;
-mod vex;
 
 use irkit_codegen::encode::inline_asm::{Source, Syntax};
-use irkit_codegen::isa::{Allowed, Constraints, Staging, TargetIntrinsic};
+use irkit_codegen::isa::{Allowed, Constraints, Staging};
 use irkit_codegen::machine::{Argument, PReg};
 use irkit_ir::Type;
 
 use crate::registers::*;
+use crate::select::vector_length;
 use crate::table::Condition;
+use irkit_codegen::machine::Units;
 
 pub struct X86Syntax;
 
@@ -24,8 +24,10 @@ fn register_named(name: &str) -> Option<(PReg, u8)> {
     let numbered = |stem: &str, end: &str, count| {
         name.strip_prefix(stem)?.strip_suffix(end)?.parse().ok().filter(|&number| number < count)
     };
-    let special = (numbered("xmm", "", 16).map(|number| (xmm(number), 16)))
-        .or_else(|| numbered("ymm", "", 16).map(|number| (xmm(number), 32)))
+    let special = [("xmm", 16), ("ymm", 32), ("zmm", 64)]
+        .into_iter()
+        .find_map(|(stem, bytes)| Some((xmm(numbered(stem, "", 32)?), bytes)))
+        .or_else(|| numbered("k", "", 8).map(|number| (mask(number), 8)))
         .or_else(|| numbered("st(", ")", 8).or((name == "st").then_some(0)).map(|number| (PReg(number), X87_BYTES)))
         .or_else(|| HIGH_BYTES.iter().position(|&known| known == name).map(|number| (high_byte(number as u8), 1)));
     if special.is_some() {
@@ -59,9 +61,15 @@ fn condition_named(name: &str) -> Option<Condition> {
 }
 
 fn spell_register(register: PReg, ty: Type, modifier: Option<char>) -> Option<String> {
-    if XMM_UNITS.contains(register) {
-        let stem = if modifier == Some('t') { "ymm" } else { "xmm" };
-        return matches!(modifier, None | Some('x' | 't')).then(|| format!("{stem}{}", register.0 - xmm(0).0));
+    if register.0 >= mask(0).0 {
+        return modifier.is_none().then(|| format!("k{}", number_of(register)));
+    }
+    if register.0 >= xmm(0).0 {
+        let stem = match modifier {
+            None => ["xmm", "ymm", "zmm"][usize::from(vector_length(ty) / 32)],
+            Some(letter) => ["xmm", "ymm", "zmm"]["xtg".find(letter)?],
+        };
+        return Some(format!("{stem}{}", number_of(register)));
     }
     let log2 = match modifier {
         None | Some('V') => (ty.int_bits().unwrap_or(64) / 8).max(1).ilog2() as usize,
@@ -87,8 +95,9 @@ impl Constraints for X86Syntax {
         Some(match code {
             "q" | "l" => Allowed::Class(GENERAL),
             "x" | "v" | "^Y2" | "^Yi" | "^Yt" if ty != Type::X86_FP80 => {
-                Allowed::Class(if ty.is_vector() { VECTOR } else { FLOAT })
+                Allowed::Class(if ty.is_vector() { vector_class(vector_length(ty)) } else { FLOAT })
             }
+            "k" | "^Yk" if ty.scalar() == Type::I1 && ty.is_vector() => Allowed::Class(MASK),
             "^Yz" => Allowed::Register(xmm(0)),
             "a" | "c" | "d" | "b" => Allowed::Register(PReg("acdb".find(code)? as u8)),
             "S" => Allowed::Register(RSI),
@@ -126,8 +135,8 @@ impl Constraints for X86Syntax {
         })
     }
 
-    fn intrinsic(&self, name: &str) -> Option<TargetIntrinsic> {
-        intrinsics::lookup(name)
+    fn unnamed_units(&self) -> Units {
+        HIGH_XMM_UNITS
     }
 
     fn set_and_jump(&self, operand: usize, number: usize, label: &str, is_intel: bool) -> Option<String> {
@@ -149,7 +158,7 @@ impl Syntax for X86Syntax {
         };
         let constant = match argument {
             Argument::Register(register, _) if modifier == Some('a') => {
-                return (!XMM_UNITS.contains(register)).then(|| at(register, ""));
+                return (register.0 < xmm(0).0).then(|| at(register, ""));
             }
             Argument::Register(register, ty) => {
                 return Some(format!(

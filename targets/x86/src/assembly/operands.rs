@@ -4,8 +4,9 @@ use irkit_codegen::encode::inline_asm::{Source, Sum, split_operands};
 use irkit_codegen::machine::{PReg, SymbolRef};
 
 use super::register_named;
+use crate::forms::{Encoding, Extra, Masking};
 use crate::instruction::{Memory, Modifier};
-use crate::registers::RSP;
+use crate::registers::{MASK_UNITS, RSP};
 
 #[derive(Clone, Copy)]
 pub enum Parsed<'a> {
@@ -26,6 +27,15 @@ pub struct Extras {
     pub absolute: Option<Absolute>,
     /// The address is this far from the next instruction.
     pub distance: Option<i32>,
+    /// The one that the text demands.
+    pub encoding: Option<Encoding>,
+    pub mask: Option<PReg>,
+    pub masking: Masking,
+    pub extra: Extra,
+    /// How many lanes a broadcast fills.
+    pub broadcast_count: u8,
+    /// The bytes of an index that is a vector, or 0.
+    pub index_width: u8,
 }
 
 /// An address that is a whole immediate or displacement, for the linker to fill in.
@@ -49,8 +59,13 @@ struct Reader<'s, 'a, 'b> {
 /// The operands, with the destination first.
 pub fn parse<'a>(text: &'a str, is_jump: bool, source: &mut Source) -> Option<(Vec<Parsed<'a>>, Extras)> {
     let (is_intel, mut reader) = (source.is_intel, Reader { source, is_jump, extras: Extras::default() });
-    let parse = |field: &'a str| if is_intel { reader.intel(field) } else { reader.att(field) };
-    let mut operands = split_operands(text).into_iter().map(parse).collect::<Option<Vec<_>>>()?;
+    let mut operands = Vec::new();
+    for field in split_operands(text) {
+        match reader.without_decorations(field)? {
+            "" if !field.is_empty() => {}
+            bare => operands.push(if is_intel { reader.intel(bare) } else { reader.att(bare) }?),
+        }
+    }
     if !is_intel {
         operands.reverse();
     }
@@ -67,10 +82,31 @@ struct Address<'a> {
 }
 
 fn address_register(name: &str) -> Option<(PReg, u8)> {
-    register_named(&name.trim().trim_start_matches('%').to_ascii_lowercase()).filter(|named| matches!(named.1, 4 | 8))
+    register_named(&name.trim().trim_start_matches('%').to_ascii_lowercase())
+        .filter(|named| matches!(named.1, 4 | 8 | 16 | 32 | 64) && named.0.0 < crate::registers::mask(0).0)
 }
 
 impl Reader<'_, '_, '_> {
+    /// Notes what stands in braces at the end of an operand.
+    fn without_decorations<'t>(&mut self, mut text: &'t str) -> Option<&'t str> {
+        while let Some(start) = text.rfind('{').filter(|_| text.ends_with('}')) {
+            let (whole, extras) = (text[start..].to_ascii_lowercase(), &mut self.extras);
+            match whole[1..whole.len() - 1].trim().trim_start_matches('%') {
+                "z" => extras.masking = Masking::Zero,
+                word if let Some(count) = word.strip_prefix("1to") => {
+                    (extras.extra, extras.broadcast_count) = (Extra::Broadcast, count.parse().ok()?)
+                }
+                word if let Some((register, _)) = register_named(word) => {
+                    extras.mask =
+                        Some(Some(register).filter(|&register| register.0 < 64 && MASK_UNITS.contains(register))?);
+                    extras.masking = if extras.masking == Masking::Zero { Masking::Zero } else { Masking::Keep };
+                }
+                _ => extras.extra = Extra::ALL.into_iter().find(|extra| extra.text() == Some(&whole))?,
+            }
+            text = text[..start].trim_end();
+        }
+        Some(text)
+    }
     fn segment(&mut self, name: &str) -> Option<()> {
         let prefix = SEGMENTS.iter().find(|known| known.0.eq_ignore_ascii_case(name.trim()))?.1;
         // The other operand of a string instruction is always in `es`, which has the lowest prefix.
@@ -94,6 +130,10 @@ impl Reader<'_, '_, '_> {
         let shift = [1, 2, 4, 8].iter().position(|&scale| scale == index.map_or(1, |index| index.1))? as u8;
         let widths = [base, index.map(|index| index.0)].map(|register| register.map(|register| register.1));
         let is_short = widths.contains(&Some(4));
+        self.extras.index_width = widths[1].filter(|&width| width > 8).unwrap_or(0);
+        if widths[0] > Some(8) {
+            return None;
+        }
         let (base, index) = (base.map(|base| base.0), index.map(|index| index.0.0));
         if index == Some(RSP) || is_short && widths.contains(&Some(8)) || is_relative && base.or(index).is_some() {
             return None;
@@ -167,7 +207,10 @@ impl Reader<'_, '_, '_> {
         };
         let (mut address, mut bytes) = (Address::default(), None);
         for word in head.to_ascii_lowercase().split_whitespace().filter(|&word| word != "ptr") {
-            match ["byte", "word", "dword", "qword", "xmmword", "ymmword"].iter().position(|&known| known == word) {
+            match ["byte", "word", "dword", "qword", "xmmword", "ymmword", "zmmword"]
+                .iter()
+                .position(|&known| known == word)
+            {
                 Some(log2) => bytes = Some(1 << log2),
                 None => self.segment(word.strip_suffix(':')?)?,
             }
@@ -186,7 +229,7 @@ impl Reader<'_, '_, '_> {
             });
             match (address_register(term), scaled) {
                 _ if term == "rip" => address.is_relative = true,
-                (Some(base), _) if address.base.is_none() => address.base = Some(base),
+                (Some(base), _) if address.base.is_none() && base.1 <= 8 => address.base = Some(base),
                 (Some(index), _) if address.index.is_none() => address.index = Some((index, 1)),
                 (None, Some((index, scale))) if address.index.is_none() => {
                     address.index = Some((index, Sum::parse(scale)?.number()?))

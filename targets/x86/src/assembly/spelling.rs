@@ -20,8 +20,10 @@ const ALIASES: [(&str, &str); 23] = [
 ];
 
 /// In the order of their numbers.
-const PREDICATES: [&str; 16] = [
-    "eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord", "eq_uq", "nge", "ngt", "false", "neq_oq", "ge", "gt", "true",
+const PREDICATES: [&str; 32] = [
+    "eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord", "eq_uq", "nge", "ngt", "false", "neq_oq", "ge", "gt",
+    "true", "eq_os", "lt_oq", "le_oq", "unord_s", "neq_us", "nlt_uq", "nle_uq", "ord_s", "eq_us", "nge_uq", "ngt_uq",
+    "false_os", "neq_os", "ge_oq", "gt_oq", "true_us",
 ];
 
 fn is_any(word: &str, stems: &[&str]) -> bool {
@@ -60,11 +62,16 @@ fn string_operation(word: &str, operands: &[Parsed], is_intel: bool) -> Option<S
 
 /// A mnemonic that has its last operand in its name, such as `cmpltps`.
 fn with_number(word: &str) -> Option<(String, i64)> {
-    let (prefix, count) = if word.starts_with('v') { ("v", 16) } else { ("", 8) };
+    let (prefix, count) = if word.starts_with('v') { ("v", 32) } else { ("", 8) };
     let word = &word[prefix.len()..];
     if let Some(halves) = word.strip_prefix("pclmul").and_then(|rest| rest.strip_suffix("dq")) {
         let number = ["lqlq", "hqlq", "lqhq", "hqhq"].iter().position(|&known| known == halves)? as i64;
         return Some((format!("{prefix}pclmulqdq"), number & 1 | number >> 1 << 4));
+    }
+    if let Some(rest) = word.strip_prefix("pcmp").filter(|_| prefix == "v") {
+        let orders = [("lt", 1), ("le", 2), ("neq", 4), ("nlt", 5), ("nle", 6), ("equ", 0)];
+        let (name, number) = orders.into_iter().find(|order| rest.starts_with(order.0))?;
+        return Some((format!("vpcmp{}", &rest[name.trim_end_matches('u').len()..]), number));
     }
     let (predicate, kind) = word.strip_prefix("cmp")?.split_at_checked(word.len().checked_sub(5)?)?;
     let number = PREDICATES[..count].iter().position(|&known| known == predicate)?;

@@ -1,8 +1,9 @@
 //! Instructions as text in Intel's syntax: the destination first, and the size on the operand instead of the mnemonic.
 
+use crate::forms::Encoding;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
-use crate::print::Text;
-use crate::table::{Condition, Field, Sizing};
+use crate::print::{Text, control_position, index_width, is_length_unclear, mnemonic_start, repeats};
+use crate::table::{Condition, Field};
 
 pub const ENTER: &str = "\t.intel_syntax noprefix\n";
 pub const LEAVE: &str = "\t.att_syntax\n";
@@ -15,7 +16,8 @@ const RENAMED: &[(&str, &str, u8)] = &[
     ("popq", "pop", 8), ("xorl", "xor", 0), ("movzb*", "movzx", 1), ("movzw*", "movzx", 2), ("movsb*", "movsx", 1),
     ("movsw*", "movsx", 2), ("movsl*", "movsxd", 4), ("crc32b", "crc32", 1), ("crc32w", "crc32", 2),
     ("inb", "in", 0), ("inw", "in", 0), ("inl", "in", 0), ("outb", "out", 0), ("outw", "out", 0), ("outl", "out", 0),
-    ("lea*", "lea", 0), ("set?", "set?", 1),
+    ("lea*", "lea", 0), ("set?", "set?", 1), ("cvtsi2sdl", "cvtsi2sd", 4),
+    ("vcvtusi2sdl", "vcvtusi2sd", 4),
 ];
 
 /// The x87 instructions whose last letters are the size of their operand in memory.
@@ -35,7 +37,7 @@ fn x87_with_memory(mnemonic: &str) -> Option<(&'static str, u8)> {
 /// The mnemonic, and the bytes to say of an operand in memory; zero where the mnemonic or a register says it.
 fn spelling(inst: &Instruction) -> (String, u8) {
     let (row, name) = (inst.row, inst.row.mnemonic);
-    let is_general = !matches!(row.sizing, Sizing::Scalar | Sizing::Packed | Sizing::Lane);
+    let is_general = row.sizing.is_general();
     let is_division_or_difference = name.starts_with("fsub") || name.starts_with("fdiv");
     match name.strip_suffix('*') {
         _ if let Some(&(_, other, bytes)) = RENAMED.iter().find(|known| known.0 == name) => (other.into(), bytes),
@@ -45,17 +47,26 @@ fn spelling(inst: &Instruction) -> (String, u8) {
             Some(rest) => (format!("{}{rest}", &name[..4]), 0),
             None => (format!("{}r{}", &name[..4], &name[4..]), 0),
         },
-        Some(stem) if is_general && row.args.is_empty() => {
+        Some(stem) if is_general && inst.args().is_empty() => {
             (format!("{stem}{}", row.sizing.suffix(inst.size).replace('l', "d")), 0)
         }
         Some(stem) if is_general => (stem.into(), inst.size),
-        Some(stem) => (format!("{stem}{}", row.sizing.suffix(inst.size)), 0),
-        None => (name.into(), 0),
+        _ if name.contains('*') => (name.replace('*', row.sizing.suffix(inst.size)), 0),
+        _ => (name.into(), 0),
     }
 }
 
-fn memory(text: &mut (impl Text + ?Sized), memory: &Memory, bytes: u8) {
-    let sizes = [(1, "byte ptr "), (2, "word ptr "), (4, "dword ptr "), (8, "qword ptr "), (10, "tbyte ptr ")];
+fn memory(text: &mut (impl Text + ?Sized), memory: &Memory, bytes: u8, index_width: u8) {
+    let sizes = [
+        (1, "byte ptr "),
+        (2, "word ptr "),
+        (4, "dword ptr "),
+        (8, "qword ptr "),
+        (10, "tbyte ptr "),
+        (16, "xmmword ptr "),
+        (32, "ymmword ptr "),
+        (64, "zmmword ptr "),
+    ];
     text.put(sizes.iter().find(|size| size.0 == bytes).map_or("", |size| size.1));
     text.put(if memory.modifier == Modifier::ThreadSegment { "fs:[" } else { "[" });
     let mut separator = "";
@@ -73,7 +84,7 @@ fn memory(text: &mut (impl Text + ?Sized), memory: &Memory, bytes: u8) {
         } else {
             ""
         }));
-        text.bare_register(index, 8);
+        text.bare_register(index, index_width);
     }
     if let Some(symbol) = memory.symbol {
         text.put(std::mem::replace(&mut separator, " + "));
@@ -93,22 +104,33 @@ fn memory(text: &mut (impl Text + ?Sized), memory: &Memory, bytes: u8) {
 pub fn instruction(text: &mut (impl Text + ?Sized), inst: &Instruction) {
     let (mnemonic, bytes) = spelling(inst);
     text.put("\t");
+    text.put(mnemonic_start(inst));
     text.put(&mnemonic.replace('?', Condition::NAMES[inst.condition.0 as usize]));
-    for (index, arg) in inst.row.args.iter().enumerate() {
+    for (index, arg) in inst.args().iter().enumerate() {
         text.put(if index == 0 { "\t" } else { ", " });
-        let width = arg.width(inst.size);
+        let width = inst.width(arg);
         match (arg.field, &inst.rm) {
             (Field::Named(name), _) => text.put(name.trim_start_matches('%')),
             (Field::Immediate(_), _) => text.number(inst.immediate),
             (Field::Reg | Field::Opcode, _) => text.bare_register(inst.reg, width),
             (Field::Vex, _) => text.bare_register(inst.vex, width),
+            (Field::Selector, _) => text.bare_register(inst.selector(), width),
             (Field::Both, _) => {
-                text.bare_register(inst.reg, width);
-                text.put(", ");
-                text.bare_register(inst.reg, width);
+                for time in 0..repeats(inst) {
+                    text.put(if time == 0 { "" } else { ", " });
+                    text.bare_register(inst.reg, width);
+                }
             }
             (_, Rm::Register(register)) => text.bare_register(*register, width),
-            (_, Rm::Memory(place)) => memory(text, place, if arg.is_xmm() { 0 } else { bytes }),
+            (_, Rm::Memory(place)) if is_length_unclear(inst) => memory(text, place, width, 8),
+            (_, Rm::Memory(place)) => memory(text, place, if arg.is_xmm() { 0 } else { bytes }, index_width(inst, arg)),
+        }
+        if inst.encoding == Encoding::Evex {
+            text.decorations(inst, index, "");
+            if let Some(control) = inst.variant.extra().text().filter(|_| index == control_position(inst.args())) {
+                text.put(", ");
+                text.put(control);
+            }
         }
     }
     text.put("\n");

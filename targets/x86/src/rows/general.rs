@@ -1,20 +1,16 @@
 //! The rows for general and x87 registers that only assembly text uses.
 
 use super::*;
+use crate::registers::X87_BYTES;
 
 const DX: Arg = named("%dx");
 const STI: Arg = OP.of(X87_BYTES);
 
 pub static ROWS: &[Row] = text_rows! {
     "nop" Plain [0x90] &[];
-    "pause" Plain [0xf3 0x90] &[];
     "hlt" Plain [0xf4] &[];
     "cpuid" Plain [0x0f 0xa2] &[];
     "syscall" Plain [0x0f 0x05] &[];
-    "rdtscp" Plain [0x0f 0x01 0xf9] &[];
-    "xgetbv" Plain [0x0f 0x01 0xd0] &[];
-    "lfence" Plain [0x0f 0xae 0xe8] &[];
-    "sfence" Plain [0x0f 0xae 0xf8] &[];
     "endbr64" Plain [0xf3 0x0f 0x1e 0xfa] &[];
     "clc" Plain [0xf8] &[];
     "stc" Plain [0xf9] &[];
@@ -42,12 +38,6 @@ pub static ROWS: &[Row] = text_rows! {
     "xadd*" Integer [0x0f 0xc1] &[RM.inout(), R.inout()];
     "cmpxchg*" Integer [0x0f 0xb1] &[RM.inout(), R];
     "cmpxchg16b" Quad [0x0f 0xc7 / 1] &[M.inout()];
-    "rdrand*" Wide [0x0f 0xc7 / 6] &[RR.out()];
-    "crc32b" Plain [0xf2 0x0f 0x38 0xf0] &[R.of(4).inout(), RM.of(1)];
-    "crc32*" Long [0xf2 0x0f 0x38 0xf1] &[R.inout(), RM];
-    "clflush" Plain [0x0f 0xae / 7] &[M];
-    "ldmxcsr" Plain [0x0f 0xae / 2] &[M];
-    "stmxcsr" Plain [0x0f 0xae / 3] &[M.out()];
     "cmc" Plain [0xf5] &[];
     "lahf" Plain [0x9f] &[];
     "sahf" Plain [0x9e] &[];
@@ -65,7 +55,6 @@ pub static ROWS: &[Row] = text_rows! {
     "serialize" Plain [0x0f 0x01 0xe8] &[];
     "rdpkru" Plain [0x0f 0x01 0xee] &[];
     "wrpkru" Plain [0x0f 0x01 0xef] &[];
-    "emms" Plain [0x0f 0x77] &[];
     "cmps*" Integer [0xa7] &[];
     "lods*" Integer [0xad] &[];
     "scas*" Integer [0xaf] &[];
@@ -97,17 +86,11 @@ pub static ROWS: &[Row] = text_rows! {
     "movbe*" Wide [0x0f 0x38 0xf1] &[M.out(), R];
     "movnti*" Long [0x0f 0xc3] &[M.out(), R];
     "cmpxchg8b" Plain [0x0f 0xc7 / 1] &[M.inout()];
-    "rdseed*" Wide [0x0f 0xc7 / 7] &[RR.out()];
     "rdpid" Plain [0xf3 0x0f 0xc7 / 7] &[RR.of(8).out()];
     "crc32b" Quad [0xf2 0x0f 0x38 0xf0] &[R.inout(), RM.of(1)];
-    "crc32w" Short [0xf2 0x0f 0x38 0xf1] &[R.of(4).inout(), RM];
     "adcx*" Long [0x66 0x0f 0x38 0xf6] &[R.inout(), RM];
     "adox*" Long [0xf3 0x0f 0x38 0xf6] &[R.inout(), RM];
     "mulx*" Long [0xf2 0x0f 0x38 0xf6] &[R.out(), VEX, RM];
-    "pdep*" Long [0xf2 0x0f 0x38 0xf5] &[R.out(), VEX, RM];
-    "pext*" Long [0xf3 0x0f 0x38 0xf5] &[R.out(), VEX, RM];
-    "bextr*" Long [0x0f 0x38 0xf7] &[R.out(), RM, VEX];
-    "bzhi*" Long [0x0f 0x38 0xf5] &[R.out(), RM, VEX];
     "blsmsk*" Long [0x0f 0x38 0xf3 / 2] &[VEX.out(), RM];
     "blsi*" Long [0x0f 0x38 0xf3 / 3] &[VEX.out(), RM];
     "rdfsbase*" Long [0xf3 0x0f 0xae / 0] &[RR];
@@ -115,10 +98,6 @@ pub static ROWS: &[Row] = text_rows! {
     "wrfsbase*" Long [0xf3 0x0f 0xae / 2] &[RR];
     "wrgsbase*" Long [0xf3 0x0f 0xae / 3] &[RR];
     "prefetchw" Plain [0x0f 0x0d / 1] &[M];
-    "clflushopt" Plain [0x66 0x0f 0xae / 7] &[M];
-    "clwb" Plain [0x66 0x0f 0xae / 6] &[M];
-    "fxsave" Plain [0x0f 0xae / 0] &[M];
-    "fxsave64" Quad [0x0f 0xae / 0] &[M];
     "fxrstor" Plain [0x0f 0xae / 1] &[M];
     "fxrstor64" Quad [0x0f 0xae / 1] &[M];
     "xsave" Plain [0x0f 0xae / 4] &[M];

@@ -5,9 +5,11 @@ use irkit_ir::{Access, BinaryOp, Constant, Op, TlsModel, Type, Value};
 
 use super::build::{Input, Lower, inst, size_of};
 use super::integer::Forms;
+use super::lengths::vector_length;
 use crate::abi::CLOBBERS;
+use crate::forms::Variant;
 use crate::instruction::Modifier;
-use crate::registers::{GENERAL, RAX};
+use crate::registers::{GENERAL, RAX, length_of};
 use crate::rows::Code;
 
 /// The offset that may be added to a symbol's distance without leaving the small code model.
@@ -118,6 +120,7 @@ impl Lower<'_, '_> {
         let (mut load, class) = (inst(code, size), self.class_of(ty));
         let result = self.new_vreg(class);
         load.effects |= Effects::LOADS;
+        load.condition = Variant::of(length_of(class)).0;
         self.access(load, Operand::write(result), address);
         result
     }
@@ -143,6 +146,9 @@ impl Lower<'_, '_> {
         };
         let mut store = inst(code, size);
         store.effects |= Effects::STORES;
+        if code == Code::VectorStore {
+            store.condition = Variant::of(vector_length(ty)).0;
+        }
         self.access(store, Operand::read(value), address);
     }
 
@@ -156,7 +162,8 @@ impl Lower<'_, '_> {
         if let Some(number) = as_number {
             let to = self.memory_at(pointer);
             self.act(Code::StoreNumber, size_of(ty), &[to, Input::Number(number)]);
-        } else if let Some((Op::ExtractElement, &[vector, index])) = self.sole_use(value).filter(|_| size_of(ty) >= 4)
+        } else if let Some((Op::ExtractElement, &[vector, index])) =
+            self.sole_use(value).filter(|_| size_of(ty) >= 4 && !ty.is_vector())
             && self.integer(index) == Some(0)
         {
             let inputs = [self.memory_at(pointer), self.reg(vector).into()];

@@ -23,17 +23,6 @@ fn without_carry(op: BinaryOp) -> [Code; 2] {
     if op == BinaryOp::Add { [Add, AddNumber] } else { [Sub, SubNumber] }
 }
 
-/// The operation and the type of `llvm.x86.addcarry` and `llvm.x86.subborrow`.
-pub fn carry_intrinsic(name: &[u8]) -> Option<(BinaryOp, Type)> {
-    match name.strip_prefix(b"llvm.x86.")? {
-        b"addcarry.32" => Some((BinaryOp::Add, Type::I32)),
-        b"addcarry.64" => Some((BinaryOp::Add, Type::I64)),
-        b"subborrow.32" => Some((BinaryOp::Sub, Type::I32)),
-        b"subborrow.64" => Some((BinaryOp::Sub, Type::I64)),
-        _ => None,
-    }
-}
-
 impl Lower<'_, '_> {
     fn step(&mut self, codes: [Code; 2], size: u8, left: Value, right: Value) -> Step {
         let (left, number) = (self.reg(left).into(), self.immediate(right));

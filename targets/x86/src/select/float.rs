@@ -4,8 +4,9 @@ use irkit_codegen::machine::{Address, Reference, SymbolRef, VReg};
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, Op, Type, Value};
 
 use super::build::{Input, Lower, size_of};
-use super::vector::lane_size;
-use crate::registers::VECTOR;
+use super::lengths::vector_length;
+use super::vector::{by_size, lane_size};
+use crate::registers::{FLOAT, MASK};
 use crate::rows::Code;
 
 pub fn in_literal(value: Value) -> Input {
@@ -27,36 +28,33 @@ pub fn mask_predicate(predicate: FloatPredicate) -> Option<(i64, bool)> {
 impl Lower<'_, '_> {
     pub fn literal(&mut self, ty: Type, value: Value) -> VReg {
         let constants = self.body.constants();
+        if ty.is_vector() && ty.scalar() == Type::I1 && self.has_mask_registers() {
+            return self.mask_literal(value);
+        }
+        self.length = vector_length(ty);
         if constants.is_zero(value) || constants.is_undef_or_poison(value) {
             let (zeros, class) = (self.op(Code::VectorZeros, 0, &[]), self.class_of(ty));
             return self.as_class(zeros, class);
         }
         match ty {
             Type::FLOAT | Type::DOUBLE => self.op(Code::FloatLoad, size_of(ty), &[in_literal(value)]),
-            _ if constants.splat_element(value).and_then(|lane| constants.as_i64(lane)) == Some(-1) => {
-                self.op(Code::VectorOnes, 0, &[])
-            }
+            _ if constants.splat_element(value).and_then(|lane| constants.as_i64(lane)) == Some(-1) => self.ones(),
             _ => self.op(Code::VectorMove, 0, &[in_literal(self.as_stored(value))]),
         }
     }
 
     /// A constant as its register holds it: with full lanes for `i1`.
     pub fn as_stored(&self, value: Value) -> Value {
-        let (constants, ty) = (self.body.constants(), self.type_of(value));
-        if ty.scalar() != Type::I1 {
-            return value;
-        }
-        let wide = Type::int(8 * u32::from(lane_size(ty)));
-        let lanes = (0..)
-            .map_while(|lane| constants.element(value, lane))
-            .map(|lane| constants.int(wide, -i64::from(lane == Value::TRUE)));
-        constants.aggregate(ty.with_scalar(wide), &lanes.collect::<Vec<_>>())
+        let ty = self.type_of(value);
+        if ty.scalar() == Type::I1 { self.full_lanes(value, lane_size(ty)) } else { value }
     }
 
     /// A vector with this number in each lane of `size` bytes.
     pub fn splat_literal(&self, size: u8, number: i64) -> Input {
         in_literal(
-            self.body.constants().int(Type::vector(Type::int(8 * u32::from(size)), 16 / u32::from(size)), number),
+            self.body
+                .constants()
+                .int(Type::vector(Type::int(8 * u32::from(size)), u32::from(self.length / size)), number),
         )
     }
 
@@ -144,23 +142,22 @@ impl Lower<'_, '_> {
         self.op(code, size, &[source])
     }
 
-    /// Between a general and an `xmm` register.
+    /// Between a general register and another.
     pub fn bitcast(&mut self, value: Value, ty: Type) -> VReg {
-        let (from, mut source) = (self.type_of(value), self.reg(value));
-        if from.lanes() == Some(8) {
-            let zeros = self.op(Code::VectorZeros, 0, &[]);
-            source = self.combine(Code::PackSigned16, source, zeros);
+        if self.type_of(value).is_vector() {
+            return self.mask_to_integer(value);
         }
+        let source = self.reg(value);
         match ty {
-            _ if from.is_vector() && lane_size(from) > 2 => self.op(Code::SignBits, lane_size(from), &[source.into()]),
-            _ if from.is_vector() => self.op(Code::SignBits8, 0, &[source.into()]),
+            _ if let Some(lanes) = ty.lanes() => self.integer_to_bits(source, lanes as u8),
             Type::FLOAT | Type::DOUBLE => self.op(Code::FloatFromBits, size_of(ty), &[source.into()]),
             _ => self.op(Code::FloatToBits, size_of(ty), &[source.into()]),
         }
     }
 
-    /// The bits of one value where the mask has ones, and of the other elsewhere.
-    pub fn blend(&mut self, mask: VReg, if_set: Value, if_clear: Value) -> VReg {
+    /// The bits of one value where the mask has ones, and of the other elsewhere. With AVX, and if neither is zero,
+    /// only the top bit of each lane of `size` bytes counts, or of each byte for shorter lanes.
+    pub fn blend(&mut self, mask: VReg, size: u8, if_set: Value, if_clear: Value) -> VReg {
         let constants = self.body.constants();
         let part = |lower: &mut Self, code, value| {
             let value = lower.reg(value);
@@ -169,6 +166,10 @@ impl Lower<'_, '_> {
         match (constants.is_zero(if_set), constants.is_zero(if_clear)) {
             (_, true) => part(self, Code::VectorAnd, if_set),
             (true, _) => part(self, Code::VectorAndNot, if_clear),
+            _ if self.has_avx() => {
+                let inputs = [self.reg(if_clear).into(), self.reg(if_set).into(), mask.into()];
+                self.op(by_size(size, &[Code::Choose8, Code::Choose8, Code::Choose32, Code::Choose64]), 0, &inputs)
+            }
             _ => {
                 let value = self.reg(if_set);
                 let (set, clear) =
@@ -195,13 +196,18 @@ impl Lower<'_, '_> {
             };
             let inputs = [self.reg(first).into(), self.float_source(second), Input::Number(number)];
             let result = self.op(code, size_of(ty), &inputs);
-            return if code == Code::FloatMask { self.blend(result, if_true, if_false) } else { result };
+            return if code == Code::FloatMask { self.blend(result, size_of(ty), if_true, if_false) } else { result };
         }
         let ones = self.extend(condition, true, 8);
-        let mut mask = self.op(Code::FloatFromBits, 8, &[ones.into()]);
-        if self.class_of(ty) == VECTOR {
-            mask = self.with_number(Code::Shuffle32, 0, mask, 0);
+        if let Some(lanes) = ty.lanes().filter(|_| self.class_of(ty) == MASK) {
+            let chooser = self.integer_to_bits(ones, lanes as u8);
+            return self.select_bits(chooser, if_true, if_false);
         }
-        self.blend(mask, if_true, if_false)
+        let mut mask = self.op(Code::FloatFromBits, 8, &[ones.into()]);
+        if self.class_of(ty) != FLOAT {
+            self.length = vector_length(ty);
+            mask = self.spread_word(mask);
+        }
+        self.blend(mask, 8, if_true, if_false)
     }
 }

@@ -6,8 +6,8 @@ use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Inst, Type, Value};
 
 use super::build::{Input, Lower, inst, size_of};
-use super::carries::carry_intrinsic;
-use super::vector::{lane_size, lanewise_intrinsic};
+
+use super::lengths::vector_length;
 use crate::features::Features;
 use crate::registers::{GENERAL, RAX, RDX};
 use crate::rows::Code;
@@ -16,14 +16,9 @@ use crate::table::Condition;
 impl Lower<'_, '_> {
     pub fn intrinsic(&mut self, at: Inst) -> Option<VReg> {
         let call = self.body.call(at).expect("the instruction is a call");
-        if let Some((op, _)) =
-            self.module.callee(call.callee).and_then(|callee| carry_intrinsic(callee.name.as_bytes()))
-        {
-            self.carrying(at, op, [0, 1, 2].map(|index| call.arguments[index]));
-            return None;
-        }
-        let (intrinsic, arguments, ty) =
-            (self.module.intrinsic(call.callee).expect("the callee is an intrinsic"), call.arguments, self.body[at].ty);
+        let Some(intrinsic) = self.module.intrinsic(call.callee) else { return self.own_intrinsic(at) };
+        let (arguments, ty) = (call.arguments, self.body[at].ty);
+        self.length = vector_length(ty);
         match intrinsic {
             Trap => self.act(Code::Trap, 0, &[]),
             Debugtrap => self.act(Code::Breakpoint, 0, &[]),
@@ -38,6 +33,9 @@ impl Lower<'_, '_> {
                 let (locality, place) = (self.integer(arguments[2]).unwrap_or(3), self.memory_at(arguments[0]));
                 self.act(codes[locality as usize & 3], 0, &[place]);
             }
+            MaskedLoad | MaskedStore | MaskedGather | MaskedScatter | MaskedExpandload | MaskedCompressstore => {
+                return self.partial_access(intrinsic, [arguments[0], arguments[1], arguments[2]]);
+            }
             _ if ty.is_struct() => self.with_overflow(intrinsic, at, arguments[0], arguments[1]),
             _ => return Some(self.intrinsic_value(intrinsic, ty, arguments)),
         }
@@ -50,21 +48,22 @@ impl Lower<'_, '_> {
             (Sqrt, &[value]) => self.square_root(value),
             (Fabs, &[value]) => self.absolute_float(value),
             (Copysign, &[magnitude, sign]) => self.copy_sign(magnitude, sign),
-            (_, &[left, right]) if ty.is_vector() => {
-                let inputs = [self.reg(left).into(), self.vector_source(right)];
-                self.op(
-                    lanewise_intrinsic(intrinsic, lane_size(ty), self.features).expect("the intrinsic is legal"),
-                    0,
-                    &inputs,
-                )
-            }
+            (Fma | Fmuladd, &[left, right, addend]) => self.fuse([left, right, addend], [false; 2]),
+            (ConvertFromFp16, &[bits]) => self.extend_halves(bits),
+            (ConvertToFp16, &[floats]) => self.round_to_halves(floats),
             (Floor | Ceil | Trunc | Rint | Nearbyint | Roundeven, &[value]) => {
                 // The low bits choose the direction, 4 the current one, and 8 raises no exception.
                 let modes = [(Roundeven, 8), (Floor, 9), (Ceil, 10), (Trunc, 11), (Nearbyint, 12)];
                 let (mode, value) =
                     (modes.into_iter().find(|mode| mode.0 == intrinsic).map_or(4, |mode| mode.1), self.reg(value));
-                self.with_number(if ty == Type::FLOAT { Code::RoundFloat } else { Code::RoundDouble }, 0, value, mode)
+                let codes = match ty.is_vector() {
+                    false => [Code::RoundFloat, Code::RoundDouble],
+                    true if self.has(Code::RoundScaledFloats) => [Code::RoundScaledFloats, Code::RoundScaledDoubles],
+                    true => [Code::RoundFloats, Code::RoundDoubles],
+                };
+                self.with_number(codes[usize::from(ty.scalar() == Type::DOUBLE)], 0, value, mode)
             }
+            _ if ty.is_vector() => self.lanewise_intrinsic(intrinsic, ty, arguments),
             (Ctpop, &[value]) => {
                 let source = self.source(value, size);
                 self.op(Code::CountOnes, size, &[source])
@@ -108,15 +107,7 @@ impl Lower<'_, '_> {
                     None,
                 )[1]
             }
-            (Readcyclecounter, _) => {
-                let [low, high] = [self.new_vreg(GENERAL), self.new_vreg(GENERAL)];
-                self.emit(
-                    inst(Code::ReadTimeStamp, 0),
-                    &[Operand::write(low).fixed(RAX), Operand::write(high).fixed(RDX)],
-                );
-                let high = self.with_number(Code::ShiftLeftBy, 8, high, 32);
-                self.sum(8, high, low)
-            }
+            (Readcyclecounter, _) => self.joined_halves(Code::ReadTimeStamp, &[]),
             (Stacksave, _) => self.stack_address(Reference::Outgoing),
             (Frameaddress, &[depth]) => {
                 let frame = self.frame_address(depth);
@@ -136,6 +127,17 @@ impl Lower<'_, '_> {
             (ThreadPointer, _) => self.thread_pointer(0),
             _ => unreachable!("legalizing leaves no {}", intrinsic.name()),
         }
+    }
+
+    /// An instruction whose result is in `edx` and `eax`.
+    pub fn joined_halves(&mut self, code: Code, implied: &[Operand]) -> VReg {
+        let [low, high] = [self.new_vreg(GENERAL), self.new_vreg(GENERAL)];
+        self.emit(
+            inst(code, 0),
+            &[&[Operand::write(low).fixed(RAX), Operand::write(high).fixed(RDX)], implied].concat(),
+        );
+        let high = self.with_number(Code::ShiftLeftBy, 8, high, 32);
+        self.sum(8, high, low)
     }
 
     fn count_zeros(&mut self, is_leading: bool, value: Value, may_ignore_zero: bool) -> VReg {

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::build::{Input, Lower};
 use super::vector::{by_size, lane_size};
 use crate::features::Features;
-use crate::registers::{FLOAT, GENERAL, VECTOR};
+use crate::registers::{FLOAT, GENERAL, vector_class};
 use crate::rows::Code;
 
 /// The control of `pshufd` that exchanges a lane of `size` bytes with the first.
@@ -18,6 +18,12 @@ fn exchange_with_first(size: u8, lane: i64) -> i64 {
     }
 }
 
+/// The offset of the 16 bytes that a lane is in, and its number among them.
+fn block_of(lane: i64, size: u8) -> (u8, i64) {
+    let count = i64::from(16 / size);
+    ((lane / count * 16) as u8, lane % count)
+}
+
 impl Lower<'_, '_> {
     fn lane_number(&self, index: Value) -> i64 {
         self.body.constants().as_u64(index).expect("the index is a constant") as i64
@@ -25,7 +31,14 @@ impl Lower<'_, '_> {
 
     pub fn extract_element(&mut self, vector: Value, index: Value) -> VReg {
         let (ty, lane) = (self.type_of(vector), self.lane_number(index));
-        let (size, mut vector) = (lane_size(ty), self.reg(vector));
+        let (size, whole) = (lane_size(ty), self.reg(vector));
+        let (offset, lane) = block_of(lane, size);
+        self.length = 16;
+        let mut vector = self.part(whole, offset);
+        if self.has_avx() && !ty.scalar().is_float() && (size == 1 || size >= 4 && lane > 0) {
+            let (code, size) = if size == 1 { (Code::Extract8, 0) } else { (Code::ExtractLane, size) };
+            return self.with_number(code, size, vector, lane);
+        }
         if size <= 2 {
             let pair = self.with_number(Code::Extract16, 0, vector, lane * i64::from(size) / 2);
             return if size == 1 && lane % 2 == 1 { self.with_number(Code::ShiftRightBy, 4, pair, 8) } else { pair };
@@ -41,26 +54,28 @@ impl Lower<'_, '_> {
     }
 
     /// A scalar as the first lane of a vector.
-    fn first_lane(&mut self, element: Value, size: u8) -> VReg {
+    pub fn first_lane(&mut self, element: Value, size: u8) -> VReg {
         let moved = match self.foldable_load(element).filter(|_| size >= 4) {
             Some(pointer) => {
                 let source = self.memory_at(pointer);
                 self.op(Code::FloatLoad, size, &[source])
             }
             None => match self.reg(element) {
-                value if self.function.class(value) != GENERAL => return self.in_class(value, VECTOR),
+                value if self.function.class(value) != GENERAL => {
+                    return self.in_class(value, vector_class(self.length));
+                }
                 value => self.op(Code::FloatFromBits, size.max(4), &[value.into()]),
             },
         };
-        self.as_class(moved, VECTOR)
+        self.as_class(moved, vector_class(self.length))
     }
 
     /// The last of a chain of `insertelement`s that sets most lanes: a tree of weaves, which no step has to wait for.
     pub fn build_vector(&mut self, last: Inst) -> Option<VReg> {
         let (ty, mut operands) = (self.body[last].ty, self.body.operands(last));
         let size = lane_size(ty);
-        (ty.scalar() != Type::I1 && size != 2 && self.is_optimizing).then_some(())?;
-        let mut lanes: SmallVec<[Option<Value>; 16]> = smallvec![None; 16 / usize::from(size)];
+        (ty.scalar() != Type::I1 && (size != 2 || self.length > 16) && self.is_optimizing).then_some(())?;
+        let mut lanes: SmallVec<[Option<Value>; 16]> = smallvec![None; usize::from(self.length / size)];
         loop {
             lanes[self.lane_number(operands[2]) as usize].get_or_insert(operands[1]);
             let Some((Op::InsertElement, inner)) = self.sole_use(operands[0]) else { break };
@@ -76,10 +91,14 @@ impl Lower<'_, '_> {
             return Some(self.first_lane(only?, size));
         }
         let (low, high) = lanes.split_at(lanes.len() / 2);
-        let low = self.weave_lanes(low, size);
-        let Some(high) = self.weave_lanes(high, size) else { return low };
+        let half = size * low.len() as u8;
+        let [low, high] = [low, high].map(|lanes| self.at_length(half.max(16), |lower| lower.weave_lanes(lanes, size)));
+        let Some(high) = high else { return low };
+        if half >= 16 {
+            return Some(self.with_part(low.unwrap_or(high), high.into(), half, half));
+        }
         let codes = [Code::WeaveLow8, Code::WeaveLow16, Code::WeaveLow32, Code::WeaveLow64];
-        Some(self.combine(by_size(size * lanes.len() as u8 / 2, &codes), low.unwrap_or(high), high))
+        Some(self.combine(by_size(half, &codes), low.unwrap_or(high), high))
     }
 
     pub fn insert_element(&mut self, vector: Value, element: Value, index: Value) -> VReg {
@@ -88,9 +107,17 @@ impl Lower<'_, '_> {
         if lane == 0 && !is_mask && self.body.constants().is_undef_or_poison(vector) {
             return self.first_lane(element, size);
         }
-        let mut element = if is_mask { self.extend(element, true, 8) } else { self.reg(element) };
+        let element = if is_mask { self.extend(element, true, 8) } else { self.reg(element) };
+        let (whole, (offset, lane)) = (self.reg(vector), block_of(lane, size));
+        let block = self.at_length(16, |lower| {
+            let block = lower.part(whole, offset);
+            lower.insert_lane(block, element, size, lane)
+        });
+        if self.length == 16 { block } else { self.with_part(whole, block.into(), offset, 16) }
+    }
+
+    fn insert_lane(&mut self, vector: VReg, mut element: VReg, size: u8, lane: i64) -> VReg {
         let is_general = self.function.class(element) == GENERAL;
-        let vector = self.reg(vector);
         let insert = |lower: &mut Self, code, size, element: VReg, lane| {
             lower.op(code, size, &[vector.into(), element.into(), Input::Number(lane)])
         };
@@ -117,6 +144,7 @@ impl Lower<'_, '_> {
         match (size, lane) {
             (_, 0) => self.op(Code::FloatMerge, size, &[vector.into(), element.into()]),
             (8, _) => self.combine(Code::WeaveLow64, vector, element),
+            _ if self.has_avx() => insert(self, Code::InsertFloat, 0, element, lane << 4),
             _ => {
                 let exchanged = self.with_number(Code::Shuffle32, 0, vector, exchange_with_first(size, lane));
                 let merged = self.op(Code::FloatMerge, size, &[exchanged.into(), element.into()]);

@@ -9,22 +9,33 @@ mod calls;
 mod carries;
 mod compare;
 mod float;
+mod fused;
 mod integer;
 mod intrinsics;
 mod lanes;
+mod lanewise;
+mod lengths;
+mod masks;
+mod own;
+mod partial;
+mod permute;
 mod ranges;
 mod shuffle;
 mod vector;
 mod x87;
 
-use build::{Input, Lower, size_of};
-pub use carries::carry_intrinsic;
+pub use build::size_of;
+use build::{Input, Lower};
+pub use build::{access_of, class_for, reads_slot};
 use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
 use irkit_codegen::select::{CallParts, Computation, Lowering, Selector};
 use irkit_ir::{Access, BinaryOp, Block, CastOp, Inst, Op, PairOp, Type, Value};
+pub use lanewise::{conversion_row, lanewise_row};
+pub use lengths::{has_row, vector_length};
+pub use own::Plan;
 pub use shuffle::Shuffle;
-pub use vector::lanewise_intrinsic;
+pub use vector::shift_row;
 
 use crate::X86Isa;
 use crate::rows::Code;
@@ -33,17 +44,15 @@ impl Lowering for X86Isa {
     fn compute(&self, selector: &mut Selector, inst: Inst, computation: Computation) -> Option<VReg> {
         let (ty, lower) = (selector.body[inst].ty, &mut self.lower(selector));
         Some(match computation {
-            Computation::Vector(Op::ExtractElement, operands) => lower.extract_element(operands[0], operands[1]),
-            Computation::Vector(Op::InsertElement, operands) => {
-                lower.build_vector(inst).unwrap_or_else(|| lower.insert_element(operands[0], operands[1], operands[2]))
+            Computation::Vector(Op::Binary(op), &[left, right]) | Computation::Float(op, left, right)
+                if op.is_float()
+                    && let Some(sum) =
+                        lower.at_length(vector_length(ty), |lower| lower.contracted(inst, op, left, right)) =>
+            {
+                sum
             }
-            Computation::Vector(Op::ShuffleVector, operands) => {
-                lower.shuffle_vector(operands[0], operands[1], operands[2])
-            }
-            Computation::Vector(Op::Cast(CastOp::BitCast), &[value]) | Computation::Convert(CastOp::BitCast, value) => {
-                lower.bitcast(value, ty)
-            }
-            Computation::Vector(op, operands) => lower.vector_operation(op, ty, operands),
+            Computation::Convert(CastOp::BitCast, value) => lower.bitcast(value, ty),
+            Computation::Vector(op, operands) => lower.vector(inst, op, operands),
             Computation::Select(condition, if_true, if_false) => lower.select(condition, if_true, if_false),
             Computation::Pair(op, words) => {
                 let (PairOp::Binary(op), &[a, b, c, d]) = (op, words) else { unreachable!("the table has no {op:?}") };
@@ -146,6 +155,20 @@ impl Lowering for X86Isa {
 }
 
 impl Lower<'_, '_> {
+    fn vector(&mut self, inst: Inst, op: Op, operands: &[Value]) -> VReg {
+        let ty = self.body[inst].ty;
+        self.length = vector_length(ty);
+        let result = match (op, operands) {
+            (Op::ExtractElement, &[vector, index]) => self.extract_element(vector, index),
+            (Op::InsertElement, &[vector, element, index]) => {
+                self.build_vector(inst).unwrap_or_else(|| self.insert_element(vector, element, index))
+            }
+            (Op::ShuffleVector, &[first, second, mask]) => self.shuffle_vector(first, second, mask),
+            (Op::Cast(CastOp::BitCast), &[value]) => self.bitcast(value, ty),
+            _ => self.vector_operation(op, ty, operands),
+        };
+        self.as_result(result, ty)
+    }
     fn jump_to(&mut self, target: VReg, table: u32) {
         let mut jump = build::inst(Code::JumpIndirect, 0).referring_to(Reference::Targets(table));
         jump.effects |= Effects::BRANCH;

@@ -52,6 +52,10 @@ impl Lower<'_, '_> {
         value
     }
 
+    pub fn has_lanes_of(&self, value: Value, size: u8) -> bool {
+        self.type_of(value).is_vector() && lane_size(self.type_of(value)) == size
+    }
+
     /// The range of a register seen as lanes of `size` bytes.
     pub fn lane_range(&self, value: Value, size: u8) -> Range {
         self.range_at(value, size, if self.is_optimizing { MAX_DEPTH } else { 0 })
@@ -76,7 +80,7 @@ impl Lower<'_, '_> {
         }
         let Some((op, operands)) = self.body.definition(value) else {
             let lane = |lane| constants.as_i64(constants.element(value, lane)?).map(|number| Range(number, number));
-            return (1..16 / u64::from(size)).try_fold(lane(0)?, |all, index| Some(all.hull(lane(index)?)));
+            return (1..u64::from(ty.lanes()?)).try_fold(lane(0)?, |all, index| Some(all.hull(lane(index)?)));
         };
         let of = |value| self.range_at(value, size, depth);
         if let Some((inner, limits)) = self.limit(value, depth) {
@@ -85,16 +89,29 @@ impl Lower<'_, '_> {
             );
         }
         Some(match (op, operands) {
-            (Op::Cast(CastOp::SExt), _) => Range(-1, 0),
-            (Op::Cast(CastOp::ZExt), _) => Range(0, 1),
+            (Op::Cast(op @ (CastOp::SExt | CastOp::ZExt)), &[narrow]) => {
+                match (self.type_of(narrow), op == CastOp::SExt) {
+                    (from, is_signed) if from.scalar() == Type::I1 => {
+                        if is_signed {
+                            Range(-1, 0)
+                        } else {
+                            Range(0, 1)
+                        }
+                    }
+                    (from, is_signed) => Some(self.range_at(narrow, lane_size(from), depth))
+                        .filter(|range| is_signed || range.0 >= 0)
+                        .unwrap_or(Range::unsigned(lane_size(from))),
+                }
+            }
             (Op::Select, &[_, first, second]) => of(first).hull(of(second)),
             (Op::Binary(op), &[left, right]) if !op.is_float() => binary_range(op, of(left), of(right), size)?,
             (Op::ShuffleVector, &[first, second, mask]) => {
                 let lanes = shuffle_lanes(constants, mask);
                 let is_packed = lanes.iter().flatten().all(|lane| lane % 2 == 0);
-                let is_wider = |source| self.type_of(self.before_bitcasts(source)).lanes() == Some(8 / u32::from(size));
+                let is_wider = |source| self.has_lanes_of(self.before_bitcasts(source), 2 * size);
+                let count = self.type_of(first).lanes()?;
                 let used = [first, second].into_iter().zip(0..);
-                used.filter(|source| lanes.iter().flatten().any(|lane| lane / lanes.len() as u32 == source.1))
+                used.filter(|source| lanes.iter().flatten().any(|lane| lane / count == source.1))
                     .map(|(source, _)| {
                         self.range_at(source, if is_packed && is_wider(source) { 2 * size } else { size }, depth)
                     })
@@ -108,9 +125,9 @@ impl Lower<'_, '_> {
     fn extended_range(&self, value: Value, size: u8, depth: u32) -> Option<Range> {
         let (Op::ShuffleVector, &[low, high, mask]) = self.body.definition(value)? else { return None };
         let lanes = shuffle_lanes(self.body.constants(), mask);
-        let count = lanes.len() as u32;
+        let count = self.type_of(low).lanes()?;
         let is_woven = |pair: &[Option<u32>]| pair[0].is_some_and(|lane| lane < count && pair[1] == Some(lane + count));
-        (count * u32::from(size) == 32).then_some(())?;
+        (size > 1 && self.has_lanes_of(value, size / 2)).then_some(())?;
         if lanes.chunks(2).all(|pair| pair[0] == pair[1] && pair[0] < Some(count)) {
             return Some(self.range_at(low, size / 2, depth)).filter(|range| range.is_within(Range(-1, 0)));
         }
@@ -130,7 +147,9 @@ impl Lower<'_, '_> {
             return false;
         };
         let lanes = shuffle_lanes(self.body.constants(), mask);
-        self.body.constants().is_zero(high) && matches!(lanes[..], [_, Some(4..), _, Some(4..)])
+        self.body.constants().is_zero(high)
+            && self.has_lanes_of(high, 4)
+            && lanes.chunks(2).all(|pair| pair[1] >= self.type_of(high).lanes())
     }
 
     /// A minimum or maximum with a constant: the other operand, and the range to which it is limited.
@@ -160,7 +179,7 @@ impl Lower<'_, '_> {
     /// A value of lanes of `size` bytes as another one that is limited from both sides.
     pub fn clamped(&self, value: Value, size: u8) -> Option<(Value, Range)> {
         let value = self.before_bitcasts(value);
-        (self.is_optimizing && self.type_of(value).lanes() == Some(16 / u32::from(size))).then_some(())?;
+        (self.is_optimizing && self.has_lanes_of(value, size)).then_some(())?;
         let (middle, outer) = self.limit(value, MAX_DEPTH)?;
         let (inner, first) = self.limit(middle, MAX_DEPTH)?;
         Some((inner, Range(outer.0.max(first.0), outer.1.min(first.1)))).filter(|(_, range)| range.0 <= range.1)

@@ -3,23 +3,30 @@
 
 use irkit_codegen::isa::shuffle_lanes;
 use irkit_codegen::machine::VReg;
-use irkit_ir::{Type, Value};
+use irkit_ir::Value;
 use smallvec::SmallVec;
 
 use super::build::{Input, Lower};
-use super::float::in_literal;
+
 use super::ranges::Range;
 use super::vector::by_size;
 use crate::features::Features;
 use crate::rows::Code::{self, *};
 
 /// For each lane the one that it takes, counting on through the second source; `None` for any.
-type Lanes = SmallVec<[Option<u32>; 16]>;
+pub type Lanes = SmallVec<[Option<u32>; 16]>;
 
 type Steps = SmallVec<[(Code, i64); 4]>;
 
 /// With more groups than this, moving each lane alone is as fast.
 const MAX_GROUPS: usize = 6;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// The bytes of a value from this offset on.
+    Part(Value, u8),
+    Made(VReg),
+}
 
 /// Sources are numbered 0 and 1.
 pub enum Shuffle {
@@ -38,7 +45,7 @@ pub enum Shuffle {
 }
 
 /// The same shuffle on half as many lanes, if they move in pairs.
-fn widened(lanes: &[Option<u32>]) -> Option<Lanes> {
+pub fn widened(lanes: &[Option<u32>]) -> Option<Lanes> {
     let join = |pair: &[Option<u32>]| match *pair {
         [None, None] => Some(None),
         [low, high] => {
@@ -51,17 +58,17 @@ fn widened(lanes: &[Option<u32>]) -> Option<Lanes> {
     lanes.chunks(2).map(join).collect()
 }
 
-fn matches(lanes: &[Option<u32>], wanted: impl Fn(u32) -> u32) -> bool {
+pub fn matches(lanes: &[Option<u32>], wanted: impl Fn(u32) -> u32) -> bool {
     lanes.iter().zip(0..).all(|(lane, index)| lane.is_none_or(|lane| lane == wanted(index)))
 }
 
 /// Two bits for each of four lanes.
-fn control(lanes: &[Option<u32>]) -> i64 {
+pub fn control(lanes: &[Option<u32>]) -> i64 {
     lanes.iter().zip(0..).map(|(lane, index)| i64::from(lane.unwrap_or(index) & 3) << (2 * index)).sum()
 }
 
 /// The one group of `count` lanes that all of these come from.
-fn group_of(lanes: &[Option<u32>], count: u32) -> Option<u32> {
+pub fn group_of(lanes: &[Option<u32>], count: u32) -> Option<u32> {
     let group = lanes.iter().flatten().next().map_or(0, |lane| lane / count);
     lanes.iter().flatten().all(|lane| lane / count == group).then_some(group)
 }
@@ -77,7 +84,7 @@ impl Shuffle {
             .or_else(|| Shuffle::merge(&bytes))
     }
 
-    fn simple(bytes: &[Option<u32>]) -> Option<Shuffle> {
+    pub fn simple(bytes: &[Option<u32>]) -> Option<Shuffle> {
         let (source, quarters) = (group_of(bytes, 16), widened(bytes).as_deref().and_then(widened));
         if let (Some(source), Some(quarters)) = (source, &quarters) {
             return Some(Shuffle::Steps(source as usize, [(Shuffle32, control(quarters))].into_iter().collect()));
@@ -164,18 +171,52 @@ impl Shuffle {
 
 impl Lower<'_, '_> {
     pub fn shuffle_vector(&mut self, first: Value, second: Value, mask: Value) -> VReg {
-        let plan = Shuffle::plan(&shuffle_lanes(self.body.constants(), mask), self.features);
-        self.follow(plan.expect("the shuffle is legal"), [first, second])
+        let lanes = shuffle_lanes(self.body.constants(), mask);
+        if self.has_avx() {
+            return self.permute_vector([first, second], &lanes);
+        }
+        let plan = Shuffle::plan(&lanes, self.features).expect("the shuffle is legal");
+        self.follow(plan, [first, second].map(|source| Source::Part(source, 0)))
     }
 
-    fn follow(&mut self, plan: Shuffle, sources: [Value; 2]) -> VReg {
+    /// In memory if that saves a load.
+    pub fn source_input(&mut self, source: Source) -> Input {
+        match source {
+            Source::Made(made) => made.into(),
+            Source::Part(value, offset)
+                if self.has_avx()
+                    && let Some(pointer) = self.loaded_from(value, offset + self.length) =>
+            {
+                let address = self.selector.address(pointer).plus(offset.into());
+                self.memory(address)
+            }
+            Source::Part(value, _) if self.has_avx() && self.body.constants().is_zero(value) => self.zeros().into(),
+            Source::Part(value, offset) => {
+                let whole = self.reg(value);
+                self.part(whole, offset).into()
+            }
+        }
+    }
+
+    pub fn source_register(&mut self, source: Source) -> VReg {
+        match self.source_input(source) {
+            Input::Register(register) => register,
+            in_memory => self.op(VectorLoad, 0, &[in_memory]),
+        }
+    }
+
+    fn source_range(&self, source: Source, size: u8) -> Range {
+        if let Source::Part(value, _) = source { self.lane_range(value, size) } else { Range::signed(size) }
+    }
+
+    pub fn follow(&mut self, plan: Shuffle, sources: [Source; 2]) -> VReg {
         match plan {
             Shuffle::Steps(source, steps) => {
-                let source = self.reg(sources[source]);
+                let source = self.source_register(sources[source]);
                 steps.into_iter().fold(source, |value, (code, control)| self.with_number(code, 0, value, control))
             }
             Shuffle::Weave(code, [even, odd]) => {
-                let (even, odd) = (self.reg(sources[even]), self.reg(sources[odd]));
+                let (even, odd) = (self.source_register(sources[even]), self.source_register(sources[odd]));
                 self.combine(code, even, odd)
             }
             Shuffle::Quarters(lanes) => self.shuffle_quarters(sources, &lanes),
@@ -183,7 +224,7 @@ impl Lower<'_, '_> {
             Shuffle::Merge(groups) => {
                 let part = |bytes: Lanes| {
                     let value = self.follow(Shuffle::simple(&bytes).expect("a group has a plan"), sources);
-                    let kept = self.byte_literal(bytes.iter().map(|byte| -i64::from(byte.is_some())));
+                    let kept = self.lane_literal(1, bytes.iter().map(|byte| -i64::from(byte.is_some())));
                     self.op(VectorAnd, 0, &[value.into(), kept])
                 };
                 let parts: SmallVec<[VReg; MAX_GROUPS]> = groups.into_iter().map(part).collect();
@@ -193,7 +234,7 @@ impl Lower<'_, '_> {
                     .expect("there is a group")
             }
             Shuffle::SplatByte(byte) => {
-                let mut value = self.reg(sources[byte as usize / 16]);
+                let mut value = self.source_register(sources[byte as usize / 16]);
                 if byte % 16 > 0 {
                     value = self.with_number(RightBytes, 0, value, i64::from(byte % 16));
                 }
@@ -214,25 +255,32 @@ impl Lower<'_, '_> {
     }
 
     /// Narrows lanes to `size` bytes. The instructions saturate, so a lane that may not fit is first made to.
-    fn pack(&mut self, size: u8, sources: [Value; 2]) -> VReg {
-        let (signed, usual) = if size == 1 { (PackSigned16, PackUnsigned16) } else { (PackSigned32, PackSigned32) };
-        let passed = if size == 1 { Range::unsigned(1) } else { Range::signed(2) };
-        if let [Some((first, limits)), Some((second, same))] = sources.map(|source| self.clamped(source, 2 * size))
+    fn pack(&mut self, size: u8, sources: [Source; 2]) -> VReg {
+        let has_unsigned = size == 1 || self.has_avx();
+        let (signed, unsigned) =
+            if size == 1 { (PackSigned16, PackUnsigned16) } else { (PackSigned32, PackUnsigned32) };
+        let (usual, passed) = if size == 1 { (unsigned, Range::unsigned(1)) } else { (signed, Range::signed(2)) };
+        let clamped = |source| {
+            let Source::Part(value, offset) = source else { return None };
+            self.clamped(value, 2 * size).map(|(inner, limits)| (Source::Part(inner, offset), limits))
+        };
+        if let [Some((first, limits)), Some((second, same))] = sources.map(clamped)
             && limits == same
             && (limits == passed || size == 2 && limits.is_within(passed))
         {
-            let (first, second) = (self.reg(first), self.reg(second));
+            let (first, second) = (self.source_register(first), self.source_register(second));
             let packed = self.combine(usual, first, second);
             let steps = [(MaxSigned16, limits.0), (MinSigned16, limits.1)].into_iter().filter(|_| limits != passed);
             return steps.fold(packed, |value, (code, bound)| self.with_splat(code, value, 2, bound));
         }
-        let ranges = sources.map(|source| self.lane_range(source, 2 * size));
+        let ranges = sources.map(|source| self.source_range(source, 2 * size));
+        let (usual, passed) = if has_unsigned { (unsigned, Range::unsigned(size)) } else { (usual, passed) };
         let is_signed = ranges.iter().all(|range| range.is_within(Range::signed(size)));
         let mut narrowed = |half: usize| {
-            let value = self.reg(sources[half]);
+            let value = self.source_register(sources[half]);
             match size {
                 _ if is_signed || ranges[half].is_within(passed) => value,
-                1 => self.with_splat(VectorAnd, value, 2, 0xff),
+                _ if has_unsigned => self.with_splat(VectorAnd, value, 2 * size, passed.1),
                 _ => {
                     [Left32, RightSigned32].into_iter().fold(value, |value, code| self.with_number(code, 0, value, 16))
                 }
@@ -243,21 +291,16 @@ impl Lower<'_, '_> {
         self.combine(if is_signed { signed } else { usual }, first, second)
     }
 
-    fn byte_literal(&self, bytes: impl Iterator<Item = i64>) -> Input {
-        let constants = self.body.constants();
-        let bytes: SmallVec<[Value; 16]> = bytes.map(|byte| constants.int(Type::I8, byte)).collect();
-        in_literal(constants.aggregate(Type::vector(Type::I8, 16), &bytes))
-    }
-
     /// `shufps` takes its low half from one register and its high half from another.
-    fn shuffle_quarters(&mut self, sources: [Value; 2], lanes: &[Option<u32>]) -> VReg {
+    fn shuffle_quarters(&mut self, sources: [Source; 2], lanes: &[Option<u32>]) -> VReg {
         let join = |lower: &mut Self, low: VReg, high: VReg, lanes: &[Option<u32>]| {
             lower.op(PackedShuffle, 4, &[low.into(), high.into(), Input::Number(control(lanes))])
         };
         let [low, high] = [&lanes[..2], &lanes[2..]].map(|half| match group_of(half, 4) {
-            Some(source) => (self.reg(sources[source as usize]), [half[0], half[1]]),
+            Some(source) => (self.source_register(sources[source as usize]), [half[0], half[1]]),
             None => {
-                let [first, second] = [half[0], half[1]].map(|lane| self.reg(sources[lane.unwrap_or(0) as usize / 4]));
+                let [first, second] =
+                    [half[0], half[1]].map(|lane| self.source_register(sources[lane.unwrap_or(0) as usize / 4]));
                 (join(self, first, second, &[half[0], None, half[1], None]), [Some(0), Some(2)])
             }
         });
@@ -265,9 +308,9 @@ impl Lower<'_, '_> {
     }
 
     /// The bytes that come from one source, and zeros for the rest.
-    fn gather_bytes(&mut self, value: Value, source: u32, bytes: &[Option<u32>]) -> VReg {
+    fn gather_bytes(&mut self, value: Source, source: u32, bytes: &[Option<u32>]) -> VReg {
         let index = |byte: &Option<u32>| byte.filter(|byte| byte / 16 == source).map_or(-1, |byte| (byte % 16).into());
-        let inputs = [self.reg(value).into(), self.byte_literal(bytes.iter().map(index))];
+        let inputs = [self.source_register(value).into(), self.lane_literal(1, bytes.iter().map(index))];
         self.op(Shuffle8, 0, &inputs)
     }
 }

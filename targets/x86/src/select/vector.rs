@@ -1,18 +1,24 @@
-//! Operations on each lane of a vector. A vector of `i1` has lanes of all ones or all zeros that fill the register.
+//! Operations on each lane of a vector.
 
 use irkit_codegen::isa::uniform_lane;
 use irkit_codegen::machine::VReg;
 use irkit_ir::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Intrinsic, Op, Type, Value};
 
-use super::build::{Input, Lower};
+use super::build::{Input, Lower, size_of};
 use super::float::{in_literal, mask_predicate};
+use super::lanewise::lanewise_row;
+use super::lengths::has_row;
+use super::masks::float_predicate;
 use super::ranges::Range;
 use crate::features::Features;
 use crate::rows::Code::{self, *};
 
 /// The bytes that each lane of a legal vector takes.
 pub fn lane_size(ty: Type) -> u8 {
-    (16 / ty.lanes().expect("the type is a vector")) as u8
+    match ty.scalar() {
+        Type::I1 => (16 / ty.lanes().expect("the type is a vector")).max(1) as u8,
+        lane => size_of(lane),
+    }
 }
 
 /// Chooses among rows for lanes of 1, 2, 4 and 8 bytes.
@@ -20,30 +26,25 @@ pub fn by_size(size: u8, codes: &[Code]) -> Code {
     codes[size.trailing_zeros() as usize]
 }
 
-/// The one instruction for an intrinsic on two vectors, if there is one.
-pub fn lanewise_intrinsic(intrinsic: Intrinsic, size: u8, features: Features) -> Option<Code> {
-    let codes: &[Code] = match intrinsic {
-        Intrinsic::Smin => &[MinSigned8, MinSigned16, MinSigned32],
-        Intrinsic::Smax => &[MaxSigned8, MaxSigned16, MaxSigned32],
-        Intrinsic::Umin => &[MinUnsigned8, MinUnsigned16, MinUnsigned32],
-        Intrinsic::Umax => &[MaxUnsigned8, MaxUnsigned16, MaxUnsigned32],
-        Intrinsic::SaddSat => &[AddSigned8, AddSigned16],
-        Intrinsic::UaddSat => &[AddUnsigned8, AddUnsigned16],
-        Intrinsic::SsubSat => &[SubSigned8, SubSigned16],
-        Intrinsic::UsubSat => &[SubUnsigned8, SubUnsigned16],
-        _ => &[],
+/// The row that shifts each lane by its own amount.
+pub fn shift_row(op: BinaryOp, size: u8) -> Option<Code> {
+    let codes = match op {
+        BinaryOp::Shl => [Left16Each, LeftEach, LeftEach],
+        BinaryOp::LShr => [Right16Each, RightEach, RightEach],
+        _ => [RightSigned16Each, RightSigned32Each, RightSigned64Each],
     };
-    // Those of SSE4.1 have an opcode of three bytes.
-    codes
-        .get(size.trailing_zeros() as usize)
-        .copied()
-        .filter(|code| code.row().opcode.len() < 3 || features.contains(Features::SSE4_1))
+    (size > 1).then(|| by_size(size / 2, &codes))
 }
 
 impl Lower<'_, '_> {
-    /// A vector, in aligned memory if that saves a load.
+    /// A vector, in memory if that saves a load. Without AVX, that must be aligned.
     pub fn vector_source(&mut self, value: Value) -> Input {
-        match self.foldable_load(value).filter(|_| self.is_aligned_load(value)) {
+        let loaded = if self.has_avx() {
+            self.loaded_from(value, self.length)
+        } else {
+            self.foldable_load(value).filter(|_| self.is_aligned_load(value))
+        };
+        match loaded {
             Some(pointer) => self.memory_at(pointer),
             None if value.is_constant() && !self.body.constants().is_zero(value) => in_literal(self.as_stored(value)),
             None => self.reg(value).into(),
@@ -57,7 +58,7 @@ impl Lower<'_, '_> {
     /// A load that cannot be folded has a register of its own to overwrite, so it goes before a value that lives on.
     pub fn commuted_lanes(&self, left: Value, right: Value) -> (Value, Value) {
         let (left, right) = self.commuted(left, right);
-        let is_loose = self.foldable_load(right).is_some() && !self.is_aligned_load(right);
+        let is_loose = !self.has_avx() && self.foldable_load(right).is_some() && !self.is_aligned_load(right);
         let is_total = matches!(self.body.definition(left), Some((Op::Phi, _)));
         if is_loose && !is_total { (right, left) } else { (left, right) }
     }
@@ -67,16 +68,25 @@ impl Lower<'_, '_> {
     }
 
     fn invert(&mut self, mask: VReg) -> VReg {
-        let ones = self.op(VectorOnes, 0, &[]);
+        let ones = self.ones();
         self.combine(VectorXor, mask, ones)
     }
 
     pub fn vector_operation(&mut self, op: Op, ty: Type, operands: &[Value]) -> VReg {
         let size = lane_size(ty);
+        if ty.scalar() == Type::I1
+            && let Some(mask) = self.mask_operation(op, ty, operands)
+        {
+            return mask;
+        }
         match (op, operands) {
             (Op::Binary(op), &[left, right]) if op.is_float() => self.float_arithmetic(op, ty, left, right),
             (Op::Binary(op), &[value, amounts]) if op.is_shift() => {
-                let (value, amount) = (self.reg(value), uniform_lane(self.body, amounts).expect("the shift is legal"));
+                let value = self.reg(value);
+                let Some(amount) = uniform_lane(self.body, amounts) else {
+                    let amounts = self.vector_source(amounts);
+                    return self.shift_each(op, size, value, amounts);
+                };
                 match self.integer(amount).or(amounts.is_constant().then_some(0)) {
                     Some(amount) => self.shift_lanes(op, size, value, amount & (8 * i64::from(size) - 1)),
                     None => self.shift_lanes_by(op, size, value, amount),
@@ -84,35 +94,12 @@ impl Lower<'_, '_> {
             }
             (Op::Binary(op), &[left, right]) => self.integer_lanes(op, size, left, right),
             (Op::FNeg, &[value]) => self.negate_float(value),
-            (Op::ICmp(predicate), &[left, right]) => self.compare_integer_lanes(predicate, size, left, right),
-            (Op::FCmp(predicate), &[left, right]) => self.compare_float_lanes(predicate, size, left, right),
             (Op::Select, &[mask, kept, other]) if let Some(code) = self.float_extreme(mask, kept, other) => {
                 let inputs = [self.reg(kept).into(), self.reg(other).into()];
                 self.op(code, size, &inputs)
             }
-            (Op::Select, &[mask, if_set, if_clear]) => {
-                let mask = self.reg(mask);
-                self.blend(mask, if_set, if_clear)
-            }
-            (Op::Cast(CastOp::Trunc), &[value]) if self.lane_range(value, size).is_within(Range(-1, 0)) => {
-                self.reg(value)
-            }
-            (Op::Cast(op), &[value]) => {
-                let (is_from_longs, value) = (lane_size(self.type_of(value)) == 4, self.reg(value));
-                let mut convert = |code| self.op(code, 0, &[value.into()]);
-                match op {
-                    CastOp::ZExt => self.with_splat(VectorAnd, value, size, 1),
-                    CastOp::Trunc => {
-                        let (bits, zeros) = (self.with_splat(VectorAnd, value, size, 1), self.op(VectorZeros, 0, &[]));
-                        self.combine(by_size(size, &[Sub8, Sub16, Sub32, Sub64]), zeros, bits)
-                    }
-                    CastOp::SIToFP => convert(if size == 4 { PackedFromIntegers } else { IntegersToDoubles }),
-                    CastOp::FPToSI => convert(if is_from_longs { PackedToIntegers } else { DoublesToIntegers }),
-                    CastOp::FPExt => convert(FloatsToDoubles),
-                    CastOp::FPTrunc => convert(DoublesToFloats),
-                    _ => value,
-                }
-            }
+            (Op::Select, &[mask, if_set, if_clear]) => self.select_lanes(mask, size, if_set, if_clear),
+            (Op::Cast(op), &[value]) => self.convert_lanes(op, value, ty),
             _ => unreachable!("legalizing leaves no {} of vectors", op.name()),
         }
     }
@@ -142,11 +129,17 @@ impl Lower<'_, '_> {
         Some((self.float_extreme(mask, sides[0], sides[1])?, sides))
     }
 
-    fn shift_lanes(&mut self, op: BinaryOp, size: u8, value: VReg, amount: i64) -> VReg {
+    /// An amount past the lane's width shifts all bits out.
+    pub fn shift_each(&mut self, op: BinaryOp, size: u8, value: VReg, amounts: Input) -> VReg {
+        let code = shift_row(op, size).expect("the shift is legal");
+        self.op(code, if matches!(code, LeftEach | RightEach) { size } else { 0 }, &[value.into(), amounts])
+    }
+
+    pub fn shift_lanes(&mut self, op: BinaryOp, size: u8, value: VReg, amount: i64) -> VReg {
         let (codes, kept): (&[Code], i64) = match op {
             BinaryOp::Shl => (&[Left16, Left16, Left32, Left64], 0xff << (amount & 7)),
             BinaryOp::LShr => (&[Right16, Right16, Right32, Right64], 0xff >> (amount & 7)),
-            _ => (&[RightSigned16, RightSigned16, RightSigned32], 0),
+            _ => (&[RightSigned16, RightSigned16, RightSigned32, RightSigned64], 0),
         };
         let shifted = self.with_number(by_size(size, codes), 0, value, amount);
         if size == 1 { self.with_splat(VectorAnd, shifted, 1, kept) } else { shifted }
@@ -156,7 +149,7 @@ impl Lower<'_, '_> {
         let codes: &[Code] = match op {
             BinaryOp::Shl => &[Left16Any, Left32Any, Left64Any],
             BinaryOp::LShr => &[Right16Any, Right32Any, Right64Any],
-            _ => &[RightSigned16Any, RightSigned32Any],
+            _ => &[RightSigned16Any, RightSigned32Any, RightSigned64Any],
         };
         let amount = self.extend(amount, false, 4);
         let amount = self.op(FloatFromBits, 4, &[amount.into()]);
@@ -192,6 +185,15 @@ impl Lower<'_, '_> {
     /// `pmuludq` multiplies the low halves of lanes of 64 bits. A high half adds a product only if it may not be zero.
     fn multiply_quads(&mut self, left: Value, right: Value) -> VReg {
         let lows = [left, right].map(|value| self.low_halves(value));
+        if lows.contains(&None) && self.has_avx() {
+            let signed =
+                self.signed_halves(left).zip(self.signed_halves(right)).map(|sides| (MultiplyEvenSigned, sides));
+            if let Some((code, (left, right))) = signed.or(self.has(Multiply64).then_some((Multiply64, (left, right))))
+            {
+                let inputs = [self.reg(left).into(), self.vector_source(right)];
+                return self.op(code, 0, &inputs);
+            }
+        }
         let sides = [lows[0].unwrap_or(left), lows[1].unwrap_or(right)].map(|value| self.reg(value));
         let mut crossed = None;
         for side in (0..2).filter(|&side| lows[side].is_none()) {
@@ -205,12 +207,22 @@ impl Lower<'_, '_> {
         self.combine(Add64, low, high)
     }
 
+    /// If the high half of each lane repeats the sign of the low one: a value with the same low halves.
+    fn signed_halves(&self, value: Value) -> Option<Value> {
+        let shifted = |value, op| self.sides(value, op).filter(|sides| self.splat_number(sides[1]) == Some(32));
+        match shifted(value, BinaryOp::AShr) {
+            Some([inner, _]) => Some(shifted(inner, BinaryOp::Shl).map_or(value, |sides| sides[0])),
+            None if self.splat_number(value).is_some_and(|number| i32::try_from(number).is_ok()) => Some(value),
+            None => matches!(self.body.definition(value), Some((Op::Cast(CastOp::SExt), _))).then_some(value),
+        }
+    }
+
     /// If the high half of each lane is zero: a value with the same low halves.
     fn low_halves(&self, value: Value) -> Option<Value> {
         const LOW: i64 = 0xffff_ffff;
         let constants = self.body.constants();
         let is_low = |constant| {
-            (0..2).all(|lane| {
+            (0..u64::from(self.length / 8)).all(|lane| {
                 constants.element(constant, lane).and_then(|it| constants.as_u64(it)).is_some_and(|it| it >> 32 == 0)
             })
         };
@@ -219,6 +231,7 @@ impl Lower<'_, '_> {
             Some((Op::Binary(BinaryOp::And), &[inner, mask])) if self.splat_number(mask) == Some(LOW) => Some(inner),
             Some((Op::Binary(BinaryOp::And), &[_, mask])) => (mask.is_constant() && is_low(mask)).then_some(value),
             Some((Op::Binary(BinaryOp::LShr), &[_, amount])) => (self.splat_number(amount)? >= 32).then_some(value),
+            Some((Op::Cast(CastOp::ZExt), _)) => Some(value),
             _ => self.is_woven_with_zeros(value).then_some(value),
         }
     }
@@ -227,7 +240,7 @@ impl Lower<'_, '_> {
         self.body.constants().as_i64(self.body.constants().splat_element(value)?)
     }
 
-    fn sides(&self, value: Value, op: BinaryOp) -> Option<[Value; 2]> {
+    pub fn sides(&self, value: Value, op: BinaryOp) -> Option<[Value; 2]> {
         self.body.definition(value).filter(|found| found.0 == Op::Binary(op))?.1.try_into().ok()
     }
 
@@ -254,6 +267,11 @@ impl Lower<'_, '_> {
         {
             let inputs = sides.map(|side| self.reg(side).into());
             return self.op(code, lane_size(self.type_of(sides[0])), &inputs);
+        }
+        if self.is_optimizing
+            && let Some(merged) = self.three_way_logic(op, left, right)
+        {
+            return merged;
         }
         let (left, right) = if op.is_commutative() { self.commuted_lanes(left, right) } else { (left, right) };
         let is_ones = |value| self.splat_number(value) == Some(-1);
@@ -313,15 +331,13 @@ impl Lower<'_, '_> {
         self.combine(WeaveLow32, even, odd)
     }
 
-    fn compare_integer_lanes(&mut self, predicate: IntPredicate, size: u8, left: Value, right: Value) -> VReg {
+    pub fn compare_integer_lanes(&mut self, predicate: IntPredicate, size: u8, left: Value, right: Value) -> VReg {
         use IntPredicate::*;
         match predicate {
             Ule | Uge
-                if let Some(code) = lanewise_intrinsic(
-                    if predicate == Ule { Intrinsic::Umin } else { Intrinsic::Umax },
-                    size,
-                    self.features,
-                ) =>
+                if let Some(code) =
+                    lanewise_row(if predicate == Ule { Intrinsic::Umin } else { Intrinsic::Umax }, size)
+                        .filter(|&code| size < 8 && has_row(self.features, code, 16)) =>
             {
                 let (left, right) = (self.reg(left), self.vector_source(right));
                 let extreme = self.op(code, 0, &[left.into(), right]);
@@ -361,9 +377,11 @@ impl Lower<'_, '_> {
         }
     }
 
-    fn compare_float_lanes(&mut self, predicate: FloatPredicate, size: u8, left: Value, right: Value) -> VReg {
+    pub fn compare_float_lanes(&mut self, predicate: FloatPredicate, size: u8, left: Value, right: Value) -> VReg {
         use FloatPredicate::*;
-        let Some((number, is_swapped)) = mask_predicate(predicate) else {
+        let Some((number, is_swapped)) =
+            self.has_avx().then(|| (float_predicate(predicate), false)).or(mask_predicate(predicate))
+        else {
             let (parts, code) = if predicate == One { ([Ord, Une], VectorAnd) } else { ([Uno, Oeq], VectorOr) };
             let [first, second] = parts.map(|part| self.compare_float_lanes(part, size, left, right));
             return self.combine(code, first, second);

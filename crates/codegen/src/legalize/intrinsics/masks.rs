@@ -46,7 +46,7 @@ impl Legalizer<'_> {
                 self.histogram(arguments, |old, step| self.apply(update, &[old, step]))?
             }
             (MaskedLoad | MaskedGather | MaskedExpandload | MaskedStore | MaskedScatter | MaskedCompressstore, _) => {
-                self.masked(intrinsic, ty, arguments)?
+                self.masked_chunks(intrinsic, ty, arguments).or_else(|| self.masked(intrinsic, ty, arguments))?
             }
             _ => return None,
         })
@@ -92,6 +92,24 @@ impl Legalizer<'_> {
             self.store(update(self.load(ty, address, Align::ONE), step), address, Align::ONE);
         }
         Some(Value::NULL)
+    }
+
+    /// A long access as those of its chunks, if the target has them.
+    fn masked_chunks(&self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let count =
+            self.chunk_lanes(ty, arguments).filter(|_| !matches!(intrinsic, MaskedExpandload | MaskedCompressstore))?;
+        let cut = |ty: Type| if ty.is_vector() { Type::vector(ty.scalar(), count) } else { ty };
+        let data = if ty == Type::VOID { self.type_of(arguments[0]) } else { ty };
+        self.isa.selects_intrinsic(intrinsic, cut(ty), cut(self.type_of(arguments[0]))).then_some(())?;
+        let access = |index: u32| {
+            let part = |&argument: &Value| match self.type_of(argument).is_vector() {
+                true => self.slice(argument, index * count, count),
+                false => self.offset(argument, u64::from(index) * self.layout.store_size(cut(data))),
+            };
+            self.intrinsic(intrinsic, cut(ty), &arguments.iter().map(part).collect::<Values>())
+        };
+        let chunks: Values = (0..lane_count(data) / count).map(access).collect();
+        Some(if ty == Type::VOID { Value::NULL } else { self.concatenate(ty, &chunks) })
     }
 
     /// A lane that is switched off reads or writes a temporary, so no branch is needed.

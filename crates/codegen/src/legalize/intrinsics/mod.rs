@@ -24,16 +24,16 @@ impl Legalizer<'_> {
     ) -> Result<Outcome> {
         let Some(intrinsic) = callee.intrinsic else {
             self.check_types(site)?;
-            if matches!(site.op, Op::Call(_))
-                && self.isa.selects_own_intrinsic(callee.name.as_bytes(), call_site.function_type)
+            let constant = |index: usize| self.constants.as_i64(*arguments.get(index)?);
+            if !matches!(site.op, Op::Call(_))
+                || !self.isa.selects_own_intrinsic(callee.name.as_bytes(), call_site.function_type, &constant)
             {
-                if site.ty.is_struct() {
-                    self.keep_tuple(site.inst);
-                }
-                return Ok(Outcome::Kept);
+                unsupported!("the intrinsic '{}'", callee.name);
             }
-            let expanded = self.target_intrinsic(site, &callee.name.to_string(), arguments);
-            return expanded.ok_or_else(|| crate::Unsupported(format!("the intrinsic '{}'", callee.name)));
+            if site.ty.is_struct() {
+                self.keep_tuple(site.inst);
+            }
+            return Ok(Outcome::Kept);
         };
         if let (Op::Invoke(_), [rest @ .., normal, unwind]) = (site.op, &site.operands[..]) {
             let block = |target: &Value| target.as_block().expect("a successor is a block");

@@ -1,7 +1,8 @@
 //! Intrinsics on vectors.
 
+use irkit_ir::FloatPredicate::{Ogt, Olt, Uno};
 use irkit_ir::Intrinsic::{self, *};
-use irkit_ir::{BinaryOp, Flags, Type, Value};
+use irkit_ir::{BinaryOp, Flags, Op, Type, Value};
 
 use crate::legalize::forms::{Form, lane_count};
 use crate::legalize::{Legalizer, Site, Values};
@@ -103,8 +104,23 @@ impl Legalizer<'_> {
             Smin | Smax | Umin | Umax | Abs | UaddSat | UsubSat | SaddSat | SsubSat | Fabs | Copysign | Fmuladd
                 if let Form::Widened(wide) = self.form(ty) =>
             {
-                let parts: Values = arguments.iter().map(|&argument| self.part(argument, 0)).collect();
-                self.assemble(ty, &[self.intrinsic(intrinsic, wide, &parts)])
+                self.on_whole_register(intrinsic, ty, wide, arguments)
+            }
+            _ if let Form::Widened(wide) = self.form(ty)
+                && self.type_of(arguments[0]) == ty
+                && self.isa.selects_intrinsic(intrinsic, wide, wide) =>
+            {
+                self.on_whole_register(intrinsic, ty, wide, arguments)
+            }
+            Minnum | Maxnum if self.is_legal(ty) && self.isa.selects(Op::FCmp(Uno), ty.with_scalar(Type::I1), ty) => {
+                let (left, right) = (arguments[0], arguments[1]);
+                let extreme =
+                    self.select(self.fcmp(if intrinsic == Minnum { Olt } else { Ogt }, left, right), left, right);
+                if site.flags.contains(Flags::NNAN) {
+                    extreme
+                } else {
+                    self.select(self.fcmp(Uno, right, right), left, extreme)
+                }
             }
             Fmuladd if self.is_legal(ty) => {
                 self.binary(BinaryOp::FAdd, self.binary(BinaryOp::FMul, arguments[0], arguments[1]), arguments[2])
@@ -127,6 +143,11 @@ impl Legalizer<'_> {
         })
     }
 
+    fn on_whole_register(&self, intrinsic: Intrinsic, ty: Type, wide: Type, arguments: &[Value]) -> Value {
+        let parts: Values = arguments.iter().map(|&argument| self.part(argument, 0)).collect();
+        self.assemble(ty, &[self.intrinsic(intrinsic, wide, &parts)])
+    }
+
     fn steps(&self, ty: Type) -> Value {
         self.constants
             .aggregate(ty, &(0..lane_count(ty)).map(|lane| self.int(ty.scalar(), lane.into())).collect::<Values>())
@@ -140,7 +161,11 @@ impl Legalizer<'_> {
             return combine_all(self.lanes(vector));
         }
         let mut chunk = combine_all(self.parts(vector));
-        let lanes = lane_count(self.type_of(chunk));
+        let mut lanes = lane_count(self.type_of(chunk));
+        while self.layout.bits(self.type_of(chunk)) > self.facts.vectors.shortest.into() {
+            lanes /= 2;
+            chunk = combine(self.slice(chunk, 0, lanes), self.slice(chunk, lanes, lanes));
+        }
         for half in (0..lanes.min(lane_count(ty)).ilog2()).rev().map(|log2| 1 << log2) {
             chunk =
                 combine(chunk, self.shuffle(chunk, chunk, (0..lanes).map(|lane| (lane < half).then_some(lane + half))));
