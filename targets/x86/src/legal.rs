@@ -198,6 +198,10 @@ impl Isa for X86Isa {
         Plan::new(self, self.features, name, ty, constant).is_some()
     }
 
+    fn is_done_by_halves(&self, name: &[u8]) -> bool {
+        Plan::stays_in_blocks(name)
+    }
+
     fn is_segment(&self, space: u32) -> bool {
         crate::snippets::segment(space).is_some()
     }

@@ -96,6 +96,11 @@ pub trait Isa: Abi + Instructions {
         false
     }
 
+    /// Whether one of those intrinsics treats each half of its long vectors alone, so that it can be called for each.
+    fn is_done_by_halves(&self, _name: &[u8]) -> bool {
+        false
+    }
+
     /// Whether a `shufflevector` from the legal type `ty` to a legal one is handled with these lanes.
     fn selects_shuffle(&self, _ty: Type, _lanes: &[Option<u32>]) -> bool {
         false

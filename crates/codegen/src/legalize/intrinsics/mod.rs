@@ -10,7 +10,8 @@ mod vector;
 use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Access, Align, CallSite, Callee, CastOp, Op, Type, Value};
 
-use super::{Legalizer, Outcome, Site};
+use super::forms::{Form, lane_count};
+use super::{Legalizer, Outcome, Site, Values};
 use crate::isa::Snippet;
 use crate::{Result, unsupported};
 
@@ -28,7 +29,10 @@ impl Legalizer<'_> {
             if !matches!(site.op, Op::Call(_))
                 || !self.isa.selects_own_intrinsic(callee.name.as_bytes(), call_site.function_type, &constant)
             {
-                unsupported!("the intrinsic '{}'", callee.name);
+                let halves = self.by_halves(site, &callee, arguments);
+                return halves
+                    .map(Outcome::Replaced)
+                    .ok_or_else(|| crate::Unsupported(format!("the intrinsic '{}'", callee.name)));
             }
             if site.ty.is_struct() {
                 self.keep_tuple(site.inst);
@@ -90,6 +94,29 @@ impl Legalizer<'_> {
             Some(value) => Ok(Outcome::Replaced(value)),
             None => unsupported!("the intrinsic '{}'", callee.name),
         }
+    }
+
+    /// An intrinsic of the target on vectors that are longer than the function's registers.
+    fn by_halves(&self, site: &Site, callee: &Callee, arguments: &[Value]) -> Option<Value> {
+        let is_long =
+            matches!(self.form(site.ty), Form::Chunks(_)) && site.ty.lanes().is_some_and(u32::is_power_of_two);
+        (is_long && matches!(site.op, Op::Call(_)) && self.isa.is_done_by_halves(callee.name.as_bytes()))
+            .then_some(())?;
+        let half = |index: u32| {
+            let part = |&argument: &Value| match self.type_of(argument) {
+                ty if ty.is_vector() && self.layout.bits(ty) == self.layout.bits(site.ty) => {
+                    self.slice(argument, index * lane_count(ty) / 2, lane_count(ty) / 2)
+                }
+                _ => argument,
+            };
+            let (ty, parts) = (
+                Type::vector(site.ty.scalar(), lane_count(site.ty) / 2),
+                arguments.iter().map(part).collect::<Values>(),
+            );
+            self.build(|builder| builder.call_named(&callee.name.to_string(), ty, &parts))
+        };
+        let [low, high] = [0, 1].map(half);
+        Some(self.shuffle(low, high, (0..lane_count(site.ty)).map(Some)))
     }
 
     /// The intrinsics that only inform the optimizer or other tools.

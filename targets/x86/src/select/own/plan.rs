@@ -112,6 +112,25 @@ impl Plan {
         is_right.then(|| Plan { intrinsic, roles: SmallVec::new(), size: 0, length })
     }
 
+    /// Whether an intrinsic treats each 16 bytes alone. Most of those that SSE has too are such.
+    pub fn stays_in_blocks(name: &[u8]) -> bool {
+        use Code::*;
+        match str::from_utf8(name).ok().and_then(|name| OwnIntrinsic::named(name, false)) {
+            Some(OwnIntrinsic::Shift(_)) => true,
+            Some(OwnIntrinsic::Row(
+                LeftEach | RightEach | RightSigned32Each | ShuffleFloatsAny | ShuffleDoublesAny,
+                ..,
+            )) => true,
+            Some(OwnIntrinsic::Row(code, _, Outcome::Written)) => {
+                let is_whole = |arg: &Arg| !matches!(arg.kind, Kind::Part(_)) && arg.field != Field::RmMemory;
+                code != SumWindowDistances
+                    && code.row().encoding == Encoding::Legacy
+                    && code.row().args(false).iter().all(is_whole)
+            }
+            _ => false,
+        }
+    }
+
     fn of_row(
         intrinsic: OwnIntrinsic,
         code: Code,
