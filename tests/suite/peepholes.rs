@@ -171,6 +171,45 @@ fn every_chain_of_two_facts() {
 }
 
 #[test]
+fn every_choice_that_its_own_condition_settles() {
+    let mut cases = Vec::new();
+    for (first, second) in PREDICATES.iter().flat_map(|first| PREDICATES.map(|second| (first, second))) {
+        for (flags, arms) in
+            ["", "nuw", "nsw"].iter().flat_map(|flags| ["i1 %t, i1 true", "i1 false, i1 %t"].map(|it| (flags, it)))
+        {
+            let code = format!(
+                "%c = icmp {first} i3 %x, %y\n%s = add {flags} i3 %x, 1\n%v = select i1 %c, i3 %s, i3 %x
+                %t = icmp {second} i3 %v, %y\n%stops = select i1 %c, {arms}\nbr i1 %stops, label %other, label %join
+                other:\nbr label %join\njoin:\n%r = phi i3 [%v, %entry], [2, %other]"
+            );
+            cases.push(Case { bits: 3, result_bits: 3, attributes: "", code });
+        }
+    }
+    assert!(check("instcombine", &cases) > cases.len() / 4);
+}
+
+#[test]
+fn every_switch_on_an_order() {
+    let lists = [
+        "i2 -1, label %a i2 0, label %b",
+        "i2 1, label %a i2 -1, label %join",
+        "i2 0, label %a i2 -2, label %b i2 1, label %b",
+    ];
+    let case = |(name, list): (&str, &str)| {
+        let code = format!(
+            "%o = call i2 @llvm.{name}(i3 %x, i3 %y)\nswitch i2 %o, label %rest [{list}]\na:\n%p = udiv i3 %x, %y\nbr label %join
+            b:\n%q = urem i3 %x, %y\nbr label %join\nrest:\n%s = sdiv i3 %y, 3\nbr label %join
+            join:\n%r = phi i3 [%p, %a], [%q, %b], [%s, %rest]{}",
+            if list.contains("%join") { ", [1, %entry]" } else { "" }
+        );
+        Case { bits: 3, result_bits: 3, attributes: "", code }
+    };
+    let cases: Vec<Case> =
+        ["scmp", "ucmp"].into_iter().flat_map(|name| lists.map(|list| (name, list))).map(case).collect();
+    assert_eq!(check("simplifycfg", &cases), cases.len());
+}
+
+#[test]
 fn every_counted_loop() {
     let mut cases = Vec::new();
     for (flags, step) in ["", "nsw", "nuw"].iter().flat_map(|flags| [-3, -1, 1, 2].map(|step| (flags, step))) {

@@ -146,8 +146,15 @@ impl DeadStores {
             self.dead.retain(|dead| matches!(body.op_of(dead.address.base), Some((_, Op::Alloca(_)))));
         }
         if effects::touches(module, body, inst).contains(ModRef::READ) {
-            self.dead.retain(|dead| !self.aliases.may(module, body, inst, ModRef::READ, dead));
-            self.ended &= !self.slots_read(module, body, roots, inst);
+            let is_load = matches!(body[inst].op, Op::Load(access) if access.is_plain()) && !self.dead.is_empty();
+            let loaded = is_load.then(|| Location::of(module, body, inst));
+            self.dead.retain(|dead| match &loaded {
+                Some(loaded) => !self.aliases.may_overlap(module, body, loaded, dead),
+                None => !self.aliases.may(module, body, inst, ModRef::READ, dead),
+            });
+            if self.ended != 0 {
+                self.ended &= !self.slots_read(module, body, roots, inst);
+            }
         }
     }
 

@@ -90,7 +90,9 @@ impl JumpThreading {
             }
             let first = plans.len();
             for &from in cfg.predecessors(block).iter().filter(|&&from| can_redirect(body, from) && !is_crowded(from)) {
-                let mut edge = Edge { module, body, cfg, knowledge: &mut self.knowledge, from, block };
+                let mut edge =
+                    Edge { module, body, cfg, knowledge: &mut self.knowledge, from, block, tests: SmallVec::new() };
+                edge.find_tests();
                 let condition = edge.translate(body.input(branch, 0), MAX_DEPTH);
                 let target = condition.and_then(|condition| taken_target(body, branch, condition));
                 let operand = target.and_then(|to| body.operands(branch).iter().position(|&it| it == to.into()));
@@ -115,6 +117,8 @@ struct Edge<'a> {
     knowledge: &'a mut Knowledge,
     from: Block,
     block: Block,
+    /// The conditions that were tested on the way to this edge, each with the value that it had.
+    tests: SmallVec<[(Value, Value); MAX_BRANCHES]>,
 }
 
 impl Edge<'_> {
@@ -144,8 +148,7 @@ impl Edge<'_> {
             && body.insts(self.block).filter(|&inst| body[inst].op != Op::Phi).count() == size
     }
 
-    /// The conditions that were tested on the way to this edge, each with the value that it had.
-    fn tests(&self) -> SmallVec<[(Value, Value); MAX_BRANCHES]> {
+    fn find_tests(&mut self) {
         let above = |&(from, _): &(Block, Block)| {
             if let &[only] = self.cfg.predecessors(from) { Some((only, from)) } else { None }
         };
@@ -160,7 +163,8 @@ impl Edge<'_> {
             };
             (body.successors(from).filter(|&it| it == to).count() == 1).then(|| (body.input(branch, 0), value))
         };
-        std::iter::successors(Some((self.from, self.block)), above).take(MAX_BRANCHES).filter_map(tested).collect()
+        self.tests =
+            std::iter::successors(Some((self.from, self.block)), above).take(MAX_BRANCHES).filter_map(tested).collect();
     }
 
     /// What a value of the block is on this edge, as a constant or as a value from above.
@@ -174,7 +178,7 @@ impl Edge<'_> {
         if outer.is_constant() {
             return Some(outer);
         }
-        let tested = self.tests().into_iter().find(|test| test.0 == outer).map(|test| test.1);
+        let tested = self.tests.iter().find(|test| test.0 == outer).map(|test| test.1);
         Some(
             tested
                 .or_else(|| {
@@ -215,7 +219,7 @@ impl Edge<'_> {
                 .map(Value::bool);
         }
         let mut known = self.knowledge.of(module, body, left);
-        for (condition, outcome) in self.tests() {
+        for &(condition, outcome) in &self.tests {
             let Some((held, _, other)) = body.as_icmp(condition).filter(|test| test.1 == left) else { continue };
             let held = if outcome == Value::TRUE { held } else { held.inverse() };
             if let Some(outcome) = implied(held, predicate).filter(|_| other == right) {

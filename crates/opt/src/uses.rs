@@ -22,11 +22,15 @@ impl Uses {
     }
 
     pub fn compute(&mut self, body: &Body) {
-        let pairs = body.all_insts().flat_map(|user| {
-            let operands = (0..).zip(body.operands(user));
-            operands.filter_map(move |(index, &operand)| Some((body.resolve(operand).as_inst()?, Use { user, index })))
-        });
-        self.0.rebuild(body.inst_bound(), pairs);
+        let mut pairs = Vec::with_capacity(2 * body.inst_bound());
+        for user in body.all_insts() {
+            for (index, &operand) in (0..).zip(body.operands(user)) {
+                if let Some(used) = body.resolve(operand).as_inst() {
+                    pairs.push((used, Use { user, index }));
+                }
+            }
+        }
+        self.0.rebuild(body.inst_bound(), pairs.iter().copied());
     }
 
     /// The instruction must be older than the lists.

@@ -120,3 +120,33 @@ yes:
 done:
   ret void
 }
+
+; The range `0..=n` becomes a loop that counts.
+; CHECK-LABEL: @inclusive(
+; CHECK: store <{{[0-9]+}} x i32>
+define void @inclusive(ptr %items, i64 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %is_below = icmp ult i64 %i, %n
+  %more = add nuw i64 %i, 1
+  %next = select i1 %is_below, i64 %more, i64 %i
+  %at = getelementptr inbounds i32, ptr %items, i64 %i
+  store i32 7, ptr %at
+  %is_past = icmp ugt i64 %next, %n
+  %ends = select i1 %is_below, i1 %is_past, i1 true
+  br i1 %ends, label %done, label %loop
+done:
+  ret void
+}
+
+; CHECK-LABEL: @lowest_bit(
+; CHECK: call i64 @llvm.cttz.i64(i64 {{.*}}, i1 true)
+; CHECK-NEXT: ret
+define i64 @lowest_bit(i16 %bits) {
+  %count = call i16 @llvm.cttz(i16 %bits, i1 true)
+  %word = zext i16 %count to i32
+  %index = zext i32 %word to i64
+  ret i64 %index
+}

@@ -54,8 +54,12 @@ pub(super) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
         let bonus = match (&flow.edges[block][..], flow.cfg.predecessors(block)) {
             // A loop that ends in `if (c) f();` needs one jump either way. It goes where the work is, not on the way past it.
             (&[(latch, _)], &[test])
-                if flow.cfg.successors(test).contains(&latch)
-                    && flow.cfg.successors(latch).iter().any(|&to| flow.cfg.rank(to) <= flow.cfg.rank(test)) =>
+                if flow.cfg.successors(test).iter().any(|&other| other != block && onward[other] == onward[latch])
+                    && flow
+                        .cfg
+                        .successors(latch)
+                        .iter()
+                        .any(|&to| flow.cfg.rank(onward[to]) <= flow.cfg.rank(test)) =>
             {
                 0.95
             }

@@ -60,6 +60,8 @@ struct Fate {
 pub struct Escapes {
     is_known: bool,
     fates: Table<Inst, Fate>,
+    /// The object of each pointer that has been met.
+    objects: Table<Inst, Option<Value>>,
     places: Vec<(Block, Option<u32>)>,
     has_times: bool,
     cfg: Cfg,
@@ -132,6 +134,7 @@ impl Escapes {
 
     fn find(&mut self, module: &Module, body: &Body) {
         self.fates.reset(body.inst_bound(), Fate::default());
+        self.objects.reset(body.inst_bound(), None);
         self.places.clear();
         let mut roots = Roots::default();
         for (block, inst) in body.blocks().flat_map(|block| body.insts(block).map(move |inst| (block, inst))) {
@@ -145,14 +148,18 @@ impl Escapes {
             };
             let call = body.call(inst);
             for (index, &operand) in copied.iter().enumerate() {
-                if !operand.as_inst().is_some_and(|used| body[used].ty.is_pointer()) {
-                    continue;
-                }
-                let Some(object) = object_of(body, roots.of(body, operand)).as_inst() else { continue };
+                let Some(used) = operand.as_inst().filter(|&used| body[used].ty.is_pointer()) else { continue };
+                let object = *self.objects[used].get_or_insert_with(|| object_of(body, roots.of(body, operand)));
+                // Nobody asks about a pointer that was found in memory.
+                let Some(object) = object.as_inst().filter(|&it| !matches!(body[it].op, Op::Load(_))) else { continue };
                 let fate = &mut self.fates[object];
                 match (op, call) {
                     _ if fate.is_lost => {}
-                    (Op::Phi | Op::Select, _) if object_of(body, inst.into()) == object.into() => fate.is_merged = true,
+                    (Op::Phi | Op::Select, _)
+                        if *self.objects[inst].get_or_insert_with(|| object_of(body, inst.into())) == object.into() =>
+                    {
+                        fate.is_merged = true
+                    }
                     (_, Some(call))
                         if (1..=call.arguments.len()).contains(&index)
                             && !effects::keeps_access(module, &call, index - 1) => {}

@@ -178,6 +178,7 @@ impl Shaper<'_> {
     pub(super) fn sink_stores(&mut self, block: Block) -> Option<()> {
         let join = self.body.target(self.body.end(block), 0);
         let (&[one, other], body) = (self.edges.sources(join), &*self.body) else { return None };
+        let is_known = join.index() < self.cfg.block_bound();
         let last_store = |from: Block| {
             body.previous(Some(body.end(from)).filter(|&end| body[end].op == Op::Br)?)
                 .filter(|&it| matches!(body[it].op, Op::Store(access) if access.is_plain()))
@@ -185,7 +186,7 @@ impl Shaper<'_> {
         let (kept, gone) = (
             last_store(one)?,
             last_store(other)
-                .filter(|_| one != other && !self.labelled.has(join) && !is_cycle_entry(self.cfg, join))?,
+                .filter(|_| one != other && !self.labelled.has(join) && is_known && !is_cycle_entry(self.cfg, join))?,
         );
         let ([first, second], [address, other_address]) =
             ([kept, gone].map(|it| body.input(it, 0)), [kept, gone].map(|it| body.input(it, 1)));

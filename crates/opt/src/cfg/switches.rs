@@ -1,10 +1,11 @@
 //! Rules for switches.
 
-use irkit_ir::{BinaryOp, Block, Builder, Inst, IntPredicate, Op};
+use irkit_ir::{BinaryOp, Block, Builder, Inst, IntPredicate, Intrinsic, Op};
 
 use super::Shaper;
 use crate::analysis::KINDS;
 use crate::analysis::shapes::{Shapes, taken_target};
+use crate::edit::edges::{phis, value_from};
 
 impl Shaper<'_> {
     pub(super) fn improve_switch(&mut self, block: Block, switch: Inst) -> Option<()> {
@@ -12,6 +13,7 @@ impl Shaper<'_> {
             .or_else(|| self.replace_dead_default(block, switch))
             .or_else(|| self.make_range_test(block, switch))
             .or_else(|| self.branch_on_selection(block, switch))
+            .or_else(|| self.branch_on_order(block, switch))
     }
 
     /// A switch on a choice between two numbers is a branch on what chooses.
@@ -31,6 +33,41 @@ impl Shaper<'_> {
         }
         self.body.set_attachment(switch, KINDS.profile, None);
         self.body.redefine(switch, Op::CondBr, &[condition, if_true.into(), if_false.into()]);
+        Some(())
+    }
+
+    /// A switch on the order of two values, as -1, 0 or 1, is two branches on the values themselves.
+    fn branch_on_order(&mut self, block: Block, switch: Inst) -> Option<()> {
+        let order = self.body.input(switch, 0).as_inst()?;
+        let greater = match self.body.intrinsic(self.module, order)? {
+            Intrinsic::Scmp => IntPredicate::Sgt,
+            Intrinsic::Ucmp => IntPredicate::Ugt,
+            _ => return None,
+        };
+        let target = |number| taken_target(self.body, switch, self.module.constants.int(self.body[order].ty, number));
+        let targets @ [below, equal, above] = [target(-1)?, target(0)?, target(1)?];
+        (below != equal && equal != above && above != below).then_some(())?;
+        let mut kept = targets.map(Some);
+        for target in self.body.successors(block).collect::<Vec<_>>() {
+            if kept.iter_mut().all(|kept| kept.take_if(|kept| *kept == target).is_none()) {
+                self.forget_edges(block, switch, target, 1);
+            }
+        }
+        let ([left, right], rest) = ([1, 2].map(|at| self.body.input(order, at)), self.body.add_block_after(block));
+        let location = self.body[switch].location;
+        let mut builder = Builder { location, ..Builder::at_end(self.body, rest) };
+        let is_equal = builder.icmp(IntPredicate::Eq, left, right);
+        builder.cond_br(is_equal, equal, below);
+        for target in [equal, below] {
+            for phi in phis(self.body, target) {
+                self.body.add_incoming(phi, value_from(self.body, phi, block), rest);
+            }
+            self.forget_edges(block, switch, target, 1);
+        }
+        let is_greater = Builder::before(self.body, switch).icmp(greater, left, right);
+        self.body.redefine(switch, Op::CondBr, &[is_greater, above.into(), rest.into()]);
+        self.edges.note(self.body, rest);
+        self.edges.add(block, rest);
         Some(())
     }
 

@@ -99,7 +99,7 @@ pub struct Edges {
 
 impl Edges {
     pub fn compute(&mut self, body: &mut Body) {
-        self.lists.reset(body.block_bound(), Blocks::new());
+        self.lists = (0..body.block_bound()).map(|_| Blocks::new()).collect();
         self.crowded.clear();
         for block in body.blocks() {
             self.note(body, block);

@@ -68,8 +68,13 @@ impl Walk<'_> {
     /// The trailing zeros of a narrow value that is not zero are those of its extension, and machines count in whole words.
     fn wider_count(&mut self, count: Value, ty: Type) -> Option<Value> {
         let call = count.as_inst().filter(|&call| self.body.intrinsic(self.module, call) == Some(Intrinsic::Cttz))?;
-        let is_narrow = [Type::I8, Type::I16].contains(&self.body[call].ty) && [Type::I32, Type::I64].contains(&ty);
-        (is_narrow && self.body.input(call, 2) == Value::TRUE && self.has_one_use(count)).then(|| {
+        let is_narrow = [Type::I8, Type::I16].contains(&self.body[call].ty)
+            || self.body.as_cast(self.body.input(call, 1), ZExt).is_some();
+        (is_narrow
+            && [Type::I32, Type::I64].contains(&ty)
+            && self.body.input(call, 2) == Value::TRUE
+            && self.has_one_use(count))
+        .then(|| {
             let wide = self.cast(ZExt, self.body.input(call, 1), ty);
             self.call(Intrinsic::Cttz, &[wide, Value::TRUE])
         })

@@ -79,6 +79,28 @@ impl Walk<'_> {
         self.tables.facts.all.push(fact);
     }
 
+    /// The outcome of a comparison if another, which is not known here, has this outcome.
+    pub(super) fn decide_given(
+        &mut self,
+        condition: Value,
+        outcome: bool,
+        test: (IntPredicate, Value, Value),
+    ) -> Option<bool> {
+        let (predicate, left, right) = self.body.as_icmp(condition)?;
+        let (earlier, count) =
+            ([left, right].map(|value| (value, self.latest_fact(value))), self.tables.facts.all.len());
+        let predicate = if outcome { predicate } else { predicate.inverse() };
+        self.record(left, predicate, right);
+        self.record(right, predicate.swapped(), left);
+        // Deciding notes nothing, so taking the two facts back leaves no trace of them.
+        let decided = self.decide(test.0, test.1, test.2);
+        for (value, latest) in earlier {
+            value.as_inst().into_iter().for_each(|inst| *self.tables.facts.latest.entry(inst) = latest);
+        }
+        self.tables.facts.all.truncate(count);
+        decided
+    }
+
     pub(super) fn learn_from_edge(&mut self) {
         while self.tables.facts.floats.pop_if(|it| !self.tables.flow.dominators.dominates(it.0, self.block)).is_some() {
         }

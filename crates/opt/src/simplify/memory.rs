@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::Walk;
 use crate::analysis::address::{Address, constant_content};
-use crate::analysis::alias::{Location, Transfer};
+use crate::analysis::alias::{Aliases, Location, Transfer};
 use crate::analysis::shapes::Shapes;
 use crate::analysis::{Flow, KINDS, effects, fold};
 use crate::edit::{reinterpret_as_pointer, retain_attachments};
@@ -112,6 +112,14 @@ impl Memory {
         self.state = self.made.get(inst).copied().filter(|&made| made != 0).unwrap_or(self.state);
     }
 
+    fn may_write(&self, aliases: &mut Aliases, module: &Module, body: &Body, state: u32, location: &Location) -> bool {
+        match (self.stores[state as usize], self.states[state as usize]) {
+            (Some(store), _) => aliases.may_overlap(module, body, &self.written[store as usize], location),
+            (None, State::Write { inst, .. }) => aliases.may(module, body, inst, ModRef::WRITE, location),
+            _ => true,
+        }
+    }
+
     /// Lets a new instruction take the place of one that writes.
     pub fn rename(&mut self, old: Inst, new: Inst) {
         if let State::Write { inst, .. } = &mut self.states[*self.made.entry(old) as usize] {
@@ -156,15 +164,7 @@ impl Walk<'_> {
                 continue;
             }
             match memory.states[state as usize] {
-                State::Write { before, .. } if let Some(store) = memory.stores[state as usize] => {
-                    if aliases.may_overlap(self.module, self.body, &memory.written[store as usize], location) {
-                        return false;
-                    }
-                    memory.work.push(before)
-                }
-                State::Write { inst, before }
-                    if !aliases.may(self.module, self.body, inst, ModRef::WRITE, location) =>
-                {
+                State::Write { before, .. } if !memory.may_write(aliases, self.module, self.body, state, location) => {
                     memory.work.push(before)
                 }
                 State::Merge(block) if flow.cfg.predecessors(block).len() < MAX_STEPS => {
@@ -242,7 +242,7 @@ impl Walk<'_> {
         let mut state = self.tables.memory.state;
         for _ in 0..if is_local { MAX_ACCESSES } else { MAX_NEAR } {
             let State::Write { inst, before } = self.tables.memory.states[state as usize] else { break };
-            if self.tables.aliases.may(self.module, self.body, inst, ModRef::WRITE, location) {
+            if self.tables.memory.may_write(&mut self.tables.aliases, self.module, self.body, state, location) {
                 return match self.body[inst].op {
                     Op::Store(access) if access.is_plain() => self.part_of_store(inst, location, ty),
                     _ => self.transferred_value(inst, before, location, ty),

@@ -9,6 +9,7 @@ use irkit_ir::{Block, Builder, CastOp, Inst, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
+use super::facts::Fact;
 use crate::analysis::fold;
 use crate::analysis::known::Known;
 use crate::analysis::shapes::{Shapes, narrow_width};
@@ -65,17 +66,13 @@ impl Walk<'_> {
                 let Some(value) = self.body.incoming_from(phi, from).map(|value| self.body.resolve(value)) else {
                     continue;
                 };
-                // An outcome that a branch has settled need not be kept in a register.
-                let settled = match self.body[phi].ty {
-                    Type::I1 if value.is_constant() => None,
-                    Type::I1 if condition == Some(value) => Some(Value::bool(at == 1)),
-                    Type::I1 => self
-                        .facts(value)
-                        .find(|it| it.predicate == IntPredicate::Eq && matches!(it.other, Value::TRUE | Value::FALSE))
-                        .map(|it| it.other),
-                    _ => None,
-                };
-                let value = settled.inspect(|&outcome| self.body.set_incoming(phi, from, outcome)).unwrap_or(value);
+                let settled = self.settled_on_edge(value, condition.map(|condition| (condition, at == 1)));
+                if let Some(settled) = settled {
+                    self.body.set_incoming(phi, from, settled);
+                    settled.as_inst().into_iter().for_each(|inst| *self.tables.uses.entry(inst) += 1);
+                    self.changes += 1;
+                }
+                let value = settled.unwrap_or(value);
                 let Some(mut known) = (!goes_back).then(|| self.known_number(value)).flatten() else { continue };
                 if let Some((predicate, _, other)) =
                     condition.and_then(|it| self.body.as_icmp(it)).filter(|it| it.1 == value)
@@ -88,6 +85,29 @@ impl Walk<'_> {
                 all.push((from, known, latest.entry(phi).replace(all.len() as u32)));
             }
         }
+    }
+
+    /// What is known of a condition at the end of the block at hand, on an edge that `taken` decides.
+    fn outcome_on_edge(&mut self, value: Value, taken: Option<(Value, bool)>) -> Option<bool> {
+        let is_told =
+            |fact: &Fact| fact.predicate == IntPredicate::Eq && matches!(fact.other, Value::TRUE | Value::FALSE);
+        let tested = taken.and_then(|(condition, outcome)| match self.body.as_junction(condition, outcome) {
+            _ if condition == value => Some(outcome),
+            parts => parts.filter(|parts| parts.0 == value || parts.1 == value).map(|_| outcome),
+        });
+        tested.or_else(|| self.facts(value).find(is_told).map(|fact| fact.other == Value::TRUE))
+    }
+
+    /// An outcome that a branch has settled need not be kept in a register, nor a choice by it be made.
+    fn settled_on_edge(&mut self, value: Value, taken: Option<(Value, bool)>) -> Option<Value> {
+        if self.body.type_of(value) == Type::I1
+            && !value.is_constant()
+            && let Some(outcome) = self.outcome_on_edge(value, taken)
+        {
+            return Some(Value::bool(outcome));
+        }
+        let [condition, if_true, if_false] = self.body.as_select(value)?;
+        Some(if self.outcome_on_edge(condition, taken)? { if_true } else { if_false })
     }
 
     /// Lets what is known of a phi be what is known of its edges.

@@ -13,12 +13,24 @@ impl Walk<'_> {
     pub(super) fn address_rules(&mut self, inst: Inst, source: Type) -> Option<Value> {
         let (base, ty, flags) = (self.operand(0), self.body[inst].ty, self.body[inst].flags);
         let (module, constants) = (self.module, &*self.module.constants);
-        let indices: SmallVec<[Value; 4]> = self.body.operands(inst)[1..].into();
         let offset_type = index_type(module, ty);
         let bits = offset_type.int_bits().filter(|&bits| bits <= 64 && ty.is_pointer() && !source.is_scalable())?;
         if constants.is_poison(base) {
             return Some(base);
         }
+        // Nearly all have their final form already.
+        if let &[_, index] = self.body.operands(inst)
+            && self.body.type_of(index) == offset_type
+        {
+            match index.as_small_int() {
+                Some(offset) if source == Type::I8 => return self.offset_rules(base, offset, flags, bits),
+                None if !index.is_constant() => {
+                    return self.index_rules(source, base, index, module.data_layout.alloc_size(source));
+                }
+                _ => {}
+            }
+        }
+        let indices: SmallVec<[Value; 4]> = self.body.operands(inst)[1..].into();
         let steps: SmallVec<[GepStep; 4]> = module.data_layout.gep_steps(constants, source, &indices).collect();
         match (&steps[..], indices.first()) {
             (&[GepStep::Offset(offset)], Some(&index))

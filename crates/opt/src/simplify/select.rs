@@ -38,7 +38,7 @@ impl Walk<'_> {
             return Some(general);
         }
         if ty == Type::I1 {
-            return self.select_condition(condition, if_true, if_false);
+            return self.settle_arm(arms).or_else(|| self.select_condition(condition, if_true, if_false));
         }
         narrow_width(ty).filter(|&bits| bits > 1 && self.body.type_of(condition).has_shape_of(ty))?;
         match (self.body.number(if_true), self.body.number(if_false)) {
@@ -53,6 +53,19 @@ impl Walk<'_> {
                 .or_else(|| self.clamp(condition, if_true, if_false))
                 .or_else(|| self.floored_difference(condition, if_true, if_false)),
         }
+    }
+
+    /// An arm that compares another choice by the same condition, and is decided where it is chosen. The end of Rust's
+    /// `a..=b` is such: `i < n ? (i < n ? i + 1 : i) > n : true`.
+    fn settle_arm(&mut self, mut operands: [Value; 3]) -> Option<Value> {
+        let condition = operands[0];
+        let (at, outcome) = [1, 2].into_iter().find_map(|at| {
+            let (predicate, left, right) = self.body.as_icmp(operands[at])?;
+            let inner = self.body.as_select(left).filter(|inner| inner[0] == condition)?;
+            Some((at, self.decide_given(condition, at == 1, (predicate, inner[at], right))?))
+        })?;
+        operands[at] = Value::bool(outcome);
+        self.edit(Op::Select, &operands)
     }
 
     /// `x > y ? x - y : 0`.

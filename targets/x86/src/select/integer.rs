@@ -121,6 +121,11 @@ impl Lower<'_, '_> {
         let (left, right) = if op.is_commutative() { self.commuted(left, right) } else { (left, right) };
         let is_loaded = self.foldable_load(right).is_some() && size == size_of(ty);
         match (op, self.integer(right)) {
+            // As a sum, it leaves its operand as it is.
+            (BinaryOp::Shl, Some(1)) => {
+                let value = self.reg(left);
+                self.multiply(size, value, 2)
+            }
             (BinaryOp::Shl, _) => self.shift([Code::ShiftLeft, Code::ShiftLeftBy], size, &[left], right),
             (BinaryOp::LShr, _) => self.shift([Code::ShiftRight, Code::ShiftRightBy], size, &[left], right),
             (BinaryOp::AShr, _) => self.shift([Code::ShiftSigned, Code::ShiftSignedBy], size, &[left], right),
