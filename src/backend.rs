@@ -13,8 +13,14 @@ use crate::cli::note;
 use crate::input::{Input, Stream};
 
 /// The names that `-march` takes, with the architecture of a triple for each.
-const ARCHITECTURES: [(&str, &str); 4] =
-    [("x86-64", "x86_64"), ("systemz", "s390x"), ("thumb", "thumbv7"), ("arm", "armv7")];
+const ARCHITECTURES: [(&str, &str); 6] = [
+    ("x86-64", "x86_64"),
+    ("systemz", "s390x"),
+    ("aarch64", "aarch64"),
+    ("arm64", "arm64"),
+    ("thumb", "thumbv7"),
+    ("arm", "armv7"),
+];
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Relocation {
@@ -246,8 +252,8 @@ pub fn can_describe(module: &Module, triple: &Triple, verifies: bool) -> Result<
     if module.metadata.named("llvm.dbg.cu").is_empty() {
         return Ok(false);
     }
-    if triple.is_darwin() {
-        return Err("it is supported only for ELF".into());
+    if triple.is_darwin() && triple.architecture == Architecture::Arm {
+        return Err("it is not supported for 32-bit Mach-O".into());
     }
     verifies.then(|| irkit_upgrade::why_debug_info_is_unusable(module)).flatten().map_or(Ok(true), Err)
 }
@@ -292,7 +298,8 @@ fn target_for(options: &Options) -> Result<Box<dyn Target>> {
         Architecture::X86_64 => irkit_x86::target(options),
         Architecture::SystemZ => irkit_systemz::target(options),
         Architecture::Arm => irkit_thumb::target(options),
-        Architecture::AArch64 | Architecture::Other => bail!("there is no target for the triple '{triple}'"),
+        Architecture::AArch64 => irkit_aarch64::target(options),
+        Architecture::Other => bail!("there is no target for the triple '{triple}'"),
     };
     let target = target.map_err(irkit_codegen::Error::from)?;
     if options.forces_sjlj && target.unwinding() != irkit_codegen::Unwinding::Sjlj {

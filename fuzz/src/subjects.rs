@@ -49,7 +49,14 @@ const QUERY_WORDS: &[&str] = &[
 const QUERIES: &[&str] =
     &["defs:main", "refs:@print* AND NOT in:main", "(\"br label\" OR path:*.ll) %\"a b\"", "full:i* OR !0 #0"];
 
-const TRIPLES: &[&str] = &["x86_64-linux-gnu", "s390x-linux-gnu", "thumbv7-linux-gnueabihf", "thumbv7-apple-ios"];
+const TRIPLES: &[&str] = &[
+    "x86_64-linux-gnu",
+    "aarch64-linux-gnu",
+    "arm64-apple-macosx",
+    "s390x-linux-gnu",
+    "thumbv7-linux-gnueabihf",
+    "thumbv7-apple-ios",
+];
 
 impl Subject {
     /// The samples that the subject makes of some files.

@@ -88,6 +88,7 @@ pub struct Options {
 /// For the start of a foreign triple, Debian's cross compiler and emulator.
 const CROSS_TOOLS: &[(&str, &str, &str)] = &[
     ("x86_64", "x86_64-linux-gnu-gcc -static", "qemu-x86_64"),
+    ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),
     ("s390x", "s390x-linux-gnu-gcc -static", "qemu-s390x"),
     ("thumb", "arm-linux-gnueabihf-gcc -static", "qemu-arm"),
     ("arm", "arm-linux-gnueabihf-gcc -static", "qemu-arm"),

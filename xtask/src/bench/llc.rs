@@ -10,7 +10,8 @@ use super::programs::{self, Format};
 use super::{Bench, table};
 
 /// A name, and clang's flags.
-const OTHER_TARGETS: [(&str, &[&str]); 2] = [
+const OTHER_TARGETS: [(&str, &[&str]); 3] = [
+    ("AArch64", &["--target=aarch64-linux-gnu"]),
     ("SystemZ", &["--target=s390x-linux-gnu", "-march=z13"]),
     ("Thumb-2", &["--target=thumbv7-linux-gnueabihf", "-mthumb"]),
 ];

@@ -16,13 +16,14 @@ pub struct TargetRow {
 }
 
 /// Clients compare the names and descriptions, and expect 32-bit x86 to follow x86-64.
-static TARGETS: [TargetRow; 5] = [
+static TARGETS: [TargetRow; 6] = [
     TargetRow {
         name: c"x86-64",
         description: c"64-bit X86: EM64T and AMD64",
         architecture: Some(Architecture::X86_64),
     },
     TargetRow { name: c"x86", description: c"32-bit X86: no code generator", architecture: None },
+    TargetRow { name: c"aarch64", description: c"AArch64 (little endian)", architecture: Some(Architecture::AArch64) },
     TargetRow { name: c"systemz", description: c"SystemZ", architecture: Some(Architecture::SystemZ) },
     TargetRow { name: c"thumb", description: c"Thumb", architecture: Some(Architecture::Arm) },
     TargetRow { name: c"arm", description: c"ARM", architecture: Some(Architecture::Arm) },

@@ -18,6 +18,9 @@ pub trait Emitter<'a> {
         Block::new(*self.next_label() - 1)
     }
 
+    /// Follows the label of each block.
+    fn start_block(&mut self, _block: Block) {}
+
     fn prologue(&mut self);
 
     /// Writes the epilogue, and then a row that leaves the function. Unless `is_last`, the code after it has its frame.
@@ -50,6 +53,7 @@ pub fn write_blocks<'a>(function: &MachineFunction, syntax: &dyn Syntax, emitter
         }
         assembler.bind(block);
         assembler.locate(function.first_source(block));
+        emitter.start_block(block);
         if block == function.frame.setup.unwrap_or(function.order[0]) {
             emitter.prologue();
         }

@@ -243,7 +243,9 @@ impl<F: Field> Mnemonics<F> {
 
     /// The rows that a statement may be, each with the text that stands for a symbol in it. Those without come first.
     pub fn parse<'t>(&self, statement: &'t str) -> Vec<(Instruction<F>, Option<&'t str>)> {
-        let rows = self.0.get(&*stem(statement).to_ascii_lowercase()).into_iter().flatten();
+        // A field may be the last letters of a mnemonic.
+        let stem = stem(statement).to_ascii_lowercase();
+        let rows = (1..=stem.len()).rev().filter_map(|length| self.0.get(stem.get(..length)?)).flatten();
         let in_sizes = |&row: &&'static Row<F>| {
             row.sizes.iter().filter_map(move |size| Instruction::parse(row, size.0, statement))
         };

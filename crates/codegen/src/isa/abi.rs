@@ -226,6 +226,11 @@ pub trait Abi {
         piece.ty
     }
 
+    /// The same for an integer, if that does not fill a word there.
+    fn integer_on_stack(&self, _piece: &Piece) -> Option<Type> {
+        None
+    }
+
     /// Builds the `va_arg` instruction from plain ones, without branches.
     fn va_arg(&self, builder: &mut Builder, list: Value, ty: Type, layout: &DataLayout) -> Result<Value>;
 }

@@ -54,6 +54,7 @@ pub(crate) fn expand(
             _ if !is_shown => {}
             "$" => out.extend((!statement.is_intel).then_some('$')),
             ":uid" => out.push_str(unique),
+            ":comment" if comment == '\0' => out.push_str("//"),
             ":comment" => out.push(comment),
             ":private" => out.push_str(private),
             _ => {

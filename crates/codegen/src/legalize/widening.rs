@@ -39,6 +39,30 @@ impl Legalizer<'_> {
         self.short_from_bits(self.emit(Op::Load(access), self.bits_type(ty), &[address]), ty)
     }
 
+    /// A call of a target's own intrinsic with the legal vectors in which its short ones live, if it has any.
+    pub(super) fn call_on_whole_registers(&self, site: &Site) -> Option<Value> {
+        let whole = |ty: Type| if let Form::Widened(wide) = self.form(ty) { wide } else { ty };
+        let results = site.ty.as_struct().map_or(std::slice::from_ref(&site.ty), |tuple| &tuple.fields);
+        site.operands
+            .iter()
+            .map(|&operand| self.type_of(operand))
+            .chain(results.iter().copied())
+            .find(|&ty| whole(ty) != ty)?;
+        let operands: Values = site.operands.iter().map(|&operand| self.part(operand, 0)).collect();
+        let ty = if site.ty.is_struct() {
+            Type::tuple(&results.iter().map(|&ty| whole(ty)).collect::<Vec<_>>())
+        } else {
+            whole(site.ty)
+        };
+        let call = self.build(|builder| builder.inst(site.op, ty, &operands));
+        if !ty.is_struct() {
+            self.settle(call);
+            return Some(self.assemble(site.ty, &[call.into()]));
+        }
+        let members = self.keep_tuple(call).into_iter().zip(results).map(|(member, &ty)| self.assemble(ty, &[member]));
+        Some(self.assemble(site.ty, &members.collect::<Values>()))
+    }
+
     /// Does an operation on whole registers, if it can be done so although its types are not legal.
     pub(super) fn in_registers(&self, site: &Site) -> Option<Value> {
         let (ty, first) = (site.ty, site.operands[0]);

@@ -140,9 +140,13 @@ impl<'a> Selector<'a> {
         self.scratch.own_signature = signature;
     }
 
-    /// The type in which a piece is stored among the stack arguments: a narrow integer fills a word.
+    /// The type in which a piece is stored among the stack arguments.
     fn stack_type(&self, piece: &Piece) -> Type {
-        if piece.ty.is_int() { self.facts.word } else { self.isa.type_on_stack(piece) }
+        if piece.ty.is_int() {
+            self.isa.integer_on_stack(piece).unwrap_or(self.facts.word)
+        } else {
+            self.isa.type_on_stack(piece)
+        }
     }
 
     /// A value as its piece passes it.

@@ -11,21 +11,19 @@ bitflags::bitflags! {
         const LSE = 1 << 2;
         /// Without those, atomic operations call routines that look for them at run time.
         const OUTLINE_ATOMICS = 1 << 3;
-        const STRICT_ALIGN = 1 << 4;
         const CRC = 1 << 5;
         const AES = 1 << 6;
         const SHA2 = 1 << 7;
         const SHA3 = 1 << 8;
-        const DOT_PRODUCT = 1 << 9;
+        const DOT_PRODUCT = 1 << 4;
     }
 }
 
-const NAMES: [(&str, Features); 10] = [
+const NAMES: [(&str, Features); 9] = [
     ("fp-armv8", Features::FLOAT),
     ("neon", Features::NEON),
     ("lse", Features::LSE),
     ("outline-atomics", Features::OUTLINE_ATOMICS),
-    ("strict-align", Features::STRICT_ALIGN),
     ("crc", Features::CRC),
     ("aes", Features::AES),
     ("sha2", Features::SHA2),

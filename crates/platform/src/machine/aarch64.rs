@@ -5,7 +5,7 @@ use crate::Triple;
 
 pub(super) const TABLES: Tables = Tables {
     followed: "
-        aes crc dotprod fp-armv8 lse neon outline-atomics reserve-x18 sha2 sha3 strict-align",
+        aes crc dotprod fp-armv8 lse neon outline-atomics reserve-x18 sha2 sha3",
     unused: "
         CONTEXTIDREL2 all altnzcv am amvs bf16 brbe bti btie ccdp ccidx ccpp chk clrbhb cmh cmpbr complxnum cpa crypto
         cssc d128 dit ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f32mm f64mm f8f16mm f8f32mm faminmax fgt flagm
@@ -36,6 +36,7 @@ pub(super) const TABLES: Tables = Tables {
         use-fixed-over-scalable-if-equal-cost use-postra-scheduler use-reciprocal-square-root use-wzr-to-vec-move
         zcm-fpr128 zcm-fpr32 zcm-fpr64 zcm-gpr32 zcm-gpr64 zcz-fp-workaround zcz-fpr128 zcz-gpr32 zcz-gpr64",
     refused: "
+        strict-align
         call-saved-x10 call-saved-x11 call-saved-x12 call-saved-x13 call-saved-x14 call-saved-x15 call-saved-x18
         call-saved-x8 call-saved-x9 execute-only harden-sls-blr harden-sls-retbr reserve-lr-for-ra reserve-x1
         reserve-x10 reserve-x11 reserve-x12 reserve-x13 reserve-x14 reserve-x15 reserve-x2 reserve-x20 reserve-x21

@@ -35,7 +35,7 @@ pub trait Syntax {
         false
     }
 
-    /// The character that starts a comment.
+    /// The character that starts a comment, as `//` always does. Zero if there is none.
     fn comment(&self) -> char;
 
     /// The directive of all targets that one of this target means. `.ident` has no effect.

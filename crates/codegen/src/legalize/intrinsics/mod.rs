@@ -34,6 +34,9 @@ impl Legalizer<'_> {
                     .map(Outcome::Replaced)
                     .ok_or_else(|| crate::Unsupported(format!("the intrinsic '{}'", callee.name)));
             }
+            if let Some(value) = self.call_on_whole_registers(site) {
+                return Ok(if site.ty == Type::VOID { Outcome::Removed } else { Outcome::Replaced(value) });
+            }
             if site.ty.is_struct() {
                 self.keep_tuple(site.inst);
             }

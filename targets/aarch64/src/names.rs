@@ -1,0 +1,93 @@
+//! Conditions, and the other operands that have names.
+
+/// In the order of their encodings, so that the lowest bit negates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Condition(pub u8);
+
+impl Condition {
+    pub const EQUAL: Condition = Condition(0);
+    pub const NOT_EQUAL: Condition = Condition(1);
+    pub const HIGHER_SAME: Condition = Condition(2);
+    pub const LOWER: Condition = Condition(3);
+    pub const MINUS: Condition = Condition(4);
+    pub const PLUS: Condition = Condition(5);
+    pub const OVERFLOW: Condition = Condition(6);
+    pub const NO_OVERFLOW: Condition = Condition(7);
+    pub const HIGHER: Condition = Condition(8);
+    pub const LOWER_SAME: Condition = Condition(9);
+    pub const GREATER_EQUAL: Condition = Condition(10);
+    pub const LESS: Condition = Condition(11);
+    pub const GREATER: Condition = Condition(12);
+    pub const LESS_EQUAL: Condition = Condition(13);
+
+    pub fn inverse(self) -> Condition {
+        Condition(self.0 ^ 1)
+    }
+
+    pub fn inverted_if(self, is_inverted: bool) -> Condition {
+        Condition(self.0 ^ u8::from(is_inverted))
+    }
+
+    /// The flags N, Z, C and V with which it holds.
+    pub fn true_flags(self) -> i64 {
+        [4, 0, 2, 0, 8, 0, 1, 0, 2, 0, 0, 8, 0, 4][self.0 as usize]
+    }
+}
+
+/// The first name of a number is the one that is printed.
+pub type Names = &'static [(&'static str, i64)];
+
+#[rustfmt::skip]
+pub const CONDITIONS: Names = &[
+    ("eq", 0), ("ne", 1), ("hs", 2), ("lo", 3), ("mi", 4), ("pl", 5), ("vs", 6), ("vc", 7), ("hi", 8), ("ls", 9),
+    ("ge", 10), ("lt", 11), ("gt", 12), ("le", 13), ("cs", 2), ("cc", 3),
+];
+
+pub const INNER_SHAREABLE: i64 = 11;
+pub const INNER_LOADS: i64 = 9;
+
+#[rustfmt::skip]
+pub const BARRIERS: Names = &[
+    ("oshld", 1), ("oshst", 2), ("osh", 3), ("nshld", 5), ("nshst", 6), ("nsh", 7), ("ishld", 9), ("ishst", 10),
+    ("ish", 11), ("ld", 13), ("st", 14), ("sy", 15),
+];
+
+#[rustfmt::skip]
+pub const PREFETCHES: Names = &[
+    ("pldl1keep", 0), ("pldl1strm", 1), ("pldl2keep", 2), ("pldl2strm", 3), ("pldl3keep", 4), ("pldl3strm", 5),
+    ("plil1keep", 8), ("plil1strm", 9), ("plil2keep", 10), ("plil2strm", 11), ("plil3keep", 12), ("plil3strm", 13),
+    ("pstl1keep", 16), ("pstl1strm", 17), ("pstl2keep", 18), ("pstl2strm", 19), ("pstl3keep", 20), ("pstl3strm", 21),
+];
+
+pub const fn system_register(op1: i64, n: i64, m: i64, op2: i64) -> i64 {
+    1 << 14 | op1 << 11 | n << 7 | m << 3 | op2
+}
+
+pub const THREAD_POINTER: i64 = system_register(3, 13, 0, 2);
+pub const VIRTUAL_COUNTER: i64 = system_register(3, 14, 0, 2);
+
+/// Those that a program can write, and then those that it can only read.
+pub const WRITABLE_REGISTERS: usize = 5;
+pub const SYSTEM_REGISTERS: Names = &[
+    ("tpidr_el0", THREAD_POINTER),
+    ("nzcv", system_register(3, 4, 2, 0)),
+    ("fpcr", system_register(3, 4, 4, 0)),
+    ("fpsr", system_register(3, 4, 4, 1)),
+    ("tpidrro_el0", system_register(3, 13, 0, 3)),
+    ("cntvct_el0", VIRTUAL_COUNTER),
+    ("cntfrq_el0", system_register(3, 14, 0, 0)),
+    ("cntpct_el0", system_register(3, 14, 0, 1)),
+    ("ctr_el0", system_register(3, 0, 0, 1)),
+    ("dczid_el0", system_register(3, 0, 0, 7)),
+    ("midr_el1", system_register(0, 0, 0, 0)),
+    ("mpidr_el1", system_register(0, 0, 0, 5)),
+    ("id_aa64pfr0_el1", system_register(0, 0, 4, 0)),
+    ("id_aa64isar0_el1", system_register(0, 0, 6, 0)),
+    ("id_aa64isar1_el1", system_register(0, 0, 6, 1)),
+    ("id_aa64mmfr2_el1", system_register(0, 0, 7, 2)),
+];
+
+pub const SHIFTS: [&str; 4] = ["lsl", "lsr", "asr", "ror"];
+pub const EXTENSIONS: [&str; 8] = ["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
+/// By whether an access acquires, and then by whether it releases.
+pub const ORDERINGS: [&str; 4] = ["", "l", "a", "al"];
