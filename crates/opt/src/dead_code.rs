@@ -13,6 +13,8 @@ pub struct DeadCode {
     work: Vec<Inst>,
     doubtful: Vec<Inst>,
     hints: Vec<Inst>,
+    /// The live instructions that have an operand which was replaced or removed.
+    stale: Vec<Inst>,
     /// Nothing that could use them is still to come.
     drops_assumptions: bool,
 }
@@ -34,6 +36,7 @@ impl DeadCode {
     pub fn sweep(&mut self, module: &Module, body: &mut Body) -> usize {
         self.is_live.reset(body.inst_bound(), false);
         self.doubtful.clear();
+        self.stale.clear();
         for inst in body.all_insts() {
             if body[inst].op.is_pure() {
                 self.doubtful.push(inst);
@@ -57,11 +60,15 @@ impl DeadCode {
         self.mark(body);
         self.doubtful.retain(|&inst| !self.is_live[inst]);
         self.doubtful.iter().for_each(|&inst| body.remove(inst));
+        body.resolve_only(&self.stale);
         self.doubtful.len()
     }
 
     fn mark(&mut self, body: &Body) {
         while let Some(inst) = self.work.pop() {
+            if body.has_stale_operand(inst) && body.block_of(inst).is_some() {
+                self.stale.push(inst);
+            }
             for used in body.operands(inst).iter().filter_map(|&operand| body.resolve(operand).as_inst()) {
                 if !std::mem::replace(&mut self.is_live[used], true) {
                     self.work.push(used);

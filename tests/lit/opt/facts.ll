@@ -150,3 +150,29 @@ define i64 @lowest_bit(i16 %bits) {
   %index = zext i32 %word to i64
   ret i64 %index
 }
+
+; CHECK-LABEL: @unchecked(
+; CHECK-NEXT: mul i32 %x, %y
+; CHECK-NEXT: ret
+define i32 @unchecked(i32 %x, i32 %y) {
+  %pair = call { i32, i1 } @llvm.umul.with.overflow(i32 %x, i32 %y)
+  %product = extractvalue { i32, i1 } %pair, 0
+  %overflows = extractvalue { i32, i1 } %pair, 1
+  ret i32 %product
+}
+
+; CHECK-LABEL: @digit(
+; CHECK-NOT: select
+; CHECK: ret i32
+define i32 @digit(i32 %code) {
+entry:
+  %number = add i32 %code, -48
+  %is_digit = icmp ult i32 %number, 10
+  %payload = select i1 %is_digit, i32 %number, i32 %code
+  br i1 %is_digit, label %some, label %none
+some:
+  ret i32 %payload
+none:
+  call void @panic()
+  unreachable
+}

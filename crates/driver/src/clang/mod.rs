@@ -63,14 +63,10 @@ pub fn main(compiler: &Compiler, language: Language, arguments: &[OsString], wri
     }
     let folder = Folder::new("irkit-cc-")?;
     let build = Build { compiler, folder: folder.path(), write, is_verbose: has("-v") || has("--verbose") };
-    if let Some(shortcut) = Shortcut::of(&words) {
-        let (mut front_end, mut own) = (stock(), stock());
-        front_end.args(wants_color().then_some("-fcolor-diagnostics")).args(arguments);
-        own.args(arguments);
-        if let Some(status) = build.take(&shortcut, front_end, own).transpose() {
-            discard_unless_made(&status, &shortcut.output);
-            return status.map(exit_code);
-        }
+    if let Some(shortcuts) = Shortcut::all_of(&words).filter(|_| !commands::is_too_long(&words))
+        && let Some(code) = build.take_all(&shortcuts, stock)?
+    {
+        return Ok(code);
     }
     let mut listing = stock();
     listing.args(wants_color().then_some("-fcolor-diagnostics")).arg("-###").args(arguments);
@@ -222,9 +218,27 @@ impl Build<'_> {
         }
     }
 
-    /// `None` if the command was not as simple as it looked. `stock` is the user's own.
+    /// `None` if the command was not as simple as it looked. Like clang, it goes on after a source that fails.
+    fn take_all(&self, shortcuts: &[Shortcut], stock: impl Fn() -> Command) -> Result<Option<ExitCode>> {
+        let mut first_failure = None;
+        for (number, shortcut) in shortcuts.iter().enumerate() {
+            let (mut front_end, mut own) = (stock(), stock());
+            // What the driver has to say about the options, it has said for the first source.
+            front_end.args((number > 0).then_some("-Qunused-arguments"));
+            front_end.args(wants_color().then_some("-fcolor-diagnostics")).args(&shortcut.words);
+            own.args(&shortcut.words);
+            let Some(status) = self.take(shortcut, front_end, own).transpose() else { return Ok(None) };
+            discard_unless_made(&status, &shortcut.output);
+            first_failure = first_failure.or(Some(status?).filter(|status| !status.success()));
+        }
+        Ok(Some(first_failure.map_or(ExitCode::SUCCESS, exit_code)))
+    }
+
+    /// `stock` is the user's own command.
     fn take(&self, shortcut: &Shortcut, mut front_end: Command, mut stock: Command) -> Result<Option<ExitStatus>> {
         let (bitcode, log) = (Shortcut::bitcode_in(self.folder), self.folder.join("log"));
+        // clang appends to its log.
+        _ = fs::remove_file(&log);
         shortcut.redirect(&mut front_end, &bitcode, &log);
         let (status, messages) = commands::run_quietly(&mut front_end, self.folder)?;
         let log = fs::read(log).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The commonest command, which compiles one source to one object, with one start of clang instead of two.
+//! The commonest command, which compiles sources to objects, without the start of clang that lists its commands.
 //!
 //! The driver runs its front end itself, told to write bitcode elsewhere, and logs the command that it ran. That log
 //! says afterwards what the back end was asked for, and whether the command was as simple as it looked: whatever clang
@@ -25,25 +25,40 @@ const UNSEEN: &[&str] = &[
 const FUTILE: [&str; 7] =
     ["-S", "-emit-", "-save-temps", "-Wp,-M", "-gsplit-dwarf", "-fsanitize=", "-fno-integrated-as"];
 
+fn is_source(word: &&OsString) -> bool {
+    let extension = Path::new(word).extension().unwrap_or_default();
+    after(word, "-").is_none() && SOURCE_EXTENSIONS.iter().any(|known| extension == *known)
+}
+
 pub struct Shortcut {
+    /// The user's command, for one of its sources.
+    pub words: Vec<OsString>,
     pub output: PathBuf,
     /// What keeps the dependency file as it is for that output.
     dependency_options: Vec<OsString>,
 }
 
 impl Shortcut {
-    pub fn of(words: &[OsString]) -> Option<Shortcut> {
+    /// One for each source. Several must stand right after `-c`, where none can be the value of an option.
+    pub fn all_of(words: &[OsString]) -> Option<Vec<Shortcut>> {
+        let start = words.iter().position(|word| word == "-c")? + 1;
+        let end = start + words[start..].iter().take_while(is_source).count();
+        if end - start < 2 || words.iter().any(|word| word == "-o") {
+            return Some(vec![Shortcut::of(words)?]);
+        }
+        words[start..end]
+            .chunks(1)
+            .map(|source| Shortcut::of(&[&words[..start], source, &words[end..]].concat()))
+            .collect()
+    }
+
+    fn of(words: &[OsString]) -> Option<Shortcut> {
         let starts = |word: &OsStr, starts: &[&str]| starts.iter().any(|start| after(word, start).is_some());
         let is_odd = |word: &OsString| {
             word == "-" || starts(word, UNSEEN) || starts(word, &FUTILE) || starts(word, &["-o"]) && word != "-o"
         };
-        let is_source = |word: &&OsString| {
-            Path::new(word)
-                .extension()
-                .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
-        };
         let [source] = words.iter().filter(is_source).collect::<Vec<_>>()[..] else { return None };
-        if !words.iter().any(|word| word == "-c") || words.iter().any(is_odd) {
+        if words.iter().any(is_odd) {
             return None;
         }
         let output = match words.iter().rposition(|word| word == "-o") {
@@ -58,7 +73,7 @@ impl Shortcut {
         if has(&["-MD", "-MMD"]) && !has(&["-MT", "-MQ"]) {
             dependency_options.extend(["-MQ".into(), output.clone().into()]);
         }
-        Some(Shortcut { output, dependency_options })
+        Some(Shortcut { words: words.into(), output, dependency_options })
     }
 
     /// Where the bitcode goes. The stem of its name is that of the temporary folder, which nothing else has.

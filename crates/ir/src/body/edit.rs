@@ -217,13 +217,33 @@ impl Body {
             return;
         }
         for inst in self.insts.keys() {
-            if self.insts[inst].block.is_some() {
-                for index in self.insts[inst].operands.range() {
-                    self.operands[index] = self.settle(self.operands[index]);
-                }
+            if self.insts[inst].block.is_some() && self.has_stale_operand(inst) {
+                self.settle_operands(inst);
             }
         }
         self.settle_debug_values();
+    }
+
+    /// Does what [`resolve_all`](Self::resolve_all) does, for a caller that has found every instruction with a stale operand.
+    pub fn resolve_only(&mut self, stale: &[Inst]) {
+        stale.iter().for_each(|&inst| self.settle_operands(inst));
+        debug_assert!(!self.all_insts().any(|inst| self.has_stale_operand(inst)));
+        if std::mem::take(&mut self.unresolved) {
+            self.settle_debug_values();
+        }
+    }
+
+    /// Whether an operand has been replaced or removed.
+    #[inline]
+    pub fn has_stale_operand(&self, inst: Inst) -> bool {
+        let is_gone = |used: Inst| matches!(self.insts[used].op, Op::Forward | Op::Vacant);
+        self.operands(inst).iter().any(|operand| operand.as_inst().is_some_and(is_gone))
+    }
+
+    fn settle_operands(&mut self, inst: Inst) {
+        for index in self.insts[inst].operands.range() {
+            self.operands[index] = self.settle(self.operands[index]);
+        }
     }
 
     #[inline]

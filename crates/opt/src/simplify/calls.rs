@@ -162,6 +162,10 @@ impl Walk<'_> {
             _ => return None,
         };
         let (left, right) = (self.body.input(call, 1), self.body.input(call, 2));
+        // Rust's library asks for the flag even where overflow checks are off.
+        if !wants_flag && self.has_one_use(pair) {
+            return Some(self.binary(op, left, right));
+        }
         let (first, second) = (self.known(left)?, self.known(right)?);
         let fits = first.wrap_flags(op, second).contains(promise);
         if !fits && (first.constant().is_none() || second.constant().is_none()) {

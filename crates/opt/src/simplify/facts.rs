@@ -154,7 +154,7 @@ impl Walk<'_> {
     }
 
     /// Replaces the operands that are known to equal a number or null. Other pointers that compare equal may still
-    /// belong to different objects.
+    /// belong to different objects. A choice whose condition is known gives way to its arm.
     #[inline]
     pub(super) fn substitute_constants(&mut self, inst: Inst) {
         for index in 0..self.body.operands(inst).len() {
@@ -166,6 +166,13 @@ impl Walk<'_> {
                 && (self.body.number(other).is_some() || other == Value::NULL && !self.is_slot(operand))
             {
                 self.body.operands_mut(inst)[index] = other;
+                self.changes += 1;
+            } else if matches!(self.body.op_of(operand), Some((_, Op::Select)))
+                && self.body[inst].op != Op::Phi
+                && let Some(arm) = self.settled_on_edge(operand, None)
+            {
+                self.body.operands_mut(inst)[index] = arm;
+                arm.as_inst().into_iter().for_each(|used| *self.tables.uses.entry(used) += 1);
                 self.changes += 1;
             }
         }

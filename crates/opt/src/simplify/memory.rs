@@ -212,7 +212,8 @@ impl Walk<'_> {
         if from == Type::int(layout.pointer_bits(0)) && ty == Type::PTR && !content.is_loaded {
             let cast = reinterpret_as_pointer(self.module, &mut Builder::before(self.body, self.at), value, ty);
             return cast.as_inst().map(|cast| self.visit(cast));
-        } else if from == Type::PTR && ty == Type::int(layout.pointer_bits(0)) && !content.is_loaded {
+        } else if from == Type::PTR && ty == Type::int(layout.pointer_bits(0)) {
+            value.as_inst().filter(|_| content.is_loaded).inspect(|&earlier| self.merge_promises(earlier, self.at));
             return Some(self.cast(CastOp::PtrToInt, value, ty));
         }
         let whole_bits = |ty: Type| ty.primitive_bits().filter(|bits| bits % 8 == 0 && !ty.is_vector());

@@ -99,7 +99,7 @@ impl Walk<'_> {
     }
 
     /// An outcome that a branch has settled need not be kept in a register, nor a choice by it be made.
-    fn settled_on_edge(&mut self, value: Value, taken: Option<(Value, bool)>) -> Option<Value> {
+    pub(super) fn settled_on_edge(&mut self, value: Value, taken: Option<(Value, bool)>) -> Option<Value> {
         if self.body.type_of(value) == Type::I1
             && !value.is_constant()
             && let Some(outcome) = self.outcome_on_edge(value, taken)

@@ -97,29 +97,34 @@ impl Lower<'_, '_> {
         condition_of(predicate)
     }
 
-    /// The two sides of an unsigned `<` whose result is this number.
-    fn as_carry(&self, value: Value) -> Option<(Value, Value)> {
+    /// The two sides of an unsigned `<` whose result is this number, or its opposite if the flag is set.
+    fn as_carry(&self, value: Value) -> Option<(Value, Value, bool)> {
         let (Op::Cast(CastOp::ZExt), &[bit]) = self.sole_use(value)? else { return None };
-        let (left, right) = match self.sole_use(bit)? {
-            (Op::ICmp(IntPredicate::Ult), &[left, right]) => (left, right),
-            (Op::ICmp(IntPredicate::Ugt), &[left, right]) => (right, left),
-            (Op::ICmp(IntPredicate::Eq), &[left, zero]) if zero.as_small_int() == Some(0) => {
-                (left, self.body.constants().int(self.type_of(left), 1))
+        let (left, right, is_opposite) = match self.sole_use(bit)? {
+            (Op::ICmp(IntPredicate::Ult), &[left, right]) => (left, right, false),
+            (Op::ICmp(IntPredicate::Ugt), &[left, right]) => (right, left, false),
+            (Op::ICmp(IntPredicate::Uge), &[left, right]) => (left, right, true),
+            (Op::ICmp(IntPredicate::Ule), &[left, right]) => (right, left, true),
+            (Op::ICmp(predicate), &[left, zero]) if predicate.is_equality() && zero.as_small_int() == Some(0) => {
+                (left, self.body.constants().int(self.type_of(left), 1), predicate == IntPredicate::Ne)
             }
             _ => return None,
         };
-        (self.type_of(left) != Type::I1 && !left.is_constant()).then_some((left, right))
+        (self.type_of(left) != Type::I1 && !left.is_constant()).then_some((left, right, is_opposite))
     }
 
     /// `a + (x < y)`, `a + b + (x < y)`, and the same with differences.
     pub fn add_carry(&mut self, op: BinaryOp, size: u8, left: Value, right: Value) -> Option<VReg> {
-        let (rest, (less, more)) = match self.as_carry(right) {
+        let (rest, (less, more, is_opposite)) = match self.as_carry(right) {
             Some(sides) => (left, sides),
             None => (right, self.as_carry(left).filter(|_| op == BinaryOp::Add)?),
         };
-        let (first, second) = match self.sole_use(rest) {
-            Some((Op::Binary(inner), &[first, second])) if inner == op => (first, second),
-            _ => (rest, self.body.constants().zero(self.type_of(rest))),
+        let (ty, other) = (self.type_of(rest), if op == BinaryOp::Add { BinaryOp::Sub } else { BinaryOp::Add });
+        let (op, first, second) = match self.sole_use(rest) {
+            // `a + (x >= y)` is `a - -1 - (x < y)`.
+            _ if is_opposite => (other, rest, self.body.constants().int(ty, -1)),
+            Some((Op::Binary(inner), &[first, second])) if inner == op => (op, first, second),
+            _ => (op, rest, self.body.constants().zero(ty)),
         };
         let compared = size_of(self.type_of(less));
         let sum = self.step(with_carry(op), size, first, second);
