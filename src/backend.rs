@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
@@ -217,11 +218,13 @@ impl CodeOptions {
             let options = self.options_with_debug_info(&input, &module, job, false);
             return optimize_and_generate(&mut module, &options);
         }
+        let start = Instant::now();
         let (module, stream) = input.stream()?;
         // A tool ends soon, and freeing the nodes of debug information one by one would take a tenth of its time.
         let mut module = ManuallyDrop::new(module);
         let options = self.options_with_debug_info(&input, &module, job, input.verifies());
-        write(&mut ManuallyDrop::new(compile(&mut module, Some(&stream), &options)?), &options)
+        let top_level = Some(start.elapsed());
+        write(&mut ManuallyDrop::new(compile(&mut module, Some(&stream), &options)?), &options, top_level)
     }
 
     pub fn options_with_debug_info(&self, input: &Input, module: &Module, job: Job, verifies: bool) -> Options {
@@ -260,7 +263,7 @@ pub fn can_describe(module: &Module, triple: &Triple, verifies: bool) -> Result<
 
 /// The object file or the assembly text. Without a stream, the module holds its bodies.
 pub fn generate(module: &mut Module, stream: Option<&Stream>, options: &Options) -> Result<Vec<u8>> {
-    write(&mut compile(module, stream, options)?, options)
+    write(&mut compile(module, stream, options)?, options, None)
 }
 
 fn compile(module: &mut Module, stream: Option<&Stream>, options: &Options) -> Result<Compiled> {
@@ -276,7 +279,8 @@ fn compile(module: &mut Module, stream: Option<&Stream>, options: &Options) -> R
     }
 }
 
-fn write(compiled: &mut Compiled, options: &Options) -> Result<Vec<u8>> {
+/// `top_level` is the time that reading has taken before the bodies, if those were read one by one.
+fn write(compiled: &mut Compiled, options: &Options, top_level: Option<Duration>) -> Result<Vec<u8>> {
     if let Some(path) = &options.split_dwarf_output {
         ensure!(options.file_type == FileType::Object, "-split-dwarf-output needs -filetype=obj");
         crate::cli::files::write(path, &compiled.write_split()?)?;
@@ -284,7 +288,7 @@ fn write(compiled: &mut Compiled, options: &Options) -> Result<Vec<u8>> {
     let output = compiled.write()?;
     compiled.warnings.iter().for_each(|warning| note!("warning: {warning}"));
     if options.time_phases {
-        report_times(compiled);
+        report_times(compiled, top_level);
     }
     Ok(output)
 }
@@ -308,10 +312,13 @@ fn target_for(options: &Options) -> Result<Box<dyn Target>> {
     Ok(target)
 }
 
-fn report_times(compiled: &Compiled) {
-    let total: f64 = compiled.times.rows().map(|row| row.1.as_secs_f64()).sum();
+fn report_times(compiled: &Compiled, top_level: Option<Duration>) {
+    let rows =
+        || top_level.map(|time| ("Read and verify the top level", time)).into_iter().chain(compiled.times.rows());
+    let (total, serial) =
+        (rows().map(|row| row.1).sum::<Duration>(), top_level.unwrap_or_default() + compiled.times.serial());
     note!("Time of each phase, summed over the threads:");
-    for (name, time) in compiled.times.rows().map(|(name, time)| (name, time.as_secs_f64())).chain([("Total", total)]) {
-        note!("{time:9.4} s {:5.1}%  {name}", 100.0 * time / total);
+    for (name, time) in rows().chain([("Total", total), ("Of that, in what only one thread can do", serial)]) {
+        note!("{:9.4} s {:5.1}%  {name}", time.as_secs_f64(), 100.0 * time.div_duration_f64(total));
     }
 }

@@ -13,7 +13,6 @@ use irkit_ir::metadata::schema::{FieldKind, FieldSchema, Presence};
 /// How a column becomes a field.
 #[derive(Clone, Copy)]
 pub enum Reading {
-    Nothing,
     Metadata,
     /// Metadata that is never null, and so is not one too large.
     Scope,
@@ -64,8 +63,11 @@ pub struct Layout {
     pub computed_sizes: u64,
     /// For each column, the index of its field, if it has one.
     pub columns: Vec<Option<usize>>,
-    /// The same for the reader, with what it does to each.
-    pub readings: Vec<(u8, Reading)>,
+    /// For the reader: the column and the field of each plain number, with its bits, of each reference, and of all others. So
+    /// it need not choose what to do for each column.
+    pub numbers: Vec<(u8, u8, u64)>,
+    pub references: Vec<(u8, u8)>,
+    pub others: Vec<(u8, u8, Reading)>,
     /// See [`field_in_version`].
     pub in_version: Option<usize>,
     /// The fields of a node that has no columns.
@@ -122,12 +124,19 @@ const ROWS: &[(NodeKind, u32, u64, u64, &str)] = &[
 static LAYOUTS: LazyLock<Vec<Option<Layout>>> = LazyLock::new(|| {
     let layout = |&(kind, code, version, computed_sizes, columns): &(NodeKind, u32, u64, u64, &str)| {
         let columns: Vec<_> = columns.split_whitespace().map(|name| kind.field_index(name)).collect();
-        let reading = |index: usize| (index as u8, Reading::of(kind, &kind.fields()[index]));
-        let readings = columns.iter().map(|index| index.map_or((0, Reading::Nothing), reading)).collect();
+        let (mut numbers, mut references, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for (column, index) in (0..).zip(&columns).filter_map(|(column, index)| Some((column, (*index)?))) {
+            match Reading::of(kind, &kind.fields()[index]) {
+                Reading::Masked(mask) => numbers.push((column, index as u8, mask)),
+                Reading::Metadata => references.push((column, index as u8)),
+                other => others.push((column, index as u8, other)),
+            }
+        }
         let defaults = kind.fields().iter().map(|field| field.default.map_or(Field::Null, Field::Int)).collect();
         let limit = |(index, field): (usize, &FieldSchema)| match field.kind {
             FieldKind::Named(family) => Some((index, family.limit())),
-            FieldKind::Unsigned(bits @ ..64) => Some((index, (1 << bits) - 1)),
+            // Any other has been masked.
+            FieldKind::Unsigned(bits @ ..64) if field.presence == Presence::Optional => Some((index, (1 << bits) - 1)),
             _ => None,
         };
         let limits = kind.fields().iter().enumerate().filter_map(limit).collect();
@@ -136,7 +145,9 @@ static LAYOUTS: LazyLock<Vec<Option<Layout>>> = LazyLock::new(|| {
             version,
             computed_sizes,
             columns,
-            readings,
+            numbers,
+            references,
+            others,
             in_version: field_in_version(kind),
             defaults,
             limits,

@@ -135,9 +135,16 @@ impl Decoder<'_, '_> {
     fn read_columns(&mut self) -> Result<()> {
         let layout = layout_of(self.kind);
         let has_computed_sizes = self.version & layout.computed_sizes != 0;
-        for (&(index, reading), &column) in layout.readings.iter().zip(&*self.columns) {
+        let columns = &*self.columns;
+        for &(column, index, mask) in layout.numbers.iter().take_while(|row| usize::from(row.0) < columns.len()) {
+            self.fields[usize::from(index)] = Field::Int(columns[usize::from(column)] & mask);
+        }
+        for &(column, index) in layout.references.iter().take_while(|row| usize::from(row.0) < columns.len()) {
+            self.fields[usize::from(index)] = self.items.field(columns[usize::from(column)])?;
+        }
+        for &(column, index, reading) in layout.others.iter().take_while(|row| usize::from(row.0) < columns.len()) {
+            let column = columns[usize::from(column)];
             self.fields[usize::from(index)] = match reading {
-                Reading::Nothing => continue,
                 Reading::Metadata => self.items.field(column)?,
                 Reading::Masked(mask) => Field::Int(column & mask),
                 Reading::Scope => self.items.field(column.wrapping_add(1))?,

@@ -63,13 +63,13 @@ impl Step {
 struct Abbreviation {
     code: Step,
     scalars: Box<[Step]>,
-    /// Whether the first chunks of all those fit one word, as they do for instructions and locations.
-    is_short: bool,
+    /// The record's code, if that is a literal, the first chunks of all fields fit one word, and nothing follows them. So it is
+    /// for most instructions and locations.
+    plain_code: Option<u32>,
     tail: Tail,
 }
 
 #[derive(Clone, Copy)]
-#[repr(u8)]
 enum Tail {
     None,
     Array(Step),
@@ -171,6 +171,21 @@ impl<'a> Block<'a> {
 
     #[inline(always)]
     pub fn next(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
+        let mut bits = self.bits;
+        let id = bits.fixed(self.id_width).wrapping_sub(FIRST_ABBREVIATION);
+        let Some(Abbreviation { plain_code: Some(code), scalars, .. }) = self.abbreviations.get(id as usize) else {
+            return self.next_of_any_kind(record);
+        };
+        let mut word = bits.peek();
+        for (field, step) in record.room(0, scalars.len()).iter_mut().zip(scalars) {
+            *field = step.read(&mut bits, &mut word);
+        }
+        (record.code, record.blob, self.bits) = (*code, &[], bits);
+        require(!bits.has_overrun(), "a block ends too early").map(|()| Entry::Record)
+    }
+
+    #[inline(never)]
+    fn next_of_any_kind(&mut self, record: &mut Record<'a>) -> Result<Entry<'a>> {
         let entry = loop {
             match self.bits.fixed(self.id_width) {
                 END_BLOCK => break Entry::End,
@@ -224,16 +239,24 @@ impl<'a> Block<'a> {
         };
         let is_scalar = |encoding: &Encoding| !matches!(encoding, Encoding::Array | Encoding::Blob);
         Arc::make_mut(&mut self.abbreviations).push(match head {
-            [code, scalars @ ..] if head.iter().all(is_scalar) => Abbreviation {
-                code: Step::new(*code),
-                scalars: scalars.iter().copied().map(Step::new).collect(),
-                is_short: head.iter().map(|&encoding| u32::from(Step::new(encoding).width)).sum::<u32>() <= Bits::WORD,
-                tail,
-            },
+            [code, scalars @ ..] if head.iter().all(is_scalar) => {
+                let is_short =
+                    head.iter().map(|&encoding| u32::from(Step::new(encoding).width)).sum::<u32>() <= Bits::WORD;
+                let plain_code = match (*code, tail) {
+                    (Encoding::Literal(code), Tail::None) if is_short => code.try_into().ok(),
+                    _ => None,
+                };
+                Abbreviation {
+                    code: Step::new(*code),
+                    scalars: scalars.iter().copied().map(Step::new).collect(),
+                    plain_code,
+                    tail,
+                }
+            }
             _ => Abbreviation {
                 code: Step::new(Encoding::Literal(0)),
                 scalars: Box::default(),
-                is_short: true,
+                plain_code: None,
                 tail: Tail::Malformed,
             },
         });
@@ -258,7 +281,7 @@ impl<'a> Block<'a> {
         })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn read_record(&mut self, id: u64, record: &mut Record<'a>) -> Result<()> {
         // A copy stays in registers while the fields are stored.
         let mut bits = self.bits;
@@ -271,14 +294,11 @@ impl<'a> Block<'a> {
             }
         } else {
             let abbreviation = self.abbreviations.get((id - FIRST_ABBREVIATION) as usize);
-            let Abbreviation { code: first, scalars, is_short, tail } =
+            let Abbreviation { code: first, scalars, tail, .. } =
                 abbreviation.or_invalid("a record uses an unknown abbreviation")?;
-            let mut word = bits.peek();
-            code = first.read(&mut bits, &mut word);
-            let fields = record.room(0, scalars.len()).iter_mut().zip(scalars);
-            match is_short {
-                true => fields.for_each(|(field, step)| *field = step.read(&mut bits, &mut word)),
-                false => fields.for_each(|(field, step)| *field = step.read_alone(&mut bits)),
+            code = first.read_alone(&mut bits);
+            for (field, step) in record.room(0, scalars.len()).iter_mut().zip(scalars) {
+                *field = step.read_alone(&mut bits);
             }
             match tail {
                 Tail::None => {}

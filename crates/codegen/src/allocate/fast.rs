@@ -71,6 +71,7 @@ pub(crate) fn allocate(function: &mut MachineFunction, registers: &RegisterFile,
     let general = if class.width == 1 { class.avoiding(reserved) } else { Units::NONE };
     function.spill_slots.reset(function.classes.len(), None);
     scratch.out.clear();
+    scratch.out.reserve(function.insts.len() * 5 / 4);
     scratch.free_slots.clear();
     scratch.moves.start_function();
     find_last_uses(function, &mut scratch.values);

@@ -9,7 +9,7 @@ use crate::{Result, unsupported};
 
 impl Legalizer<'_> {
     pub(super) fn prepare_phis(&self, cfg: &Cfg) -> Result<()> {
-        for &block in cfg.reverse_postorder() {
+        for &block in cfg.reverse_postorder().iter().filter(|&&block| self.body.borrow().phis(block).next().is_some()) {
             let phis: SmallVec<[Inst; 8]> = self.body.borrow().phis(block).collect();
             phis.iter().try_for_each(|&phi| self.expand_incoming(phi))?;
         }

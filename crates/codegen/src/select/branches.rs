@@ -63,6 +63,9 @@ impl Selector<'_> {
     }
 
     fn jump_with_values(&mut self, target: Block, extra: &[VReg]) {
+        if extra.is_empty() && self.scratch.phi_inputs[self.block].is_empty() {
+            return self.jump(target);
+        }
         let inputs = self.phi_inputs(target).chunk_by(|first, second| first.phi == second.phi);
         let values: SmallVec<[Value; 8]> = inputs.map(|edges| edges[0].value).collect();
         let registers = values.into_iter().map(|value| self.reg(value)).chain(extra.iter().copied());

@@ -115,6 +115,9 @@ pub(crate) fn select(
 ) -> Result<()> {
     let Input { symbols, id, body, cfg, legalized, isa, is_optimizing } = input;
     function.clear();
+    // Growing by steps would copy them, and touch twice the memory.
+    function.insts.reserve(body.inst_bound() * 5 / 4);
+    function.operands.reserve(body.inst_bound() * 2);
     function.classes.reset(body.inst_bound(), None);
     function.blocks.reset(body.block_bound(), MachineBlock::default());
     let (module, facts, block) = (symbols.module, isa.facts(), order[0]);

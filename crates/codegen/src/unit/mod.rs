@@ -23,8 +23,11 @@ pub use times::{Phase, PhaseTimes, current_activity};
 use crate::context::{FileType, Options, Symbols, support};
 use crate::{Error, Unsupported};
 
-/// A thread is started for about this many bytes of IR text.
+/// A thread is started for about this many bytes of IR text, which take some milliseconds. Its memory and its cold caches
+/// cost one.
 const WORK_PER_THREAD: usize = 128 << 10;
+/// Unless threads are asked for, unoptimized code needs this many times as much, being that much quicker to compile.
+const UNOPTIMIZED_FACTOR: usize = 5;
 /// Room for the recursion on types and constants, whose depth is limited.
 const THREAD_STACK: usize = 8 << 20;
 
@@ -99,6 +102,8 @@ pub fn compile<E: From<Error> + Send>(
     let symbols = Symbols::new(module, options, target.platform().format.traits()).map_err(Error::from)?;
     let mut work: Vec<(usize, GlobalId)> = module.defined_functions().map(|id| (bodies.size(id), id)).collect();
     let wanted_threads = work.iter().map(|job| job.0).sum::<usize>() / WORK_PER_THREAD;
+    let wanted_threads =
+        wanted_threads / if options.level == 0 && options.threads.is_none() { UNOPTIMIZED_FACTOR } else { 1 };
     let threads = match options.threads {
         _ if wanted_threads < 2 => 1,
         Some(most) => most.clamp(1, wanted_threads),

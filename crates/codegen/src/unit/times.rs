@@ -77,6 +77,11 @@ impl PhaseTimes {
         self.totals.iter_mut().zip(other.totals).for_each(|(total, more)| *total += more);
     }
 
+    /// That of the phases after the functions are compiled, which more threads do not shorten.
+    pub fn serial(&self) -> Duration {
+        self.totals[Phase::Join as usize] + self.totals[Phase::Write as usize]
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = (&'static str, Duration)> {
         NAMES.into_iter().zip(self.totals).filter(|row| !row.1.is_zero())
     }

@@ -87,19 +87,20 @@ impl Catalog {
 
     fn new(tables: Tables) -> Catalog {
         let mut catalog = Catalog { tables, ..Catalog::default() };
+        catalog.numbers.reserve(u8::MAX.into());
         for (name, _) in catalog.features() {
             let feature = Feature(catalog.implied.len() as u16);
             catalog.numbers.insert(name, feature);
             catalog.implied.push(FeatureSet::of(feature));
         }
         for (names, implied) in lines(tables.implications) {
-            let implied = catalog.all_of(implied.split_whitespace());
-            for name in names.split_whitespace() {
+            let implied = catalog.all_of(implied.split_ascii_whitespace());
+            for name in names.split_ascii_whitespace() {
                 let own = &mut catalog.implied[usize::from(catalog.numbers[name].0)];
                 *own = *own | implied;
             }
         }
-        let tunings = tables.tunings.split_whitespace().map(|name| FeatureSet::of(catalog.numbers[name]));
+        let tunings = tables.tunings.split_ascii_whitespace().map(|name| FeatureSet::of(catalog.numbers[name]));
         catalog.tunings = tunings.fold(FeatureSet::default(), BitOr::bitor);
         catalog
     }
@@ -108,12 +109,16 @@ impl Catalog {
         let Tables { followed, unused, tunings, refused, .. } = self.tables;
         [(followed, Support::Done), (unused, Support::Hint), (tunings, Support::Hint), (refused, Support::Refused)]
             .into_iter()
-            .flat_map(|(names, support)| names.split_whitespace().map(move |name| (name, support)))
+            .flat_map(|(names, support)| names.split_ascii_whitespace().map(move |name| (name, support)))
+    }
+
+    pub(super) fn refused_features(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.tables.refused.split_ascii_whitespace()
     }
 
     pub fn processors(&self) -> impl Iterator<Item = (&'static str, Support)> + use<> {
-        let done = lines(self.tables.processors).flat_map(|line| line.0.split_whitespace());
-        let refused = self.tables.refused_processors.split_whitespace();
+        let done = lines(self.tables.processors).flat_map(|line| line.0.split_ascii_whitespace());
+        let refused = self.tables.refused_processors.split_ascii_whitespace();
         done.map(|name| (name, Support::Done)).chain(refused.map(|name| (name, Support::Refused)))
     }
 
@@ -122,11 +127,11 @@ impl Catalog {
     }
 
     pub(super) fn is_former_feature(&self, name: &str) -> bool {
-        self.tables.former.split_whitespace().any(|former| former == name)
+        self.tables.former.split_ascii_whitespace().any(|former| former == name)
     }
 
     pub(super) fn processor(&self, name: &str) -> Option<(Support, FeatureSet)> {
-        let is_among = |names: &str| names.split_whitespace().any(|known| known == name);
+        let is_among = |names: &str| names.split_ascii_whitespace().any(|known| known == name);
         let Some((_, parts)) = lines(self.tables.processors).find(|line| is_among(line.0)) else {
             return is_among(self.tables.refused_processors).then_some((Support::Refused, FeatureSet::default()));
         };
@@ -134,7 +139,7 @@ impl Catalog {
             Some(earlier) => self.processor(earlier).expect("a processor extends a listed one").1,
             None => self.implied_by(self.numbers[part]),
         };
-        Some((Support::Done, parts.split_whitespace().map(part).fold(FeatureSet::default(), BitOr::bitor)))
+        Some((Support::Done, parts.split_ascii_whitespace().map(part).fold(FeatureSet::default(), BitOr::bitor)))
     }
 
     /// The listed features of these names, with all that they imply.

@@ -68,15 +68,15 @@ impl Machine {
         for switch in each.filter(|switch| !switch.is_empty()) {
             machine.switch(switch.trim_start_matches(['+', '-']), !switch.starts_with('-'));
         }
-        let refused = catalog.features().filter(|&(name, support)| support == Support::Refused && machine.has(name));
-        let refused: Vec<_> = refused.map(|(name, _)| Complaint::Refused(format!("the feature '{name}'"))).collect();
+        let refused = catalog.refused_features().filter(|name| machine.has(name));
+        let refused: Vec<_> = refused.map(|name| Complaint::Refused(format!("the feature '{name}'"))).collect();
         machine.complaints.extend(refused);
         machine
     }
 
     fn choose_processor(&mut self, triple: &Triple, name: &str) {
         let catalog = self.catalog;
-        let chosen = match (name, catalog.processor(name)) {
+        let chosen = match (name, (!matches!(name, "" | "generic")).then(|| catalog.processor(name)).flatten()) {
             ("" | "generic", _) => None,
             ("native", _) => (self.architecture == Architecture::X86_64).then(|| catalog.all_of(x86::of_host())),
             (_, Some((Support::Refused, _))) => {

@@ -1,6 +1,6 @@
 //! Finds the blocks in which a bundle that has no register as a whole had best be in one.
 //!
-//! A region starts as all parts in which a register is free. Each part saves something at its uses, gains by each edge to
+//! A region starts as all parts near uses in which a register is free. Each part saves something at its uses, gains by each edge to
 //! another part of the region and pays for any other edge. Parts that lose are dropped until none does. The region only ever
 //! shrinks, so the register stays free in it whatever the estimates are, and the time is linear in the edges.
 
@@ -9,6 +9,9 @@ use super::*;
 
 /// A region is computed for this many of the registers that have the least in their way, all in the same walks.
 const CANDIDATES: usize = 3;
+/// A region has only parts that are at most this many from one with a use. A value that lives through a thousand blocks then
+/// costs what its uses do, and holds no register far from them.
+const REACH: usize = 32;
 
 /// What is known of a part. After the last one stands another for all that is outside the bundle.
 #[derive(Clone, Copy)]
@@ -65,9 +68,13 @@ impl Allocator<'_> {
         }
         let mut room = [0.0f32; Units::CAPACITY];
         regions.free.clear();
-        for part in parts.iter() {
-            let (free, worth) =
-                (free_in(part), self.flow.frequency[part.block] * if part.has_uses() { 2.0 } else { 1.0 });
+        let mut used =
+            parts.iter().enumerate().filter(|(_, part)| part.has_uses()).map(|(number, _)| number).peekable();
+        for (number, part) in parts.iter().enumerate() {
+            while used.next_if(|&used| used + REACH < number).is_some() {}
+            let free =
+                if used.peek().is_some_and(|&used| used <= number + REACH) { free_in(part) } else { Units::NONE };
+            let worth = self.flow.frequency[part.block] * if part.has_uses() { 2.0 } else { 1.0 };
             free.iter().for_each(|register| room[register.0 as usize] += worth);
             regions.free.push(free);
         }

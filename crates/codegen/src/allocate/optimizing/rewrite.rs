@@ -68,6 +68,29 @@ pub(super) struct Scratch {
     transfers: Vec<Transfer>,
     costs: Table<VReg, Costs>,
     out: Vec<MachineInst>,
+    counts: Vec<u32>,
+}
+
+/// A stable sort by counting, since there are about as many items as instructions.
+fn sort_by_position<T: Copy>(
+    items: &mut [T],
+    positions: Position,
+    counts: &mut Vec<u32>,
+    position: impl Fn(&T) -> Position,
+) {
+    if items.len() <= 32 {
+        return items.sort_by_key(position);
+    }
+    counts.clear();
+    counts.resize(positions as usize + 1, 0);
+    items.iter().for_each(|item| counts[position(item) as usize] += 1);
+    counts.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
+    let unsorted = items.to_vec();
+    for item in unsorted {
+        let next = &mut counts[position(&item) as usize];
+        items[*next as usize] = item;
+        *next += 1;
+    }
 }
 
 impl Allocator<'_> {
@@ -81,7 +104,8 @@ impl Allocator<'_> {
             let piece = |&Range { start, end, vreg }| (vreg, Piece { start, end, register, is_cut });
             scratch.found.extend(self.scratch.store.ranges(bundle).iter().map(piece));
         }
-        scratch.found.sort_unstable_by_key(|found| found.1.start);
+        let positions = self.function.order.last().map_or(0, |&last| self.scratch.live.spans[last].1);
+        sort_by_position(&mut scratch.found, positions, &mut scratch.counts, |found| found.1.start);
         scratch.pieces.rebuild(count, scratch.found.iter().copied());
         self.scratch.borders.compute(&self.function.order, &self.scratch.live.spans, &scratch.found);
         scratch.transfers.clear();
@@ -97,14 +121,14 @@ impl Allocator<'_> {
             self.place_operands(self.function.order[index], &mut in_slots);
         }
         self.weigh_evictions();
-        let Scratch { transfers, costs, .. } = &mut self.scratch.rewrite;
+        let Scratch { transfers, costs, counts, .. } = &mut self.scratch.rewrite;
         transfers.retain(|transfer| match transfer.purpose {
             Purpose::Needed => true,
             Purpose::Eviction => !costs[transfer.vreg].favor_definition(),
             Purpose::Definition => costs[transfer.vreg].favor_definition(),
             Purpose::Redundant => false,
         });
-        transfers.sort_by_key(|transfer| transfer.at);
+        sort_by_position(transfers, positions, counts, |transfer| transfer.at);
         for transfer in transfers.iter().filter(|transfer| !self.scratch.live.has_recipe[transfer.vreg]) {
             in_slots.extend(transfer.from.is_none().then_some(transfer.vreg));
             in_slots.extend(transfer.to.is_none().then_some(transfer.receiver));
