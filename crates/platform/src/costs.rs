@@ -1,7 +1,7 @@
 //! What operations cost on a machine, for the passes that trade one form of code for another. The unit is one simple
 //! instruction, and the figures follow what each target's selector makes of an operation.
 
-use crate::{Architecture, Machine};
+use crate::{Architecture, Machine, X86Features};
 
 /// An operation on one register of lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,12 +61,11 @@ enum Unit {
     },
 }
 
-/// Whether the code generator keeps vectors of 256 bits whole, and selects masked accesses.
-const SELECTS_AVX2: bool = false;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Costs {
     unit: Unit,
+    /// It has AVX-512 for all lanes and lengths.
+    has_masks: bool,
     /// The most instructions that a short loop is worth growing to, so that its test runs less often. 0 for never.
     pub unrolled_size: usize,
 }
@@ -74,7 +73,7 @@ pub struct Costs {
 impl Costs {
     pub fn of(machine: &Machine) -> Costs {
         let (unit, unrolled_size) = match machine.architecture {
-            Architecture::X86_64 if SELECTS_AVX2 && machine.has("avx2") => (Unit::Avx2, 40),
+            Architecture::X86_64 if machine.has("avx2") => (Unit::Avx2, 40),
             Architecture::X86_64 if machine.has("sse4.2") => (Unit::Sse4, 40),
             Architecture::X86_64 => (if machine.has("sse2") { Unit::Sse2 } else { Unit::None }, 40),
             Architecture::SystemZ if machine.has("vector") => {
@@ -83,12 +82,24 @@ impl Costs {
             Architecture::AArch64 => (if machine.has("neon") { Unit::Neon } else { Unit::None }, 40),
             _ => (Unit::None, 0),
         };
-        Costs { unit: if machine.has("soft-float") { Unit::None } else { unit }, unrolled_size }
+        let has_masks = X86Features::of(machine).contains(X86Features::AVX512);
+        Costs { has_masks, unit: if machine.has("soft-float") { Unit::None } else { unit }, unrolled_size }
     }
 
     /// The width of a vector register, if the code generator has any.
     pub fn vector_bits(&self) -> Option<u32> {
         (self.unit != Unit::None).then_some(if self.unit == Unit::Avx2 { 256 } else { 128 })
+    }
+
+    /// The same for a function that may prefer a width, and whose own vectors may need one. The longest registers slow some
+    /// processors down, so they are used only on request.
+    pub fn vector_bits_for(&self, preferred: Option<u32>, needed: Option<u32>) -> Option<u32> {
+        let usual = self.vector_bits()?;
+        Some(match preferred {
+            _ if self.has_masks && preferred.or(needed) >= Some(512) => 512,
+            Some(bits) if bits < usual => self.shuffle_bits(),
+            _ => usual,
+        })
     }
 
     /// The width of the parts of a register within which shuffles are cheap.
@@ -101,6 +112,7 @@ impl Costs {
         match (self.unit, bits) {
             (Unit::Sse2 | Unit::Sse4 | Unit::Avx2, 128) => Some("llvm.x86.sse2.psad.bw"),
             (Unit::Avx2, 256) => Some("llvm.x86.avx2.psad.bw"),
+            (Unit::Avx2, 512) if self.has_masks => Some("llvm.x86.avx512.psad.bw.512"),
             _ => None,
         }
     }
@@ -111,6 +123,14 @@ impl Costs {
         let is_old = self.unit == Unit::Sse2;
         Some(match (self.unit, work, bits) {
             (Unit::None, ..) | (_, LaneByLane, _) => return None,
+            (Unit::Avx2, MaskedLoad | MaskedStore | Select | Order { .. } | Extreme { .. } | Absolute | Convert, _)
+            | (Unit::Avx2, ShiftEach | ShiftSigned, 16..)
+                if self.has_masks =>
+            {
+                1
+            }
+            (Unit::Avx2, Multiply, 64) if self.has_masks => 3,
+            (Unit::Avx2, Widen { .. }, _) => 1,
             (Unit::Avx2, MaskedLoad, 32 | 64) => 2,
             (Unit::Avx2, MaskedStore, 32 | 64) => 6,
             (_, MaskedLoad | MaskedStore, _) => return None,
@@ -178,6 +198,11 @@ mod tests {
         let order = |costs: Costs| costs.vector(Work::Order { is_signed: true }, 64);
         assert_eq!(order(costs("x86_64-linux", "x86-64", "")), None);
         assert_eq!(order(costs("x86_64-linux", "haswell", "")), Some(1));
+        let bits = |processor, preferred| costs("x86_64-linux", processor, "").vector_bits_for(preferred, None);
+        assert_eq!(
+            [bits("x86-64-v4", None), bits("x86-64-v4", Some(512)), bits("haswell", Some(512))],
+            [256, 512, 256].map(Some)
+        );
         assert_eq!(costs("s390x-linux", "z13", "").vector_bits(), Some(128));
         assert_eq!(costs("thumbv7-linux", "", "+neon").vector_bits(), None);
     }

@@ -31,6 +31,7 @@ pub fn check(function: &MachineFunction, inst: &MachineInst, features: Features)
     let has_older = has(Encoding::Legacy) || has(Encoding::Vex);
     require(has_evex || has_older && !variant.needs_evex(), "it has no such encoding")?;
     require(masking == Masking::None || row.forms.evex.may_mask, "it takes no mask")?;
+    require(variant.extra().text().is_none() || inst.address.is_none(), "a rounding takes no address")?;
     let all = function.operands(inst);
     let mut operands = all[..all.len() - inst.address.map_or(0, |shape| shape.register_count())].iter().enumerate();
     if let Some(shape) = inst.address {
@@ -74,7 +75,7 @@ pub fn check(function: &MachineFunction, inst: &MachineInst, features: Features)
                 is_read || access != Access::Modify || operand.constraint == Constraint::Tied(index as u8 + 1),
                 "a result is not tied",
             )?;
-            let may_be_spilled = reads_slot(arg, class, length);
+            let may_be_spilled = reads_slot(arg, class, variant);
             require(operand.constraint != Constraint::Anywhere || may_be_spilled, "an operand needs a register")?;
         }
     }

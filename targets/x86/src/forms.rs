@@ -197,6 +197,11 @@ impl Variant {
         Variant(self.0 & 15 | (extra as u8) << 4)
     }
 
+    #[inline]
+    pub fn has_extra(self) -> bool {
+        self.0 > 15
+    }
+
     pub fn extra(self) -> Extra {
         Extra::ALL[usize::from(self.0 >> 4)]
     }

@@ -10,7 +10,7 @@ use crate::abi::{GENERAL_ARGUMENTS, XMM_ARGUMENTS};
 use crate::emit::Emitter;
 use crate::features::Features;
 use crate::instruction::Instruction;
-use crate::registers::{GENERAL_UNITS, RAX, XMM_UNITS};
+use crate::registers::{GENERAL_UNITS, MASK_UNITS, RAX};
 use crate::rows::Code;
 
 const BRANCH_TARGET: Verbatim = Verbatim { text: "\tendbr64\n", bytes: &[0xf3, 0x0f, 0x1e, 0xfa] };
@@ -19,6 +19,14 @@ pub const UNTRACKED: Verbatim = Verbatim { text: "\tnotrack", bytes: &[0x3e] };
 const TWO_BYTE_NOP: Verbatim = Verbatim { text: "\txchgw\t%ax, %ax\n", bytes: &[0x66, 0x90] };
 const PUSH_X87_ZERO: Verbatim = Verbatim { text: "\tfldz\n", bytes: &[0xd9, 0xee] };
 const POP_X87: Verbatim = Verbatim { text: "\t.byte\t0xdd, 0xd8\n", bytes: &[0xdd, 0xd8] };
+
+fn clearing(register: PReg) -> Instruction {
+    match register {
+        _ if GENERAL_UNITS.contains(register) => Instruction::new(Code::Clear, 0),
+        _ if MASK_UNITS.contains(register) => Instruction::new(Code::MaskZeros, 2),
+        _ => Instruction::new(Code::VectorZeros, 0),
+    }
+}
 
 impl Emitter<'_, '_> {
     pub fn entry(&mut self) -> Result<()> {
@@ -67,7 +75,8 @@ impl Emitter<'_, '_> {
                 .fold(Units::NONE, |all, operand| all | operand.assigned().map_or(Units::NONE, PReg::bit))
         };
         let has_vectors = !says(b"gpr") && self.isa.features.contains(Features::SSE2);
-        let mut cleared = (GENERAL_UNITS | if has_vectors { XMM_UNITS } else { Units::NONE })
+        let mut cleared = (GENERAL_UNITS
+            | if has_vectors { self.isa.facts.registers.allocatable() } else { Units::NONE })
             & !function.frame.preserved
             & !named(ret);
         if says(b"arg") {
@@ -78,10 +87,7 @@ impl Emitter<'_, '_> {
             cleared &= entry.fold(function.frame.written, |all, inst| all | named(inst));
         }
         for register in cleared.iter() {
-            self.put(
-                Instruction::new(if XMM_UNITS.contains(register) { Code::VectorZeros } else { Code::Clear }, 0)
-                    .reg(register),
-            );
+            self.put(clearing(register).reg(register));
         }
         if wish == b"all" && self.isa.features.contains(Features::X87) {
             // The results may take two of the eight.

@@ -79,6 +79,14 @@ pub struct MachineFacts {
     pub tail_call_scratch: Units,
 }
 
+impl MachineFacts {
+    /// The shortest vector, if copies are made in longer ones.
+    pub(crate) fn shorter_copy_unit(&self) -> Type {
+        let is_long = self.copy_unit.primitive_bits() > Some(self.vectors.shortest.into());
+        if is_long { Type::vector(Type::I64, self.vectors.shortest / 64) } else { self.copy_unit }
+    }
+}
+
 /// The instruction set of one function.
 pub trait Isa: Abi + Instructions {
     fn facts(&self) -> &MachineFacts;

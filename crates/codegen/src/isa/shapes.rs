@@ -24,9 +24,7 @@ pub fn uniform_lane(body: &Body, vector: Value) -> Option<Value> {
 /// Types and offsets that cover `size` bytes. The last piece may overlap the one before.
 pub(crate) fn copy_pieces(facts: &MachineFacts, size: u64) -> impl Iterator<Item = (Type, u64)> + use<> {
     let size_of = |ty: Type| ty.primitive_bits().expect("the type is primitive") / 8;
-    let is_long = size_of(facts.copy_unit) > u64::from(facts.vectors.shortest / 8);
-    let shorter = if is_long { Type::vector(Type::I64, facts.vectors.shortest / 64) } else { facts.copy_unit };
-    let types = [facts.copy_unit, shorter, facts.word, Type::I32, Type::I16, Type::I8];
+    let types = [facts.copy_unit, facts.shorter_copy_unit(), facts.word, Type::I32, Type::I16, Type::I8];
     let unit = types.into_iter().find(|&ty| size_of(ty) <= size).unwrap_or(Type::I8);
     let rest = size % size_of(unit);
     let last = types.into_iter().rfind(|&ty| size_of(ty) >= rest).filter(|_| rest > 0);

@@ -58,7 +58,7 @@ fn merge_run(module: &Module, facts: &MachineFacts, body: &mut Body, run: &mut V
     run.sort_unstable_by_key(|store| store.offset);
     for mut rest in run.chunk_by(|first, second| first.offset + first.size == second.offset) {
         while rest.len() > 1 {
-            let types = [facts.copy_unit, facts.word, Type::I32, Type::I16];
+            let types = [facts.copy_unit, facts.shorter_copy_unit(), facts.word, Type::I32, Type::I16];
             let Some((count, value)) = types.into_iter().find_map(|ty| joined(module, body, rest, ty)) else {
                 rest = &rest[1..];
                 continue;

@@ -19,10 +19,10 @@ impl<'a> Pricer<'a> {
         let mut knowledge = Knowledge::default();
         knowledge.reset(context.attrs());
         let attrs = context.attrs().function();
-        let widest = costs.vector_bits().filter(|_| !attrs.has(irkit_ir::AttrKind::NoImplicitFloat))?;
-        let preferred = attrs.string("prefer-vector-width").and_then(|text| str::from_utf8(text).ok()?.parse().ok());
-        let register_bits =
-            if preferred.is_some_and(|bits: u32| bits < widest) { costs.shuffle_bits() } else { widest };
+        let width = |name| str::from_utf8(attrs.string(name)?).ok()?.parse().ok();
+        let register_bits = costs
+            .vector_bits_for(width("prefer-vector-width"), width("min-legal-vector-width"))
+            .filter(|_| !attrs.has(irkit_ir::AttrKind::NoImplicitFloat))?;
         Some(Pricer { module: context.module, costs, register_bits, knowledge })
     }
 

@@ -20,6 +20,9 @@ impl Walk<'_> {
             return if is_news { None } else { self.erase(inst) };
         }
         (site.tail != TailKind::MustTail && site.bundles.is_empty()).then_some(())?;
+        if let Some(name) = callee.name.as_bytes().strip_prefix(b"llvm.x86.") {
+            return self.x86_rules(inst, str::from_utf8(name).ok()?);
+        }
         let Some(intrinsic) = callee.intrinsic else { return self.library_rules(inst, callee.id?, site) };
         let first = *self.body.operands(inst).get(1)?;
         match intrinsic {

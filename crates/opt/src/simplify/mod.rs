@@ -47,6 +47,7 @@ mod pointers;
 mod select;
 mod shifts;
 mod vectors;
+mod x86;
 
 use std::hash::BuildHasher;
 

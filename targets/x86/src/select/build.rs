@@ -68,13 +68,15 @@ pub fn class_for(arg: &Arg, length: u8) -> RegClass {
     }
 }
 
-/// Whether an argument can be read from the spill slot of a class, which must have all its bytes.
+/// Whether an argument can be read from the spill slot of a class, which must have all its bytes. A rounding takes the
+/// bits of the prefix that an address needs.
 #[inline]
-pub fn reads_slot(arg: &Arg, class: RegClass, length: u8) -> bool {
+pub fn reads_slot(arg: &Arg, class: RegClass, variant: Variant) -> bool {
     let is_vector = matches!(arg.kind, Kind::Vector | Kind::Part(_) | Kind::Fixed(_));
     arg.field == Field::Rm
         && arg.access == Access::Read
-        && (!is_vector || class != FLOAT && length_of(class) >= arg.width(0, length))
+        && (!is_vector || class != FLOAT && length_of(class) >= arg.width(0, variant.length()))
+        && !variant.has_extra()
 }
 
 /// How an instruction uses an argument, given that a mask may keep lanes of its result.
@@ -100,6 +102,7 @@ impl Lower<'_, '_> {
             inst.condition |= Variant::of(length).0;
             self.mind_high_registers(CODES[number as usize], length);
         }
+        let variant = Variant(if row.has_variants { inst.condition } else { 0 });
         let args = row.args(self.features.contains(Features::AVX));
         for arg in args {
             match (arg.field, access_of(arg, masking), inputs.peek()) {
@@ -124,7 +127,7 @@ impl Lower<'_, '_> {
                     operands.push(Operand::read(old));
                 }
                 (_, _, Some(&&Input::Register(vreg))) => {
-                    let may_be_spilled = reads_slot(arg, self.function.class(vreg), length);
+                    let may_be_spilled = reads_slot(arg, self.function.class(vreg), variant);
                     operands.push(if may_be_spilled { Operand::read(vreg).anywhere() } else { Operand::read(vreg) });
                 }
                 (Field::Immediate(_), _, Some(&&Input::Number(number))) => inst.immediate = number,

@@ -59,6 +59,13 @@ impl Lower<'_, '_> {
         }
         let ((first, second), addend, ty) =
             (self.commuted(operands[0], operands[1]), operands[2], self.type_of(operands[2]));
+        let rows = |are_negated: [bool; 2]| {
+            ROWS[usize::from(ty.is_vector())][usize::from(are_negated[0])][usize::from(are_negated[1])]
+        };
+        if let Some([left, right]) = self.negated_product(addend) {
+            let inputs = [self.float_arithmetic(BinaryOp::FMul, ty, left, right), self.reg(first), self.reg(second)];
+            return self.op(rows([are_negated[0], !are_negated[1]])[2], size_of(ty.scalar()), &inputs.map(Input::from));
+        }
         let is_in_memory = |value: Value| value.is_constant() || self.foldable_load(value).is_some();
         let is_spent = |value: Value| {
             value.as_inst().is_some_and(|inst| self.body[inst].op == Op::Phi && self.is_in_this_block(inst))
@@ -73,8 +80,16 @@ impl Lower<'_, '_> {
         };
         let [old, middle] = [operands[0], operands[1]].map(|operand| self.reg(operand).into());
         let last = if ty.is_vector() { self.vector_source(operands[2]) } else { self.float_source(operands[2]) };
-        let code = ROWS[usize::from(ty.is_vector())][usize::from(are_negated[0])][usize::from(are_negated[1])][order];
-        self.op(code, size_of(ty.scalar()), &[old, middle, last])
+        self.op(rows(are_negated)[order], size_of(ty.scalar()), &[old, middle, last])
+    }
+
+    /// `a` and `b` of `-a * b`, which has no other use.
+    fn negated_product(&self, product: Value) -> Option<[Value; 2]> {
+        let (Op::Binary(BinaryOp::FMul), &[left, right]) = self.sole_use(product)? else { return None };
+        [(left, right), (right, left)].into_iter().find_map(|(negated, other)| match self.sole_use(negated)? {
+            (Op::FNeg, &[inner]) => Some([inner, other]),
+            _ => None,
+        })
     }
 
     /// From the bits of one `half`, or of a vector's first ones.

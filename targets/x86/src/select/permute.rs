@@ -83,13 +83,15 @@ impl Lower<'_, '_> {
             .or_else(|| self.move_blocks(sources, bytes))
             .or_else(|| self.in_one_step(sources, bytes))
             .or_else(|| self.by_table(sources, bytes))
+            .or_else(|| self.splice_across(sources, bytes))
+            .or_else(|| self.weave_across(sources, bytes))
             .or_else(|| self.within_blocks(sources, bytes))
             .or_else(|| self.then_move_words(sources, bytes))
             .or_else(|| self.first_move_words(sources, bytes))
             .unwrap_or_else(|| self.in_steps(sources, bytes))
     }
 
-    fn is_zeros(&self, source: Source) -> bool {
+    pub fn is_zeros(&self, source: Source) -> bool {
         matches!(source, Source::Part(value, _) if self.body.constants().is_zero(value))
     }
 
@@ -320,6 +322,36 @@ impl Lower<'_, '_> {
                 .into_iter()
                 .reduce(|first, second| self.combine(VectorOr, first, second))
                 .unwrap_or_else(|| self.zeros()),
+        )
+    }
+
+    /// A run of 32 bytes from the two sources in a row.
+    fn splice_across(&mut self, sources: [Source; 2], bytes: Bytes) -> Option<VReg> {
+        let (index, first) = bytes.iter().zip(0..).find_map(|(byte, index)| Some((index, (*byte)?)))?;
+        let start = (first + 64 - index) % 64;
+        let is_run = self.length == 32 && self.has(Splice8) && matches(bytes, |index| (start + index) % 64);
+        (is_run && !start.is_multiple_of(16) && group_of(bytes, 32).is_none()).then_some(())?;
+        let [high, low] = [start / 16 + 1, start / 16].map(|block| {
+            let blocks: Lanes = (0..32).map(|index| Some((16 * block + index) % 64)).collect();
+            self.permute(sources, &blocks).into()
+        });
+        Some(self.op(Splice8, 0, &[high, low, Input::Number((start % 16).into())]))
+    }
+
+    /// One block of each source, woven. The weave of their other blocks then shares two of the three instructions.
+    fn weave_across(&mut self, sources: [Source; 2], bytes: Bytes) -> Option<VReg> {
+        (self.length == 32 && !sources.iter().any(|&source| self.is_zeros(source))).then_some(())?;
+        let block = group_of(&bytes.iter().map(|byte| byte.map(|byte| byte % 32)).collect::<Lanes>(), 16)?;
+        let plan = |half: Bytes| {
+            let within: Lanes = half.iter().map(|byte| byte.map(|byte| byte / 32 * 16 + byte % 16)).collect();
+            Shuffle::simple(&within).filter(|plan| matches!(plan, Shuffle::Weave(..)))
+        };
+        let woven = [plan(&bytes[..16])?, plan(&bytes[16..])?].map(|plan| Source::Made(self.follow(plan, sources)));
+        Some(
+            self.permute(
+                woven,
+                &(0..32).map(|index| Some(index / 16 * 32 + 16 * block + index % 16)).collect::<Lanes>(),
+            ),
         )
     }
 

@@ -141,15 +141,48 @@ impl Lower<'_, '_> {
         (tested == low && self.body.constants().is_zero(zero)).then_some(inner)
     }
 
-    /// Whether the odd lanes of 32 bits come from a vector of zeros.
-    pub fn is_woven_with_zeros(&self, value: Value) -> bool {
-        let Some((Op::ShuffleVector, &[_, high, mask])) = self.body.definition(self.before_bitcasts(value)) else {
-            return false;
+    /// Whether the high half of each lane of 64 bits is zero.
+    pub fn has_low_halves(&self, value: Value) -> bool {
+        let wanted = 0xf0f0_f0f0_f0f0_f0f0 >> (64 - self.length);
+        self.zero_bytes(value, MAX_DEPTH / 2) & wanted == wanted
+    }
+
+    /// One bit for each byte of a vector that is known to be zero.
+    fn zero_bytes(&self, value: Value, depth: u32) -> u64 {
+        let (value, constants) = (self.before_bitcasts(value), self.body.constants());
+        let ty = self.type_of(value);
+        let Some(lanes) = ty.lanes().filter(|_| ty.scalar() != Type::I1) else { return 0 };
+        let size = u32::from(lane_size(ty));
+        let each = |bytes: &dyn Fn(u32) -> u64| {
+            (0..lanes).map(|lane| (bytes(lane) & ((1 << size) - 1)) << (lane * size)).sum()
         };
-        let lanes = shuffle_lanes(self.body.constants(), mask);
-        self.body.constants().is_zero(high)
-            && self.has_lanes_of(high, 4)
-            && lanes.chunks(2).all(|pair| pair[1] >= self.type_of(high).lanes())
+        match self.body.definition(value) {
+            None => each(&|lane| {
+                let number =
+                    constants.element(value, lane.into()).and_then(|lane| constants.as_u64(lane)).unwrap_or(u64::MAX);
+                (0..size).map(|byte| u64::from(number >> (8 * byte) & 0xff == 0) << byte).sum()
+            }),
+            Some((Op::Cast(CastOp::ZExt), &[narrow])) if self.type_of(narrow).scalar() != Type::I1 => {
+                each(&|_| u64::MAX << lane_size(self.type_of(narrow)))
+            }
+            Some((Op::Binary(BinaryOp::LShr), &[_, amount]))
+                if let Some(amount @ 0..64) = self.splat_number(amount) =>
+            {
+                each(&|_| u64::MAX << size.saturating_sub(amount as u32 / 8))
+            }
+            Some((Op::Binary(BinaryOp::And), &[left, right])) if depth > 0 => {
+                self.zero_bytes(left, depth - 1) | self.zero_bytes(right, depth - 1)
+            }
+            Some((Op::ShuffleVector, &[first, second, mask])) if depth > 0 => {
+                let (sources, taken) =
+                    ([first, second].map(|source| self.zero_bytes(source, depth - 1)), shuffle_lanes(constants, mask));
+                let count = self.type_of(first).lanes().unwrap_or(1);
+                each(&|lane| {
+                    taken[lane as usize].map_or(0, |from| sources[(from / count) as usize] >> (from % count * size))
+                })
+            }
+            _ => 0,
+        }
     }
 
     /// A minimum or maximum with a constant: the other operand, and the range to which it is limited.

@@ -243,9 +243,18 @@ impl Lower<'_, '_> {
                 self.with_number(Shuffle32, 0, half, 0)
             }
             Shuffle::Bytes(bytes) => {
-                let used = [0, 1].into_iter().filter(|&source| bytes.iter().flatten().any(|byte| byte / 16 == source));
-                let parts: SmallVec<[VReg; 2]> =
-                    used.map(|source| self.gather_bytes(sources[source as usize], source, &bytes)).collect();
+                let mut used: SmallVec<[u32; 2]> =
+                    (0..2).filter(|&source| bytes.iter().flatten().any(|byte| byte / 16 == source)).collect();
+                // The instruction makes zeros itself.
+                if let [_, _] = used[..]
+                    && self.is_zeros(sources[1])
+                {
+                    used.pop();
+                }
+                let parts: SmallVec<[VReg; 2]> = used
+                    .into_iter()
+                    .map(|source| self.gather_bytes(sources[source as usize], source, &bytes))
+                    .collect();
                 parts
                     .into_iter()
                     .reduce(|first, second| self.combine(VectorOr, first, second))

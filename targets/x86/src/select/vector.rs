@@ -220,19 +220,9 @@ impl Lower<'_, '_> {
     /// If the high half of each lane is zero: a value with the same low halves.
     fn low_halves(&self, value: Value) -> Option<Value> {
         const LOW: i64 = 0xffff_ffff;
-        let constants = self.body.constants();
-        let is_low = |constant| {
-            (0..u64::from(self.length / 8)).all(|lane| {
-                constants.element(constant, lane).and_then(|it| constants.as_u64(it)).is_some_and(|it| it >> 32 == 0)
-            })
-        };
-        match self.body.definition(value) {
-            None => is_low(value).then_some(value),
-            Some((Op::Binary(BinaryOp::And), &[inner, mask])) if self.splat_number(mask) == Some(LOW) => Some(inner),
-            Some((Op::Binary(BinaryOp::And), &[_, mask])) => (mask.is_constant() && is_low(mask)).then_some(value),
-            Some((Op::Binary(BinaryOp::LShr), &[_, amount])) => (self.splat_number(amount)? >= 32).then_some(value),
-            Some((Op::Cast(CastOp::ZExt), _)) => Some(value),
-            _ => self.is_woven_with_zeros(value).then_some(value),
+        match self.sides(value, BinaryOp::And) {
+            Some([inner, mask]) if self.splat_number(mask) == Some(LOW) => Some(inner),
+            _ => self.has_low_halves(value).then_some(value),
         }
     }
 
