@@ -14,11 +14,12 @@ use crate::cli::note;
 use crate::input::{Input, Stream};
 
 /// The names that `-march` takes, with the architecture of a triple for each.
-const ARCHITECTURES: [(&str, &str); 6] = [
+const ARCHITECTURES: [(&str, &str); 7] = [
     ("x86-64", "x86_64"),
     ("systemz", "s390x"),
     ("aarch64", "aarch64"),
     ("arm64", "arm64"),
+    ("riscv64", "riscv64"),
     ("thumb", "thumbv7"),
     ("arm", "armv7"),
 ];
@@ -67,6 +68,9 @@ pub struct CodeOptions {
     /// Features to switch on or off
     #[arg(long, value_name = "+A,-B", allow_hyphen_values = true)]
     mattr: Vec<String>,
+    /// For RISC-V, lp64 or lp64d [default: the module's, or else by the features]
+    #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true)]
+    target_abi: String,
     /// Whether the code may be loaded at any address
     #[arg(long, value_name = "MODEL")]
     relocation_model: Option<Relocation>,
@@ -181,6 +185,7 @@ impl CodeOptions {
             triple,
             cpu: self.mcpu.clone(),
             features: self.mattr.join(","),
+            abi: self.target_abi.clone(),
             level: job.level,
             relocation_model,
             code_model: self.code_model.map(|model| irkit_ir::CodeModel::ALL[model as usize]),
@@ -301,6 +306,7 @@ fn target_for(options: &Options) -> Result<Box<dyn Target>> {
         }
         Architecture::X86_64 => irkit_x86::target(options),
         Architecture::SystemZ => irkit_systemz::target(options),
+        Architecture::RiscV => irkit_riscv::target(options),
         Architecture::Arm => irkit_thumb::target(options),
         Architecture::AArch64 => irkit_aarch64::target(options),
         Architecture::Other => bail!("there is no target for the triple '{triple}'"),

@@ -54,6 +54,7 @@ const TRIPLES: &[&str] = &[
     "aarch64-linux-gnu",
     "arm64-apple-macosx",
     "s390x-linux-gnu",
+    "riscv64-linux-gnu",
     "thumbv7-linux-gnueabihf",
     "thumbv7-apple-ios",
 ];

@@ -12,6 +12,7 @@ use crate::{backend, in_memory};
 pub struct Machine {
     pub cpu: String,
     pub features: String,
+    pub abi: String,
     pub level: u8,
     pub relocation_model: RelocationModel,
     pub code_model: Option<CodeModel>,
@@ -35,6 +36,7 @@ impl Machine {
             triple,
             cpu: self.cpu.clone(),
             features: self.features.clone(),
+            abi: self.abi.clone(),
             level: self.level,
             relocation_model: self.relocation_model,
             code_model: self.code_model,

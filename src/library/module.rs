@@ -195,7 +195,7 @@ impl Module {
     fn generate(&mut self, code: CodeOptions, product: Product) -> Result<Vec<u8>> {
         let CodeOptions { level, fixed_addresses, cpu, features } = code;
         let relocation_model = if fixed_addresses { RelocationModel::Static } else { RelocationModel::Pic };
-        let machine = Machine { cpu, features, level: level as u8, relocation_model, code_model: None };
+        let machine = Machine { cpu, features, level: level as u8, relocation_model, ..Machine::default() };
         machine.generate(&mut self.inner, product).map_err(Error::of)
     }
 }

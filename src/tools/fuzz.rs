@@ -90,6 +90,7 @@ const CROSS_TOOLS: &[(&str, &str, &str)] = &[
     ("x86_64", "x86_64-linux-gnu-gcc -static", "qemu-x86_64"),
     ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),
     ("s390x", "s390x-linux-gnu-gcc -static", "qemu-s390x"),
+    ("riscv64", "riscv64-linux-gnu-gcc -static", "qemu-riscv64"),
     ("thumb", "arm-linux-gnueabihf-gcc -static", "qemu-arm"),
     ("arm", "arm-linux-gnueabihf-gcc -static", "qemu-arm"),
 ];
@@ -110,7 +111,9 @@ fn toolchain(options: &Options, triple: &str) -> Result<Toolchain> {
     let (linker, emulator) =
         if triple.starts_with(std::env::consts::ARCH) { Some(("cc", "")) } else { cross }.unwrap_or_default();
     let mut llc = own(&options.llc, "llc")?;
-    llc.extend(options.mcpu.iter().map(|name| format!("-mcpu={name}").into()));
+    // Debian's libraries for RISC-V need the extensions that this processor has.
+    let processor = options.mcpu.as_deref().or(triple.starts_with("riscv64").then_some("sifive-u54"));
+    llc.extend(processor.iter().map(|name| format!("-mcpu={name}").into()));
     Ok(Toolchain {
         opt: own(&options.opt, "opt")?,
         llc,

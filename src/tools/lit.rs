@@ -129,7 +129,9 @@ pub fn main(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 fn default_config(options: &Options) -> Result<Config> {
     let (triple, system) = (crate::cli::host_triple(), std::env::consts::OS.replace("macos", "darwin"));
     let mut config = Config::default();
-    config.features.extend(["x86", "aarch64", "systemz", "arm"].map(|target| format!("{target}-registered-target")));
+    config
+        .features
+        .extend(["x86", "aarch64", "riscv", "systemz", "arm"].map(|target| format!("{target}-registered-target")));
     config.features.extend(["shell".into(), "irkit".into(), format!("system-{system}"), format!("target={triple}")]);
     config.target_triple = triple;
     config.path = options.path.iter().map(std::path::absolute).collect::<Result<_, _>>()?;

@@ -33,6 +33,7 @@ pub const FOR_TESTS: &[Package] = &[
     package("g++", "c++", "programs that throw exceptions"),
     package("qemu-user", "qemu-s390x", "programs for the other targets"),
     package("g++-aarch64-linux-gnu", "aarch64-linux-gnu-g++", "programs for AArch64"),
+    package("g++-riscv64-linux-gnu", "riscv64-linux-gnu-g++", "programs for RISC-V"),
     package("g++-s390x-linux-gnu", "s390x-linux-gnu-g++", "programs for s390x"),
     package("g++-arm-linux-gnueabihf", "arm-linux-gnueabihf-g++", "programs for ARM"),
     package("valgrind", "valgrind", "the C API's use of memory"),

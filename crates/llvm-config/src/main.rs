@@ -12,7 +12,7 @@ const SYSTEM_LIBRARIES: &str = "-lgcc_s -lpthread -lm -ldl";
 
 /// The one library has them all. Any other name is accepted too, since scripts name the parts of LLVM that they use.
 const COMPONENTS: &str = "aarch64 all all-targets analysis arm bitreader bitwriter core engine executionengine interpreter \
-    irreader linker mcjit native nativecodegen object orcjit passes support systemz target x86";
+    irreader linker mcjit native nativecodegen object orcjit passes support riscv systemz target x86";
 
 const USAGE: &str = "usage: llvm-config <OPTION>... [<COMPONENT>...]
 
@@ -48,7 +48,7 @@ fn answers(prefix: &Path, arguments: &[String]) -> Result<Vec<String>, String> {
             // Without the second, a program would load the system's LLVM, which has the same name.
             "--ldflags" => format!("-L{0} -Wl,-rpath,{0}", place("lib")),
             "--components" => COMPONENTS.into(),
-            "--targets-built" => "AArch64 ARM SystemZ X86".into(),
+            "--targets-built" => "AArch64 ARM RISCV SystemZ X86".into(),
             "--host-target" => format!("{}-unknown-linux-gnu", std::env::consts::ARCH),
             "--build-mode" => "Release".into(),
             "--assertion-mode" => "OFF".into(),

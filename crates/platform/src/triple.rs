@@ -14,6 +14,8 @@ pub enum Architecture {
     /// The 32-bit one, in either instruction set.
     Arm,
     AArch64,
+    /// The 64-bit one.
+    RiscV,
     /// One that irkit has no facts about.
     #[default]
     Other,
@@ -21,8 +23,8 @@ pub enum Architecture {
 
 impl Architecture {
     /// Those that have a code generator.
-    pub const TARGETS: [Architecture; 4] =
-        [Architecture::X86_64, Architecture::SystemZ, Architecture::Arm, Architecture::AArch64];
+    pub const TARGETS: [Architecture; 5] =
+        [Architecture::X86_64, Architecture::SystemZ, Architecture::Arm, Architecture::AArch64, Architecture::RiscV];
 
     fn named(name: &str) -> Architecture {
         let arm_version = name.strip_prefix("thumb").or(name.strip_prefix("arm"));
@@ -30,14 +32,20 @@ impl Architecture {
             "x86_64" | "amd64" | "x86_64h" => Architecture::X86_64,
             "s390x" | "systemz" => Architecture::SystemZ,
             "aarch64" | "arm64" => Architecture::AArch64,
+            "riscv64" => Architecture::RiscV,
             _ if arm_version.is_some_and(|version| !version.starts_with("64")) => Architecture::Arm,
             _ => Architecture::Other,
         }
     }
 
+    /// Whether the medium code model only lets the program be anywhere, and not its parts be far apart.
+    pub fn is_near_in_medium_model(self) -> bool {
+        self == Architecture::RiscV
+    }
+
     /// As the documentation spells it.
     pub fn title(self) -> &'static str {
-        ["x86-64", "SystemZ", "Thumb", "AArch64", "other architectures"][self as usize]
+        ["x86-64", "SystemZ", "Thumb", "AArch64", "RISC-V", "other architectures"][self as usize]
     }
 }
 
@@ -244,6 +252,10 @@ impl Triple {
             }
             Architecture::AArch64 if !is_elf && !is_mach_o || self.has("gnu_ilp32") || self.has("pauthtest") => {
                 Some("for AArch64 there are only ELF and Mach-O with plain 64-bit pointers")
+            }
+            Architecture::RiscV if !is_elf => Some("for RISC-V there is only ELF"),
+            Architecture::Other if self.architecture_name().starts_with("riscv") => {
+                Some("for RISC-V there is only little-endian RV64")
             }
             Architecture::SystemZ if !is_elf => Some("for SystemZ there is only ELF"),
             Architecture::Arm if !is_elf && !is_ios => {

@@ -19,7 +19,9 @@ fn the_page_ends_with_the_table() {
 
 #[test]
 fn every_processor_and_feature_of_llvm_is_listed() {
-    for (architecture, triple) in Architecture::TARGETS.into_iter().zip(["x86_64", "s390x", "thumbv7", "aarch64"]) {
+    for (architecture, triple) in
+        Architecture::TARGETS.into_iter().zip(["x86_64", "s390x", "thumbv7", "aarch64", "riscv64"])
+    {
         let Ok(output) = Command::new("llc-22").args(["-mtriple", triple, "-mcpu=help"]).output() else {
             assert!(std::env::var_os("IRKIT_NO_SKIP").is_none(), "llc-22 is not installed");
             // The harness hides what the macros print.

@@ -137,6 +137,7 @@ impl Target for SystemZ {
             registers: registers::file(features.contains(Features::VECTOR)),
             max_index_shift: 0,
             copy_unit: if copies_vectors { Type::vector(Type::I64, 2) } else { Type::I64 },
+            needs_alignment: false,
             va_list_size: 32,
             exception_registers: [R6, R7],
             tail_call_scratch: R1.bit(),

@@ -193,6 +193,7 @@ impl Target for Thumb {
             registers: registers::file(system.is_darwin, features.contains(Features::RESERVE_R9)),
             max_index_shift: 31,
             copy_unit: Type::I32,
+            needs_alignment: false,
             va_list_size: 4,
             exception_registers: [R0, R1],
             tail_call_scratch: IP.bit(),

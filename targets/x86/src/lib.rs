@@ -165,6 +165,7 @@ impl Target for X86 {
             } else {
                 Type::I64
             },
+            needs_alignment: false,
             va_list_size: 24,
             exception_registers: [RAX, RDX],
             tail_call_scratch: R11.bit(),

@@ -10,8 +10,9 @@ use super::programs::{self, Format};
 use super::{Bench, table};
 
 /// A name, and clang's flags.
-const OTHER_TARGETS: [(&str, &[&str]); 3] = [
+const OTHER_TARGETS: [(&str, &[&str]); 4] = [
     ("AArch64", &["--target=aarch64-linux-gnu"]),
+    ("RISC-V", &["--target=riscv64-linux-gnu", "-march=rv64gc"]),
     ("SystemZ", &["--target=s390x-linux-gnu", "-march=z13"]),
     ("Thumb-2", &["--target=thumbv7-linux-gnueabihf", "-mthumb"]),
 ];

@@ -52,9 +52,9 @@ impl TargetMachineData {
 
     fn machine(&self) -> Result<Machine, String> {
         let (triple, options) = (Triple::new(self.triple.to_text()), &self.options);
-        let is_x86 = triple.architecture == Architecture::X86_64;
+
         // On x86-64, as in LLVM, the triple alone chooses the ABI.
-        if !is_x86 && !options.abi.is_empty() {
+        if !matches!(triple.architecture, Architecture::X86_64 | Architecture::RiscV) && !options.abi.is_empty() {
             return Err(format!("the ABI '{}' cannot be chosen: it follows from the triple", options.abi.to_text()));
         }
         let relocation_model = match options.relocation {
@@ -68,7 +68,7 @@ impl TargetMachineData {
         };
         let code_model =
             (options.code_model as usize).checked_sub(LLVMCodeModelTiny as usize).map(|index| CodeModel::ALL[index]);
-        Ok(Machine { relocation_model, code_model, ..self.processor() })
+        Ok(Machine { relocation_model, code_model, abi: options.abi.to_text(), ..self.processor() })
     }
 
     pub fn layout(&self) -> TargetDataText {

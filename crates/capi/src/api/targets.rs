@@ -16,7 +16,7 @@ pub struct TargetRow {
 }
 
 /// Clients compare the names and descriptions, and expect 32-bit x86 to follow x86-64.
-static TARGETS: [TargetRow; 6] = [
+static TARGETS: [TargetRow; 7] = [
     TargetRow {
         name: c"x86-64",
         description: c"64-bit X86: EM64T and AMD64",
@@ -24,6 +24,7 @@ static TARGETS: [TargetRow; 6] = [
     },
     TargetRow { name: c"x86", description: c"32-bit X86: no code generator", architecture: None },
     TargetRow { name: c"aarch64", description: c"AArch64 (little endian)", architecture: Some(Architecture::AArch64) },
+    TargetRow { name: c"riscv64", description: c"64-bit RISC-V", architecture: Some(Architecture::RiscV) },
     TargetRow { name: c"systemz", description: c"SystemZ", architecture: Some(Architecture::SystemZ) },
     TargetRow { name: c"thumb", description: c"Thumb", architecture: Some(Architecture::Arm) },
     TargetRow { name: c"arm", description: c"ARM", architecture: Some(Architecture::Arm) },

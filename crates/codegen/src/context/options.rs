@@ -37,6 +37,8 @@ pub struct Options {
     pub cpu: String,
     /// Such as `+sse4.1,-popcnt`. They apply after a function's own.
     pub features: String,
+    /// For a target with several ABIs: the name of one. Empty leaves it to the module.
+    pub abi: String,
     /// 0 to 3.
     pub level: u8,
     pub relocation_model: RelocationModel,

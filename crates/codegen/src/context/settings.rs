@@ -24,6 +24,8 @@ pub enum Guard {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
+    /// See [`abi_name`].
+    pub abi: Symbol,
     /// The code is for a shared library.
     pub is_library: bool,
     /// In the medium code model, the size above which a variable may be anywhere.
@@ -41,6 +43,14 @@ pub struct Settings {
 
 pub fn number_flag(module: &Module, name: &str) -> Option<u64> {
     module.constants.as_u64(module.metadata.module_flag(name)?.as_constant()?)
+}
+
+/// The ABI that the options name, or else the module. Empty if neither does.
+pub fn abi_name(module: &Module, options: &Options) -> Symbol {
+    match &*options.abi {
+        "" => module.metadata.module_flag("target-abi").and_then(Field::as_string).unwrap_or_default(),
+        name => Symbol::new(name),
+    }
 }
 
 /// The number in a string attribute.
@@ -77,12 +87,14 @@ impl Settings {
         let flagged = number_flag(module, "Code Model").and_then(|number| MODELS.get(number as usize).copied());
         let max_near_size = match options.code_model.or(flagged) {
             None | Some(CodeModel::Small) => None,
+            Some(CodeModel::Medium) if options.triple.architecture.is_near_in_medium_model() => None,
             Some(CodeModel::Medium) if has_far_data => {
                 Some(number_flag(module, "Large Data Threshold").unwrap_or(1 << 16))
             }
             Some(model) => unsupported!("the {} code model for the triple '{}'", model.name(), options.triple),
         };
         Ok(Settings {
+            abi: abi_name(module, options),
             is_library: options.relocation_model == RelocationModel::Pic && !is_set("PIE Level"),
             max_near_size,
             guard: guard(module, options),

@@ -166,7 +166,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// Gives a label a symbol in an object file.
-    pub(crate) fn export(&mut self, label: Block, symbol: SymbolRef) {
+    pub fn export(&mut self, label: Block, symbol: SymbolRef) {
         self.buffers.exports.push((label, symbol));
     }
 

@@ -59,6 +59,14 @@ pub struct Row<F: Field> {
 }
 
 impl<F: Field> Row<F> {
+    pub const fn doing(self, effects: Effects) -> Row<F> {
+        Row { effects, ..self }
+    }
+
+    pub const fn sized(self, sizes: &'static [(u8, u32)]) -> Row<F> {
+        Row { sizes, ..self }
+    }
+
     /// Up to a field, if one is part of it.
     pub fn mnemonic(&self) -> &'static str {
         self.syntax.split([' ', '%']).next().unwrap_or_default()

@@ -72,6 +72,8 @@ pub struct MachineFacts {
     pub max_index_shift: u8,
     /// The widest type in which small copies of memory are made; it may be accessed at any alignment.
     pub copy_unit: Type,
+    /// Selection cuts an access that is not aligned into pieces, so joining narrow ones gains nothing.
+    pub needs_alignment: bool,
     pub va_list_size: u64,
     /// Where a landing pad finds the exception and its selector.
     pub exception_registers: [PReg; 2],
@@ -124,6 +126,12 @@ pub trait Isa: Abi + Instructions {
 
     /// Whether `Encoding::emit` heeds [`Frame::setup`](crate::machine::Frame::setup).
     fn can_shrink_wrap(&self) -> bool {
+        false
+    }
+
+    /// Whether an `i32` is at home in a word that repeats its sign, even if it is unsigned. Runtime routines then take it
+    /// so, and a `zext nneg` is done so.
+    fn keeps_words_signed(&self) -> bool {
         false
     }
 

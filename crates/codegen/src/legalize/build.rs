@@ -227,7 +227,7 @@ impl Legalizer<'_> {
     pub(super) fn runtime(&self, name: &str, result: Type, arguments: &[Value]) -> Value {
         use irkit_ir::{AttrKind, AttrList, AttrSet};
         let extension =
-            AttrSet::of(&[if name.starts_with("__floatun") { AttrKind::ZeroExt } else { AttrKind::SignExt }]);
+            AttrSet::of(&[if self.takes_zero_extended(name) { AttrKind::ZeroExt } else { AttrKind::SignExt }]);
         let (name, convention) = self.isa.runtime_routine(name).unwrap_or((name, CallingConv::C));
         let params: smallvec::SmallVec<[Type; 8]> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
         let sets: smallvec::SmallVec<[AttrSet; 8]> =
@@ -237,6 +237,10 @@ impl Legalizer<'_> {
         let site = CallSiteData { convention, attrs, ..CallSiteData::new(function_type) }.intern();
         let callee = self.constants.external(name, function_type);
         self.build(|builder| builder.call(site, callee, arguments))
+    }
+
+    fn takes_zero_extended(&self, routine: &str) -> bool {
+        routine.starts_with("__floatun") && !self.isa.keeps_words_signed()
     }
 
     pub(super) fn block(&self) -> Block {

@@ -174,6 +174,10 @@ impl Frame {
         self.slots[slot].size
     }
 
+    pub fn align_of(&self, slot: Slot) -> Align {
+        self.slots[slot].align
+    }
+
     /// After [`lay_out`](Self::lay_out): the distance from the base to the slot's lowest address, up or down.
     #[inline]
     pub fn slot_distance(&self, slot: Slot) -> u64 {

@@ -37,6 +37,7 @@ pub(super) fn reshape(module: &Module, facts: &MachineFacts, body: &mut Body, us
         while let Some(inst) = cursor {
             let replacement = match this.body[inst].op {
                 _ if uses.get(inst).is_none() => None,
+                Op::Binary(BinaryOp::Or) | Op::ICmp(_) if facts.needs_alignment => None,
                 Op::Binary(BinaryOp::Or) => this.join_bytes(inst),
                 Op::Binary(BinaryOp::And) => this.narrow(inst),
                 Op::Cast(op @ (CastOp::SExt | CastOp::ZExt)) => this.extend_at_load(inst, op),

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Selector;
 use crate::context::{Marks, support};
+use crate::isa::MachineFacts;
 use crate::isa::abi::{CallAttrs, Convention, Location, Piece, Signature};
 use crate::machine::*;
 use crate::{Result, unsupported};
@@ -63,6 +64,11 @@ impl CallParts<'_> {
 }
 
 impl<'a> Selector<'a> {
+    /// The attributes of the function that is being compiled.
+    pub fn attrs(&self) -> AttrSet {
+        self.module.function(self.id).attrs.function()
+    }
+
     /// The signature of the function that is being compiled.
     pub fn own_signature(&self) -> &Signature {
         &self.scratch.own_signature
@@ -112,7 +118,13 @@ impl<'a> Selector<'a> {
         let vregs = self.legalized.arguments.iter().map(|argument| VReg::new(argument.index()));
         let wanted: SmallVec<[_; 8]> =
             vregs.zip(&signature.params).filter(|pair| self.function.classes[pair.0].is_some()).collect();
+        let mut as_bits = SmallVec::<[_; 2]>::new();
         let in_registers = wanted.iter().filter_map(|&(vreg, piece)| match piece.location {
+            Location::Register(register) if is_passed_as_bits(self.facts, piece, register) => {
+                let bits = self.function.new_vreg(RegisterFile::GENERAL);
+                as_bits.push((vreg, piece.ty, bits));
+                Some((bits, register))
+            }
             Location::Register(register) => Some((vreg, register)),
             _ => None,
         });
@@ -120,6 +132,10 @@ impl<'a> Selector<'a> {
         let operands: SmallVec<[Operand; 8]> =
             all.map(|(vreg, register)| Operand::write(vreg).fixed(register)).collect();
         self.emit(MachineInst::pseudo(Opcode::Entry), &operands);
+        for (vreg, ty, bits) in as_bits {
+            let value = self.isa.move_bits(self, ty, bits);
+            self.copy(vreg, value);
+        }
         for (vreg, piece) in wanted {
             let offset = match piece.location {
                 Location::Stack(offset) => offset as i64,
@@ -333,7 +349,11 @@ impl<'a> Selector<'a> {
         }
         for (piece, &argument) in signature.params.iter().zip(call.arguments) {
             if let Location::Register(register) = piece.location {
-                operands.push(Operand::read(self.piece_value(piece, argument)).fixed(register));
+                let mut value = self.piece_value(piece, argument);
+                if is_passed_as_bits(self.facts, piece, register) {
+                    value = self.isa.move_bits(self, piece.ty, value);
+                }
+                operands.push(Operand::read(value).fixed(register));
             }
         }
         let is_forwarding = call.site.tail == TailKind::MustTail && !self.forwarded.is_empty();
@@ -504,6 +524,12 @@ impl<'a> Selector<'a> {
         });
         results[0]
     }
+}
+
+/// Whether a float is in a general register, as it is in some conventions once its own run out.
+#[inline]
+fn is_passed_as_bits(facts: &MachineFacts, piece: &Piece, register: PReg) -> bool {
+    piece.ty.is_float() && facts.registers.class(RegisterFile::GENERAL).allocatable.contains(register)
 }
 
 fn push_results(operands: &mut SmallVec<[Operand; 12]>, signature: &Signature, results: &[VReg]) {

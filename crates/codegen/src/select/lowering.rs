@@ -120,6 +120,11 @@ pub trait Lowering: Isa {
     /// An integer, extended to the type `to`.
     fn extend(&self, selector: &mut Selector, value: Value, signed: bool, to: Type) -> VReg;
 
+    /// Takes the bits of a float to a general register, or from one, for a convention that passes arguments so.
+    fn move_bits(&self, _selector: &mut Selector, _ty: Type, _value: VReg) -> VReg {
+        unreachable!("the target passes floats in their own registers")
+    }
+
     /// A word times a constant.
     fn multiply(&self, selector: &mut Selector, value: VReg, factor: i64) -> VReg;
 

@@ -290,7 +290,10 @@ impl<'a> Selector<'a> {
                 Some(self.address_value(address))
             }
             Op::Cast(CastOp::ZExt | CastOp::IntToPtr) if !data.ty.is_vector() => {
-                Some(isa.extend(self, operands[0], false, self.as_integer(data.ty)))
+                let signed = data.flags.contains(irkit_ir::Flags::NNEG)
+                    && self.type_of(operands[0]) == Type::I32
+                    && isa.keeps_words_signed();
+                Some(isa.extend(self, operands[0], signed, self.as_integer(data.ty)))
             }
             Op::Cast(CastOp::SExt) if !data.ty.is_vector() => Some(isa.extend(self, operands[0], true, data.ty)),
             Op::Store(access) if !access.is_atomic() => {

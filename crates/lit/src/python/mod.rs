@@ -167,7 +167,13 @@ impl Scope<'_> {
             "config.test_exec_root" => Value::path(config.exec_root.as_ref().unwrap_or(&config.source_root)),
             // Unless a file has chosen others, these are irkit's.
             "config.targets" | "config.root.targets" if !config.has_python_state => {
-                let names = [("x86", "X86"), ("aarch64", "AArch64"), ("systemz", "SystemZ"), ("arm", "ARM")];
+                let names = [
+                    ("x86", "X86"),
+                    ("aarch64", "AArch64"),
+                    ("riscv", "RISCV"),
+                    ("systemz", "SystemZ"),
+                    ("arm", "ARM"),
+                ];
                 let is_registered =
                     |name: &&(&str, &str)| config.features.contains(&format!("{}-registered-target", name.0));
                 Value::List(names.iter().filter(is_registered).map(|name| Value::Text(name.1.into())).collect())

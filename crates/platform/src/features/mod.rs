@@ -2,4 +2,5 @@
 
 pub mod aarch64;
 pub mod arm;
+pub mod riscv;
 pub mod systemz;

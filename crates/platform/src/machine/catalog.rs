@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::{aarch64, arm, systemz, x86};
+use super::{aarch64, arm, riscv, systemz, x86};
 use crate::Architecture;
 use crate::support::Support;
 
@@ -81,6 +81,7 @@ impl Catalog {
             Architecture::SystemZ => Catalog::new(systemz::TABLES),
             Architecture::Arm => Catalog::new(arm::TABLES),
             Architecture::AArch64 => Catalog::new(aarch64::TABLES),
+            Architecture::RiscV => Catalog::new(riscv::TABLES),
             Architecture::Other => Catalog::default(),
         })
     }

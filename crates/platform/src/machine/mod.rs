@@ -5,6 +5,7 @@
 mod aarch64;
 mod arm;
 mod catalog;
+mod riscv;
 mod systemz;
 mod x86;
 mod x86_features;

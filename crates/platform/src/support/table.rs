@@ -39,7 +39,8 @@ pub(super) const ATTRIBUTES: &[Row] = &[
     hint("nocf_check, nonlazybind").but(Done, X86_64),
     refused("fn_ret_thunk_extern").but(Done, X86_64),
     refused("alignstack").but(Done, X86_64).unless(&["1", "2", "4", "8"]),
-    done("nest, swiftself").but(Refused, Arm),
+    done("nest").but(Refused, Arm),
+    done("swiftself").but(Refused, Arm).but(Hint, RiscV),
     hint("swiftasync").but(Done, X86_64).but(Refused, AArch64),
 ];
 
@@ -67,11 +68,13 @@ pub(super) const STRING_ATTRIBUTES: &[Row] = &[
     refused("stackrealign").but(Done, X86_64).but(Hint, SystemZ),
     refused("no_callee_saved_registers, no_caller_saved_registers, patchable-function").but(Done, X86_64),
     refused("zero-call-used-regs").but(Done, X86_64).unless(&["skip"]),
-    done("patchable-function-entry, patchable-function-prefix").but(Refused, Arm).unless(&["0"]),
-    done("fentry-call").but(Refused, Arm).but(Refused, AArch64).unless(&["false"]),
+    done("patchable-function-entry").but(Refused, Arm).unless(&["0"]),
+    done("patchable-function-prefix").but(Refused, Arm).but(Refused, RiscV).unless(&["0"]),
+    done("fentry-call").but(Refused, Arm).but(Refused, AArch64).but(Refused, RiscV).unless(&["false"]),
     hint("backchain, packed-stack").but(Done, SystemZ),
     hint("mnop-mcount, mrecord-mcount").but(Refused, SystemZ),
-    hint("interrupt").but(Done, Arm),
+    hint("interrupt").but(Done, Arm).but(Refused, RiscV),
+    hint("hw-shadow-stack").but(Refused, RiscV),
     hint("cmse_nonsecure_call, cmse_nonsecure_entry, save-fp").but(Refused, Arm),
     hint("branch-target-enforcement, guarded-control-stack, sign-return-address")
         .but(Refused, Arm)
@@ -99,7 +102,7 @@ pub(super) const MODULE_FLAGS: &[Row] = &[
         SkipRaxSetup, ThinLTO, UnifiedLTO, Virtual Function Elim, cf-branch-label-scheme, cfguard,
         cfi-normalize-integers, debug-info-assignment-tracking, direct-access-external-data, eh-asynch, ehcontguard,
         frame-pointer, function_return_thunk_extern, indirect_branch_cs_prefix, kcfi, kcfi-arity, kcfi-offset,
-        target-abi, uwtable",
+        riscv-isa, SmallDataLimit, uwtable",
     ),
     refused("stack-protector-guard-record").unless(&["0"]),
     done("Code Model, stack-protector-guard"),
@@ -107,6 +110,7 @@ pub(super) const MODULE_FLAGS: &[Row] = &[
     refused("cf-protection-branch, cf-protection-return, override-stack-alignment").but(Done, X86_64).unless(&["0"]),
     refused("stack-protector-guard-offset, stack-protector-guard-reg").but(Done, X86_64),
     hint("min_enum_size, wchar_size").but(Done, Arm),
+    hint("target-abi").but(Done, RiscV),
     hint("branch-target-enforcement, guarded-control-stack, sign-return-address, sign-return-address-all")
         .but(Refused, Arm)
         .but(Done, AArch64)
