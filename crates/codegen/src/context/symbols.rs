@@ -256,7 +256,7 @@ impl<'a> Symbols<'a> {
     }
 
     /// What starts every name that stays out of the symbol table.
-    pub fn private_prefix(&self) -> &'static str {
+    pub fn temporary_prefix(&self) -> &'static str {
         self.format.temporary_prefix
     }
 }

@@ -64,7 +64,7 @@ pub enum Tag {
 
 /// The attributes of the entries in a function, each with one form. An entry has them in this order.
 #[derive(Clone, Copy)]
-pub enum Column {
+pub enum Key {
     Origin,
     ShortName,
     Name,
@@ -93,33 +93,33 @@ pub enum Column {
 pub struct Shape {
     pub tag: Tag,
     pub has_children: bool,
-    /// A bit for each [`Column`].
-    columns: u32,
+    /// A bit for each [`Key`].
+    keys: u32,
 }
 
 impl Shape {
     pub fn new(tag: Tag) -> Shape {
-        Shape { tag, has_children: false, columns: 0 }
+        Shape { tag, has_children: false, keys: 0 }
     }
 
-    pub fn has(self, column: Column) -> bool {
-        self.columns >> column as u32 & 1 == 1
+    pub fn has(self, key: Key) -> bool {
+        self.keys >> key as u32 & 1 == 1
     }
 
     #[inline]
-    pub fn add(&mut self, column: Column) {
-        debug_assert!(self.columns >> column as u32 == 0, "attributes are written in the order of their columns");
-        self.columns |= 1 << column as u32;
+    pub fn add(&mut self, key: Key) {
+        debug_assert!(self.keys >> key as u32 == 0, "attributes are written in the order of their keys");
+        self.keys |= 1 << key as u32;
     }
 
     /// For a variable that leaves all but its location to an abstract entry.
     pub fn with_origin(self) -> Shape {
-        Shape { columns: self.columns & u32::MAX << Column::Location as u32 | 1 << Column::Origin as u32, ..self }
+        Shape { keys: self.keys & u32::MAX << Key::Location as u32 | 1 << Key::Origin as u32, ..self }
     }
 
     /// For a call whose target has no entry.
     pub fn without_callee(self) -> Shape {
-        Shape { columns: self.columns & !(1 << Column::Callee as u32), has_children: false, ..self }
+        Shape { keys: self.keys & !(1 << Key::Callee as u32), has_children: false, ..self }
     }
 
     /// The tag, whether there are children, and the name and the form of each attribute. DWARF 4 has GNU's names for calls.
@@ -137,27 +137,27 @@ impl Shape {
             Tag::Argument => [DW_TAG_call_site_parameter, DW_TAG_GNU_call_site_parameter][is_old],
         };
         let rows = [
-            (Column::Origin, DW_AT_abstract_origin, DW_FORM_ref4),
-            (Column::ShortName, DW_AT_name, DW_FORM_string),
-            (Column::Name, DW_AT_name, text),
-            (Column::File, DW_AT_decl_file, DW_FORM_udata),
-            (Column::Line, DW_AT_decl_line, DW_FORM_udata),
-            (Column::Artificial, DW_AT_artificial, DW_FORM_flag_present),
-            (Column::Alignment, DW_AT_alignment, DW_FORM_udata),
-            (Column::Type, DW_AT_type, DW_FORM_ref4),
-            (Column::CallFile, DW_AT_call_file, DW_FORM_udata),
-            (Column::CallLine, DW_AT_call_line, DW_FORM_udata),
-            (Column::CallColumn, DW_AT_call_column, DW_FORM_udata),
-            (Column::Start, DW_AT_low_pc, address),
-            (Column::End, DW_AT_high_pc, address),
-            (Column::Length, DW_AT_high_pc, DW_FORM_udata),
-            (Column::Ranges, DW_AT_ranges, DW_FORM_sec_offset),
-            (Column::Location, DW_AT_location, DW_FORM_exprloc),
-            (Column::Locations, DW_AT_location, DW_FORM_sec_offset),
-            (Column::ReturnAddress, [DW_AT_call_return_pc, DW_AT_low_pc][is_old], address),
-            (Column::TailCall, [DW_AT_call_tail_call, DW_AT_GNU_tail_call][is_old], DW_FORM_flag_present),
-            (Column::Callee, [DW_AT_call_origin, DW_AT_abstract_origin][is_old], DW_FORM_ref4),
-            (Column::CallValue, [DW_AT_call_value, DW_AT_GNU_call_site_value][is_old], DW_FORM_exprloc),
+            (Key::Origin, DW_AT_abstract_origin, DW_FORM_ref4),
+            (Key::ShortName, DW_AT_name, DW_FORM_string),
+            (Key::Name, DW_AT_name, text),
+            (Key::File, DW_AT_decl_file, DW_FORM_udata),
+            (Key::Line, DW_AT_decl_line, DW_FORM_udata),
+            (Key::Artificial, DW_AT_artificial, DW_FORM_flag_present),
+            (Key::Alignment, DW_AT_alignment, DW_FORM_udata),
+            (Key::Type, DW_AT_type, DW_FORM_ref4),
+            (Key::CallFile, DW_AT_call_file, DW_FORM_udata),
+            (Key::CallLine, DW_AT_call_line, DW_FORM_udata),
+            (Key::CallColumn, DW_AT_call_column, DW_FORM_udata),
+            (Key::Start, DW_AT_low_pc, address),
+            (Key::End, DW_AT_high_pc, address),
+            (Key::Length, DW_AT_high_pc, DW_FORM_udata),
+            (Key::Ranges, DW_AT_ranges, DW_FORM_sec_offset),
+            (Key::Location, DW_AT_location, DW_FORM_exprloc),
+            (Key::Locations, DW_AT_location, DW_FORM_sec_offset),
+            (Key::ReturnAddress, [DW_AT_call_return_pc, DW_AT_low_pc][is_old], address),
+            (Key::TailCall, [DW_AT_call_tail_call, DW_AT_GNU_tail_call][is_old], DW_FORM_flag_present),
+            (Key::Callee, [DW_AT_call_origin, DW_AT_abstract_origin][is_old], DW_FORM_ref4),
+            (Key::CallValue, [DW_AT_call_value, DW_AT_GNU_call_site_value][is_old], DW_FORM_exprloc),
         ];
         let attributes = rows.into_iter().filter(|row| self.has(row.0)).flat_map(|row| [row.1.0, row.2.0]);
         [tag.0, self.has_children.into()].into_iter().chain(attributes).collect()

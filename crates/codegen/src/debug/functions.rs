@@ -6,7 +6,7 @@ use irkit_ir::metadata::dwarf::{SUBPROGRAM_DEFINITION, SUBPROGRAM_LOCAL, SUBPROG
 use irkit_ir::{GlobalId, NodeId, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::draft::{Column, Hole, write_number};
+use super::draft::{Hole, Key, write_number};
 use super::entries::Entries;
 use super::expression::Expression;
 use super::findings::Trace;
@@ -115,7 +115,7 @@ impl<'a> Entries<'a> {
                     let entry = self.tree.mark();
                     self.remember(node, entry);
                     let is_this = |view: View| view.number("flags") & flag::OBJECT_POINTER != 0;
-                    if may_share && shape.has(Column::Artificial) && View::of(self.module, node).is_some_and(is_this) {
+                    if may_share && shape.has(Key::Artificial) && View::of(self.module, node).is_some_and(is_this) {
                         self.set(function, DW_AT_object_pointer, Attribute::Entry(entry));
                     }
                     hole = Hole::Shape(shape);

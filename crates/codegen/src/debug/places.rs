@@ -215,7 +215,7 @@ impl Runner<'_> {
             Place::Slot(slot) => self.slots.entry(slot).or_default().push(value),
             Place::Register(unit) => {
                 self.units[unit as usize].push(value);
-                self.occupied |= PReg(unit as u8).bit();
+                self.occupied |= PReg(unit).bit();
             }
         }
         self.note(value, place, true);

@@ -7,7 +7,7 @@
 use irkit_ir::{Module, NodeId, NodeKind};
 use smallvec::SmallVec;
 
-use super::draft::{Column, Draft, Format, Hole, ListKind, Shape, Tag};
+use super::draft::{Draft, Format, Hole, Key, ListKind, Shape, Tag};
 use super::expression::Expression;
 use super::findings::{CallSite, Findings, Location, Scope, Variable};
 use super::lists::{self, Range};
@@ -61,7 +61,7 @@ impl Drafter<'_> {
         {
             let (hole, mut shape) = (self.draft.hole(Hole::End), Shape::new(Tag::Label));
             View::of(self.module, node).inspect(|&view| self.describe(view, &mut shape));
-            shape.add(Column::Start);
+            shape.add(Key::Start);
             self.draft.address(self.draft.format.address(edge));
             self.draft.revise(hole, Hole::Shape(shape));
         }
@@ -76,9 +76,7 @@ impl Drafter<'_> {
         let hole = draft.hole(Hole::End);
         if let Some(call) = call {
             self.inlined.push(scope.node);
-            [Column::Origin, Column::CallFile, Column::CallLine, Column::CallColumn]
-                .into_iter()
-                .for_each(|column| shape.add(column));
+            [Key::Origin, Key::CallFile, Key::CallLine, Key::CallColumn].into_iter().for_each(|key| shape.add(key));
             draft.hole(Hole::Entry(scope.node));
             draft.hole(Hole::File(call.node("scope").unwrap_or(call).field("file").as_node()));
             draft.number(call.number("line"));
@@ -90,15 +88,15 @@ impl Drafter<'_> {
         };
         if let [only] = &scope.rows[..] {
             let only = range(only);
-            shape.add(Column::Start);
+            shape.add(Key::Start);
             draft.address(only.begin);
-            shape.add(if only.length().is_some() { Column::Length } else { Column::End });
+            shape.add(if only.length().is_some() { Key::Length } else { Key::End });
             match only.length() {
                 Some(length) => draft.number(length),
                 None => draft.address(only.end),
             }
         } else {
-            shape.add(Column::Ranges);
+            shape.add(Key::Ranges);
             lists::draft(ListKind::Ranges, scope.rows.iter().map(|rows| (range(rows), None)), draft);
         }
         Some((hole, shape, draft.size()))
@@ -118,33 +116,33 @@ impl Drafter<'_> {
         if let Some(name) = view.field("name").as_string().filter(|name| !name.is_empty()) {
             // No longer than an offset into the strings, and it needs no relocation.
             if name.as_bytes().len() < 4 {
-                shape.add(Column::ShortName);
+                shape.add(Key::ShortName);
                 name.as_bytes()
                     .iter()
                     .take_while(|&&byte| byte != 0)
                     .chain(&[0])
                     .for_each(|&byte| draft.bytes(&[byte]));
             } else {
-                shape.add(Column::Name);
+                shape.add(Key::Name);
                 draft.hole(Hole::Text(name));
             }
         }
         let (line, align) = (view.number("line"), view.number("align") / 8);
         if line != 0 {
-            shape.add(Column::File);
+            shape.add(Key::File);
             draft.hole(Hole::File(view.field("file").as_node()));
-            shape.add(Column::Line);
+            shape.add(Key::Line);
             draft.number(line);
         }
         if view.number("flags") & flag::ARTIFICIAL != 0 {
-            shape.add(Column::Artificial);
+            shape.add(Key::Artificial);
         }
         if align != 0 {
-            shape.add(Column::Alignment);
+            shape.add(Key::Alignment);
             draft.number(align);
         }
         if let Some(ty) = view.node("type").filter(|&ty| tag_of(ty).is_some()) {
-            shape.add(Column::Type);
+            shape.add(Key::Type);
             draft.hole(Hole::Entry(ty.id));
         }
     }
@@ -154,7 +152,7 @@ impl Drafter<'_> {
         let mut shape = Shape::new(if variable.argument == 0 { Tag::Variable } else { Tag::Parameter });
         let hole = self.draft.hole(Hole::End);
         if has_origin {
-            shape.add(Column::Origin);
+            shape.add(Key::Origin);
             self.draft.hole(Hole::Entry(view.id));
         } else {
             self.describe(view, &mut shape);
@@ -163,12 +161,12 @@ impl Drafter<'_> {
         let (format, draft) = (self.draft.format, &mut self.draft);
         match &variable.location {
             Location::Fixed(expression) => {
-                shape.add(Column::Location);
+                shape.add(Key::Location);
                 draft.expression(expression, true);
             }
             Location::Listed(list) if list.is_empty() => {}
             Location::Listed(list) => {
-                shape.add(Column::Locations);
+                shape.add(Key::Locations);
                 let entries =
                     list.iter().map(|(begin, end, expression)| (Range::within(format, *begin, *end), Some(expression)));
                 lists::draft(ListKind::Locations, entries, draft);
@@ -180,22 +178,22 @@ impl Drafter<'_> {
 
     fn call(&mut self, call: &CallSite) {
         let (draft, mut shape) = (&mut self.draft, Shape::new(Tag::Call));
-        shape.add(Column::ReturnAddress);
+        shape.add(Key::ReturnAddress);
         if call.is_tail {
-            shape.add(Column::TailCall);
+            shape.add(Key::TailCall);
         }
         let Some(callee) = call.callee else {
             draft.hole(Hole::Shape(shape));
             return draft.address(draft.format.address(call.end));
         };
-        shape.add(Column::Callee);
+        shape.add(Key::Callee);
         shape.has_children = !call.arguments.is_empty();
         draft.hole(Hole::Call(callee, shape));
         draft.address(draft.format.address(call.end));
         draft.hole(Hole::Callee);
         let mut argument = Shape::new(Tag::Argument);
-        argument.add(Column::Location);
-        argument.add(Column::CallValue);
+        argument.add(Key::Location);
+        argument.add(Key::CallValue);
         for (register, value) in &call.arguments {
             draft.hole(Hole::Shape(argument));
             draft.expression(&Expression::default().with_register(*register), true);

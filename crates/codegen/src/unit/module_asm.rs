@@ -103,7 +103,7 @@ impl Writer<'_> {
     /// Applies what assembly said about names. A label is local unless it was declared otherwise.
     pub(super) fn apply_declarations(&mut self) -> Result<()> {
         let mut declarations = std::mem::take(&mut self.declarations);
-        let private = self.symbols.private_prefix().as_bytes();
+        let private = self.symbols.temporary_prefix().as_bytes();
         declarations.sort_by_key(|declared| declared.1.rank());
         for (symbol, declaration) in
             declarations.into_iter().filter(|declared| !matches!(declared.0, SymbolRef::Block(_)))

@@ -103,7 +103,7 @@ impl Expanded {
         let (statement, operands) = (&function.statements[inst.immediate as usize], function.operands(inst));
         let (symbols, within, mut named) = (assembler.symbols, assembler.function, Vec::new());
         let unique = format!("{}_{}", within.index(), inst.immediate);
-        let private = symbols.private_prefix();
+        let private = symbols.temporary_prefix();
         let text = template::expand(statement, &unique, private, syntax.comment(), |number, modifier| {
             let argument = match *statement.arguments.get(number)? {
                 Argument::Register(index, ty) => Argument::Register(operands[index].register(), ty),

@@ -116,7 +116,7 @@ impl Legalizer<'_> {
                 Type::vector(site.ty.scalar(), lane_count(site.ty) / 2),
                 arguments.iter().map(part).collect::<Values>(),
             );
-            self.build(|builder| builder.call_named(&callee.name.to_string(), ty, &parts))
+            self.build(|builder| builder.call_named(callee.name.to_string(), ty, &parts))
         };
         let [low, high] = [0, 1].map(half);
         Some(self.shuffle(low, high, (0..lane_count(site.ty)).map(Some)))
