@@ -39,7 +39,7 @@ impl Legalizer<'_> {
         self.resize_full_lanes(self.reinterpret(doubled, ty.with_scalar(Type::int(2 * width(from)))), ty)
     }
 
-    fn noted_lanes(&self, mask: Value) -> Option<Value> {
+    pub(super) fn noted_lanes(&self, mask: Value) -> Option<Value> {
         self.scratch.borrow().mask_lanes.get(&mask.as_inst()?).copied()
     }
 

@@ -22,6 +22,9 @@ impl Legalizer<'_> {
         let Some((from_lanes, to_lanes)) = from.lanes().zip(to.lanes()).filter(|_| from == to || has_lengths) else {
             return Outcome::Replaced(self.gather_lanes(site.ty, &sources, &original));
         };
+        if has_lengths && let Some(mask) = self.shuffle_noted(site, &original) {
+            return Outcome::Replaced(mask);
+        }
         // From here on, lanes count through whole registers.
         let per_source = source_lanes.div_ceil(from_lanes);
         let renumber = |lane: u32| lane / source_lanes * per_source * from_lanes + lane % source_lanes;
@@ -30,14 +33,16 @@ impl Legalizer<'_> {
         let part = |number: u32| self.part(sources[(number / per_source) as usize], (number % per_source) as usize);
         let is_whole = source_type == from && site.ty == to;
         let is_direct = from.scalar() != Type::I1 || from == to && !self.facts.vectors.has_mask_registers;
-        let mut results = Values::new();
+        let (mut results, mut previous) = (Values::new(), None);
         for (mask, original) in mask.chunks(to_lanes as usize).zip(original.chunks(to_lanes as usize)) {
             let mut used: SmallVec<[u32; 4]> = mask.iter().flatten().map(|lane| lane / from_lanes).collect();
             used.sort_unstable();
             used.dedup();
             let is_in_place = from == to
                 && mask.iter().zip(0..).all(|(lane, index)| lane.is_none_or(|lane| lane % from_lanes == index));
+            let is_repeated = previous.replace(mask) == Some(mask);
             results.push(match used[..] {
+                _ if is_repeated => results[results.len() - 1],
                 [] => self.constants.poison(to),
                 [only] if is_in_place => part(only),
                 _ if is_whole && !is_direct => self.shuffle_masks(to, sources, mask),
@@ -48,6 +53,13 @@ impl Legalizer<'_> {
             });
         }
         Outcome::Replaced(self.assemble(site.ty, &results))
+    }
+
+    /// Lanes of a mask that was [noted](super::masks) in lanes of another width are taken from those.
+    fn shuffle_noted(&self, site: &Site, mask: &[Option<u32>]) -> Option<Value> {
+        let noted = self.noted_lanes(site.operands[0])?;
+        let is_from_first = mask.iter().flatten().all(|&lane| lane < lane_count(self.type_of(noted)));
+        is_from_first.then(|| self.is_negative(self.shuffle(noted, noted, mask.iter().copied())))
     }
 
     /// The lanes that come from one or two registers, and any others.

@@ -482,10 +482,15 @@ impl<'a> Selector<'a> {
     /// The pointer of a plain load with no other use that can be done as part of the current instruction.
     #[inline]
     pub fn foldable_load(&self, value: Value) -> Option<Value> {
+        self.repeatable_load(value).filter(|_| value.as_inst().is_some_and(|inst| self.uses(inst) == 1))
+    }
+
+    /// The same whatever other uses it has, for an instruction that needs only a part of it.
+    #[inline]
+    pub fn repeatable_load(&self, value: Value) -> Option<Value> {
         let inst = value.as_inst()?;
-        let facts = &self.scratch.facts[inst];
         let is_plain_load = matches!(self.body[inst].op, Op::Load(access) if access.is_plain());
-        (is_plain_load && facts.uses == 1 && facts.epoch == self.epoch).then(|| self.body.operand(inst, 0))
+        (is_plain_load && self.scratch.facts[inst].epoch == self.epoch).then(|| self.body.operand(inst, 0))
     }
 
     /// Whether something holds for all the values that a phi may take through other phis, if those are few.

@@ -1,5 +1,6 @@
 //! Vectors of 32 and 64 bytes: their parts, and what stands in for an instruction that a machine lacks at that length.
 
+use irkit_codegen::isa::shuffle_lanes;
 use irkit_codegen::machine::VReg;
 use irkit_ir::{CastOp, Op, Type, Value};
 use smallvec::SmallVec;
@@ -10,6 +11,9 @@ use crate::forms::Encoding;
 use crate::registers::{VECTOR, length_of, vector_class};
 use crate::rows::Code::{self, *};
 use crate::table::{Access, Field, Kind};
+
+/// How many shuffles are looked through for the source of some bytes.
+const MAX_SLICES: u32 = 4;
 
 /// The bytes of the register that holds a vector. For a mask, that of its whole lanes.
 pub fn vector_length(ty: Type) -> u8 {
@@ -148,10 +152,37 @@ impl Lower<'_, '_> {
 
     /// The first `bytes` of a vector, in memory if that saves a load.
     pub fn narrow_source(&mut self, value: Value, bytes: u8) -> Input {
-        match self.loaded_from(value, bytes).filter(|_| self.has_avx()) {
-            Some(pointer) => self.memory_at(pointer),
-            None => self.reg(value).into(),
+        if !self.has_avx() {
+            return self.reg(value).into();
         }
+        if let Some(pointer) = self.loaded_from(value, bytes) {
+            return self.memory_at(pointer);
+        }
+        let (whole, offset) = self.sliced_from(value, 0, bytes, MAX_SLICES);
+        match self.repeatable_load(whole).filter(|_| whole != value) {
+            Some(pointer) => {
+                let address = self.selector.address(pointer).plus(offset.into());
+                self.memory(address)
+            }
+            None => self.reg(if offset == 0 { whole } else { value }).into(),
+        }
+    }
+
+    /// The earliest vector that has some bytes of another in a row, and their offset in it.
+    fn sliced_from(&self, value: Value, offset: u8, bytes: u8, depth: u32) -> (Value, u8) {
+        let source = || {
+            let (Op::ShuffleVector, &[first, second, mask]) = self.body.definition(value).filter(|_| depth > 0)? else {
+                return None;
+            };
+            let (size, count) = (size_of(self.type_of(value).scalar()), self.type_of(first).lanes()?);
+            let lanes = shuffle_lanes(self.body.constants(), mask);
+            let lanes = lanes.get(usize::from(offset / size)..)?.get(..usize::from(bytes / size))?;
+            let start = (*lanes.first()?)?;
+            let is_run =
+                lanes.iter().zip(start..).all(|(&lane, next)| lane == Some(next) && next / count == start / count);
+            is_run.then(|| (if start < count { first } else { second }, (start % count) as u8 * size))
+        };
+        source().map_or((value, offset), |(source, offset)| self.sliced_from(source, offset, bytes, depth - 1))
     }
 
     /// The first lanes of `from` bytes, extended to `to` bytes each.
