@@ -63,7 +63,8 @@ class LLVMConfig:
             self.setting("target_triple"),
             self.setting("host_triple"),
         )
-        features -= {name for name in features if re.fullmatch("target=.*|(x86|systemz|arm)-registered-target", name)}
+        defaults = "target=.*|(x86|aarch64|riscv|systemz|arm)-registered-target"
+        features -= {name for name in features if re.fullmatch(defaults, name)}
         features |= {f"target={target}", f"host={host}", "symlinks"}
         features |= {name for name, triples in TARGET_FEATURES.items() if re.match(triples, target)}
         features |= {name for setting, name in BUILD_FEATURES.items() if self.setting(setting)}
