@@ -5,7 +5,6 @@ use std::ffi::{CString, OsString};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use irkit_codegen::platform::Architecture;
 use irkit_codegen::{FileType, Options, RelocationModel, Triple};
 use irkit_ir::{GlobalId, Module, Type};
 use irkit_jit::{Image, Unlinked};
@@ -17,7 +16,8 @@ use crate::input::Input;
 pub fn is_native(triple: &Triple, module: &Module) -> bool {
     let has_our_layout = !module.data_layout.big_endian && module.data_layout.pointer_bits(0) == 64;
     irkit_jit::IS_SUPPORTED
-        && triple.architecture == Architecture::X86_64
+        && triple.architecture == Triple::host().architecture
+        && !triple.is_darwin()
         && triple.refusal().is_none()
         && has_our_layout
 }

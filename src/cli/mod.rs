@@ -16,8 +16,7 @@ pub(crate) use note;
 
 /// The triple of the machine that irkit runs on.
 pub fn host_triple() -> String {
-    let system = if cfg!(target_vendor = "apple") { "apple-darwin" } else { "unknown-linux-gnu" };
-    format!("{}-{system}", std::env::consts::ARCH)
+    irkit_codegen::Triple::host().to_string()
 }
 
 /// Runs `work` with this many threads for its parallel parts, or with one for each core.

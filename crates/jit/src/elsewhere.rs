@@ -11,7 +11,7 @@ pub enum Image {}
 pub struct Unlinked<'a>(&'a Image);
 
 fn refuse<T>() -> Result<T> {
-    Err(Error("code can be compiled in memory only on x86-64 Linux with glibc".into()))
+    Err(Error("code can be compiled in memory only on Linux with glibc, for x86-64 or AArch64".into()))
 }
 
 /// # Safety

@@ -1,4 +1,4 @@
-//! Loads an object file into the running process: x86-64 ELF, on Linux with glibc. It knows no IR. Internal to irkit,
+//! Loads an object file into the running process: ELF for x86-64 or AArch64, on Linux with glibc. It knows no IR. Internal to irkit,
 //! with no stable API.
 //!
 //! The object must be position-independent, reach everything that it does not define through the GOT or the PLT, and
@@ -6,10 +6,22 @@
 
 use std::fmt;
 
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
+#[cfg(all(
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    target_endian = "little",
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64"
+))]
 #[path = "linux/mod.rs"]
 mod host;
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu", target_pointer_width = "64")))]
+#[cfg(not(all(
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    target_endian = "little",
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64"
+)))]
 #[path = "elsewhere.rs"]
 mod host;
 

@@ -241,14 +241,30 @@ impl Triple {
         }
     }
 
+    /// That of the machine that irkit runs on.
+    pub fn host() -> Triple {
+        let system = if cfg!(target_vendor = "apple") { "apple-darwin" } else { "unknown-linux-gnu" };
+        Triple::new(format!("{}-{system}", std::env::consts::ARCH))
+    }
+
+    /// The name that the system's libraries have for one of libm's functions.
+    pub fn math_name<'a>(&self, name: &'a str) -> &'a str {
+        if name == "exp10" && self.is_darwin() { "__exp10" } else { name }
+    }
+
+    /// Whether the routines that convert a `half` take it and return it as an integer.
+    pub fn converts_half_as_bits(&self) -> bool {
+        self.is_darwin() && self.architecture == Architecture::X86_64
+    }
+
     /// What the architecture's code generator has instead, if it has nothing for this system or environment.
     pub fn refusal(&self) -> Option<&'static str> {
         let is_elf = self.format() == ObjectFormat::Elf && self.system != System::Foreign;
         let is_mach_o = self.is_darwin() && ["macos", "darwin", "ios", "tvos"].iter().any(|system| self.has(system));
         let is_ios = self.is_darwin() && !self.has("watchos") && !self.has("eabi");
         match self.architecture {
-            Architecture::X86_64 if !is_elf || self.has("gnux32") || self.has("muslx32") => {
-                Some("for x86-64 there is only ELF with 64-bit pointers")
+            Architecture::X86_64 if !is_elf && !is_mach_o || self.has("gnux32") || self.has("muslx32") => {
+                Some("for x86-64 there are only ELF and Mach-O with 64-bit pointers")
             }
             Architecture::AArch64 if !is_elf && !is_mach_o || self.has("gnu_ilp32") || self.has("pauthtest") => {
                 Some("for AArch64 there are only ELF and Mach-O with plain 64-bit pointers")

@@ -107,7 +107,7 @@ impl AArch64Isa {
         let is_narrow = first.ty.int_bits().is_some_and(|bits| bits < 64);
         if is_block(&signature.params[range.clone()]) && !is_narrow {
             let (kind, wanted) = (kind_of(first.ty), first.attrs.int(AttrKind::AlignStack).and_then(Align::new));
-            let least = if self.is_darwin { Align::ONE } else { WORD_ALIGN };
+            let least = if self.is_darwin && !first.is_extra { Align::ONE } else { WORD_ALIGN };
             let mut align = wanted.unwrap_or_else(|| layout.abi_align(first.whole)).clamp(least, STACK_ALIGN);
             if skips_registers || usize::from(taken.0[kind]) + range.len() > 8 {
                 taken.0[kind] = 8;

@@ -76,27 +76,20 @@ impl Constraints for AArch64Syntax {
 
 impl AArch64Syntax {
     /// The fixups that a field can have.
-    fn fixups(&self, inst: &Instruction) -> Vec<Fixup> {
+    fn fixups(inst: &Instruction) -> Vec<Fixup> {
         let is = |code: Code| std::ptr::eq(inst.row, code.row());
-        let only_in_elf = |fixups: &[Fixup]| if self.is_darwin { Vec::new() } else { fixups.to_vec() };
         match inst.row.fields.last() {
             _ if is(Code::Call) => vec![Fixup::plain(elf::R_AARCH64_CALL26)],
             _ if is(Code::Branch) => vec![Fixup::plain(elf::R_AARCH64_JUMP26)],
-            _ if is(Code::Page) => {
-                [vec![Fixup::PAGE, Fixup::ENTRY[0], Fixup::THREAD_ENTRY[0]], only_in_elf(&Fixup::DESCRIPTOR[..1])]
-                    .concat()
-            }
-            _ if is(Code::Near) => only_in_elf(&[Fixup::plain(elf::R_AARCH64_ADR_PREL_LO21)]),
-            _ if is(Code::AddHigh) => only_in_elf(&Fixup::THREAD_OFFSET[..1]),
-            _ if is(Code::AddNumber) => {
-                [vec![Fixup::LOW], only_in_elf(&[Fixup::THREAD_OFFSET[1], Fixup::DESCRIPTOR[2]])].concat()
-            }
-            Some(Field::Distance { bits: 19, .. }) => only_in_elf(&[Fixup::plain(elf::R_AARCH64_CONDBR19)]),
-            Some(Field::Distance { .. }) => only_in_elf(&[Fixup::plain(elf::R_AARCH64_TSTBR14)]),
+            _ if is(Code::Page) => vec![Fixup::PAGE, Fixup::ENTRY[0], Fixup::THREAD_ENTRY[0], Fixup::DESCRIPTOR[0]],
+            _ if is(Code::Near) => vec![Fixup::plain(elf::R_AARCH64_ADR_PREL_LO21)],
+            _ if is(Code::AddHigh) => vec![Fixup::THREAD_OFFSET[0]],
+            _ if is(Code::AddNumber) => vec![Fixup::LOW, Fixup::THREAD_OFFSET[1], Fixup::DESCRIPTOR[2]],
+            Some(Field::Distance { bits: 19, .. }) => vec![Fixup::plain(elf::R_AARCH64_CONDBR19)],
+            Some(Field::Distance { .. }) => vec![Fixup::plain(elf::R_AARCH64_TSTBR14)],
             _ if !inst.row.fields.iter().any(|field| matches!(field, Field::Offset { .. })) => Vec::new(),
             _ if inst.size == 8 => {
-                [vec![Fixup::low_of(8), Fixup::ENTRY[1], Fixup::THREAD_ENTRY[1]], only_in_elf(&Fixup::DESCRIPTOR[1..2])]
-                    .concat()
+                vec![Fixup::low_of(8), Fixup::ENTRY[1], Fixup::THREAD_ENTRY[1], Fixup::DESCRIPTOR[1]]
             }
             _ => vec![Fixup::low_of(inst.size)],
         }
@@ -123,7 +116,7 @@ impl AArch64Syntax {
             }
             false => sum.variant.is_none() && fixup.prefix.eq_ignore_ascii_case(prefix),
         };
-        let fixup = self.fixups(&inst).into_iter().find(is_written)?;
+        let fixup = Self::fixups(&inst).into_iter().find(is_written)?;
         let symbol = source.symbol(sum.symbol?)?;
         source.assembler.out().extend(inst.word().to_le_bytes());
         source.assembler.relocate(4, fixup.kind, symbol, sum.offset);
@@ -204,11 +197,11 @@ impl Syntax for AArch64Syntax {
     }
 
     fn word_relocation(&self, size: u8) -> Option<u32> {
-        data_relocation(size, false).filter(|_| !self.is_darwin)
+        data_relocation(size, false)
     }
 
     fn distance_relocation(&self, size: u8) -> Option<u32> {
-        data_relocation(size, true).filter(|_| !self.is_darwin)
+        data_relocation(size, true)
     }
 
     fn dwarf_register(&self, name: &str) -> Option<u16> {

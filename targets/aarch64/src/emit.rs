@@ -26,6 +26,8 @@ use crate::transfers::Memory;
 pub const DIRECT: u8 = 0;
 pub const THROUGH_ENTRY: u8 = 1;
 pub const THROUGH_THREAD_ENTRY: u8 = 2;
+/// The address of the entry that `__tls_get_addr` takes.
+pub const THREAD_REQUEST: u8 = 3;
 
 pub struct Emitter<'a, 'b> {
     pub function: &'a MachineFunction,
@@ -217,9 +219,10 @@ impl Emitter<'_, '_> {
         match (code, machine.reference) {
             (Number, _) => self.number(first, size, machine.immediate),
             (FloatNumber, _) => self.float_number(first, size, machine.immediate),
-            (SymbolAddress, Reference::Symbol(symbol)) if machine.modifier == DIRECT => {
-                self.put_symbolic(instruction(Page, 8, &[first]), Fixup::PAGE, symbol, offset);
-                self.put_symbolic(instruction(AddNumber, 8, &[first, first]), Fixup::LOW, symbol, offset);
+            (SymbolAddress, Reference::Symbol(symbol)) if matches!(machine.modifier, DIRECT | THREAD_REQUEST) => {
+                let [page, low] = if machine.modifier == DIRECT { [Fixup::PAGE, Fixup::LOW] } else { Fixup::REQUEST };
+                self.put_symbolic(instruction(Page, 8, &[first]), page, symbol, offset);
+                self.put_symbolic(instruction(AddNumber, 8, &[first, first]), low, symbol, offset);
             }
             (SymbolAddress, Reference::Symbol(symbol)) => self.load_entry(
                 first,

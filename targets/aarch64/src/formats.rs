@@ -41,6 +41,11 @@ impl Fixup {
         Fixup::new(R_AARCH64_TLSLE_ADD_TPREL_HI12, ":tprel_hi12:", ""),
         Fixup::new(R_AARCH64_TLSLE_ADD_TPREL_LO12_NC, ":tprel_lo12_nc:", ""),
     ];
+    /// The argument of `__tls_get_addr`, which code for memory calls.
+    pub const REQUEST: [Fixup; 2] = [
+        Fixup::new(R_AARCH64_TLSGD_ADR_PAGE21, ":tlsgd:", ""),
+        Fixup::new(R_AARCH64_TLSGD_ADD_LO12_NC, ":tlsgd_lo12:", ""),
+    ];
     /// The page of a descriptor in ELF, and its rest in a load and in a sum.
     pub const DESCRIPTOR: [Fixup; 3] = [
         Fixup::new(R_AARCH64_TLSDESC_ADR_PAGE21, ":tlsdesc:", ""),
@@ -104,7 +109,7 @@ pub static MACH_O: macho::Facts = macho::Facts {
     }),
 };
 
-fn describe(kind: u32) -> Described {
+fn describe(kind: u32) -> Option<Described> {
     let (kind, is_relative) = match kind {
         R_AARCH64_CALL26 | R_AARCH64_JUMP26 => (ARM64_RELOC_BRANCH26, true),
         R_AARCH64_ADR_PREL_PG_HI21 => (ARM64_RELOC_PAGE21, true),
@@ -113,9 +118,12 @@ fn describe(kind: u32) -> Described {
         R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 => (ARM64_RELOC_TLVP_LOAD_PAGE21, true),
         R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => (ARM64_RELOC_TLVP_LOAD_PAGEOFF12, false),
         R_AARCH64_PLT32 => (ARM64_RELOC_POINTER_TO_GOT, true),
-        _ => (ARM64_RELOC_PAGEOFF12, false),
+        _ if kind == Fixup::LOW.kind || (0..5).any(|log2| kind == Fixup::low_of(1 << log2).kind) => {
+            (ARM64_RELOC_PAGEOFF12, false)
+        }
+        _ => return None,
     };
-    Described { kind, is_relative, bias: 0 }
+    Some(Described { kind, is_relative, bias: 0 })
 }
 
 /// The pairs that a compact frame can hold, from the highest address down: the first DWARF number, and the bit.

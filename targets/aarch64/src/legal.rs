@@ -127,6 +127,7 @@ impl Isa for AArch64Isa {
     /// The rounding mode is in bits 22 and 23 of `fpcr`, and one less than C's number for it.
     fn snippet(&self, snippet: Snippet) -> Option<(String, String)> {
         let (text, constraints) = match snippet {
+            Snippet::ResultMarker => ("mov x29, x29", ""),
             Snippet::Intrinsic(GetRounding) => {
                 ("mrs ${0:x}, fpcr\nadd ${0:w}, ${0:w}, #0x400000\nubfx ${0:w}, ${0:w}, #22, #2", "=r,r")
             }

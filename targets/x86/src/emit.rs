@@ -187,7 +187,8 @@ impl Emitter<'_, '_> {
         let mnemonic = if self.is_intel && code == Code::Call { "call" } else { code.row().mnemonic };
         ["\t", mnemonic, "\t"].into_iter().for_each(|text| self.assembler.put(text));
         self.assembler.write_symbol(symbol);
-        self.assembler.put(if self.assembler.symbols.reach(symbol).is_local { "\n" } else { "@PLT\n" });
+        let symbols = self.assembler.symbols;
+        self.assembler.put(if symbols.reach(symbol).is_local || !symbols.format.interposes { "\n" } else { "@PLT\n" });
     }
 
     /// The instruction that moves all of a class, of these rows for general registers, floats, masks and vectors.
@@ -356,6 +357,11 @@ impl Emitter<'_, '_> {
 
     /// The linker recognizes exactly this sequence, padding included, and may replace it.
     fn thread_local_address(&mut self, symbol: SymbolRef) {
+        if self.assembler.symbols.format.describes_thread_locals {
+            let entry = Memory { symbol: Some(symbol), modifier: Modifier::ThreadVariable, ..Memory::default() };
+            self.put(Instruction::new(Code::Load, 8).reg(RDI).rm(entry));
+            return self.put(Instruction::new(Code::CallIndirect, 0).rm(Memory::at(RDI, 0)));
+        }
         let pad = |assembler: &mut Assembler, text: &str, bytes: &[u8]| {
             let is_text = assembler.is_text();
             assembler.out().extend_from_slice(if is_text { text.as_bytes() } else { bytes });

@@ -249,6 +249,7 @@ fn hole_for(inst: &Instruction, memory: &Memory, symbol: SymbolRef, back: u32) -
         Modifier::Got => elf::R_X86_64_GOTPCREL,
         Modifier::GotThreadOffset => elf::R_X86_64_GOTTPOFF,
         Modifier::ThreadOffset => elf::R_X86_64_TPOFF32,
+        Modifier::ThreadVariable => elf::R_X86_64_GOTPC32_TLSDESC,
         Modifier::ThreadDescriptor => elf::R_X86_64_TLSGD,
     };
     let to_end = if memory.base.is_some() { 0 } else { i64::from(back) };

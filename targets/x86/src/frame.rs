@@ -9,7 +9,6 @@
 
 use irkit_codegen::emit::UnwindEvent;
 use irkit_codegen::encode::assembler::Assembler;
-use irkit_codegen::isa::abi::WIN64;
 use irkit_codegen::machine::{
     Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, Slot, SymbolRef, Units,
 };
@@ -17,6 +16,7 @@ use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Marks, Result, unsupported};
 use irkit_ir::{Align, AttrKind, CallingConv, Symbol};
 
+use crate::abi::WIN64;
 use crate::abi::{STACK_ALIGN, save_area_offset, windows};
 use crate::emit::Emitter;
 use crate::features::Features;

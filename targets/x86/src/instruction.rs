@@ -24,16 +24,19 @@ pub enum Modifier {
     ThreadDescriptor,
     /// There is no symbol, and the address is relative to the thread pointer.
     ThreadSegment,
+    /// The entry with the address of the descriptor by which Apple's systems find a thread-local variable.
+    ThreadVariable,
 }
 
 impl Modifier {
-    pub const ALL: [Modifier; 6] = [
+    pub const ALL: [Modifier; 7] = [
         Self::Direct,
         Self::Got,
         Self::GotThreadOffset,
         Self::ThreadOffset,
         Self::ThreadDescriptor,
         Self::ThreadSegment,
+        Self::ThreadVariable,
     ];
 }
 

@@ -1,4 +1,4 @@
-//! The x86-64 target: the System V ABI on ELF, from SSE2 to AVX-512. Internal to irkit, with no stable
+//! The x86-64 target: the System V ABI on ELF and Mach-O, from SSE2 to AVX-512. Internal to irkit, with no stable
 //! API.
 
 mod abi;
@@ -8,6 +8,7 @@ mod emit;
 mod encode;
 mod features;
 mod flags;
+mod formats;
 mod forms;
 mod frame;
 mod hardening;
@@ -24,7 +25,6 @@ mod tests;
 mod uppers;
 
 use features::Features;
-use irkit_codegen::emit::elf::Facts as ElfFacts;
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::emit::{FrameConventions, Platform, UnwindEvent};
 use irkit_codegen::encode::Encoding;
@@ -40,10 +40,11 @@ use registers::{R11, RAX, RDX, RSP, dwarf_number};
 use rows::{CODES, Code};
 
 pub fn target(options: &Options) -> Result<Box<dyn Target>> {
-    Ok(Box::new(X86 { guarantees_tail_calls: options.guarantees_tail_calls }))
+    Ok(Box::new(X86 { guarantees_tail_calls: options.guarantees_tail_calls, is_darwin: options.triple.is_darwin() }))
 }
 
 struct X86 {
+    is_darwin: bool,
     guarantees_tail_calls: bool,
 }
 
@@ -69,41 +70,19 @@ const AT_ENTRY: &[UnwindEvent] = &[
     UnwindEvent::Saved { register: RETURN_ADDRESS, offset: -8 },
 ];
 
-fn data_relocation(size: u8, is_relative: bool) -> Option<u32> {
-    let kinds = [
-        [elf::R_X86_64_8, elf::R_X86_64_PC8],
-        [elf::R_X86_64_16, elf::R_X86_64_PC16],
-        [elf::R_X86_64_32, elf::R_X86_64_PC32],
-        [elf::R_X86_64_64, elf::R_X86_64_PC64],
-    ];
-    Some(kinds.get(size.trailing_zeros() as usize)?[usize::from(is_relative)])
-}
-
-static ELF: ElfFacts = ElfFacts {
-    machine: elf::EM_X86_64,
-    flags: 0,
-    has_addends: true,
-    frames_type: elf::SHT_X86_64_UNWIND,
-    names_symbol: |kind| matches!(kind, elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX),
-    stub_distance: (elf::R_X86_64_PLT32, "@PLT"),
-    is_stub_suffix_relative: true,
-    thread_offset: Some((elf::R_X86_64_DTPOFF64, "@DTPOFF")),
-    has_far_data: true,
-    data_relocation,
-    type_sigil: '@',
-    code_marker: None,
-};
-
 impl Target for X86 {
     fn data_layout(&self) -> &'static str {
-        "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+        match self.is_darwin {
+            true => "e-m:o-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+            false => "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+        }
     }
 
     fn platform(&self) -> Platform {
         Platform {
             big_endian: false,
             pointer_size: 8,
-            format: &ELF,
+            format: if self.is_darwin { &formats::MACH_O } else { &formats::ELF },
             pad_code: |out, count| out.resize(out.len() + count, 0xcc),
             function_bits: 0,
             frames: FrameConventions {

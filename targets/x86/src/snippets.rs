@@ -116,6 +116,7 @@ impl X86Isa {
                 let (text, constraints) = environment(intrinsic).filter(|_| has_units)?;
                 (text.into(), format!("{constraints},~{{memory}},~{{flags}}"))
             }
+            (Snippet::ResultMarker, _) => return None,
             (Snippet::SegmentAccess { op, ty, space }, _) => segment_access(op, ty, segment(space)?)?,
         })
     }

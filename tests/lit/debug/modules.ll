@@ -17,7 +17,7 @@
 ; RUN: sed 's/, unit: !0//' %s | llc 2>&1 | FileCheck %s --check-prefix=INVALID --implicit-check-not=.loc
 ; INVALID: warning: ignoring debug information, since it is invalid
 ; RUN: llc -mtriple=thumbv7-apple-ios %s -o - 2>&1 | FileCheck %s --check-prefix=DARWIN --implicit-check-not=.loc
-; DARWIN: warning: ignoring debug information, since it is supported only for ELF
+; DARWIN: warning: ignoring debug information, since it is not supported for 32-bit Mach-O
 ; RUN: sed 's/FullDebug/NoDebug/' %s | llc | not grep debug_
 
 target triple = "x86_64-unknown-linux-gnu"

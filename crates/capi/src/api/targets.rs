@@ -55,7 +55,15 @@ fn host_features() -> Vec<(&'static str, bool)> {
     features
 }
 
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
+fn host_features() -> Vec<(&'static str, bool)> {
+    macro_rules! detect {
+        ($($name:tt)*) => { vec![$(($name, std::arch::is_aarch64_feature_detected!($name))),*] };
+    }
+    detect!("neon" "lse" "crc" "aes" "sha2" "sha3" "dotprod")
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 fn host_features() -> Vec<(&'static str, bool)> {
     Vec::new()
 }
@@ -93,7 +101,7 @@ api! { in "TargetMachine";
     fn LLVMGetTargetName(target: Target) -> Text { Text::of(target.name) }
     fn LLVMGetTargetDescription(target: Target) -> Text { Text::of(target.description) }
     fn LLVMTargetHasJIT(target: Target) -> bool {
-        irkit_jit::IS_SUPPORTED && target.architecture == Some(Architecture::X86_64)
+        irkit_jit::IS_SUPPORTED && target.architecture == Some(Triple::host().architecture)
     }
     fn LLVMTargetHasTargetMachine(target: Target) -> bool { target.architecture.is_some() }
     fn LLVMTargetHasAsmBackend(target: Target) -> bool { target.architecture.is_some() }

@@ -9,9 +9,6 @@ use smallvec::SmallVec;
 use crate::Result;
 use crate::machine::{Operand, PReg, Units, VReg};
 
-/// Windows' convention for x86-64, whose `va_list` is a plain pointer to words.
-pub const WIN64: CallingConv = CallingConv(79);
-
 /// How a value that is no aggregate becomes pieces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {
@@ -229,6 +226,11 @@ pub trait Abi {
     /// The same for an integer, if that does not fill a word there.
     fn integer_on_stack(&self, _piece: &Piece) -> Option<Type> {
         None
+    }
+
+    /// Whether a convention's `va_list` is not the target's usual one, but a plain pointer to words.
+    fn has_word_list(&self, _convention: CallingConv) -> bool {
+        false
     }
 
     /// Builds the `va_arg` instruction from plain ones, without branches.

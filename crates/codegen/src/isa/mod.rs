@@ -28,6 +28,8 @@ pub enum Snippet {
     SetJump,
     /// Takes that buffer.
     LongJump,
+    /// Follows a call, and tells Objective-C's runtime that the caller retains the result at once.
+    ResultMarker,
     /// Returns the stack guard, where the target does not select `llvm.stackguard`.
     Guard,
     /// One for trampolines or the floating-point environment. The latter first take the address of 32 bytes: for the

@@ -226,6 +226,14 @@ impl Legalizer<'_> {
     /// routine's name says that they are unsigned.
     pub(super) fn runtime(&self, name: &str, result: Type, arguments: &[Value]) -> Value {
         use irkit_ir::{AttrKind, AttrList, AttrSet};
+        match arguments {
+            _ if !self.symbols.options.triple.converts_half_as_bits() => {}
+            _ if result == Type::HALF => return self.reinterpret(self.runtime(name, Type::I16, arguments), result),
+            &[half] if self.type_of(half) == Type::HALF => {
+                return self.runtime(name, result, &[self.resize(self.bits_of(half), Type::I32, false)]);
+            }
+            _ => {}
+        }
         let extension =
             AttrSet::of(&[if self.takes_zero_extended(name) { AttrKind::ZeroExt } else { AttrKind::SignExt }]);
         let (name, convention) = self.isa.runtime_routine(name).unwrap_or((name, CallingConv::C));

@@ -5,7 +5,8 @@ use irkit_ir::{Align, AttrKind, AttrSet, CallSite, CastOp, Constant, Op, Positio
 use super::build::width;
 use super::forms::lane_count;
 use super::{Legalizer, Outcome, Site, Values};
-use crate::isa::abi::{CallAttrs, Convention, Location, Passing, Piece, Signature, WIN64};
+use crate::isa::Snippet;
+use crate::isa::abi::{CallAttrs, Convention, Location, Passing, Piece, Signature};
 use crate::{Result, unsupported};
 
 /// One parameter or result.
@@ -26,6 +27,8 @@ impl Whole {
 
 /// Operand bundles that are only hints.
 const IGNORED_BUNDLES: [&str; 3] = ["convergencectrl", "align", "deactivation-symbol"];
+/// Names a routine of Objective-C's runtime that is called with the result.
+const ATTACHED_CALL: &str = "clang.arc.attachedcall";
 
 impl Legalizer<'_> {
     /// Whether a call needs no attention if its types do not.
@@ -302,11 +305,7 @@ impl Legalizer<'_> {
         if let Some(callee) = self.module.callee(callee).filter(|callee| callee.name.as_bytes().starts_with(b"llvm.")) {
             return self.intrinsic_call(site, call_site, callee, arguments);
         }
-        if let Some(bundle) =
-            call_site.bundles.iter().find(|bundle| !IGNORED_BUNDLES.iter().any(|tag| bundle.tag.is(tag)))
-        {
-            unsupported!("the operand bundle '{}'", bundle.tag);
-        }
+        let attached = self.attached_routine(site)?;
         if self.promises_jump(call_site) && self.is_returned(site, attrs.result()) {
             self.body.borrow_mut()[site.inst].op = Op::Call(call_site.edited(|data| data.tail = TailKind::MustTail));
             return Ok(Outcome::Changed);
@@ -327,11 +326,34 @@ impl Legalizer<'_> {
         if (0..arguments.len())
             .map(param)
             .chain([result])
-            .try_fold(true, |all, whole| Ok::<_, crate::Unsupported>(all && self.is_direct(&whole)?))?
+            .try_fold(attached.is_none(), |all, whole| Ok::<_, crate::Unsupported>(all && self.is_direct(&whole)?))?
         {
             return Ok(Outcome::Kept);
         }
-        self.call_with_pieces(site, call_site, &result, &(0..arguments.len()).map(param).collect::<Vec<_>>())
+        let call_site =
+            if attached.is_some() { call_site.edited(|data| data.tail = TailKind::None) } else { call_site };
+        let outcome =
+            self.call_with_pieces(site, call_site, &result, &(0..arguments.len()).map(param).collect::<Vec<_>>())?;
+        if let (Some(routine), &Outcome::Replaced(object)) = (attached, &outcome) {
+            self.snippet(Snippet::ResultMarker, Type::VOID, &[]);
+            self.runtime(&routine, site.ty, &[object]);
+        }
+        Ok(outcome)
+    }
+
+    /// Refuses a call with any other bundle that means something.
+    fn attached_routine(&self, site: &Site) -> Result<Option<String>> {
+        let (body, mut attached) = (self.body.borrow(), None);
+        for (tag, operands) in body.call(site.inst).expect("the instruction is a call").bundles() {
+            match operands.first().and_then(|&routine| self.module.callee(routine)) {
+                Some(routine) if tag.is(ATTACHED_CALL) => {
+                    attached = Some(routine.name.to_string().replace("llvm.objc.", "objc_"))
+                }
+                _ if IGNORED_BUNDLES.iter().any(|ignored| tag.is(ignored)) => {}
+                _ => unsupported!("the operand bundle '{tag}'"),
+            }
+        }
+        Ok(attached)
     }
 
     fn call_with_pieces(&self, site: &Site, call_site: CallSite, result: &Whole, params: &[Whole]) -> Result<Outcome> {
@@ -384,12 +406,16 @@ impl Legalizer<'_> {
         })
     }
 
+    fn has_word_list(&self) -> bool {
+        self.isa.has_word_list(self.module.function(self.id).convention)
+    }
+
     pub(super) fn va_arg(&self, list: Value, ty: Type) -> Result<Value> {
-        if self.module.function(self.id).convention != WIN64 {
+        if !self.has_word_list() {
             return self.build(|builder| self.isa.va_arg(builder, list, ty, self.layout));
         }
         if ty.is_aggregate() || ty.is_vector() || self.layout.alloc_size(ty) > 8 {
-            unsupported!("va_arg of the type {ty} in Windows' convention");
+            unsupported!("va_arg of the type {ty} in this calling convention");
         }
         let next = self.load(Type::PTR, list, Align::ONE);
         self.store(self.offset(next, 8), list, Align::ONE);
@@ -398,6 +424,6 @@ impl Legalizer<'_> {
 
     /// The bytes of a `va_list` in this function.
     pub(super) fn va_list_size(&self) -> u64 {
-        if self.module.function(self.id).convention == WIN64 { 8 } else { self.facts.va_list_size }
+        if self.has_word_list() { 8 } else { self.facts.va_list_size }
     }
 }

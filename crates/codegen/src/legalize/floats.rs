@@ -74,7 +74,7 @@ impl Legalizer<'_> {
             Type::FP128 if self.is_legal(Type::X86_FP80) => "f128",
             _ => "l",
         };
-        self.runtime(&format!("{name}{suffix}"), result, arguments)
+        self.runtime(&format!("{}{suffix}", self.symbols.options.triple.math_name(name)), result, arguments)
     }
 
     pub(super) fn float_arithmetic(&self, op: BinaryOp, left: Value, right: Value) -> Value {

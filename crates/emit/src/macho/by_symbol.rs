@@ -120,8 +120,10 @@ impl<'a> Relocator<'a> {
 
     /// `start` is the offset in the section of the code that was just added to the contents.
     pub fn code(&self, writer: &mut Writer, section: usize, start: u32, relocation: &Relocation) -> Result<(), String> {
-        let (Described { kind, is_relative, bias }, offset) =
-            ((self.facts.describe)(relocation.kind), start + relocation.offset);
+        let (Described { kind, is_relative, bias }, offset) = (
+            (self.facts.describe)(relocation.kind).ok_or("an absolute address among the code in Mach-O")?,
+            start + relocation.offset,
+        );
         let (named, more) = self.target(writer, relocation.symbol)?;
         let addend = relocation.addend + bias + more;
         push(writer, section, offset, named, kind, 4, is_relative);

@@ -30,8 +30,8 @@ pub struct BySymbol {
     pub subtractor: u8,
     /// The type of the relocation that gives the next one its addend, if instructions do not hold theirs.
     pub addend: Option<u8>,
-    /// Translates the target's own number of a relocation of four bytes.
-    pub describe: fn(kind: u32) -> Described,
+    /// Translates the target's own number of a relocation of four bytes, if Mach-O has the like.
+    pub describe: fn(kind: u32) -> Option<Described>,
     /// The target's number for the distance to a symbol's entry in the global offset table.
     pub table_distance: u32,
     /// The word that describes a frame with these events, if one can.

@@ -73,6 +73,7 @@ pub struct Layout<'a> {
     pub sections: Vec<Placed<'a>>,
     /// The start of each loaded section, by its index. It is filled when the addresses are known.
     pub starts: Vec<Option<usize>>,
+    pub code_start: usize,
     pub threads: Range<usize>,
     /// The size of a thread's copy, and its alignment.
     pub thread_size: usize,
@@ -167,7 +168,8 @@ impl<'a> Layout<'a> {
             self.starts[section.index.0] = Some(section.range.start);
         }
         self.threads = moved(&self.threads, Part::Threads);
-        self.stubs += addresses[Part::Code.region()];
+        self.code_start = addresses[Part::Code.region()];
+        self.stubs += self.code_start;
         self.table += addresses[Part::ReadOnly.region()];
         self.commons += addresses[Part::Writable.region()];
     }

@@ -15,25 +15,15 @@ use rustc_hash::FxHashMap;
 
 use super::layout::{Extras, Layout};
 use super::memory::Memory;
+use super::processor::{self, STUB_SIZE};
+use super::relocation::{Origins, Patch, Target, WRAPPERS, Wrapper};
 use super::threads::{self, Storage};
 use super::{File, Image, enter, observers, process};
 use crate::{Access, Allocator, Error, Imports, Interface, Mention, Result};
 
-const STUB_SIZE: usize = 16;
 /// Each symbol has room for two words in the table, which a thread-local one needs.
 const ENTRY_SIZE: usize = 16;
 const SHOWN_NAMES: usize = 10;
-
-/// The functions that glibc links statically, since they pass the caller's `__dso_handle` on: the name, what it calls,
-/// and the code that prepares the arguments, which ends with a `lea` that lacks its distance to the handle.
-const WRAPPERS: [(&str, &std::ffi::CStr, &[u8]); 3] = [
-    // xor %esi, %esi; lea handle(%rip), %rdx
-    ("atexit", c"__cxa_atexit", &[0x31, 0xf6, 0x48, 0x8d, 0x15]),
-    // lea handle(%rip), %rsi
-    ("at_quick_exit", c"__cxa_at_quick_exit", &[0x48, 0x8d, 0x35]),
-    // lea handle(%rip), %rcx
-    ("pthread_atfork", c"__register_atfork", &[0x48, 0x8d, 0x0d]),
-];
 
 type Symbol<'a, 'f> = ElfSymbol64<'a, 'f, LittleEndian>;
 
@@ -148,6 +138,7 @@ impl<'a> Unlinked<'a> {
         let file = &File::parse(self.object)?;
         self.import(file, imports)?;
         let has_thread_locals = self.relocate(file)?;
+        processor::publish(self.layout.code_start..self.next_stub);
         self.memory.protect(Access::Execute)?;
         for &(entry, resolver) in &self.indirect {
             // SAFETY: the code is complete and executable, and the caller vouches for it.
@@ -195,26 +186,19 @@ impl<'a> Unlinked<'a> {
         self.next_entry - ENTRY_SIZE
     }
 
-    /// Adds code that jumps to the address in an entry, after the `prefix` of a wrapper. Returns its address.
-    fn add_stub(&mut self, prefix: &[u8], entry: usize) -> usize {
-        const JUMP_THROUGH: &[u8] = &[0xff, 0x25];
-        let (start, mut end) = (self.next_stub, self.next_stub);
-        for (code, target) in [(prefix, self.layout.table), (JUMP_THROUGH, entry)] {
-            if !code.is_empty() {
-                self.put(end, code);
-                end += code.len() + 4;
-                self.put(end - 4, &(target.wrapping_sub(end) as u32).to_le_bytes());
-            }
-        }
+    /// Adds code that jumps to the address in an entry, and returns its address.
+    fn add_stub(&mut self, wrapper: Option<&Wrapper>, entry: usize) -> usize {
+        let here = self.next_stub;
+        self.put(here, &processor::stub(wrapper, Origins { here, table: self.layout.table }, entry));
         self.next_stub += STUB_SIZE;
-        start
+        here
     }
 
     /// The symbols that a linker or the C library's static part would add to a program.
     fn provide(&mut self, name: &[u8]) -> Option<usize> {
-        if let Some(&(_, inner, prefix)) = WRAPPERS.iter().find(|wrapper| wrapper.0.as_bytes() == name) {
-            let entry = self.add_entry([process::find(inner)?, 0]);
-            return Some(self.add_stub(prefix, entry));
+        if let Some(wrapper) = WRAPPERS.iter().find(|wrapper| wrapper.name.as_bytes() == name) {
+            let entry = self.add_entry([process::find(wrapper.inner)?, 0]);
+            return Some(self.add_stub(Some(wrapper), entry));
         }
         let bounds = |prefix: &[u8]| self.layout.named(name.strip_prefix(prefix)?);
         match name {
@@ -251,7 +235,7 @@ impl<'a> Unlinked<'a> {
                 }
                 Some(address) => {
                     let entry = self.add_entry([address, 0]);
-                    self.symbols[index] = Resolved { address, callee: self.add_stub(&[], entry) };
+                    self.symbols[index] = Resolved { address, callee: self.add_stub(None, entry) };
                 }
             }
         }
@@ -272,7 +256,7 @@ impl<'a> Unlinked<'a> {
                 Some(resolver) if is_indirect(&symbol) => {
                     let entry = self.add_entry([0, 0]);
                     self.indirect.push((entry, resolver));
-                    self.add_stub(&[], entry)
+                    self.add_stub(None, entry)
                 }
                 Some(address) => address,
                 None if symbol.is_common() => self.symbols[index].address,
@@ -312,41 +296,28 @@ impl<'a> Unlinked<'a> {
                     range.start.saturating_add(offset as usize),
                     *self.symbols.get(index.0).ok_or_else(|| refuse("has no symbol"))?,
                 );
-                let table = self.layout.table;
-                let (value, origin, size) = match r_type {
-                    elf::R_X86_64_64 => (address, 0, 8),
-                    elf::R_X86_64_32 | elf::R_X86_64_32S => (address, 0, 4),
-                    elf::R_X86_64_PC64 => (address, here, 8),
-                    elf::R_X86_64_PC32 if address == callee || !process::is_function(address) => (address, here, 4),
-                    // Inline assembly or a table of relative pointers reaches a library's function through its stub.
-                    elf::R_X86_64_PLT32 | elf::R_X86_64_PC32 => (callee, here, 4),
-                    elf::R_X86_64_PC16 => (address, here, 2),
-                    elf::R_X86_64_PC8 => (address, here, 1),
-                    elf::R_X86_64_GOTOFF64 => (address, table, 8),
-                    elf::R_X86_64_GOTPC32 => (table, here, 4),
-                    elf::R_X86_64_GOTPCREL | elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => {
-                        (*entries[index.0].get_or_insert_with(|| self.add_entry([address, 0])), here, 4)
-                    }
-                    elf::R_X86_64_TLSGD => {
+                let target = match processor::target_of(r_type).ok_or_else(|| refuse("is not supported in memory"))? {
+                    Target::Address => address,
+                    Target::Near if address == callee || !process::is_function(address) => address,
+                    Target::Near | Target::Callee => callee,
+                    Target::Table => self.layout.table,
+                    Target::Entry => *entries[index.0].get_or_insert_with(|| self.add_entry([address, 0])),
+                    Target::ThreadEntry => {
                         let known = storage.map_or_else(|| self.thread_storage(), Ok)?;
                         let request = [*storage.insert(known), address];
-                        (*entries[index.0].get_or_insert_with(|| self.add_entry(request)), here, 4)
+                        *entries[index.0].get_or_insert_with(|| self.add_entry(request))
                     }
-                    _ => return Err(refuse("is not supported in memory")),
                 };
-                let value = (value.wrapping_sub(origin) as i64).wrapping_add(relocation.addend());
-                let unused = 64 - 8 * size as u32;
-                let fits = match r_type {
-                    elf::R_X86_64_32 => u32::try_from(value).is_ok(),
-                    _ => value << unused >> unused == value,
-                };
-                if !fits {
-                    return Err(refuse("does not reach it in memory"));
-                }
+                let (value, origins) =
+                    (target.wrapping_add(relocation.addend() as usize), Origins { here, table: self.layout.table });
+                let Patch { size, value } =
+                    processor::patch(r_type, value, origins).ok_or_else(|| refuse("does not reach it in memory"))?;
                 if here.saturating_add(size) > range.end {
                     return Err(refuse("is outside its section"));
                 }
-                self.put(here, &value.to_le_bytes()[..size]);
+                // SAFETY: the bytes are within the section, which is writable and not borrowed.
+                let place = unsafe { std::slice::from_raw_parts_mut(here as *mut u8, size) };
+                place.iter_mut().zip(value.to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
             }
         }
         Ok(storage.is_some())

@@ -7,8 +7,6 @@ use memmap2::MmapMut;
 use super::layout::{MAX_SIZE, too_large};
 use crate::{Access, Allocator, Error, Region, Result};
 
-const PAGE: usize = 4096;
-
 /// Regions of one access share whole pages. The memory of a client's allocator is not held here, and has no pages.
 #[derive(Default)]
 pub struct Memory {
@@ -20,20 +18,22 @@ pub struct Memory {
 impl Memory {
     /// Zeros for regions that are sorted by their access, and the address of each.
     pub fn map(regions: &[Region]) -> Result<(Memory, Vec<usize>)> {
+        // SAFETY: this only asks.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         let (mut offsets, mut ends, mut end) = (Vec::new(), [0; 3], 0usize);
         for run in regions.chunk_by(|first, second| first.access == second.access) {
             for region in run {
                 offsets.push(end.next_multiple_of(region.align));
                 end = end.next_multiple_of(region.align) + region.size;
             }
-            end = end.next_multiple_of(PAGE);
+            end = end.next_multiple_of(page);
             ends[run[0].access as usize] = end;
         }
         if end > MAX_SIZE {
             return Err(too_large());
         }
-        let align = regions.iter().fold(PAGE, |most, region| region.align.max(most));
-        let mut mapping = MmapMut::map_anon(end + (align - PAGE))
+        let align = regions.iter().fold(page, |most, region| region.align.max(most));
+        let mut mapping = MmapMut::map_anon(end + (align - page))
             .map_err(|error| Error(format!("cannot map memory for the code: {error}")))?;
         let base = (mapping.as_mut_ptr() as usize).next_multiple_of(align);
         let [code_end, read_only_end, _] = ends.map(|end| base + end);

@@ -5,6 +5,10 @@ mod link;
 mod memory;
 mod observers;
 mod process;
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod processor;
+mod relocation;
 mod threads;
 
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -14,6 +18,7 @@ use std::ptr::null_mut;
 pub use link::{Unlinked, interface};
 use memory::Memory;
 pub use process::{find_in_process, load_library};
+use processor::enter;
 use rustc_hash::FxHashMap;
 
 use crate::{Error, Imports, Result};
@@ -47,13 +52,6 @@ pub struct Image {
     destructors: Vec<usize>,
     /// A thread may still call into the code when it ends, so the memory must stay.
     is_permanent: bool,
-}
-
-/// Calls a function with three arguments. This frame has no unwind table, so an exception that nothing has caught ends
-/// here, in `std::terminate`, and never reaches Rust's frames.
-#[unsafe(naked)]
-unsafe extern "C" fn enter(first: usize, second: usize, third: usize, function: usize) -> u64 {
-    std::arch::naked_asm!("push rcx", "xor eax, eax", "call rcx", "pop rcx", "ret")
 }
 
 impl Image {

@@ -37,7 +37,7 @@ std::arch::global_asm!(
     ".weak __jit_debug_descriptor, __jit_debug_register_code",
     ".type __jit_debug_descriptor, @object; .type __jit_debug_register_code, @function",
     ".pushsection .data; .balign 8; __jit_debug_descriptor: .quad 1, 0, 0; .size __jit_debug_descriptor, 24; .popsection",
-    ".pushsection .text; __jit_debug_register_code: ret; .size __jit_debug_register_code, 1; .popsection",
+    ".pushsection .text; .balign 4; __jit_debug_register_code: ret; .size __jit_debug_register_code, . - __jit_debug_register_code; .popsection",
 );
 
 unsafe extern "C" {

@@ -7,7 +7,7 @@ use irkit_ir::{Access, GlobalKind, Linkage, TlsModel, Type, Value};
 use super::bits::{Placed, field};
 use super::build::{Lower, bytes_of, inst};
 use super::integer::{Second, extension};
-use crate::emit::{DIRECT, THROUGH_ENTRY, THROUGH_THREAD_ENTRY};
+use crate::emit::{DIRECT, THREAD_REQUEST, THROUGH_ENTRY, THROUGH_THREAD_ENTRY};
 use crate::names::THREAD_POINTER;
 use crate::numbers::arithmetic;
 use crate::registers::{FLOAT, GENERAL, LINK, X0, X1, X16, X17};
@@ -76,6 +76,10 @@ impl Lower<'_, '_> {
 
     fn thread_local(&mut self, symbol: SymbolRef, model: TlsModel) -> VReg {
         let offset = match model {
+            _ if self.symbols.options.in_memory => {
+                let request = self.value_of(naming(SymbolAddress, 8, symbol, THREAD_REQUEST, 0), &[]);
+                return self.call_runtime("__tls_get_addr", &[request]);
+            }
             TlsModel::LocalExec if !self.is_darwin => {
                 return self.value_of(naming(ThreadAddress, 8, symbol, DIRECT, 0), &[]);
             }

@@ -2,7 +2,7 @@
 
 pub mod windows;
 
-use irkit_codegen::isa::abi::{Convention, Location, Passing, Piece, Signature, WIN64};
+use irkit_codegen::isa::abi::{Convention, Location, Passing, Piece, Signature};
 use irkit_codegen::isa::{Abi, Isa};
 use irkit_codegen::machine::{PReg, Units};
 use irkit_codegen::{Result, unsupported};
@@ -13,6 +13,8 @@ use crate::features::Features;
 use crate::registers::*;
 use crate::select::vector_length;
 
+/// Windows' convention.
+pub const WIN64: CallingConv = CallingConv(79);
 pub const STACK_ALIGN: Align = Align::covering(16);
 const WORD_ALIGN: Align = Align::covering(8);
 
@@ -212,6 +214,10 @@ impl Abi for X86Isa {
         }
         signature.clobbers = clobbers(signature)? | NEVER_KEPT;
         Ok(())
+    }
+
+    fn has_word_list(&self, convention: CallingConv) -> bool {
+        convention == WIN64
     }
 
     fn callee_pops(&self, convention: Convention) -> bool {

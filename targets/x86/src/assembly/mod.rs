@@ -196,11 +196,11 @@ impl Syntax for X86Syntax {
     }
 
     fn word_relocation(&self, size: u8) -> Option<u32> {
-        crate::data_relocation(size, false)
+        crate::formats::data_relocation(size, false)
     }
 
     fn distance_relocation(&self, size: u8) -> Option<u32> {
-        crate::data_relocation(size, true)
+        crate::formats::data_relocation(size, true)
     }
 
     fn synonym<'a>(&self, directive: &'a str) -> &'a str {

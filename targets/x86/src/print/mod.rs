@@ -91,7 +91,7 @@ pub trait Text {
 
     fn modified_symbol(&mut self, symbol: SymbolRef, modifier: Modifier) {
         self.symbol(symbol);
-        self.put(["", "@GOTPCREL", "@GOTTPOFF", "@TPOFF", "@TLSGD", ""][modifier as usize]);
+        self.put(["", "@GOTPCREL", "@GOTTPOFF", "@TPOFF", "@TLSGD", "", "@TLVP"][modifier as usize]);
     }
 
     /// The index is a register of `index_width` bytes.

@@ -79,7 +79,7 @@ impl Lower<'_, '_> {
 
     fn thread_local(&mut self, symbol: SymbolRef, model: TlsModel) -> VReg {
         let address = Address::of(Reference::Symbol(symbol));
-        if model <= TlsModel::LocalDynamic {
+        if model <= TlsModel::LocalDynamic || self.symbols.format.describes_thread_locals {
             let (result, clobbers) = (self.new_vreg(GENERAL), self.function.clobber_set(CLOBBERS));
             self.function.frame.has_calls = true;
             let call = MachineInst { clobbers, ..inst(Code::ThreadLocalAddress, 0) };

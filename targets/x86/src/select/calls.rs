@@ -1,12 +1,13 @@
 //! Calls, returns, and what else touches the frame.
 
-use irkit_codegen::isa::abi::{Location, Signature, WIN64};
+use irkit_codegen::isa::abi::{Location, Signature};
 use irkit_codegen::machine::{Address, Constraint, Effects, MachineInst, Operand, Reference, VReg};
 use irkit_codegen::select::{CallParts, CallTarget};
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
 
 use super::build::{Input, Lower, inst};
+use crate::abi::WIN64;
 use crate::abi::{
     GENERAL_ARGUMENTS, SAVE_AREA_ENDS, STACK_ALIGN, VA_LIST_MEMBERS, XMM_ARGUMENTS, save_area_offset, windows,
 };
