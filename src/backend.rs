@@ -6,23 +6,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use irkit_codegen::platform::Architecture;
-use irkit_codegen::{Bodies, BodyReader, Compiled, FileType, FramePointers, Options, RelocationModel, Target, Triple};
+use irkit_codegen::{
+    Bodies, BodyReader, Compiled, FileType, FramePointers, Inspection, Options, RelocationModel, Step, Target, Triple,
+};
 use irkit_ir::{Attachment, DataLayout, GlobalId, Module, Symbol};
 
 use crate::cli::note;
 use crate::input::{Input, Stream};
-
-/// The names that `-march` takes, with the architecture of a triple for each.
-const ARCHITECTURES: [(&str, &str); 7] = [
-    ("x86-64", "x86_64"),
-    ("systemz", "s390x"),
-    ("aarch64", "aarch64"),
-    ("arm64", "arm64"),
-    ("riscv64", "riscv64"),
-    ("thumb", "thumbv7"),
-    ("arm", "armv7"),
-];
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Relocation {
@@ -60,7 +52,7 @@ pub struct CodeOptions {
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
     /// Replace the architecture of the triple
-    #[arg(long, value_name = "NAME", value_parser = ARCHITECTURES.map(|names| names.0))]
+    #[arg(long, value_name = "NAME", value_parser = Architecture::march_names().collect::<Vec<_>>())]
     march: Option<String>,
     /// The processor, for functions that name none
     #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true)]
@@ -107,6 +99,15 @@ pub struct CodeOptions {
     /// Check the machine code after selection and after register allocation
     #[arg(long)]
     verify_machineinstrs: bool,
+    /// Print each function to standard error after these steps
+    #[arg(long, value_name = "STEP", value_delimiter = ',', value_parser = step_parser())]
+    print_after: Vec<Step>,
+    /// The same after every step
+    #[arg(long)]
+    print_after_all: bool,
+    /// Write the functions as they are after this step, in the place of the code
+    #[arg(long, value_name = "STEP", value_parser = step_parser())]
+    stop_after: Option<Step>,
     /// Panic while compiling this function, to try how a bug is reported
     #[arg(long, value_name = "FUNCTION", hide = true)]
     trigger_crash: Option<String>,
@@ -116,6 +117,11 @@ pub struct CodeOptions {
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
+}
+
+fn step_parser() -> impl TypedValueParser<Value = Step> {
+    let named = |name: String| Step::ALL.into_iter().find(|step| step.name() == name).expect("it is a possible value");
+    PossibleValuesParser::new(Step::ALL.map(Step::name)).map(named)
 }
 
 /// What a tool decides beside the user's options.
@@ -156,16 +162,7 @@ pub fn triple_of(module: &Module) -> Triple {
 
 impl CodeOptions {
     fn triple(&self, module: &Module) -> Triple {
-        let triple = triple_of(module);
-        let Some(&(name, architecture)) = ARCHITECTURES.iter().find(|names| Some(names.0) == self.march.as_deref())
-        else {
-            return triple;
-        };
-        match triple.as_str().split_once('-') {
-            _ if triple.as_str().starts_with(name) => triple,
-            Some((_, rest)) => Triple::new(format!("{architecture}-{rest}")),
-            None => Triple::new(architecture),
-        }
+        self.march.iter().fold(triple_of(module), |triple, name| triple.with_march(name))
     }
 
     pub fn options(&self, module: &Module, job: Job) -> Options {
@@ -181,6 +178,13 @@ impl CodeOptions {
             Some(FramePointer::NonLeaf) => FramePointers::NonLeaf,
             Some(FramePointer::All) => FramePointers::All,
         };
+        let printed = if self.print_after_all { Step::ALL.into() } else { self.print_after.clone() };
+        let inspection = (!printed.is_empty() || self.stop_after.is_some()).then(|| Inspection {
+            printed,
+            last: self.stop_after,
+            listing: Default::default(),
+            print_ir: irkit_text::print_function,
+        });
         Options {
             triple,
             cpu: self.mcpu.clone(),
@@ -204,7 +208,8 @@ impl CodeOptions {
             verify: self.verify_machineinstrs,
             time_phases: self.time_passes,
             crash_in: self.trigger_crash.clone(),
-            threads: self.threads,
+            threads: inspection.as_ref().map_or(self.threads, |_| Some(1)),
+            inspection,
         }
     }
 
@@ -286,6 +291,9 @@ fn compile(module: &mut Module, stream: Option<&Stream>, options: &Options) -> R
 
 /// `top_level` is the time that reading has taken before the bodies, if those were read one by one.
 fn write(compiled: &mut Compiled, options: &Options, top_level: Option<Duration>) -> Result<Vec<u8>> {
+    if let Some(Inspection { last: Some(_), listing, .. }) = &options.inspection {
+        return Ok(listing.lock().expect("the threads have ended well").clone());
+    }
     if let Some(path) = &options.split_dwarf_output {
         ensure!(options.file_type == FileType::Object, "-split-dwarf-output needs -filetype=obj");
         crate::cli::files::write(path, &compiled.write_split()?)?;

@@ -38,5 +38,7 @@ pub use library::*;
 ///
 /// Like the binary, it may end the process after printing help or a usage error.
 pub fn run_command_line(arguments: Vec<OsString>) -> ExitCode {
+    // A tool may leave threads and memory behind, so its lease never ends.
+    std::mem::forget(library::lease());
     tools::dispatch(arguments)
 }

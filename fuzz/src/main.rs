@@ -148,6 +148,8 @@ fn fuzz(options: &Options) -> Result<bool> {
 
 fn main() -> Result<ExitCode> {
     let options = Options::parse();
+    // While the library has a module it frees no names, which the inner crates may be using.
+    let _module = irkit::Module::new("");
     let is_clean = if options.replay {
         let mut files = Vec::new();
         options.samples.iter().try_for_each(|path| read_all(path, &mut files))?;

@@ -53,7 +53,7 @@ impl<'m> Builder<'m> {
     }
 
     fn wrap(&self, inner: ir::Value) -> Value {
-        Value { owner: self.id, inner, ty: Type(self.body.type_of(inner)) }
+        Value { owner: self.id, inner, ty: Type(self.module.lease.keep(self.body.type_of(inner))) }
     }
 
     /// Notes a mistake, and gives a value to go on with.

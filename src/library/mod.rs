@@ -34,3 +34,9 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Every way into this crate takes one first, apart from that of the C API, which has a library of its own.
+pub(crate) fn lease() -> irkit_ir::recycling::Lease {
+    // SAFETY: a module holds one, and the only ids that users get beside a module are those of types that were kept.
+    unsafe { irkit_ir::recycling::Lease::new() }
+}

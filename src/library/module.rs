@@ -4,11 +4,12 @@ use std::fmt;
 use std::path::Path;
 
 use irkit_codegen::RelocationModel;
+use irkit_ir::recycling::Lease;
 use irkit_ir::{self as ir, DataLayout, Global, GlobalKind, Symbol, Variable};
 use irkit_opt::{Instrumentation, Pipeline, Settings};
 
 use super::internal::{Machine, Product};
-use super::{Builder, Error, Program, Result, Type};
+use super::{Builder, Error, Program, Result, Type, lease};
 use crate::cli;
 use crate::input::{Input, InputOptions};
 
@@ -48,9 +49,13 @@ impl From<Level> for CodeOptions {
 
 /// Functions and variables in LLVM's IR. A module is always valid: what would break it is refused.
 ///
+/// The names and strings of all modules are kept together, and are freed at moments when the process has no module.
+///
 /// `Display` gives its text, in the syntax of LLVM 22.
 pub struct Module {
     pub(super) inner: ir::Module,
+    /// Last, so that it outlives the ids of the module.
+    pub(super) lease: Lease,
 }
 
 impl Module {
@@ -62,27 +67,27 @@ impl Module {
     /// An empty module for a triple such as `s390x-linux-gnu`. One without a code generator is refused only when code
     /// is asked for.
     pub fn for_target(name: &str, triple: &str) -> Module {
-        let mut inner = ir::Module::default();
+        let (lease, mut inner) = (lease(), ir::Module::default());
         (inner.identifier, inner.source_filename, inner.triple) =
             (Symbol::new(name), Symbol::new(name), Symbol::new(triple));
-        let layout = DataLayout::text_for_triple(triple.as_bytes()).unwrap_or_default();
+        let layout = irkit_codegen::platform::implied_layout(triple.as_bytes()).unwrap_or_default();
         inner.data_layout = DataLayout::parse(layout.as_bytes()).expect("the layout of a triple is well formed");
-        Module { inner }
+        Module { inner, lease }
     }
 
     /// Reads the text of any release of LLVM, or bitcode. `name` is what errors call it.
     pub fn parse(name: &str, source: impl Into<Vec<u8>>) -> Result<Module> {
-        Module::from_input(Input::from_bytes(name, source.into()))
+        Module::from_input(lease(), Input::from_bytes(name, source.into()))
     }
 
     /// Like [`parse`](Self::parse), from a file.
     pub fn read(path: impl AsRef<Path>) -> Result<Module> {
-        Module::from_input(Input::open(path.as_ref(), &InputOptions::default()).map_err(Error::of)?)
+        Module::from_input(lease(), Input::open(path.as_ref(), &InputOptions::default()).map_err(Error::of)?)
     }
 
-    fn from_input(mut input: Input) -> Result<Module> {
+    fn from_input(lease: Lease, mut input: Input) -> Result<Module> {
         input.options.default_triple = Symbol::new(cli::host_triple());
-        Ok(Module { inner: input.load().map_err(Error::of)?.module })
+        Ok(Module { inner: input.load().map_err(Error::of)?.module, lease })
     }
 
     /// Declares a function that a library or the host has, or that [`define`](Self::define) gives a body later.
@@ -179,7 +184,7 @@ impl Module {
         String::from_utf8(text).map_err(|_| Error("a name in the assembly text is not UTF-8".into()))
     }
 
-    /// Compiles into this process and runs the module's constructors. It needs a host of x86-64 Linux with glibc.
+    /// Compiles into this process and runs the module's constructors. It needs Linux with glibc, on x86-64 or AArch64.
     ///
     /// What the module only declares is looked up in `imports`, and then in the process and the C and C++ libraries.
     ///

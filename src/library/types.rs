@@ -4,10 +4,10 @@ use std::fmt;
 
 use irkit_ir::{self as ir, BinaryOp, CastOp, FloatPredicate, IntPredicate, Op};
 
-use super::{Error, Result};
+use super::{Error, Result, lease};
 
 /// The type of a value. Types belong to no module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(pub(super) ir::Type);
 
 impl Type {
@@ -34,12 +34,12 @@ impl Type {
 
     /// `[len x element]`
     pub fn array(element: Type, len: u64) -> Result<Type> {
-        Ok(Type(ir::Type::array(element.member()?, len)))
+        Ok(Type(lease().keep(ir::Type::array(element.member()?, len))))
     }
 
     /// `{ fields }`, laid out as in C.
     pub fn structure(fields: &[Type]) -> Result<Type> {
-        Ok(Type(ir::Type::tuple(&fields.iter().map(|field| field.member()).collect::<Result<Vec<_>>>()?)))
+        Ok(Type(lease().keep(ir::Type::tuple(&fields.iter().map(|field| field.member()).collect::<Result<Vec<_>>>()?))))
     }
 
     /// The type, if memory or another type can hold it.
@@ -54,7 +54,15 @@ impl Type {
 
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let _lease = lease();
         self.0.fmt(out)
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let _lease = lease();
+        out.debug_tuple("Type").field(&self.0).finish()
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
 use indicatif::ProgressBar;
-use irkit_codegen::platform::{Machine, Triple, X86Features};
+use irkit_codegen::platform::{Architecture, Machine, Triple, X86Features};
 use irkit_ir::Type;
 use irkit_stress::fuzz::{CommandLine, Fault, Program, Route, Toolchain};
 use irkit_stress::{generate, objc_arc};
@@ -85,14 +85,13 @@ pub struct Options {
     threads: Option<usize>,
 }
 
-/// For the start of a foreign triple, Debian's cross compiler and emulator.
-const CROSS_TOOLS: &[(&str, &str, &str)] = &[
-    ("x86_64", "x86_64-linux-gnu-gcc -static", "qemu-x86_64"),
-    ("aarch64", "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),
-    ("s390x", "s390x-linux-gnu-gcc -static", "qemu-s390x"),
-    ("riscv64", "riscv64-linux-gnu-gcc -static", "qemu-riscv64"),
-    ("thumb", "arm-linux-gnueabihf-gcc -static", "qemu-arm"),
-    ("arm", "arm-linux-gnueabihf-gcc -static", "qemu-arm"),
+/// For a foreign architecture, Debian's cross compiler and emulator.
+const CROSS_TOOLS: &[(Architecture, &str, &str)] = &[
+    (Architecture::X86_64, "x86_64-linux-gnu-gcc -static", "qemu-x86_64"),
+    (Architecture::AArch64, "aarch64-linux-gnu-gcc -static", "qemu-aarch64"),
+    (Architecture::SystemZ, "s390x-linux-gnu-gcc -static", "qemu-s390x"),
+    (Architecture::Arm, "arm-linux-gnueabihf-gcc -static", "qemu-arm"),
+    (Architecture::RiscV, "riscv64-linux-gnu-gcc -static", "qemu-riscv64"),
 ];
 
 fn toolchain(options: &Options, triple: &str) -> Result<Toolchain> {
@@ -107,12 +106,13 @@ fn toolchain(options: &Options, triple: &str) -> Result<Toolchain> {
         Some(command) => split(command),
         None => Ok(vec![std::env::current_exe()?.into(), tool.into()]),
     };
-    let cross = CROSS_TOOLS.iter().find(|tools| triple.starts_with(tools.0)).map(|tools| (tools.1, tools.2));
+    let architecture = Triple::new(triple).architecture;
+    let cross = CROSS_TOOLS.iter().find(|tools| tools.0 == architecture).map(|tools| (tools.1, tools.2));
     let (linker, emulator) =
-        if triple.starts_with(std::env::consts::ARCH) { Some(("cc", "")) } else { cross }.unwrap_or_default();
+        if architecture == Triple::host().architecture { Some(("cc", "")) } else { cross }.unwrap_or_default();
     let mut llc = own(&options.llc, "llc")?;
     // Debian's libraries for RISC-V need the extensions that this processor has.
-    let processor = options.mcpu.as_deref().or(triple.starts_with("riscv64").then_some("sifive-u54"));
+    let processor = options.mcpu.as_deref().or((architecture == Architecture::RiscV).then_some("sifive-u54"));
     llc.extend(processor.iter().map(|name| format!("-mcpu={name}").into()));
     Ok(Toolchain {
         opt: own(&options.opt, "opt")?,

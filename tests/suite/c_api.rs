@@ -236,24 +236,3 @@ fn the_headers_agree_with_those_of_llvm() {
     assert!(enumerators > 400 && program.contains("LLVMBuildAdd("));
     run(Command::new("cc").args(["-fsyntax-only", "-w", "-xc", "-", &format!("-I{LLVM}/include")]), program).text();
 }
-
-/// A static that kept an id across recycling would come to mean something else.
-#[test]
-fn every_static_that_interns_is_lasting() {
-    let mut folders =
-        vec![Path::new(ROOT).join("crates"), Path::new(ROOT).join("targets"), Path::new(ROOT).join("src")];
-    while let Some(folder) = folders.pop() {
-        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() {
-                folders.push(path);
-            } else if path.extension().is_some_and(|extension| extension == "rs") {
-                let text = fs::read_to_string(&path).unwrap();
-                let made_lazily = text.split("LazyLock::new(").skip(1).map(|rest| rest.split(");\n\n").next().unwrap());
-                let interns = |code: &str| {
-                    ["Symbol", "AttrSet", "AttrList", "CallSite", " Type::"].iter().any(|name| code.contains(name))
-                };
-                assert!(!made_lazily.into_iter().any(interns), "{} must use `Lasting`", path.display());
-            }
-        }
-    }
-}

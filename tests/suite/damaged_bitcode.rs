@@ -7,6 +7,8 @@ fn read(text: &str) -> Module {
 }
 
 fn through_bitcode(module: &Module) -> Result<irkit::Module, irkit::Error> {
+    // While the library has a module it frees no names, which the tests of the inner crates are using.
+    std::mem::forget(irkit::Module::new(""));
     irkit::Module::parse("it.bc", irkit_bitcode::write(module))
 }
 

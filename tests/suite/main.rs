@@ -1,4 +1,4 @@
-//! The one integration-test binary: each module drives the built `irkit` as a user would.
+//! The integration tests: each module drives the built `irkit` as a user would.
 
 mod browser;
 mod c_api;
@@ -7,11 +7,11 @@ mod cargo;
 mod command_line;
 mod damaged_bitcode;
 mod failures;
-mod library;
 mod lit;
 mod lsp;
 mod lsp_client;
 mod peepholes;
+mod structure;
 mod support;
 mod verifier;
 mod xref_index;

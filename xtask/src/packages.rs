@@ -36,6 +36,7 @@ pub const FOR_TESTS: &[Package] = &[
     package("g++-riscv64-linux-gnu", "riscv64-linux-gnu-g++", "programs for RISC-V"),
     package("g++-s390x-linux-gnu", "s390x-linux-gnu-g++", "programs for s390x"),
     package("g++-arm-linux-gnueabihf", "arm-linux-gnueabihf-g++", "programs for ARM"),
+    package("lld-22", "ld64.lld-22", "linking objects for macOS"),
     package("valgrind", "valgrind", "the C API's use of memory"),
     package("llvm-22-dev", "/usr/lib/llvm-22/include/llvm-c/Core.h", "comparisons with LLVM's C API"),
     package("ocaml", "ocamlopt", "a compiler on the OCaml bindings"),

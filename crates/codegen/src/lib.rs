@@ -35,7 +35,9 @@ pub mod testing;
 mod unit;
 mod verify;
 
-pub use context::{FileType, FramePointers, Marks, Options, Reach, RelocationModel, Symbols, settings};
+pub use context::{
+    FileType, FramePointers, Inspection, Marks, Options, Reach, RelocationModel, Step, Symbols, settings,
+};
 pub use error::{Error, Fault, Result, Unsupported};
 pub use irkit_emit as emit;
 pub use irkit_platform::{self as platform, Triple};

@@ -6,6 +6,7 @@ use std::mem::ManuallyDrop;
 use anyhow::{Result, bail};
 use irkit_ir::{Module, Symbol};
 use irkit_opt::{Instrumentation, Pipeline, Settings};
+use irkit_platform::{ObjectFormat, Triple};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -109,12 +110,16 @@ impl Compiler {
     pub(crate) fn accept(&self, triple: &str, recipe: &Recipe) -> Result<(), Refusal> {
         let mut module = Module::default();
         module.triple = Symbol::new(triple);
-        match (self.generate)(&mut module, &recipe.options) {
-            Ok(object) if object.starts_with(&object::elf::ELFMAG) => Ok(()),
-            Ok(_) => Err(Refusal(format!("not supported: builds for '{triple}', whose objects are not ELF"))),
-            Err(error) => Err(Refusal(format!("{error:#}"))),
-        }
+        (self.generate)(&mut module, &recipe.options).map(drop).map_err(|error| Refusal(format!("{error:#}")))
     }
+}
+
+/// For work that reads objects and archives, and does not only write them.
+pub(crate) fn require_elf(triple: &str) -> Result<(), Refusal> {
+    let format = if triple.is_empty() { Triple::host() } else { Triple::new(triple) }.format();
+    (format == ObjectFormat::Elf)
+        .then_some(())
+        .ok_or_else(|| Refusal(format!("not supported: builds for '{triple}', whose objects are not ELF")))
 }
 
 /// The means of compiling, which exist only in the copy of the process.

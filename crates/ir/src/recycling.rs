@@ -3,15 +3,18 @@
 //! Ids have no owner, so nothing can be freed while any is in use. But a host that keeps its programs in another form,
 //! and makes modules only for the length of an operation, has moments at which none is: it then calls [`recycle`]. The
 //! only ids that outlive such a moment are those in statics, which must therefore be [`Lasting`].
+//!
+//! A host that keeps modules gives each a [`Lease`] instead, and such a moment comes when the last of those ends.
 
 use std::ops::Deref;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::attributes::{LISTS, SETS};
 use crate::call::SITES;
 use crate::intern::SYMBOLS;
 use crate::types::COMPOUNDS;
+use crate::{Type, TypeKind};
 
 /// About what an item takes, with its entry in the table and without the text of a symbol.
 const ITEM_BYTES: usize = 96;
@@ -85,4 +88,52 @@ pub unsafe fn recycle() {
         COMPOUNDS.for_each_mut(|compound| compound.layouts = Default::default());
     }
     LONG_SYMBOL_BYTES.store(0, Ordering::Relaxed);
+}
+
+/// From this many bytes on, freeing is worth its time.
+pub const WORTH_RECYCLING: usize = 256 << 10;
+
+static LEASES: Mutex<usize> = Mutex::new(0);
+
+/// The right to use ids. What is interned is [recycled](recycle) when the last one is dropped.
+pub struct Lease(());
+
+impl Lease {
+    /// # Safety
+    /// From now on the process may use ids only while it has a lease, apart from those in a [`Lasting`] and the types
+    /// that were [kept](Self::keep).
+    pub unsafe fn new() -> Lease {
+        *LEASES.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+        Lease(())
+    }
+
+    /// Makes a type stay for good, so that it can be used again under any later lease.
+    pub fn keep(&self, ty: Type) -> Type {
+        fn has_name(ty: Type) -> bool {
+            match ty.kind() {
+                TypeKind::Array { element, .. } => has_name(element),
+                TypeKind::Struct(body) => body.name.is_some() || body.fields.iter().any(|&field| has_name(field)),
+                TypeKind::Target(_) => true,
+                _ => false,
+            }
+        }
+        if !matches!(ty.kind(), TypeKind::Int(_) | TypeKind::Float(_)) && ty != Type::PTR && ty != Type::VOID {
+            COMPOUNDS.pin();
+        }
+        if has_name(ty) {
+            SYMBOLS.pin();
+        }
+        ty
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut count = LEASES.lock().unwrap_or_else(PoisonError::into_inner);
+        *count -= 1;
+        if *count == 0 && recyclable_bytes() >= WORTH_RECYCLING {
+            // SAFETY: there is no lease, and the lock keeps a new one from starting.
+            unsafe { recycle() }
+        }
+    }
 }

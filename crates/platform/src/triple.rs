@@ -21,7 +21,22 @@ pub enum Architecture {
     Other,
 }
 
+/// The names that `-march` takes, with the architecture of a triple for each.
+const MARCH_NAMES: &[(&str, &str)] = &[
+    ("x86-64", "x86_64"),
+    ("systemz", "s390x"),
+    ("aarch64", "aarch64"),
+    ("arm64", "arm64"),
+    ("riscv64", "riscv64"),
+    ("thumb", "thumbv7"),
+    ("arm", "armv7"),
+];
+
 impl Architecture {
+    pub fn march_names() -> impl Iterator<Item = &'static str> {
+        MARCH_NAMES.iter().map(|names| names.0)
+    }
+
     /// Those that have a code generator.
     pub const TARGETS: [Architecture; 5] =
         [Architecture::X86_64, Architecture::SystemZ, Architecture::Arm, Architecture::AArch64, Architecture::RiscV];
@@ -238,6 +253,26 @@ impl Triple {
             (Architecture::AArch64, System::Fuchsia) => StackGuard::Thread(-16),
             (Architecture::AArch64, _) if self.has("android") => StackGuard::Thread(40),
             _ => StackGuard::Variable,
+        }
+    }
+
+    pub fn has_comdats(&self) -> bool {
+        !["apple", "darwin", "macho", "aix"].iter().any(|without| self.as_str().contains(without))
+    }
+
+    /// As a module needs it, where the system is known only by its place after the vendor.
+    pub fn with_vendor(&self) -> String {
+        let text = self.as_str();
+        if text.split('-').nth(1) == Some("linux") { text.replacen('-', "-unknown-", 1) } else { text.into() }
+    }
+
+    /// What `-march` makes of it. The name is one of [`Architecture::march_names`].
+    pub fn with_march(self, name: &str) -> Triple {
+        let architecture = MARCH_NAMES.iter().find(|names| names.0 == name).map_or(name, |names| names.1);
+        match self.as_str().split_once('-') {
+            _ if self.as_str().starts_with(name) => self,
+            Some((_, rest)) => Triple::new(format!("{architecture}-{rest}")),
+            None => Triple::new(architecture),
         }
     }
 

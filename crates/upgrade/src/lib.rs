@@ -10,7 +10,6 @@ mod ancient;
 mod arc;
 mod attributes;
 mod calls;
-mod data_layout;
 mod debug_info;
 mod expressions;
 mod fold;
@@ -23,7 +22,6 @@ use std::fmt;
 
 pub use arc::upgrade_arc_runtime;
 pub use attributes::upgrade_function_attributes;
-pub use data_layout::upgrade_data_layout;
 pub use debug_info::{drop_unusable_debug_info, strip_debug_info, why_debug_info_is_unusable};
 pub use intrinsics::{complete_intrinsics, complete_old_intrinsics};
 use irkit_ir::entity::Table;

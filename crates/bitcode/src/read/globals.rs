@@ -96,11 +96,11 @@ fn read_properties(module: &mut Module, records: &Records, options: &Options) ->
     if module.inline_asm.last().is_some_and(|&last| last != b'\n') {
         module.inline_asm.push(b'\n');
     }
-    let mut layout = irkit_upgrade::upgrade_data_layout(&String::from_utf8_lossy(&layout), &module.triple.to_string());
+    let mut layout = irkit_platform::upgrade_data_layout(&String::from_utf8_lossy(&layout), &module.triple.to_string());
     module.triple = options.triple.unwrap_or(module.triple);
     if layout.is_empty() && !options.keep_missing_layout {
         let triple = if module.triple.is_empty() { options.default_triple } else { module.triple };
-        layout = DataLayout::text_for_triple(triple.as_bytes()).unwrap_or_default();
+        layout = irkit_platform::implied_layout(triple.as_bytes()).unwrap_or_default();
     }
     let malformed = |part| Error::new(format_args!("invalid bitcode: '{part}' in the data layout is malformed"));
     module.data_layout = DataLayout::parse(layout.as_bytes()).map_err(malformed)?;
@@ -312,8 +312,7 @@ impl Globals<'_, '_> {
     }
 
     fn add_implied_comdats(&mut self) {
-        let triple = self.module.triple.to_string();
-        if ["apple", "darwin", "macho", "aix"].iter().any(|without_comdats| triple.contains(without_comdats)) {
+        if !irkit_platform::Triple::new(self.module.triple.to_string()).has_comdats() {
             return;
         }
         for id in self.implied.iter().map(|&number| self.pending[number].0) {

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, anyhow, bail};
 use irkit::internal::{Machine, Product};
 use irkit_ir::verify::{self, BodyVerifier, VerifyError};
-use irkit_ir::{self as ir, CastOp, DataLayout, Linkage, Op, Position, Symbol, Type};
+use irkit_ir::{self as ir, CastOp, Linkage, Op, Position, Symbol, Type};
 
 use super::{Lowering, session, stack_maps};
 use crate::model::{Module, Name, Value};
@@ -100,7 +100,7 @@ pub fn verify_function(function: Value) -> Result<(), String> {
 
 /// The data layout of code for a triple.
 pub fn layout_of_triple(triple: &[u8]) -> String {
-    DataLayout::text_for_triple(triple).unwrap_or_default()
+    irkit_platform::implied_layout(triple).unwrap_or_default()
 }
 
 pub struct Request<'a> {

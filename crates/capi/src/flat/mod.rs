@@ -28,9 +28,7 @@ use crate::model::{Attributes, Context, Name, Type};
 /// Sessions share it, and recycling needs it alone.
 static GATE: RwLock<()> = RwLock::new(());
 
-/// From this many bytes on, interned items are freed when no other session is running.
-const WORTH_RECYCLING: usize = 256 << 10;
-/// From this many on, the end of a session waits for the others to end, and new ones wait for that.
+/// From this many bytes on, the end of a session waits for the others to end, and new ones wait for that.
 const MUST_RECYCLE: usize = 16 << 20;
 
 /// Runs work on the flat IR, and gives an error or a panic as a message.
@@ -43,7 +41,7 @@ fn session<T>(work: impl FnOnce() -> anyhow::Result<T>) -> Result<T, String> {
     drop(shared);
     let alone = match garbage {
         MUST_RECYCLE.. => Some(GATE.write()),
-        WORTH_RECYCLING.. => GATE.try_write(),
+        recycling::WORTH_RECYCLING.. => GATE.try_write(),
         _ => None,
     };
     if alone.is_some() {

@@ -51,7 +51,10 @@ impl Table {
     fn add_record(&mut self, module: &Module, id: GlobalId, body: &mut Body, call: Inst) -> Result<()> {
         let (constants, arguments) = (&module.constants, body.operands(call)[1..].to_vec());
         ensure!(matches!(body[call].op, Op::Call(_)), "a stack map cannot be invoked");
-        ensure!(module.triple.as_bytes().starts_with(b"x86_64"), "stack maps are supported only on x86-64");
+        ensure!(
+            irkit_platform::Triple::new(module.triple.to_string()).architecture == irkit_platform::Architecture::X86_64,
+            "stack maps are supported only on x86-64"
+        );
         let label = mark(body, call, constants.as_u64(arguments[1]).unwrap_or(0));
         let place = constants.add(Constant::BlockAddress { function: id, label, ty: Type::PTR });
 

@@ -68,6 +68,7 @@ pub struct Options {
     pub data_sections: bool,
     /// Runs the machine verifier after selection and after allocation.
     pub verify: bool,
+    pub inspection: Option<super::Inspection>,
     pub time_phases: bool,
     /// Panics in the function of this name, to try how a bug is reported.
     pub crash_in: Option<String>,

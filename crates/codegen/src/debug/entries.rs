@@ -6,7 +6,7 @@ use irkit_emit::dwarf::address;
 use irkit_emit::{SymbolId, SymbolKind};
 use irkit_ir::entity::Table;
 use irkit_ir::metadata::dwarf::{OP_CONSTS, OP_CONSTU, OP_STACK_VALUE};
-use irkit_ir::{Constant, Field, Module, NodeId, NodeKind, Value};
+use irkit_ir::{Constant, Field, FieldName, Module, NodeId, NodeKind, Value};
 use rustc_hash::FxHashMap;
 
 use super::expression::{Expression, Piece, Start, elements_of, location};
@@ -44,10 +44,10 @@ pub struct Entries<'a> {
 fn language(unit: View) -> DwLang {
     use irkit_ir::metadata::dwarf::{LANGUAGE_NAMES, LANGUAGES};
     let named = || {
-        let name = LANGUAGE_NAMES.name(unit.optional_number("sourceLanguageName")?)?;
+        let name = LANGUAGE_NAMES.name(unit.optional_number(FieldName::SourceLanguageName)?)?;
         LANGUAGES.entries().find(|known| known.1.starts_with(name)).map(|known| known.0)
     };
-    unit.optional_number("language").or_else(named).map_or(DW_LANG_C, |number| DwLang(number as u16))
+    unit.optional_number(FieldName::Language).or_else(named).map_or(DW_LANG_C, |number| DwLang(number as u16))
 }
 
 impl<'a> Entries<'a> {
@@ -87,7 +87,7 @@ impl<'a> Entries<'a> {
     }
 
     pub fn set_file(&mut self, entry: Entry, name: DwAt, holder: View) {
-        let number = self.lines.file(holder.field("file").as_node());
+        let number = self.lines.file(holder.field(FieldName::File).as_node());
         self.set_number(entry, name, number as u64);
     }
 
@@ -139,16 +139,19 @@ impl<'a> Entries<'a> {
         }
         let tag = tag_of(view).filter(|_| depth < MAX_DEPTH)?;
         // What completes a declaration stands at the top. What a block declares goes to its function.
-        let is_definition = view.kind() != NodeKind::CommonBlock && view.node("declaration").is_some();
+        let is_definition = view.kind() != NodeKind::CommonBlock && view.node(FieldName::Declaration).is_some();
         let is_block = |scope: &View| matches!(scope.kind(), NodeKind::LexicalBlock | NodeKind::LexicalBlockFile);
-        let mut scopes =
-            view.node("scope").filter(|_| !is_definition).into_iter().flat_map(|scope| scope.chain("scope"));
+        let mut scopes = view
+            .node(FieldName::Scope)
+            .filter(|_| !is_definition)
+            .into_iter()
+            .flat_map(|scope| scope.chain(FieldName::Scope));
         let scope = scopes.find(|scope| !is_block(scope));
         let parent = scope.and_then(|scope| self.entry_at_depth(scope, depth + 1)).unwrap_or(self.tree.root);
         let entry = self.tree.add(parent, tag);
         self.remember(view.id, entry);
         self.pending.push((view, entry));
-        if view.kind() == NodeKind::LocalVariable && view.number("flags") & flag::OBJECT_POINTER != 0 {
+        if view.kind() == NodeKind::LocalVariable && view.number(FieldName::Flags) & flag::OBJECT_POINTER != 0 {
             self.set(parent, DW_AT_object_pointer, Attribute::Entry(entry));
         }
         Some(entry)
@@ -162,7 +165,7 @@ impl<'a> Entries<'a> {
     }
 
     pub fn set_position(&mut self, entry: Entry, view: View) {
-        let line = view.number("line");
+        let line = view.number(FieldName::Line);
         if line != 0 {
             self.set_file(entry, DW_AT_decl_file, view);
             self.set_number(entry, DW_AT_decl_line, line);
@@ -171,10 +174,10 @@ impl<'a> Entries<'a> {
 
     /// The attributes that all kinds of node share.
     pub fn fill_common(&mut self, entry: Entry, view: View<'a>) {
-        self.set_text(entry, DW_AT_name, view.field("name"));
-        self.set_text(entry, DW_AT_linkage_name, view.field("linkageName"));
+        self.set_text(entry, DW_AT_name, view.field(FieldName::Name));
+        self.set_text(entry, DW_AT_linkage_name, view.field(FieldName::LinkageName));
         self.set_position(entry, view);
-        let (flags, align) = (view.number("flags"), view.number("align") / 8);
+        let (flags, align) = (view.number(FieldName::Flags), view.number(FieldName::Align) / 8);
         for &(_, name) in FLAG_ATTRIBUTES.iter().take_while(|row| flags >= row.0).filter(|row| flags & row.0 != 0) {
             self.set(entry, name, Attribute::Flag);
         }
@@ -185,7 +188,7 @@ impl<'a> Entries<'a> {
         if align != 0 {
             self.set_number(entry, DW_AT_alignment, align);
         }
-        self.add_template_parameters(entry, view.list("templateParams"));
+        self.add_template_parameters(entry, view.list(FieldName::TemplateParams));
     }
 
     pub fn add_template_parameters(&mut self, entry: Entry, parameters: impl Iterator<Item = View<'a>>) {
@@ -204,15 +207,15 @@ impl<'a> Entries<'a> {
                 NodeKind::GlobalVariable => self.fill_variable(entry, view),
                 NodeKind::LocalVariable => {
                     self.fill_common(entry, view);
-                    self.refer(entry, DW_AT_type, view.node("type"));
+                    self.refer(entry, DW_AT_type, view.node(FieldName::Type));
                 }
                 NodeKind::ImportedEntity => {
                     self.fill_common(entry, view);
-                    self.refer(entry, DW_AT_import, view.node("entity"));
+                    self.refer(entry, DW_AT_import, view.node(FieldName::Entity));
                 }
                 NodeKind::Namespace | NodeKind::Module | NodeKind::CommonBlock => {
                     self.fill_common(entry, view);
-                    self.set_flag(entry, DW_AT_export_symbols, view.number("exportSymbols") != 0);
+                    self.set_flag(entry, DW_AT_export_symbols, view.number(FieldName::ExportSymbols) != 0);
                 }
                 _ => self.fill_type(entry, view),
             }
@@ -220,37 +223,42 @@ impl<'a> Entries<'a> {
     }
 
     fn fill_root(&mut self, root: Entry) {
-        let (source, file) = (self.source, self.source.node("file"));
-        self.set_text(root, DW_AT_producer, source.field("producer"));
+        let (source, file) = (self.source, self.source.node(FieldName::File));
+        // A recorded command line follows the producer.
+        let producer = [source.text(FieldName::Producer), source.text(FieldName::Flags)].join(&b' ');
+        self.set_text(root, DW_AT_producer, Field::String(irkit_ir::Symbol::new(producer.trim_ascii_end())));
         self.set_number(root, DW_AT_language, language(source).0.into());
-        for (name, field) in [(DW_AT_name, "filename"), (DW_AT_comp_dir, "directory")] {
+        for (name, field) in [(DW_AT_name, FieldName::Filename), (DW_AT_comp_dir, FieldName::Directory)] {
             self.set_text(root, name, file.map_or(Field::Null, |file| file.field(field)));
         }
     }
 
     fn fill_variable(&mut self, entry: Entry, view: View<'a>) {
         self.fill_common(entry, view);
-        self.refer(entry, DW_AT_specification, view.node("declaration"));
-        self.refer(entry, DW_AT_type, view.node("type"));
-        self.set_flag(entry, DW_AT_external, view.number("isLocal") == 0);
-        self.set_flag(entry, DW_AT_declaration, view.number("isDefinition") == 0);
+        self.refer(entry, DW_AT_specification, view.node(FieldName::Declaration));
+        self.refer(entry, DW_AT_type, view.node(FieldName::Type));
+        self.set_flag(entry, DW_AT_external, view.number(FieldName::IsLocal) == 0);
+        self.set_flag(entry, DW_AT_declaration, view.number(FieldName::IsDefinition) == 0);
     }
 
     /// Adds what a compile unit lists: variables, imports, and the types that it keeps even if nothing uses them.
     pub fn add_contents(&mut self, source: View<'a>, symbols: &FxHashMap<NodeId, SymbolId>, output: &irkit_emit::Unit) {
         let (mut variables, mut numbers) = (Vec::<(View, Vec<Piece>, Option<u64>)>::new(), FxHashMap::default());
-        for described in source.list("globals") {
-            let Some(variable) = described.node("var") else { continue };
+        let format = output.platform.format;
+        let locates_thread_locals = format.thread_offset().is_some() || format.traits().describes_thread_locals;
+        for described in source.list(FieldName::Globals) {
+            let Some(variable) = described.node(FieldName::Var) else { continue };
             let start = match symbols.get(&described.id) {
-                Some(&id) if output.symbol(id).kind == SymbolKind::ThreadLocal => Start::ThreadLocal(address(id, 0)),
-                Some(&id) => Start::Symbol(address(id, 0)),
-                None => Start::Nothing,
+                Some(&id) if output.symbol(id).kind != SymbolKind::ThreadLocal => Start::Symbol(address(id, 0)),
+                Some(&id) if locates_thread_locals => Start::ThreadLocal(address(id, 0)),
+                _ => Start::Nothing,
             };
             let number = *numbers.entry(variable.id).or_insert_with(|| {
                 variables.push((variable, Vec::new(), None));
                 variables.len() - 1
             });
-            let Some((elements, fragment)) = elements_of(described.node("expr").map_or(&[], View::fields)) else {
+            let Some((elements, fragment)) = elements_of(described.node(FieldName::Expr).map_or(&[], View::fields))
+            else {
                 continue;
             };
             match (start, fragment, &elements[..]) {
@@ -266,7 +274,7 @@ impl<'a> Entries<'a> {
             if let Some(location) = location(&pieces) {
                 self.set(entry, DW_AT_location, Attribute::Expression(location));
             } else if let Some(number) = constant {
-                let is_signed = variable.node("type").is_some_and(View::is_signed);
+                let is_signed = variable.node(FieldName::Type).is_some_and(View::is_signed);
                 self.set(
                     entry,
                     DW_AT_const_value,
@@ -274,14 +282,17 @@ impl<'a> Entries<'a> {
                 );
             }
         }
-        for view in ["enums", "retainedTypes", "imports"].into_iter().flat_map(|name| source.list(name)) {
+        for view in [FieldName::Enums, FieldName::RetainedTypes, FieldName::Imports]
+            .into_iter()
+            .flat_map(|name| source.list(name))
+        {
             self.add_retained(view);
         }
     }
 
     /// Adds a type or an import, unless that is an import of something that is gone.
     pub fn add_retained(&mut self, view: View<'a>) {
-        if view.kind() != NodeKind::ImportedEntity || view.node("entity").and_then(tag_of).is_some() {
+        if view.kind() != NodeKind::ImportedEntity || view.node(FieldName::Entity).and_then(tag_of).is_some() {
             self.entry(view);
         }
     }

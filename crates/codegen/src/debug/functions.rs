@@ -3,7 +3,7 @@
 use gimli::constants::*;
 use gimli::write::{Result, Writer};
 use irkit_ir::metadata::dwarf::{SUBPROGRAM_DEFINITION, SUBPROGRAM_LOCAL, SUBPROGRAM_MAIN, SUBPROGRAM_VIRTUALITY};
-use irkit_ir::{GlobalId, NodeId, NodeKind};
+use irkit_ir::{FieldName, GlobalId, NodeId, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Hole, Key, write_number};
@@ -22,31 +22,31 @@ pub struct Placed {
 
 impl<'a> Entries<'a> {
     pub fn fill_subprogram(&mut self, entry: Entry, view: View<'a>) {
-        let (flags, declaration) = (view.number("spFlags"), view.node("declaration"));
+        let (flags, declaration) = (view.number(FieldName::SpFlags), view.node(FieldName::Declaration));
         let is_definition = flags & SUBPROGRAM_DEFINITION != 0;
-        if let Some(signature) = view.node("type") {
+        if let Some(signature) = view.node(FieldName::Type) {
             self.fill_signature(entry, signature, !is_definition);
         }
-        view.list("retainedNodes")
+        view.list(FieldName::RetainedNodes)
             .filter(|node| !matches!(node.kind(), NodeKind::LocalVariable | NodeKind::Label))
             .for_each(|node| self.add_retained(node));
         if let Some(declaration) = declaration {
             self.refer(entry, DW_AT_specification, Some(declaration));
             self.set_position(entry, view);
-            if declaration.field("linkageName") != view.field("linkageName") {
-                self.set_text(entry, DW_AT_linkage_name, view.field("linkageName"));
+            if declaration.field(FieldName::LinkageName) != view.field(FieldName::LinkageName) {
+                self.set_text(entry, DW_AT_linkage_name, view.field(FieldName::LinkageName));
             }
-            return self.add_template_parameters(entry, view.list("templateParams"));
+            return self.add_template_parameters(entry, view.list(FieldName::TemplateParams));
         }
         self.fill_common(entry, view);
         self.set_flag(entry, DW_AT_declaration, !is_definition);
         self.set_flag(entry, DW_AT_external, flags & SUBPROGRAM_LOCAL == 0);
         self.set_flag(entry, DW_AT_main_subprogram, flags & SUBPROGRAM_MAIN != 0);
         if flags & SUBPROGRAM_VIRTUALITY != 0 {
-            let index = Expression::default().with_number(DW_OP_constu, view.number("virtualIndex"));
+            let index = Expression::default().with_number(DW_OP_constu, view.number(FieldName::VirtualIndex));
             self.set_number(entry, DW_AT_virtuality, flags & SUBPROGRAM_VIRTUALITY);
             self.set(entry, DW_AT_vtable_elem_location, Attribute::Expression(index));
-            self.refer(entry, DW_AT_containing_type, view.node("containingType"));
+            self.refer(entry, DW_AT_containing_type, view.node(FieldName::ContainingType));
         }
     }
 
@@ -114,7 +114,7 @@ impl<'a> Entries<'a> {
                     // The bound of an array may refer to it.
                     let entry = self.tree.mark();
                     self.remember(node, entry);
-                    let is_this = |view: View| view.number("flags") & flag::OBJECT_POINTER != 0;
+                    let is_this = |view: View| view.number(FieldName::Flags) & flag::OBJECT_POINTER != 0;
                     if may_share && shape.has(Key::Artificial) && View::of(self.module, node).is_some_and(is_this) {
                         self.set(function, DW_AT_object_pointer, Attribute::Entry(entry));
                     }

@@ -5,7 +5,7 @@ use gimli::write::{Address, FileId, FileInfo, LineProgram, LineString, Result, W
 use irkit_emit::assembly::{put, write_string};
 use irkit_emit::dwarf::{Recorder, address};
 use irkit_emit::{Code, SymbolId, Unit};
-use irkit_ir::{Module, NodeId};
+use irkit_ir::{FieldName, Module, NodeId};
 use rustc_hash::FxHashMap;
 
 use super::draft::{Draft, Format, Hole, IN_MEMORY, append, write_number};
@@ -110,11 +110,11 @@ pub struct Lines<'a> {
 }
 
 fn name_of(file: Option<View>) -> &'static [u8] {
-    file.map(|file| file.text("filename")).filter(|name| !name.is_empty()).unwrap_or(b"<unknown>")
+    file.map(|file| file.text(FieldName::Filename)).filter(|name| !name.is_empty()).unwrap_or(b"<unknown>")
 }
 
 fn checksum(file: Option<View>) -> Option<FileInfo> {
-    let digits = file.filter(|file| file.number("checksumkind") == CHECKSUM_MD5)?.text("checksum");
+    let digits = file.filter(|file| file.number(FieldName::Checksumkind) == CHECKSUM_MD5)?.text(FieldName::Checksum);
     let md5 = u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?.to_be_bytes();
     Some(FileInfo { md5, ..FileInfo::default() })
 }
@@ -122,8 +122,8 @@ fn checksum(file: Option<View>) -> Option<FileInfo> {
 impl<'a> Lines<'a> {
     pub fn new(unit: View<'a>, format: Format) -> Lines<'a> {
         let Format { encoding, is_text, .. } = format;
-        let file = unit.node("file");
-        let (folder, name) = (file.map_or(&[][..], |file| file.text("directory")), name_of(file));
+        let file = unit.node(FieldName::File);
+        let (folder, name) = (file.map_or(&[][..], |file| file.text(FieldName::Directory)), name_of(file));
         // The first file of DWARF 5 has the number 0, which only recent assemblers take in a `.loc`. An empty name keeps
         // that place in text, so the files count from 1 in both versions.
         let first = LineString::String(if is_text { Vec::new() } else { name.into() });
@@ -170,7 +170,7 @@ impl<'a> Lines<'a> {
     #[cold]
     fn add_file(&mut self, node: Option<NodeId>) -> usize {
         let file = node.or(self.primary).and_then(|node| View::of(self.module, node));
-        let (name, folder) = (name_of(file), file.map_or(&[][..], |file| file.text("directory")));
+        let (name, folder) = (name_of(file), file.map_or(&[][..], |file| file.text(FieldName::Directory)));
         let is_elsewhere = !folder.is_empty() && folder != self.folder && !name.starts_with(b"/");
         let program = &mut self.program;
         let directory = match is_elsewhere {

@@ -37,7 +37,7 @@ pub(crate) use findings::Trace;
 use functions::Placed;
 use irkit_emit::{Code, SymbolId, Unit};
 use irkit_ir::entity::Table;
-use irkit_ir::{GlobalId, Linkage, Module, NodeId, NodeKind, Symbol};
+use irkit_ir::{FieldName, GlobalId, Linkage, Module, NodeId, NodeKind, Symbol};
 use lines::Lines;
 use nodes::{View, attached};
 pub(crate) use operands::{Home, Resolver};
@@ -51,7 +51,7 @@ use crate::{Result, Unsupported};
 /// The compile units that ask for debug information.
 fn compile_units(module: &Module) -> impl Iterator<Item = View<'_>> {
     let units = module.metadata.named("llvm.dbg.cu").iter().filter_map(|&id| View::of(module, id));
-    units.filter(|unit| unit.kind() == NodeKind::CompileUnit && unit.number("emissionKind") != 0)
+    units.filter(|unit| unit.kind() == NodeKind::CompileUnit && unit.number(FieldName::EmissionKind) != 0)
 }
 
 pub(crate) struct DebugInfo<'a> {
@@ -112,8 +112,10 @@ impl<'a> DebugInfo<'a> {
         // A compile unit that is listed twice has all its contents in the second place.
         let units = self.units.into_iter().zip(self.functions).zip(sources).filter(|unit| !unit.1.is_empty());
         for ((lines, functions), sources) in units {
-            let folder =
-                sources[0].node("file").and_then(|file| file.field("directory").as_string()).unwrap_or_default();
+            let folder = sources[0]
+                .node(FieldName::File)
+                .and_then(|file| file.field(FieldName::Directory).as_string())
+                .unwrap_or_default();
             let mut entries = Entries::new(sources[0], lines, &mut sections, &mut known);
             sources.into_iter().for_each(|source| entries.add_contents(source, symbols, output));
             let code = entries.add_functions(functions).map_err(refuse)?;

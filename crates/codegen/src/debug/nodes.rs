@@ -1,7 +1,7 @@
 //! Reads debug metadata by the names of its fields. A field that is missing or of the wrong kind reads as empty.
 
 use gimli::constants::*;
-use irkit_ir::{Field, Global, Module, NodeId, NodeKind};
+use irkit_ir::{Field, FieldName, Global, Module, NodeId, NodeKind};
 
 /// No chain of scopes or of base types is followed further, which also ends a cycle.
 pub const MAX_DEPTH: usize = 500;
@@ -37,13 +37,13 @@ pub fn tag_of(view: View) -> Option<DwTag> {
         NodeKind::Module => DW_TAG_module,
         NodeKind::CommonBlock => DW_TAG_common_block,
         NodeKind::GlobalVariable => DW_TAG_variable,
-        NodeKind::LocalVariable if view.number("arg") != 0 => DW_TAG_formal_parameter,
+        NodeKind::LocalVariable if view.number(FieldName::Arg) != 0 => DW_TAG_formal_parameter,
         NodeKind::LocalVariable => DW_TAG_variable,
         NodeKind::Enumerator => DW_TAG_enumerator,
         NodeKind::Subrange | NodeKind::SubrangeType => DW_TAG_subrange_type,
         NodeKind::GenericSubrange => DW_TAG_generic_subrange,
         NodeKind::TemplateTypeParameter => DW_TAG_template_type_parameter,
-        _ => DwTag(u16::try_from(view.optional_number("tag")?).ok().filter(|&tag| tag != 0)?),
+        _ => DwTag(u16::try_from(view.optional_number(FieldName::Tag)?).ok().filter(|&tag| tag != 0)?),
     })
 }
 
@@ -73,10 +73,9 @@ impl<'a> View<'a> {
         &self.node.fields
     }
 
-    /// Inlined, so that the search for a constant name is done at compile time as far as it can be.
-    #[inline(always)]
-    pub fn field(self, name: &str) -> Field {
-        self.kind().field_index(name).and_then(|index| self.fields().get(index)).map_or(Field::Null, |&field| field)
+    #[inline]
+    pub fn field(self, name: FieldName) -> Field {
+        self.kind().index_of(name).and_then(|index| self.fields().get(index)).map_or(Field::Null, |&field| field)
     }
 
     #[inline]
@@ -84,54 +83,56 @@ impl<'a> View<'a> {
         View::of(self.module, field.as_node()?)
     }
 
-    #[inline(always)]
-    pub fn node(self, name: &str) -> Option<View<'a>> {
+    #[inline]
+    pub fn node(self, name: FieldName) -> Option<View<'a>> {
         self.follow(self.field(name))
     }
 
-    #[inline(always)]
-    pub fn optional_number(self, name: &str) -> Option<u64> {
+    #[inline]
+    pub fn optional_number(self, name: FieldName) -> Option<u64> {
         match self.field(name) {
             Field::Constant(value) => self.module.constants.as_i64(value).map(|number| number as u64),
             field => field.as_int(),
         }
     }
 
-    #[inline(always)]
-    pub fn number(self, name: &str) -> u64 {
+    #[inline]
+    pub fn number(self, name: FieldName) -> u64 {
         self.optional_number(name).unwrap_or(0)
     }
 
     /// A string up to its first zero, where DWARF ends it.
-    pub fn text(self, name: &str) -> &'static [u8] {
+    pub fn text(self, name: FieldName) -> &'static [u8] {
         let bytes = self.field(name).as_string().map_or(&[][..], |text| text.as_bytes());
         if bytes.contains(&0) { bytes.split(|&byte| byte == 0).next().unwrap_or_default() } else { bytes }
     }
 
     /// The nodes in the tuple that a field names.
-    #[inline(always)]
-    pub fn list(self, name: &str) -> impl Iterator<Item = View<'a>> + use<'a> {
+    #[inline]
+    pub fn list(self, name: FieldName) -> impl Iterator<Item = View<'a>> + use<'a> {
         self.node(name).map_or(&[][..], View::fields).iter().filter_map(move |&field| self.follow(field))
     }
 
     /// This node and those that its field `name` leads to.
-    pub fn chain(self, name: &'static str) -> impl Iterator<Item = View<'a>> {
+    pub fn chain(self, name: FieldName) -> impl Iterator<Item = View<'a>> {
         std::iter::successors(Some(self), move |view| view.node(name)).take(MAX_DEPTH)
     }
 
     /// This scope, without the blocks around it that only change the file.
     pub fn proper_scope(self) -> View<'a> {
         match self.kind() {
-            NodeKind::LexicalBlockFile => self.chain("scope").find(|scope| scope.kind() != self.kind()).unwrap_or(self),
+            NodeKind::LexicalBlockFile => {
+                self.chain(FieldName::Scope).find(|scope| scope.kind() != self.kind()).unwrap_or(self)
+            }
             _ => self,
         }
     }
 
     /// Whether the constants of this type are signed.
     pub fn is_signed(self) -> bool {
-        let is_pointer = |ty: &View| ty.number("tag") == gimli::DW_TAG_pointer_type.0.into();
-        let base = self.chain("baseType").find(|ty| ty.kind() == NodeKind::BasicType || is_pointer(ty));
-        let encoding = gimli::DwAte(base.map_or(0, |base| base.number("encoding")) as u8);
+        let is_pointer = |ty: &View| ty.number(FieldName::Tag) == gimli::DW_TAG_pointer_type.0.into();
+        let base = self.chain(FieldName::BaseType).find(|ty| ty.kind() == NodeKind::BasicType || is_pointer(ty));
+        let encoding = gimli::DwAte(base.map_or(0, |base| base.number(FieldName::Encoding)) as u8);
         matches!(encoding, gimli::DW_ATE_signed | gimli::DW_ATE_signed_char | gimli::DW_ATE_signed_fixed)
     }
 }

@@ -4,7 +4,7 @@
 //! copies. One in a block describes itself: gdb takes an abstract block that a copy lacks for part of the enclosing scope,
 //! where its variables would hide others.
 
-use irkit_ir::{Module, NodeId, NodeKind};
+use irkit_ir::{FieldName, Module, NodeId, NodeKind};
 use smallvec::SmallVec;
 
 use super::draft::{Draft, Format, Hole, Key, ListKind, Shape, Tag};
@@ -78,9 +78,9 @@ impl Drafter<'_> {
             self.inlined.push(scope.node);
             [Key::Origin, Key::CallFile, Key::CallLine, Key::CallColumn].into_iter().for_each(|key| shape.add(key));
             draft.hole(Hole::Entry(scope.node));
-            draft.hole(Hole::File(call.node("scope").unwrap_or(call).field("file").as_node()));
-            draft.number(call.number("line"));
-            draft.number(call.number("column"));
+            draft.hole(Hole::File(call.node(FieldName::Scope).unwrap_or(call).field(FieldName::File).as_node()));
+            draft.number(call.number(FieldName::Line));
+            draft.number(call.number(FieldName::Column));
         }
         let format = draft.format;
         let range = |rows: &std::ops::Range<usize>| {
@@ -113,7 +113,7 @@ impl Drafter<'_> {
     /// The attributes that a variable or a label has from its node.
     fn describe(&mut self, view: View, shape: &mut Shape) {
         let draft = &mut self.draft;
-        if let Some(name) = view.field("name").as_string().filter(|name| !name.is_empty()) {
+        if let Some(name) = view.field(FieldName::Name).as_string().filter(|name| !name.is_empty()) {
             // No longer than an offset into the strings, and it needs no relocation.
             if name.as_bytes().len() < 4 {
                 shape.add(Key::ShortName);
@@ -127,21 +127,21 @@ impl Drafter<'_> {
                 draft.hole(Hole::Text(name));
             }
         }
-        let (line, align) = (view.number("line"), view.number("align") / 8);
+        let (line, align) = (view.number(FieldName::Line), view.number(FieldName::Align) / 8);
         if line != 0 {
             shape.add(Key::File);
-            draft.hole(Hole::File(view.field("file").as_node()));
+            draft.hole(Hole::File(view.field(FieldName::File).as_node()));
             shape.add(Key::Line);
             draft.number(line);
         }
-        if view.number("flags") & flag::ARTIFICIAL != 0 {
+        if view.number(FieldName::Flags) & flag::ARTIFICIAL != 0 {
             shape.add(Key::Artificial);
         }
         if align != 0 {
             shape.add(Key::Alignment);
             draft.number(align);
         }
-        if let Some(ty) = view.node("type").filter(|&ty| tag_of(ty).is_some()) {
+        if let Some(ty) = view.node(FieldName::Type).filter(|&ty| tag_of(ty).is_some()) {
             shape.add(Key::Type);
             draft.hole(Hole::Entry(ty.id));
         }

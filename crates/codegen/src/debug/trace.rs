@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use irkit_ir::{Body, GlobalId, NodeId, NodeKind, SourceLocation, Type};
+use irkit_ir::{Body, FieldName, GlobalId, NodeId, NodeKind, SourceLocation, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -41,7 +41,7 @@ impl<'a> Tracer<'a> {
         body: &mut Body,
     ) -> Option<Tracer<'a>> {
         let subprogram = View::of(symbols.module, subprogram.filter(|_| symbols.options.debug_info)?)?;
-        let kind = subprogram.node("unit")?.number("emissionKind");
+        let kind = subprogram.node(FieldName::Unit)?.number(FieldName::EmissionKind);
         let root = Some(Scope { node: subprogram.id, inlined_at: None, parent: 0, rows: SmallVec::new() })
             .filter(|_| kind != 0)?;
         Some(Tracer {
@@ -49,7 +49,7 @@ impl<'a> Tracer<'a> {
             subprogram,
             points: Points::new(symbols.module, body),
             variables: Variables::default(),
-            describes_calls: subprogram.number("flags") & flag::ALL_CALLS_DESCRIBED != 0 && kind == 1,
+            describes_calls: subprogram.number(FieldName::Flags) & flag::ALL_CALLS_DESCRIBED != 0 && kind == 1,
             scopes: vec![root],
             numbers: FxHashMap::default(),
         })
@@ -115,7 +115,7 @@ impl<'a> Tracer<'a> {
                 .and_then(|call| SourceLocation::of(&module.metadata, call))
                 .map(|call| (call.scope, call.inlined_at)),
             NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => {
-                view.node("scope").map(|outer| (outer.id, inlined_at))
+                view.node(FieldName::Scope).map(|outer| (outer.id, inlined_at))
             }
             _ => None,
         };
@@ -142,8 +142,10 @@ impl<'a> Tracer<'a> {
 
     fn rows(&mut self, marks: &[(u32, NodeId)], len: u32) -> Vec<Row> {
         let (module, subprogram) = (self.subprogram.module, self.subprogram);
-        let line = Some(subprogram.number("scopeLine")).filter(|&line| line != 0).unwrap_or(subprogram.number("line"));
-        let file = subprogram.field("file").as_node();
+        let line = Some(subprogram.number(FieldName::ScopeLine))
+            .filter(|&line| line != 0)
+            .unwrap_or(subprogram.number(FieldName::Line));
+        let file = subprogram.field(FieldName::File).as_node();
         let opening = Row {
             offset: 0,
             file,
@@ -178,8 +180,8 @@ impl<'a> Tracer<'a> {
             let mut row = Row { offset, line, column, ends_prologue: is_in_prologue && line != 0, ..last };
             if (scope, inlined_at) != (current.0, current.1) {
                 let view = View::of(module, scope);
-                row.file = view.and_then(|view| view.field("file").as_node());
-                row.discriminator = view.map_or(0, |view| view.number("discriminator") as u32);
+                row.file = view.and_then(|view| view.field(FieldName::File).as_node());
+                row.discriminator = view.map_or(0, |view| view.number(FieldName::Discriminator) as u32);
                 current = (scope, inlined_at, self.scope(scope, inlined_at, 0));
             } else if (line, column) == (last.line, last.column) && !row.ends_prologue {
                 continue;
@@ -198,7 +200,7 @@ impl<'a> Tracer<'a> {
 
     /// The number of the scope that a variable or a label is in, unless that has no code.
     fn scope_of(&self, view: View, inlined_at: Option<NodeId>) -> Option<usize> {
-        let key = (view.node("scope")?.proper_scope().id, inlined_at);
+        let key = (view.node(FieldName::Scope)?.proper_scope().id, inlined_at);
         if key == (self.subprogram.id, None) { Some(0) } else { self.numbers.get(&key).copied() }
     }
 
@@ -214,10 +216,11 @@ impl<'a> Tracer<'a> {
         let (module, rows) = (self.subprogram.module, self.rows(&marks.locations, len));
         // Even a variable of which nothing is left is known to the debugger, and hides an outer one of its name.
         for scope in &self.scopes {
-            let retained = View::of(module, scope.node).into_iter().flat_map(|view| view.list("retainedNodes"));
+            let retained =
+                View::of(module, scope.node).into_iter().flat_map(|view| view.list(FieldName::RetainedNodes));
             retained.for_each(|node| _ = self.points.variable(node.id, scope.inlined_at));
         }
-        let unit = self.subprogram.field("unit").as_node().expect("the function has a compile unit");
+        let unit = self.subprogram.field(FieldName::Unit).as_node().expect("the function has a compile unit");
         let variables = Vec::with_capacity(self.points.variables.len());
         let mut findings =
             Findings { len, rows, scopes: Vec::new(), variables, labels: self.labels(marks), calls: Vec::new() };
@@ -236,7 +239,12 @@ impl<'a> Tracer<'a> {
                 .map_or(0..2 * len, |(first, last)| findings.edge_of(first.start)..findings.edge_of(last.end));
             let location =
                 locator.fixed(id).map_or_else(|| Location::of(locator.spans(id), &map, within), Location::Fixed);
-            findings.variables.push(Variable { node: instance.node, scope, argument: view.number("arg"), location });
+            findings.variables.push(Variable {
+                node: instance.node,
+                scope,
+                argument: view.number(FieldName::Arg),
+                location,
+            });
         }
         findings.variables.sort_by_key(|variable| (variable.scope, variable.argument.wrapping_sub(1)));
         findings.labels.sort_by_key(|label| label.0);

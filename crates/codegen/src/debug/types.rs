@@ -1,39 +1,39 @@
 //! The attributes and children of types, and of their members, bounds and template parameters.
 
 use gimli::constants::*;
-use irkit_ir::{Field, NodeKind};
+use irkit_ir::{Field, FieldName, NodeKind};
 
 use super::entries::Entries;
 use super::expression::{Expression, Piece, Start, elements_of};
 use super::nodes::{View, flag};
 use super::tree::{Attribute, Entry};
 
-const BOUNDS: [(&str, DwAt); 4] = [
-    ("lowerBound", DW_AT_lower_bound),
-    ("count", DW_AT_count),
-    ("upperBound", DW_AT_upper_bound),
-    ("stride", DW_AT_byte_stride),
+const BOUNDS: [(FieldName, DwAt); 4] = [
+    (FieldName::LowerBound, DW_AT_lower_bound),
+    (FieldName::Count, DW_AT_count),
+    (FieldName::UpperBound, DW_AT_upper_bound),
+    (FieldName::Stride, DW_AT_byte_stride),
 ];
 
 /// What describes an array or a string that is allocated at run time.
-const DYNAMIC_PROPERTIES: [(&str, DwAt); 7] = [
-    ("dataLocation", DW_AT_data_location),
-    ("associated", DW_AT_associated),
-    ("allocated", DW_AT_allocated),
-    ("rank", DW_AT_rank),
-    ("stringLength", DW_AT_string_length),
-    ("stringLengthExpression", DW_AT_string_length),
-    ("stringLocationExpression", DW_AT_data_location),
+const DYNAMIC_PROPERTIES: [(FieldName, DwAt); 7] = [
+    (FieldName::DataLocation, DW_AT_data_location),
+    (FieldName::Associated, DW_AT_associated),
+    (FieldName::Allocated, DW_AT_allocated),
+    (FieldName::Rank, DW_AT_rank),
+    (FieldName::StringLength, DW_AT_string_length),
+    (FieldName::StringLengthExpression, DW_AT_string_length),
+    (FieldName::StringLocationExpression, DW_AT_data_location),
 ];
 
 fn has_tag(view: View, tag: DwTag) -> bool {
-    view.number("tag") == tag.0.into()
+    view.number(FieldName::Tag) == tag.0.into()
 }
 
 impl<'a> Entries<'a> {
     pub fn fill_type(&mut self, entry: Entry, view: View<'a>) {
         self.fill_common(entry, view);
-        self.refer(entry, DW_AT_type, view.node("baseType").or_else(|| view.node("type")));
+        self.refer(entry, DW_AT_type, view.node(FieldName::BaseType).or_else(|| view.node(FieldName::Type)));
         match view.kind() {
             NodeKind::DerivedType => self.fill_derived(entry, view),
             NodeKind::CompositeType => self.fill_composite(entry, view),
@@ -41,14 +41,17 @@ impl<'a> Entries<'a> {
             NodeKind::Subrange | NodeKind::GenericSubrange | NodeKind::SubrangeType => {
                 self.fill_dynamic(entry, view, &BOUNDS)
             }
-            NodeKind::Enumerator => {
-                self.set_value(entry, DW_AT_const_value, view.field("value"), view.number("isUnsigned") == 0)
-            }
+            NodeKind::Enumerator => self.set_value(
+                entry,
+                DW_AT_const_value,
+                view.field(FieldName::Value),
+                view.number(FieldName::IsUnsigned) == 0,
+            ),
             NodeKind::TemplateValueParameter => self.fill_template_value(entry, view),
             NodeKind::BasicType | NodeKind::FixedPointType | NodeKind::StringType
                 if !has_tag(view, DW_TAG_unspecified_type) =>
             {
-                let (encoding, bits) = (DwAte(view.number("encoding") as u8), view.number("size"));
+                let (encoding, bits) = (DwAte(view.number(FieldName::Encoding) as u8), view.number(FieldName::Size));
                 if encoding.0 != 0 {
                     self.set_number(entry, DW_AT_encoding, encoding.0.into());
                 }
@@ -56,9 +59,9 @@ impl<'a> Entries<'a> {
                     self.set_number(entry, DW_AT_byte_size, bits.div_ceil(8));
                 }
                 if let Some(&name) = [DW_AT_binary_scale, DW_AT_decimal_scale]
-                    .get(view.optional_number("kind").map_or(2, |kind| kind as usize))
+                    .get(view.optional_number(FieldName::Kind).map_or(2, |kind| kind as usize))
                 {
-                    self.set(entry, name, Attribute::Signed(view.number("factor") as i64));
+                    self.set(entry, name, Attribute::Signed(view.number(FieldName::Factor) as i64));
                 }
                 self.fill_dynamic(entry, view, &DYNAMIC_PROPERTIES);
             }
@@ -73,7 +76,7 @@ impl<'a> Entries<'a> {
     }
 
     /// The properties that may each be a number, a variable or an expression.
-    fn fill_dynamic(&mut self, entry: Entry, view: View<'a>, properties: &[(&str, DwAt)]) {
+    fn fill_dynamic(&mut self, entry: Entry, view: View<'a>, properties: &[(FieldName, DwAt)]) {
         for &(field, name) in properties {
             match (view.optional_number(field), view.node(field)) {
                 // An array of unknown length.
@@ -96,7 +99,9 @@ impl<'a> Entries<'a> {
 
     /// Adds the result of a `DISubroutineType`, and its parameters unless variables describe those.
     pub fn fill_signature(&mut self, entry: Entry, signature: View<'a>, has_parameters: bool) {
-        let Some((&result, parameters)) = signature.node("types").and_then(|types| types.fields().split_first()) else {
+        let Some((&result, parameters)) =
+            signature.node(FieldName::Types).and_then(|types| types.fields().split_first())
+        else {
             return;
         };
         self.refer(entry, DW_AT_type, signature.follow(result));
@@ -106,7 +111,7 @@ impl<'a> Entries<'a> {
                 Some(ty) if has_parameters => {
                     let child = self.tree.add(entry, DW_TAG_formal_parameter);
                     self.refer(child, DW_AT_type, Some(ty));
-                    self.set_flag(child, DW_AT_artificial, ty.number("flags") & flag::ARTIFICIAL != 0);
+                    self.set_flag(child, DW_AT_artificial, ty.number(FieldName::Flags) & flag::ARTIFICIAL != 0);
                 }
                 Some(_) => {}
             }
@@ -114,13 +119,13 @@ impl<'a> Entries<'a> {
     }
 
     fn fill_derived(&mut self, entry: Entry, view: View<'a>) {
-        let (flags, offset) = (view.number("flags"), view.number("offset"));
+        let (flags, offset) = (view.number(FieldName::Flags), view.number(FieldName::Offset));
         if flags & flag::STATIC_MEMBER != 0 {
             self.set_flag(entry, DW_AT_external, true);
             self.set_flag(entry, DW_AT_declaration, true);
-            self.set_value(entry, DW_AT_const_value, view.field("extraData"), view.is_signed());
+            self.set_value(entry, DW_AT_const_value, view.field(FieldName::ExtraData), view.is_signed());
         } else if has_tag(view, DW_TAG_ptr_to_member_type) {
-            self.refer(entry, DW_AT_containing_type, view.node("extraData"));
+            self.refer(entry, DW_AT_containing_type, view.node(FieldName::ExtraData));
         } else if has_tag(view, DW_TAG_inheritance) && flags & flag::VIRTUAL != 0 {
             // The base's distance from the object is this many bytes before the address of the virtual table.
             let table = Expression::raw(&[DW_OP_dup.0, DW_OP_deref.0]).with_number(DW_OP_constu, offset);
@@ -128,7 +133,7 @@ impl<'a> Entries<'a> {
             self.set(entry, DW_AT_data_member_location, Attribute::Expression(place));
             self.set_number(entry, DW_AT_virtuality, DW_VIRTUALITY_virtual.0.into());
         } else if flags & flag::BIT_FIELD != 0 {
-            self.set_number(entry, DW_AT_bit_size, view.number("size"));
+            self.set_number(entry, DW_AT_bit_size, view.number(FieldName::Size));
             self.set_number(entry, DW_AT_data_bit_offset, offset);
         } else if has_tag(view, DW_TAG_member) || has_tag(view, DW_TAG_inheritance) {
             self.set_number(entry, DW_AT_data_member_location, offset / 8);
@@ -136,10 +141,10 @@ impl<'a> Entries<'a> {
     }
 
     fn fill_composite(&mut self, entry: Entry, view: View<'a>) {
-        let flags = view.number("flags");
+        let flags = view.number(FieldName::Flags);
         let has_size =
             flags & flag::VECTOR != 0 || !has_tag(view, DW_TAG_array_type) && !has_tag(view, DW_TAG_variant_part);
-        let size = view.number("size").div_ceil(8);
+        let size = view.number(FieldName::Size).div_ceil(8);
         if has_size && (flags & flag::DECLARATION == 0 || size != 0 && has_tag(view, DW_TAG_enumeration_type)) {
             self.set_number(entry, DW_AT_byte_size, size);
         }
@@ -150,17 +155,17 @@ impl<'a> Entries<'a> {
                 self.set_number(entry, DW_AT_calling_convention, convention.0.into());
             }
         }
-        self.refer(entry, DW_AT_containing_type, view.node("vtableHolder"));
+        self.refer(entry, DW_AT_containing_type, view.node(FieldName::VtableHolder));
         if has_tag(view, DW_TAG_array_type) {
             self.fill_dynamic(entry, view, &DYNAMIC_PROPERTIES);
         }
         if has_tag(view, DW_TAG_variant_part) {
             return self.fill_variants(entry, view);
         }
-        for element in view.list("elements") {
+        for element in view.list(FieldName::Elements) {
             let is_part = match element.kind() {
                 NodeKind::DerivedType => {
-                    element.number("flags") & flag::STATIC_MEMBER == 0 && !has_tag(element, DW_TAG_typedef)
+                    element.number(FieldName::Flags) & flag::STATIC_MEMBER == 0 && !has_tag(element, DW_TAG_typedef)
                 }
                 NodeKind::CompositeType => has_tag(element, DW_TAG_variant_part),
                 kind => matches!(kind, NodeKind::Enumerator | NodeKind::Subrange | NodeKind::GenericSubrange),
@@ -172,13 +177,18 @@ impl<'a> Entries<'a> {
     /// The alternatives of a tagged union, each a member with the tag's value.
     fn fill_variants(&mut self, entry: Entry, view: View<'a>) {
         let is_member = |member: &View| member.kind() == NodeKind::DerivedType;
-        let tag = view.node("discriminator").filter(is_member);
+        let tag = view.node(FieldName::Discriminator).filter(is_member);
         if let Some(tag) = tag.and_then(|tag| self.child(entry, tag)) {
             self.set(entry, DW_AT_discr, Attribute::Entry(tag));
         }
-        for member in view.list("elements").filter(is_member) {
+        for member in view.list(FieldName::Elements).filter(is_member) {
             let variant = self.tree.add(entry, DW_TAG_variant);
-            self.set_value(variant, DW_AT_discr_value, member.field("extraData"), tag.is_some_and(View::is_signed));
+            self.set_value(
+                variant,
+                DW_AT_discr_value,
+                member.field(FieldName::ExtraData),
+                tag.is_some_and(View::is_signed),
+            );
             self.child(variant, member);
         }
     }
@@ -187,10 +197,15 @@ impl<'a> Entries<'a> {
         if has_tag(view, DW_TAG_GNU_template_parameter_pack) {
             self.add_template_parameters(
                 entry,
-                view.list("value").filter(|&inner| !has_tag(inner, DW_TAG_GNU_template_parameter_pack)),
+                view.list(FieldName::Value).filter(|&inner| !has_tag(inner, DW_TAG_GNU_template_parameter_pack)),
             );
         }
-        self.set_text(entry, DW_AT_GNU_template_name, view.field("value"));
-        self.set_value(entry, DW_AT_const_value, view.field("value"), view.node("type").is_some_and(View::is_signed));
+        self.set_text(entry, DW_AT_GNU_template_name, view.field(FieldName::Value));
+        self.set_value(
+            entry,
+            DW_AT_const_value,
+            view.field(FieldName::Value),
+            view.node(FieldName::Type).is_some_and(View::is_signed),
+        );
     }
 }

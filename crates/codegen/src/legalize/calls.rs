@@ -336,7 +336,8 @@ impl Legalizer<'_> {
             self.call_with_pieces(site, call_site, &result, &(0..arguments.len()).map(param).collect::<Vec<_>>())?;
         if let (Some(routine), &Outcome::Replaced(object)) = (attached, &outcome) {
             self.snippet(Snippet::ResultMarker, Type::VOID, &[]);
-            self.runtime(&routine, site.ty, &[object]);
+            // Each such routine returns its argument, which then needs no other register.
+            return Ok(Outcome::Replaced(self.runtime(&routine, site.ty, &[object])));
         }
         Ok(outcome)
     }

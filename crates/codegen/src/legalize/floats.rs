@@ -11,7 +11,7 @@ pub(super) struct Format {
     pub bits: u32,
     /// The bits below the exponent.
     pub fraction_bits: u32,
-    /// The significant bits, the leading one included. Only x87 stores that one.
+    /// The significant bits, the leading one included. Only the format of 80 bits stores that one.
     pub precision: u32,
     /// How libgcc's names spell the type.
     pub mode: &'static str,

@@ -1,4 +1,4 @@
-//! Memory that a pointer reaches through a segment register, as with `__seg_fs` and `__seg_gs` on x86-64.
+//! Memory that a pointer reaches through a segment register, as with C's `__seg_fs` and `__seg_gs`.
 //!
 //! Such a pointer is an ordinary number, and only an access differs. Selection never sees one: each becomes assembly
 //! text, after the usual rules have cut its type into legal pieces.

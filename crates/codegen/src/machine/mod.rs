@@ -12,6 +12,7 @@ pub(crate) mod flow;
 mod frame;
 mod instruction;
 mod liveness;
+mod print;
 mod registers;
 mod statement;
 mod units;

@@ -1,7 +1,7 @@
 //! Registers, their classes, and how they overlap.
 //!
-//! A target has register *units*. A physical register is one unit, or several in a row as an ARM `d` register
-//! is two `s` registers, and it is named by its first unit.
+//! A target has register *units*. A physical register is one unit, or several in a row where it
+//! overlaps narrower ones, and it is named by its first unit.
 
 use irkit_ir::{Align, entity};
 

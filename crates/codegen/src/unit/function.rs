@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::exceptions::Handlers;
 use super::{Backend, Phase, PhaseTimes, Target, Unwinding};
 use crate::context::settings::number_attribute;
-use crate::context::{FramePointers, Symbols, support};
+use crate::context::{FramePointers, Inspection, Step, Symbols, support};
 use crate::debug::{Home, Resolver, Trace, Tracer};
 use crate::encode::assembler::{Assembled, Assembler, Buffers};
 use crate::improve::{compare_elimination, hoist, shrink_wrap};
@@ -31,6 +31,22 @@ pub(super) struct CompiledFunction {
     pub trace: Option<Box<Trace>>,
     pub attachments: Vec<Attachment>,
     pub warnings: Vec<String>,
+}
+
+impl CompiledFunction {
+    fn empty(id: GlobalId) -> CompiledFunction {
+        let (code, tables, attachments, warnings) = Default::default();
+        CompiledFunction {
+            id,
+            code,
+            tables,
+            handlers: None,
+            has_unwind_table: false,
+            trace: None,
+            attachments,
+            warnings,
+        }
+    }
 }
 
 /// The memory that one thread reuses from function to function.
@@ -97,13 +113,21 @@ impl<'a> Worker<'a> {
         let subprogram = attachments.iter().find(|attached| attached.kind.is("dbg")).map(|attached| attached.node);
         let mut tracer = Tracer::new(symbols, id, subprogram, body);
         let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
-        let mut job = Job { symbols, isa: &**isa, id, attrs, body, is_optimized, scratch, times };
-        job.legalize()?;
-        let is_optimizing = job.suits_optimizing_allocator();
-        job.select(is_optimizing)?;
-        let allocator = job.allocate(is_optimizing)?;
-        tracer.iter_mut().for_each(|tracer| job.follow_variables(tracer, allocator));
-        job.lay_out(is_optimizing);
+        let mut job =
+            Job { symbols, isa: &**isa, id, attrs, body, is_optimized, allocator: Allocator::Fast, scratch, times };
+        for step in Step::ALL {
+            match step {
+                Step::Prepare => job.prepare(),
+                Step::Legalize => job.legalize()?,
+                Step::Select => job.select()?,
+                Step::Improve => job.improve(),
+                Step::Allocate => job.allocate(tracer.as_mut())?,
+                Step::Layout => job.lay_out(),
+            }
+            if options.inspection.as_ref().is_some_and(|inspection| job.inspect(inspection, step)) {
+                return Ok(CompiledFunction::empty(id));
+            }
+        }
         let compiled = job.encode(target.unwinding(), tracer)?;
         let warnings = [warnings.clone(), diagnose(symbols, id, &scratch.machine)?].concat();
         Ok(CompiledFunction { attachments, warnings, ..compiled })
@@ -149,18 +173,24 @@ struct Job<'j, 'a> {
     attrs: AttrSet,
     body: &'j mut Body,
     is_optimized: bool,
+    /// From selection on: the one that the code is made for. The other may still have to do the work.
+    allocator: Allocator,
     scratch: &'j mut Scratch,
     times: &'j mut PhaseTimes,
 }
 
 impl Job<'_, '_> {
-    fn legalize(&mut self) -> Result<(), Fault> {
+    fn prepare(&mut self) {
         let saves_space = self.saves_space();
-        let Job { symbols, isa, id, body, scratch, .. } = self;
+        let Job { symbols, isa, body, scratch, .. } = self;
         if self.is_optimized {
             prepare::prepare(symbols.module, isa.facts(), body, &mut scratch.cfg, &mut scratch.prepare, saves_space);
             self.times.finish(Phase::Prepare);
         }
+    }
+
+    fn legalize(&mut self) -> Result<(), Fault> {
+        let Job { symbols, isa, id, body, scratch, .. } = self;
         legalize::legalize(symbols, *id, *isa, body, &mut scratch.cfg, &mut scratch.legalize, &mut scratch.legalized)?;
         order_blocks(body, &scratch.cfg, &mut scratch.order, &mut scratch.is_ordered);
         self.times.finish(Phase::Legalize);
@@ -180,7 +210,9 @@ impl Job<'_, '_> {
         self.is_optimized && !self.scratch.legalized.returns_twice && indirect.nth(1).is_none()
     }
 
-    fn select(&mut self, is_optimizing: bool) -> Result<(), Fault> {
+    fn select(&mut self) -> Result<(), Fault> {
+        let is_optimizing = self.suits_optimizing_allocator();
+        self.allocator = if is_optimizing { Allocator::Optimizing } else { Allocator::Fast };
         let Job { symbols, isa, id, attrs, .. } = *self;
         let Scratch { cfg, order, legalized, select, machine, .. } = self.scratch;
         let input = select::Input { symbols, id, body: self.body, cfg, legalized, isa, is_optimizing };
@@ -202,10 +234,9 @@ impl Job<'_, '_> {
         self.verify(verify::check_form)
     }
 
-    fn allocate(&mut self, is_optimizing: bool) -> Result<Allocator, Fault> {
-        let Scratch { flow, machine, fast, optimizing, redundant, .. } = self.scratch;
-        let registers = &self.isa.facts().registers;
-        if is_optimizing {
+    fn improve(&mut self) {
+        let (Scratch { flow, machine, .. }, registers) = (&mut *self.scratch, &self.isa.facts().registers);
+        if self.allocator == Allocator::Optimizing {
             flow.compute(machine, self.symbols.module, self.body);
             hoist::hoist(machine, self.symbols, flow);
             if self.isa.can_shrink_wrap() {
@@ -213,7 +244,14 @@ impl Job<'_, '_> {
             }
             self.times.finish(Phase::Improve);
         }
-        let allocator = if is_optimizing && allocate::optimizing::allocate(machine, registers, flow, optimizing) {
+    }
+
+    fn allocate(&mut self, tracer: Option<&mut Tracer>) -> Result<(), Fault> {
+        let Scratch { flow, machine, fast, optimizing, redundant, .. } = self.scratch;
+        let registers = &self.isa.facts().registers;
+        let allocator = if self.allocator == Allocator::Optimizing
+            && allocate::optimizing::allocate(machine, registers, flow, optimizing)
+        {
             allocate::redundant::remove(machine, registers, &flow.cfg, redundant);
             Allocator::Optimizing
         } else {
@@ -230,7 +268,8 @@ impl Job<'_, '_> {
             }
             frame.written = Units::NONE;
         }
-        Ok(allocator)
+        tracer.into_iter().for_each(|tracer| self.follow_variables(tracer, allocator));
+        Ok(())
     }
 
     fn follow_variables(&mut self, tracer: &mut Tracer, allocator: Allocator) {
@@ -247,10 +286,10 @@ impl Job<'_, '_> {
         self.times.finish(Phase::Variables);
     }
 
-    fn lay_out(&mut self, is_optimizing: bool) {
+    fn lay_out(&mut self) {
         let saves_space = self.saves_space();
         let Scratch { flow, machine, .. } = self.scratch;
-        if is_optimizing {
+        if self.allocator == Allocator::Optimizing {
             layout::optimize(machine, flow, self.isa, saves_space);
         }
         layout::fall_through(machine, self.isa);
@@ -289,6 +328,28 @@ impl Job<'_, '_> {
             attachments: Vec::new(),
             warnings: Vec::new(),
         })
+    }
+
+    /// Returns whether the step is the last.
+    #[cold]
+    fn inspect(&self, inspection: &Inspection, step: Step) -> bool {
+        let (&Job { symbols, id, isa, .. }, name) = (self, step.name());
+        let listing = || {
+            let symbol = |symbol| String::from_utf8_lossy(&symbols.name(symbol, id)).into_owned();
+            let code = match step {
+                Step::Prepare | Step::Legalize => (inspection.print_ir)(symbols.module, id, self.body),
+                _ => self.scratch.machine.listing(&|row| isa.mnemonic(row), &symbol).into_bytes(),
+            };
+            [format!("; *** '{}' after {name} ***\n", symbols.module[id].name()).into_bytes(), code].concat()
+        };
+        if inspection.printed.contains(&step) {
+            _ = std::io::Write::write_all(&mut std::io::stderr(), &listing());
+        }
+        let is_last = inspection.last == Some(step);
+        if is_last {
+            inspection.listing.lock().expect("no thread panics with the lock").extend(listing());
+        }
+        is_last
     }
 
     fn saves_space(&self) -> bool {

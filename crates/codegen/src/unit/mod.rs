@@ -4,6 +4,7 @@
 mod exceptions;
 mod function;
 mod globals;
+mod handler_tables;
 mod module_asm;
 mod notes;
 mod pieces;

@@ -108,6 +108,7 @@ fn accepted_recipe(compiler: &Compiler, arguments: &Arguments) -> Result<Recipe,
         return Err(Refusal(format!("not supported: the target file '{target}'")));
     }
     compiler.accept(arguments.target().unwrap_or_default(), &recipe)?;
+    unit::require_elf(arguments.target().unwrap_or_default())?;
     Ok(recipe)
 }
 

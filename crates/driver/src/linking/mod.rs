@@ -15,7 +15,7 @@ pub use inputs::{Link, Style};
 use crate::Refusal;
 use crate::archive::{self, Member};
 use crate::commands::after;
-use crate::unit::{Compiler, Recipe, Workshop};
+use crate::unit::{Compiler, Recipe, Workshop, require_elf};
 
 /// For each argument that changes, what stands in its place.
 pub type Replacements = Vec<(usize, Vec<OsString>)>;
@@ -87,6 +87,7 @@ impl Link {
         }
         if let Some(module) = program.merge()? {
             let object = folder.join("lto.o");
+            require_elf(&module.triple.to_string()).map_err(|refusal| anyhow::anyhow!(refusal.0))?;
             fs::write(&object, workshop.compile(module, recipe)?)?;
             // It stands where the first bitcode stood, ahead of every library that any of it may need.
             replacements[0].1.insert(0, object.into());

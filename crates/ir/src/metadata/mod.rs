@@ -4,6 +4,7 @@
 //! whoever writes a module out merges those that are not `distinct`.
 
 pub mod dwarf;
+mod field_names;
 mod flags;
 pub mod schema;
 pub mod steps;
@@ -11,6 +12,7 @@ mod unique;
 
 use std::sync::OnceLock;
 
+pub use field_names::FieldName;
 pub use flags::FlagBehavior;
 pub use schema::NodeKind;
 pub use unique::Uniquer;

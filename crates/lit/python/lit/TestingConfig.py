@@ -32,7 +32,7 @@ class TestingConfig:
         self.limit_to_features: set[str] = set()
         self.parallelism_group: object = None
         # For the folders of LLVM's tests that are run without the rest of its configuration.
-        self.targets = frozenset(["X86", "SystemZ", "ARM"])
+        self.targets = frozenset(["X86", "AArch64", "RISCV", "SystemZ", "ARM"])
 
     @property
     def root(self) -> TestingConfig:

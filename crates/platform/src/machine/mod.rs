@@ -110,7 +110,7 @@ impl Machine {
     }
 
     /// False for a name that this architecture lacks.
-    pub fn has(&self, feature: &str) -> bool {
+    pub(crate) fn has(&self, feature: &str) -> bool {
         self.catalog.feature(feature).is_some_and(|feature| self.features.contains(feature))
     }
 

@@ -42,11 +42,9 @@ pub fn generate(options: &Options) -> Result<Module> {
     let mut module = Module::default();
     if let Some(triple) = &options.triple {
         let layout =
-            DataLayout::text_for_triple(triple.as_bytes()).with_context(|| format!("unknown target '{triple}'"))?;
+            irkit_platform::implied_layout(triple.as_bytes()).with_context(|| format!("unknown target '{triple}'"))?;
         module.data_layout = DataLayout::parse(layout.as_bytes()).expect("a target's layout is valid");
-        // In a module, the system is known only by its place after the vendor.
-        let has_vendor = triple.split('-').nth(1) != Some("linux");
-        module.triple = Symbol::new(if has_vendor { triple.clone() } else { triple.replacen('-', "-unknown-", 1) });
+        module.triple = Symbol::new(irkit_platform::Triple::new(triple.clone()).with_vendor());
     }
     add_code(&mut module, options);
     Ok(module)

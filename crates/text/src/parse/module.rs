@@ -145,7 +145,7 @@ impl<'a> ModuleReader<'a> {
             && !options.keep_missing_layout
             && (self.scratch.spelling.is_none() || options.release.is_some_and(|release| release.major >= 17))
         {
-            layout = DataLayout::text_for_triple(effective_triple.as_bytes()).map(Symbol::new).unwrap_or_default();
+            layout = irkit_platform::implied_layout(effective_triple.as_bytes()).map(Symbol::new).unwrap_or_default();
         }
         let malformed = |part| Error::new(layout_at, format!("the data layout is malformed: {part}"));
         let mended = |part| mend_old_layout(&layout.to_string(), self.text).ok_or(part);

@@ -6,13 +6,6 @@ use super::source::{Source, split_operands};
 /// The most bytes that one directive may add.
 const MAX_BYTES: u64 = 1 << 28;
 
-#[rustfmt::skip]
-pub(super) const DIRECTIVES: &[&str] = &[
-    ".byte", ".short", ".hword", ".value", ".2byte", ".long", ".int", ".4byte", ".quad", ".8byte", ".ascii", ".asciz",
-    ".string", ".zero", ".skip", ".space", ".fill", ".nops", ".float", ".single", ".double", ".uleb128", ".sleb128",
-    ".incbin",
-];
-
 /// The bytes of the quoted string that a text starts with, and what follows it.
 pub(super) fn split_string(text: &str) -> Option<(Vec<u8>, &str)> {
     let (mut bytes, mut rest) = (Vec::new(), text.strip_prefix('"')?.as_bytes());

@@ -48,6 +48,13 @@ impl Declaration {
     }
 }
 
+#[rustfmt::skip]
+const DATA_DIRECTIVES: &[&str] = &[
+    ".byte", ".short", ".hword", ".value", ".2byte", ".long", ".int", ".4byte", ".quad", ".8byte", ".ascii", ".asciz",
+    ".string", ".zero", ".skip", ".space", ".fill", ".nops", ".float", ".single", ".double", ".uleb128", ".sleb128",
+    ".incbin",
+];
+
 fn is_numbered(name: &str) -> bool {
     name.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -281,7 +288,7 @@ impl<'a, 'b> Source<'a, 'b> {
         let number = |index: usize| Sum::parse(rest.split(',').nth(index)?)?.number();
         self.assembler.out().extend(self.prefix.take());
         match word {
-            _ if super::data::DIRECTIVES.contains(&word) => return self.data(word, rest),
+            _ if DATA_DIRECTIVES.contains(&word) => return self.data(word, rest),
             ".globl" | ".global" => return self.declare(rest, Declaration::Global),
             ".weak" => return self.declare(rest, Declaration::Weak),
             ".hidden" => return self.declare(rest, Declaration::Hidden),

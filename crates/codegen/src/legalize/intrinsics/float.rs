@@ -127,7 +127,7 @@ impl Legalizer<'_> {
         if format.precision > format.fraction_bits {
             return is_in_class;
         }
-        // x87 stores the leading bit. If that is missing above the subnormals, or there among them, the value is a NaN to
+        // 80 bits have the leading one. If it is missing above the subnormals, or there among them, the value is a NaN to
         // the processor and the C library, but neither a quiet nor a signalling one.
         let has_leading_bit = self.icmp(IntPredicate::Ne, self.and(bits, number(least_normal >> 1)), number(0));
         let is_invalid = self.xor(has_leading_bit, self.icmp(IntPredicate::Uge, magnitude, number(least_normal)));

@@ -1,7 +1,5 @@
 //! The data layout that a target triple implies, for a module that states none.
 
-use crate::DataLayout;
-
 /// The address spaces of Microsoft's 32-bit and 64-bit pointers.
 const MIXED_POINTERS: &str = "p270:32:32-p271:32:32-p272:64:64";
 
@@ -106,31 +104,29 @@ impl Triple<'_> {
     }
 }
 
-impl DataLayout {
-    /// The layout string of a triple, or `None` if its architecture is not known.
-    pub fn text_for_triple(triple: &[u8]) -> Option<String> {
-        let triple = str::from_utf8(triple).ok()?;
-        let (architecture, rest) = triple.split_once('-').unwrap_or((triple, ""));
-        let triple = Triple { architecture, rest };
-        let starts = |starts: [&str; 2]| starts.iter().any(|start| architecture.starts_with(start));
-        match architecture {
-            "x86_64" | "x86_64h" | "amd64" => Some(triple.x86_64()),
-            "i386" | "i486" | "i586" | "i686" | "i786" => Some(triple.x86()),
-            _ if starts(["aarch64", "arm64"]) => Some(triple.aarch64()),
-            _ if starts(["arm", "thumb"]) => Some(triple.arm()),
-            _ => triple.fixed().map(String::from),
-        }
+/// The layout string of a triple, or `None` if its architecture is not known.
+pub fn implied_layout(triple: &[u8]) -> Option<String> {
+    let triple = str::from_utf8(triple).ok()?;
+    let (architecture, rest) = triple.split_once('-').unwrap_or((triple, ""));
+    let triple = Triple { architecture, rest };
+    let starts = |starts: [&str; 2]| starts.iter().any(|start| architecture.starts_with(start));
+    match architecture {
+        "x86_64" | "x86_64h" | "amd64" => Some(triple.x86_64()),
+        "i386" | "i486" | "i586" | "i686" | "i786" => Some(triple.x86()),
+        _ if starts(["aarch64", "arm64"]) => Some(triple.aarch64()),
+        _ if starts(["arm", "thumb"]) => Some(triple.arm()),
+        _ => triple.fixed().map(String::from),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{DataLayout, Type};
+    use irkit_ir::{DataLayout, Type};
 
     #[test]
     fn the_system_decides_how_a_64_bit_integer_is_aligned() {
         let align = |triple: &str| {
-            let layout = DataLayout::parse(DataLayout::text_for_triple(triple.as_bytes())?.as_bytes()).unwrap();
+            let layout = DataLayout::parse(super::implied_layout(triple.as_bytes())?.as_bytes()).unwrap();
             Some(layout.abi_align(Type::I64).bytes())
         };
         let triples =

@@ -1,8 +1,42 @@
 //! The public API, and the toy compiler that is its example.
+//!
+//! These have a process of their own, since the library frees interned names that the inner crates may be using.
 
 use irkit::{Binary, Builder, Level, Module, Type};
 
 const INCREMENT: &str = "define i32 @increment(i32 %n) {\n  %sum = add i32 %n, 1\n  ret i32 %sum\n}\n";
+
+#[cfg(target_os = "linux")]
+#[test]
+fn memory_stays_level_over_many_modules_with_fresh_names() {
+    let resident_pages = || -> usize {
+        std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').nth(1).unwrap().parse().unwrap()
+    };
+    let (pair, mut early) = (Type::structure(&[Type::I8, Type::F64]).unwrap(), 0);
+    for round in 0..20_000 {
+        let name = format!("n{round}_{}", "x".repeat(500));
+        let text = format!(
+            r#"%t{name} = type {{ i32 }}
+            @g{name} = global %t{name} zeroinitializer
+            define void @f{name}() "a{name}" !dbg !3 {{ ret void, !dbg !5 }}
+            !llvm.dbg.cu = !{{!0}}
+            !llvm.module.flags = !{{!2}}
+            !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, producer: "p{name}", emissionKind: FullDebug)
+            !1 = !DIFile(filename: "c{name}", directory: "/")
+            !2 = !{{i32 2, !"Debug Info Version", i32 3}}
+            !3 = distinct !DISubprogram(name: "s{name}", unit: !0, type: !4, spFlags: DISPFlagDefinition)
+            !4 = !DISubroutineType(types: !{{null}})
+            !5 = !DILocation(line: 1, scope: !3)"#
+        );
+        let mut module = Module::parse("fresh", text).unwrap();
+        module.add_variable("pair", pair).unwrap();
+        assert!(module.to_assembly(Level::O0).unwrap().contains(&format!("s{name}")));
+        early = if round == 2_000 { resident_pages() } else { early };
+    }
+    // Kept for good, the names would take 15,000 pages.
+    assert!(resident_pages() < early + 1_500, "{early} pages grew to {}", resident_pages());
+    assert_eq!(pair.to_string(), "{ i8, double }");
+}
 
 #[test]
 fn a_module_survives_text_and_bitcode() {
@@ -70,14 +104,14 @@ fn a_mistake_in_a_body_leaves_a_declaration() {
     assert!(module.declare("f", Type::I8, &[]).is_err());
 }
 
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
-#[path = "../../examples/toy/compile.rs"]
+#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux", target_env = "gnu"))]
+#[path = "../examples/toy/compile.rs"]
 mod compile;
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
-#[path = "../../examples/toy/parse.rs"]
+#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux", target_env = "gnu"))]
+#[path = "../examples/toy/parse.rs"]
 mod parse;
 
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), target_os = "linux", target_env = "gnu"))]
 mod in_memory {
     use std::cell::RefCell;
 
@@ -94,7 +128,7 @@ mod in_memory {
 
     #[test]
     fn the_toy_language_runs() {
-        let functions = super::parse::program(include_str!("../../examples/toy/primes.toy")).unwrap();
+        let functions = super::parse::program(include_str!("../examples/toy/primes.toy")).unwrap();
         for level in [Level::O0, Level::O2] {
             let mut module = super::compile::module("primes", &functions).unwrap();
             module.optimize(level).unwrap();
