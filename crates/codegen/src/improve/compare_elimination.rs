@@ -1,4 +1,5 @@
-//! Drops a compare with zero when the instruction that computed the value can set the same flags.
+//! Drops a compare with zero when the instruction that computed the value can set the same flags, and any compare
+//! whose flags an equal one has just set.
 //!
 //! ```text
 //! and  r0, r1, #7        ands r0, r1, #7
@@ -48,6 +49,9 @@ fn replacement(
     compare: &MachineInst,
     after: &[MachineInst],
 ) -> Option<(usize, MachineInst)> {
+    if let Some(earlier) = equal_compare(function, before, compare) {
+        return Some(earlier);
+    }
     if let Some(saved) = facts.restored_carry(function, compare) {
         return still_in_carry(function, facts, before, saved);
     }
@@ -68,6 +72,22 @@ fn replacement(
         }
     }
     None
+}
+
+/// The last instruction that changed the flags, if it compares the same values in the same way.
+fn equal_compare(
+    function: &MachineFunction,
+    before: &[MachineInst],
+    compare: &MachineInst,
+) -> Option<(usize, MachineInst)> {
+    let operands = Some(compare)
+        .filter(|compare| compare.effects == Effects::SETS_FLAGS)
+        .map(|compare| function.operands(compare))?;
+    let (index, &last) =
+        before.iter().enumerate().rev().take(MAX_DISTANCE).find(|it| it.1.effects.intersects(CHANGES_FLAGS))?;
+    let is_equal =
+        last == MachineInst { first_operand: last.first_operand, ..*compare } && function.operands(&last) == operands;
+    (is_equal && operands.iter().all(|operand| operand.is_read())).then_some((index, last))
 }
 
 /// The instruction that saved the carry in a register, if no flag has changed since.

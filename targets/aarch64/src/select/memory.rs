@@ -199,14 +199,17 @@ impl Lower<'_, '_> {
             }
             _ => address = self.add_index(address, word),
         }
-        let (base, low) = (address.base.expect("the address has a base"), address.offset & 0xfff);
-        let address = match address.offset - low {
-            _ if reaches(address.offset, size) => address,
-            high if reaches(low, size) && arithmetic(high.wrapping_abs()).is_some() && high > 0 => {
-                Address::at(self.add_number(8, base, high)).plus(low)
-            }
-            _ => Address { index: Some(self.number(8, address.offset)), ..Address::at(base) },
-        };
+        if reaches(address.offset, size) {
+            return (address, WHOLE_INDEX);
+        }
+        // The sum is rounded, so that neighbours share it.
+        let (base, unit) = (address.base.expect("the address has a base"), i64::from(size));
+        let mut lows = [0xfff, 0x100 - unit, 0].into_iter().map(|mask| address.offset & mask);
+        let address =
+            match lows.find(|&low| reaches(low, size) && arithmetic((address.offset - low).wrapping_abs()).is_some()) {
+                Some(low) => Address::at(self.add_number(8, base, address.offset - low)).plus(low),
+                None => Address { index: Some(self.number(8, address.offset)), ..Address::at(base) },
+            };
         (address, WHOLE_INDEX)
     }
 
