@@ -88,10 +88,10 @@ pub enum Field {
     Right,
     Rotation,
     /// The lowest bit and the width of a field that is taken out, or that is put in.
-    FieldStart {
+    BitsStart {
         inserts: bool,
     },
-    FieldWidth {
+    BitsWidth {
         inserts: bool,
     },
     /// The number of the bit that `tbz` tests.
@@ -205,8 +205,8 @@ impl fixed::Field for Field {
             }
             Field::Width | Field::SignedWidth => Origin::Emitter,
             Field::Condition { .. } => Origin::Condition,
-            Field::FieldStart { .. } => LOW_BYTE,
-            Field::FieldWidth { .. } => ABOVE_BYTE,
+            Field::BitsStart { .. } => LOW_BYTE,
+            Field::BitsWidth { .. } => ABOVE_BYTE,
             _ => WHOLE,
         }
     }
@@ -241,10 +241,10 @@ impl fixed::Field for Field {
             Field::Left => within(0..bits).map(|low| (low.wrapping_neg() & top) << 16 | (top - low) << 10)?,
             Field::Right => within(0..bits)? << 16 | top << 10,
             Field::Rotation => within(0..bits)? << 10,
-            Field::FieldStart { inserts } => {
+            Field::BitsStart { inserts } => {
                 within(0..bits).map(|low| if inserts { low.wrapping_neg() & top } else { low })? << 16
             }
-            Field::FieldWidth { inserts } => {
+            Field::BitsWidth { inserts } => {
                 let start = inst.values[2];
                 (within(1..bits - start + 1)? - 1 + if inserts { 0 } else { start as u32 }) << 10
             }
@@ -352,8 +352,8 @@ impl fixed::Field for Field {
             Field::Left | Field::Right | Field::Rotation | Field::Bit | Field::LanesLeft | Field::LanesRight => {
                 vec![1, bits - 1, 5]
             }
-            Field::FieldStart { .. } => vec![1, 10, bits - 4],
-            Field::FieldWidth { .. } => vec![3, 1, 21],
+            Field::BitsStart { .. } => vec![1, 10, bits - 4],
+            Field::BitsWidth { .. } => vec![3, 1, 21],
             Field::Condition { .. } => (0..14).collect(),
             Field::Named { names, .. } => names.iter().map(|named| named.1).collect(),
             Field::SmallFloat | Field::Byte => vec![0, 0x70, 0xbf, 0x45],

@@ -107,7 +107,7 @@ pub fn variadic_ends(spare: Units) -> [i64; 2] {
 
 impl Emitter<'_, '_> {
     #[inline]
-    fn from_base(&self, reference: Reference, uses_frame_pointer: bool) -> Memory {
+    fn counted_from(&self, reference: Reference, uses_frame_pointer: bool) -> Memory {
         let layout = &self.layout;
         let bottom = if uses_frame_pointer { Memory::at(FRAME_POINTER, 16 - layout.size()) } else { Memory::at(SP, 0) };
         match reference {
@@ -122,11 +122,11 @@ impl Emitter<'_, '_> {
     /// Offsets from the stack pointer are positive, and so reach further.
     #[inline]
     pub fn in_frame(&self, reference: Reference) -> Memory {
-        self.from_base(reference, self.function.frame.is_dynamic)
+        self.counted_from(reference, self.function.frame.is_dynamic)
     }
 
     pub fn in_frame_for_debugger(&self, reference: Reference) -> Memory {
-        self.from_base(reference, self.function.frame.has_frame_pointer)
+        self.counted_from(reference, self.function.frame.has_frame_pointer)
     }
 
     /// Apple's compact tables describe only the finished frame.

@@ -11,8 +11,8 @@ use crate::names::{BARRIERS, PREFETCHES, SYSTEM_REGISTERS, WRITABLE_REGISTERS};
 use crate::operands::*;
 use crate::registers::VECTOR;
 
-const TAKEN: [Field; 2] = [FieldStart { inserts: false }, FieldWidth { inserts: false }];
-const PUT: [Field; 2] = [FieldStart { inserts: true }, FieldWidth { inserts: true }];
+const TAKEN: [Field; 2] = [BitsStart { inserts: false }, BitsWidth { inserts: false }];
+const PUT: [Field; 2] = [BitsStart { inserts: true }, BitsWidth { inserts: true }];
 /// The flags that a conditional compare leaves if it is not made, and the number that it compares with.
 const OTHERWISE: Field = Field::Number { at: 0, bits: 4, is_signed: false, origin: LOW_BYTE };
 const SMALL: Field = Field::Number { at: 16, bits: 5, is_signed: false, origin: ABOVE_BYTE };
