@@ -15,7 +15,7 @@ use crate::X86Isa;
 use crate::assembly::X86Syntax;
 use crate::encode::{self, JUMP, JUMP_IF};
 use crate::features::Features;
-use crate::forms::{Masking, Variant};
+use crate::forms::{Encoding, Masking, Variant};
 use crate::frame::Layout;
 use crate::hardening::UNTRACKED;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
@@ -124,6 +124,22 @@ fn is_carry_dead(rest: &[MachineInst]) -> bool {
             && matches!(Condition(inst.condition), Condition::EQUAL | Condition::NOT_EQUAL)
     };
     are_flags_dead(&rest[rest.iter().take_while(tests_zero).count()..])
+}
+
+/// Selection takes some rows of AVX-512 only so that any register will do. With low ones, an older row is shorter.
+fn with_vex_row(code: Code, inst: Instruction) -> Instruction {
+    let (older, immediate) = match (code, inst.immediate) {
+        (Code::ExtractQuarter, half) => (Code::ExtractHalf, half),
+        (Code::InsertQuarter, half) => (Code::InsertHalf, half),
+        (Code::ShuffleQuarters, halves) => (Code::PermuteHalves, halves & 1 | (2 + (halves >> 1 & 1)) << 4),
+        (Code::LogicConstant, 0xff) => (Code::VectorOnes, 0),
+        (Code::RoundScaledFloats, mode @ 0..16) => (Code::RoundFloats, mode),
+        (Code::RoundScaledDoubles, mode @ 0..16) => (Code::RoundDoubles, mode),
+        (Code::RoundScaledFloat, mode @ 0..16) => (Code::FirstRoundFloat, mode),
+        (Code::RoundScaledDouble, mode @ 0..16) => (Code::FirstRoundDouble, mode),
+        _ => return inst,
+    };
+    Instruction { row: older.row(), immediate, ..inst }
 }
 
 impl Emitter<'_, '_> {
@@ -342,6 +358,7 @@ impl Emitter<'_, '_> {
                 inst = Instruction::new(Code::AddNumber, inst.size).rm(base).immediate(offset.into());
             }
             (Code::VectorMove | Code::VectorLoad, Rm::Register(source)) if source == inst.reg => return,
+            _ if inst.encoding == Encoding::Evex && !inst.needs_evex() => inst = with_vex_row(code, inst),
             // These keep the rest of their register, so they would wait for whatever wrote it last.
             (Code::IntegerToFloat | Code::IntegerToDouble, _) => {
                 self.put(Instruction::new(Code::VectorZeros, 0).reg(inst.reg))
