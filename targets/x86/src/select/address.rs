@@ -164,6 +164,7 @@ impl Lower<'_, '_> {
             self.act(Code::StoreNumber, size_of(ty), &[to, Input::Number(number)]);
         } else if let Some((Op::ExtractElement, &[vector, index])) =
             self.sole_use(value).filter(|_| size_of(ty) >= 4 && !ty.is_vector())
+            && vector_length(self.type_of(vector)) == 16
             && self.integer(index) == Some(0)
         {
             let inputs = [self.memory_at(pointer), self.reg(vector).into()];

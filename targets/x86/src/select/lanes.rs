@@ -5,6 +5,8 @@ use irkit_ir::{Inst, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::build::{Input, Lower};
+use super::lengths::vector_length;
+use super::shuffle::Source;
 use super::vector::{by_size, lane_size};
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, vector_class};
@@ -31,10 +33,11 @@ impl Lower<'_, '_> {
 
     pub fn extract_element(&mut self, vector: Value, index: Value) -> VReg {
         let (ty, lane) = (self.type_of(vector), self.lane_number(index));
-        let (size, whole) = (lane_size(ty), self.reg(vector));
+        let size = lane_size(ty);
         let (offset, lane) = block_of(lane, size);
         self.length = 16;
-        let mut vector = self.part(whole, offset);
+        let mut vector =
+            if vector_length(ty) > 16 { self.source_register(Source::Part(vector, offset)) } else { self.reg(vector) };
         if self.has_avx() && !ty.scalar().is_float() && (size == 1 || size >= 4 && lane > 0) {
             let (code, size) = if size == 1 { (Code::Extract8, 0) } else { (Code::ExtractLane, size) };
             return self.with_number(code, size, vector, lane);

@@ -69,15 +69,16 @@ impl Lower<'_, '_> {
     fn permute(&mut self, sources: [Source; 2], bytes: Bytes) -> VReg {
         let length = u32::from(self.length);
         let Some(first) = bytes.iter().flatten().next().map(|byte| byte / length) else { return self.zeros() };
-        if matches(bytes, |index| first * length + index) {
-            return self.source_register(sources[first as usize]);
-        }
+
         let (low, high) = bytes.split_at(bytes.len() / 2);
         if length > 16
             && high.iter().all(Option::is_none)
             && let Some(half) = self.half_of_result(sources, low)
         {
             return half;
+        }
+        if matches(bytes, |index| first * length + index) {
+            return self.source_register(sources[first as usize]);
         }
         self.spread(sources, bytes)
             .or_else(|| self.move_blocks(sources, bytes))

@@ -185,7 +185,7 @@ impl Lower<'_, '_> {
             Source::Made(made) => made.into(),
             Source::Part(value, offset)
                 if self.has_avx()
-                    && let Some(pointer) = self.loaded_from(value, offset + self.length) =>
+                    && let Some(pointer) = self.loaded_part(value, offset) =>
             {
                 let address = self.selector.address(pointer).plus(offset.into());
                 self.memory(address)
@@ -196,6 +196,13 @@ impl Lower<'_, '_> {
                 self.part(whole, offset).into()
             }
         }
+    }
+
+    /// A part of a longer vector is loaded by itself, whatever else uses that.
+    fn loaded_part(&self, value: Value, offset: u8) -> Option<Value> {
+        let is_part = self.length < super::vector_length(self.type_of(value))
+            && offset + self.length <= super::vector_length(self.type_of(value));
+        self.loaded_from(value, offset + self.length).or_else(|| self.repeatable_load(value).filter(|_| is_part))
     }
 
     pub fn source_register(&mut self, source: Source) -> VReg {

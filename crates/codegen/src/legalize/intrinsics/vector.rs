@@ -32,6 +32,10 @@ impl Legalizer<'_> {
                     .find(|op| intrinsic.name().strip_prefix("llvm.vector.reduce.") == Some(op.name()))?;
                 self.reduce(arguments[0], |left, right| self.binary(op, left, right))
             }
+            VectorReduceFmin | VectorReduceFmax if site.flags.contains(Flags::NNAN) => {
+                let order = if intrinsic == VectorReduceFmin { Olt } else { Ogt };
+                self.reduce(arguments[0], |left, right| self.select(self.fcmp(order, left, right), left, right))
+            }
             VectorReduceSmin | VectorReduceSmax | VectorReduceUmin | VectorReduceUmax | VectorReduceFmin
             | VectorReduceFmax | VectorReduceFminimum | VectorReduceFmaximum => {
                 let step = match intrinsic {
