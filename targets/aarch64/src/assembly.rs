@@ -27,7 +27,7 @@ static MNEMONICS: LazyLock<Mnemonics<Field>> =
 const LOW_VECTORS: &[&[&str]] =
     &[&["{v0}"], &["{v1}"], &["{v2}"], &["{v3}"], &["{v4}"], &["{v5}"], &["{v6}"], &["{v7}"]];
 
-fn register_named(name: &str) -> Option<PReg> {
+pub fn register_named(name: &str) -> Option<PReg> {
     match (name, name.split_at_checked(1)?) {
         ("lr", _) => Some(LINK),
         ("fp", _) => Some(FRAME_POINTER),

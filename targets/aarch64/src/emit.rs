@@ -11,6 +11,7 @@ use irkit_ir::Block;
 use irkit_ir::entity::Table;
 
 use crate::AArch64Isa;
+use crate::assembly::register_named;
 use crate::fields::Instruction;
 use crate::formats::Fixup;
 use crate::frame::Layout;
@@ -170,7 +171,11 @@ impl Emitter<'_, '_> {
         let (before, after) = if self.isa.is_darwin { ("", fixup.suffix) } else { (fixup.prefix, "") };
         let start = self.assembler.out().len();
         self.assembler.write_symbol(symbol);
-        let mut text = [before.as_bytes(), &self.assembler.out().split_off(start), after.as_bytes()].concat();
+        let name = self.assembler.out().split_off(start);
+        let is_register = str::from_utf8(&name)
+            .is_ok_and(|name| name.len() <= 3 && register_named(&name.to_ascii_lowercase()).is_some());
+        let quote = if is_register { "\"" } else { "" }.as_bytes();
+        let mut text = [before.as_bytes(), quote, &name, quote, after.as_bytes()].concat();
         write_offset(&mut text, offset);
         inst.print(self.assembler.out(), &text);
         self.assembler.count(4);

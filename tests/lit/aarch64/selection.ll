@@ -58,3 +58,12 @@ define <16 x i16> @widening(<16 x i8> %a, <16 x i8> %b) {
   %product = mul <16 x i16> %left, %right
   ret <16 x i16> %product
 }
+
+; A name is quoted where an assembler would take it for a register.
+; CHECK-LABEL: named:
+; CHECK: b "h1"
+define void @named() {
+  tail call void @h1()
+  ret void
+}
+declare void @h1()
