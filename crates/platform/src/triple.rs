@@ -256,6 +256,11 @@ impl Triple {
         }
     }
 
+    /// Whether `mcount` is told the return address of the function that calls it.
+    pub fn profiler_takes_caller(&self) -> bool {
+        matches!(self.architecture, Architecture::AArch64 | Architecture::RiscV)
+    }
+
     pub fn has_comdats(&self) -> bool {
         !["apple", "darwin", "macho", "aix"].iter().any(|without| self.as_str().contains(without))
     }

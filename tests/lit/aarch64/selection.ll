@@ -67,3 +67,11 @@ define void @named() {
   ret void
 }
 declare void @h1()
+
+; CHECK-LABEL: profiled:
+; CHECK: xpaclri
+; CHECK-NEXT: mov x0, x30
+; CHECK-NEXT: bl _mcount
+define void @profiled() "instrument-function-entry-inlined"="\01_mcount" {
+  ret void
+}

@@ -29,12 +29,15 @@ impl Legalizer<'_> {
     /// What a routine takes is known only by its name.
     fn call_hook(&self, routine: &[u8]) -> Result<()> {
         let name = String::from_utf8_lossy(routine);
+        let caller = || self.intrinsic(Intrinsic::Returnaddress, Type::PTR, &[self.int(Type::I32, 0)]);
         match name.trim_start_matches(['\x01', '.', '_']) {
             "" => {}
+            "mcount" if self.symbols.options.triple.profiler_takes_caller() => {
+                _ = self.runtime(&name, Type::VOID, &[caller()])
+            }
             "mcount" | "cyg_profile_func_enter_bare" => _ = self.runtime(&name, Type::VOID, &[]),
             "cyg_profile_func_enter" | "cyg_profile_func_exit" => {
-                let caller = self.intrinsic(Intrinsic::Returnaddress, Type::PTR, &[self.int(Type::I32, 0)]);
-                self.runtime(&name, Type::VOID, &[self.module.address_of(self.id), caller]);
+                self.runtime(&name, Type::VOID, &[self.module.address_of(self.id), caller()]);
             }
             _ => unsupported!("the instrumentation routine '{}'", routine.escape_ascii()),
         }
