@@ -30,7 +30,7 @@ fn memory_stays_level_over_many_modules_with_fresh_names() {
         );
         let mut module = Module::parse("fresh", text).unwrap();
         module.add_variable("pair", pair).unwrap();
-        assert!(module.to_assembly(Level::O0).unwrap().contains(&format!("s{name}")));
+        assert!(String::from_utf8_lossy(&module.to_object(Level::O0).unwrap()).contains(&format!("s{name}")));
         early = if round == 2_000 { resident_pages() } else { early };
     }
     // Kept for good, the names would take 15,000 pages.
