@@ -65,11 +65,7 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, isa: 
             .for_each(|block| *emitter.is_marked.entry(block) = true);
     }
     emitter.assembler.patchable_entry(crate::NOP, 4 * u32::from(marks_targets))?;
-    encode::write_blocks(function, &isa.syntax, &mut emitter)?;
-    let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame_for_debugger(reference));
-    let places: Vec<_> = places.map(|place| (dwarf_number(place.base), place.offset as i32)).collect();
-    emitter.assembler.place_frame(places);
-    Ok(())
+    encode::write_blocks(function, &isa.syntax, &mut emitter)
 }
 
 impl<'b> encode::Emitter<'b> for Emitter<'_, 'b> {
@@ -115,8 +111,13 @@ impl<'b> encode::Emitter<'b> for Emitter<'_, 'b> {
         self.op(Break, 0, &[1]);
     }
 
+    fn described_place(&self, reference: Reference) -> (u16, i32) {
+        let place = self.in_frame_for_debugger(reference);
+        (dwarf_number(place.base), place.offset as i32)
+    }
+
     #[inline]
-    fn row(&mut self, machine: &MachineInst) {
+    fn row(&mut self, machine: &MachineInst, _: &[MachineInst]) {
         let code = Code::of(machine).expect("the instruction is a row");
         if machine.address.is_some() {
             return self.with_address(code, machine);

@@ -198,7 +198,7 @@ impl fixed::Field for Field {
     #[inline]
     fn origin(self, _: u8) -> Origin {
         match self {
-            Field::Register { class, access, .. } => Origin::Register(RowRegister { class, access }),
+            Field::Register { class, access, .. } => Origin::Register(RowRegister::new(class, access)),
             Field::Number { origin, .. } | Field::LaneIndex { origin, .. } => origin,
             Field::Offset { .. } | Field::Distance { .. } | Field::Address { .. } | Field::IndexShift { .. } => {
                 Origin::Emitter

@@ -275,7 +275,7 @@ impl Emitter<'_, '_> {
             self.op(CheckLink, 0, &[]);
             self.note_step(UnwindEvent::ToggleSigning);
         }
-        self.row(inst);
+        self.row(inst, &[]);
         if remembers {
             self.note_step(UnwindEvent::RestoreState);
         }

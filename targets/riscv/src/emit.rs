@@ -44,9 +44,6 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, synta
     let mut emitter =
         Emitter { function, assembler, layout, epilogue: None, features, next_label: function.blocks.len() };
     encode::write_blocks(function, syntax, &mut emitter)?;
-    let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
-    let places: Vec<_> = places.map(|(base, offset)| (dwarf_number(base), offset as i32)).collect();
-    assembler.place_frame(places);
     if forbids_compressing {
         assembler.out().extend_from_slice(b"\t.option\tpop\n");
     }
@@ -106,8 +103,13 @@ impl<'b> encode::Emitter<'b> for Emitter<'_, 'b> {
         self.put(plain(UNIMP, &[]));
     }
 
+    fn described_place(&self, reference: Reference) -> (u16, i32) {
+        let (base, offset) = self.in_frame(reference);
+        (dwarf_number(base), offset as i32)
+    }
+
     #[inline]
-    fn row(&mut self, machine: &MachineInst) {
+    fn row(&mut self, machine: &MachineInst, _: &[MachineInst]) {
         let code = Code::of(machine).expect("the instruction is a row");
         let inst = Instruction::of(&ROWS, self.function, machine);
         match machine.reference {

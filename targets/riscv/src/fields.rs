@@ -87,8 +87,8 @@ impl fixed::Field for Field {
     fn origin(self, _: u8) -> Origin {
         use Field::*;
         match self {
-            General(access, _) => Origin::Register(RowRegister { class: GENERAL, access }),
-            Float(access, _) => Origin::Register(RowRegister { class: FLOAT, access }),
+            General(access, _) => Origin::Register(RowRegister::new(GENERAL, access)),
+            Float(access, _) => Origin::Register(RowRegister::new(FLOAT, access)),
             Number | Upper | Shift(_) | Control => Origin::Immediate { shift: 0, is_last: true },
             Before => Origin::Immediate { shift: 0, is_last: false },
             After => Origin::Immediate { shift: 8, is_last: true },

@@ -164,7 +164,7 @@ impl Emitter<'_, '_> {
     pub fn leave_frame(&mut self, inst: &MachineInst, is_last: bool) {
         let (frame, &Layout { size, first_step, spare_size, .. }) = (&self.function.frame, &self.layout);
         if size == 0 {
-            return self.row(inst);
+            return self.row(inst, &[]);
         }
         if Code::of(inst) == Some(RET) && self.layout.saved.len() >= MIN_SHARED_RESTORES {
             if let Some(written) = self.epilogue {
@@ -199,7 +199,7 @@ impl Emitter<'_, '_> {
             self.add(STACK_POINTER, STACK_POINTER, first_step);
             self.assembler.unwind(UnwindEvent::CfaOffset(0));
         }
-        self.row(inst);
+        self.row(inst, &[]);
         if !is_last {
             self.assembler.unwind(UnwindEvent::RestoreState);
         }

@@ -32,11 +32,7 @@ pub fn function(function: &mut MachineFunction, assembler: &mut Assembler, featu
     let (layout, next_label) = (Layout::new(function, assembler.attrs())?, function.blocks.len());
     let mut emitter = Emitter { function, assembler, layout, features, next_label };
     emitter.entry()?;
-    encode::write_blocks(function, &SystemZSyntax, &mut emitter)?;
-    let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
-    let places: Vec<_> = places.map(|place| (place.base.0.into(), place.offset)).collect();
-    emitter.assembler.place_frame(places);
-    Ok(())
+    encode::write_blocks(function, &SystemZSyntax, &mut emitter)
 }
 
 /// The rows that copy, load and store a register of a class.
@@ -84,8 +80,13 @@ impl<'b> encode::Emitter<'b> for Emitter<'_, 'b> {
         self.put(Instruction::new(Code::J_TRAP, &[]));
     }
 
+    fn described_place(&self, reference: Reference) -> (u16, i32) {
+        let place = self.in_frame(reference);
+        (place.base.0.into(), place.offset)
+    }
+
     #[inline]
-    fn row(&mut self, inst: &MachineInst) {
+    fn row(&mut self, inst: &MachineInst, _: &[MachineInst]) {
         self.expand(Code::of(inst).expect("the instruction is a row"), inst);
     }
 }

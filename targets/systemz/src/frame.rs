@@ -168,7 +168,7 @@ impl Emitter<'_, '_> {
         if has_moved {
             self.assembler.unwind(UnwindEvent::Cfa { register: dwarf_number(STACK_POINTER), offset: SAVE_AREA_SIZE });
         }
-        self.row(inst);
+        self.row(inst, &[]);
         if has_moved && !is_last {
             self.assembler.unwind(UnwindEvent::RestoreState);
         }

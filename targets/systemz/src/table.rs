@@ -81,8 +81,8 @@ impl Row {
     #[inline]
     pub fn registers(&self) -> impl Iterator<Item = RowRegister> {
         self.args.iter().filter_map(|arg| match *arg {
-            Arg::Register { class, access, .. } => Some(RowRegister { class, access }),
-            Arg::OtherMemory { .. } => Some(RowRegister { class: RegisterFile::GENERAL, access: Access::Read }),
+            Arg::Register { class, access, .. } => Some(RowRegister::new(class, access)),
+            Arg::OtherMemory { .. } => Some(RowRegister::new(RegisterFile::GENERAL, Access::Read)),
             _ => None,
         })
     }

@@ -5,10 +5,11 @@ mod moves;
 
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::encode::assembler::Assembler;
-use irkit_codegen::encode::inline_asm;
 use irkit_codegen::encode::inline_asm::SYNTAX_ATTRIBUTE;
+use irkit_codegen::encode::write_blocks;
 use irkit_codegen::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, SymbolRef};
 use irkit_codegen::{Marks, Result};
+use irkit_ir::entity::Table;
 use irkit_ir::{Block, Symbol};
 
 use crate::X86Isa;
@@ -21,8 +22,8 @@ use crate::hardening::UNTRACKED;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::print::{Text, intel};
 use crate::registers::{FLOAT, GENERAL, MASK, RDI, dwarf_number, length_of, number_of};
-use crate::rows::{CODES, Code};
-use crate::select::access_of;
+use crate::rows::Code;
+
 use crate::table::{Access, Condition, Field};
 use crate::uppers;
 
@@ -40,74 +41,127 @@ pub struct Emitter<'a, 'b> {
     next_label: usize,
     is_intel: bool,
     has_avx: bool,
+    /// In order, the blocks that start with a mark for indirect branches.
+    marked: Vec<Block>,
+    /// For each block, whether the [upper parts](uppers) may be in use at its start. `None` if they are never cleared.
+    uppers_at_starts: Option<Table<Block, bool>>,
+    are_uppers_used: bool,
 }
 
 pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut Assembler) -> Result<()> {
     let layout = Layout::new(isa, function, assembler)?;
     let is_intel = assembler.is_text() && assembler.attrs().string(SYNTAX_ATTRIBUTE) == Some(b"intel");
     let has_avx = isa.features.contains(Features::AVX);
-    let uppers = (has_avx && !layout.keeps_whole_vectors).then(|| uppers::used_at_starts(function)).flatten();
-    let mut emitter =
-        Emitter { next_label: function.blocks.len(), isa, function, assembler, layout, is_intel, has_avx };
+    let uppers_at_starts = (has_avx && !layout.keeps_whole_vectors).then(|| uppers::used_at_starts(function)).flatten();
+    let mut emitter = Emitter {
+        next_label: function.blocks.len(),
+        isa,
+        function,
+        assembler,
+        layout,
+        is_intel,
+        has_avx,
+        marked: Vec::new(),
+        uppers_at_starts,
+        are_uppers_used: false,
+    };
+    emitter.marked = emitter.indirect_targets();
     emitter.entry()?;
     emitter.switch_syntax(intel::ENTER);
-    let marked = emitter.indirect_targets();
-    for (number, &block) in function.order.iter().enumerate() {
-        if function.blocks[block].align_log2 > 0 {
-            emitter.assembler.align(function.blocks[block].align_log2, encode::pad);
-        }
-        emitter.assembler.bind(block);
-        emitter.assembler.locate(function.first_source(block));
-        if marked.binary_search(&block).is_ok() {
-            emitter.mark_branch_target();
-        }
-        if block == function.frame.setup.unwrap_or(function.order[0]) {
-            emitter.prologue();
-        }
-        let insts = function.block_insts(block);
-        let mut are_uppers_used = uppers.as_ref().map(|at_start| at_start[block]);
-        for (index, inst) in insts.iter().enumerate() {
-            emitter.assembler.locate(inst.source);
-            if emitter.plain_move(inst) {
-                continue;
-            }
-            if let Some(are_used) = &mut are_uppers_used {
-                if *are_used && uppers::wants_clearing(function, inst) {
-                    emitter.put(Instruction::new(Code::ClearUppers, 0));
-                }
-                *are_used = uppers::are_used_after(function, inst, *are_used);
-            }
-            if inst.effects.contains(Effects::RETURNS) {
-                match function.frame.is_outside(block) {
-                    true => emitter.depart(inst, 0),
-                    false => emitter.leave(inst, number + 1 == function.order.len()),
-                }
-            } else if inst.opcode == Opcode::Entry && number > 0 && function.frame.handlers_reset_stack {
-                emitter.reset_stack();
-            } else if inst.opcode == Opcode::Assembly {
-                emitter.switch_syntax(intel::LEAVE);
-                inline_asm::emit(function, inst, &X86Syntax, emitter.assembler, &mut emitter.next_label)?;
-                emitter.switch_syntax(intel::ENTER);
-            } else if inst.opcode != Opcode::Unreachable {
-                emitter.machine_inst(inst, &insts[index + 1..]);
-            } else if !insts
-                .iter()
-                .any(|other| other.effects.intersects(Effects::CALL | Effects::PINNED) && other.opcode != Opcode::Entry)
-            {
-                // Even a function that does nothing else has an address of its own.
-                emitter.put(Instruction::new(Code::Trap, 0));
-            }
-        }
-    }
+    write_blocks(function, &X86Syntax, &mut emitter)?;
     emitter.switch_syntax(intel::LEAVE);
     if let Some(bytes) = emitter.layout.fixed_size(&function.frame) {
         emitter.assembler.list_stack_size(bytes);
     }
-    let places = emitter.assembler.frame_references(function).map(|reference| emitter.in_frame(reference));
-    let places: Vec<_> =
-        places.map(|place| (dwarf_number(place.base.expect("a frame has a base")), place.offset)).collect();
-    emitter.assembler.place_frame(places);
     Ok(())
+}
+
+impl<'b> irkit_codegen::encode::Emitter<'b> for Emitter<'_, 'b> {
+    #[inline]
+    fn assembler(&mut self) -> &mut Assembler<'b> {
+        self.assembler
+    }
+
+    fn next_label(&mut self) -> &mut usize {
+        &mut self.next_label
+    }
+
+    #[inline]
+    fn start_block(&mut self, block: Block) {
+        self.are_uppers_used = self.uppers_at_starts.as_ref().is_some_and(|at_start| at_start[block]);
+        if self.marked.binary_search(&block).is_ok() {
+            self.mark_branch_target();
+        }
+    }
+
+    fn start_handler(&mut self) {
+        if self.function.frame.handlers_reset_stack {
+            self.reset_stack();
+        }
+    }
+
+    #[inline]
+    fn before(&mut self, inst: &MachineInst) {
+        if self.uppers_at_starts.is_some() {
+            if self.are_uppers_used && uppers::wants_clearing(self.function, inst) {
+                self.put(Instruction::new(Code::ClearUppers, 0));
+            }
+            self.are_uppers_used = uppers::are_used_after(self.function, inst, self.are_uppers_used);
+        }
+    }
+
+    fn around_assembly(&mut self, is_start: bool) {
+        self.switch_syntax(if is_start { intel::LEAVE } else { intel::ENTER });
+    }
+
+    fn prologue(&mut self) {
+        self.set_frame_up();
+    }
+
+    fn leave(&mut self, inst: &MachineInst, is_last: bool) {
+        self.leave_frame(inst, is_last);
+    }
+
+    fn copy(&mut self, class: RegClass, to: PReg, from: PReg) {
+        self.put(self.moving(class, [Code::Load, Code::VectorMove, Code::MaskMove, Code::VectorMove]).reg(to).rm(from));
+    }
+
+    fn transfer(&mut self, class: RegClass, register: PReg, slot: Reference, is_load: bool) {
+        match is_load {
+            true => self.reload(class, register, self.in_frame(slot)),
+            false => self.spill(class, register, self.in_frame(slot)),
+        }
+    }
+
+    #[inline]
+    fn jump(&mut self, target: Block) {
+        self.branch(None, target);
+    }
+
+    fn trap(&mut self) {
+        self.put(Instruction::new(Code::Trap, 0));
+    }
+
+    /// A row may come to nothing here, as a move to its own register does.
+    fn needs_trap(&self, insts: &[MachineInst]) -> bool {
+        !insts
+            .iter()
+            .any(|inst| inst.effects.intersects(Effects::CALL | Effects::PINNED) && inst.opcode != Opcode::Entry)
+    }
+
+    #[inline]
+    fn row(&mut self, inst: &MachineInst, rest: &[MachineInst]) {
+        match () {
+            _ if self.plain_move(inst) => {}
+            _ if inst.effects.contains(Effects::RETURNS) => self.depart(inst, 0),
+            _ => self.put_row(inst, rest),
+        }
+    }
+
+    fn described_place(&self, reference: Reference) -> (u16, i32) {
+        let place = self.in_frame(reference);
+        (dwarf_number(place.base.expect("a frame has a base")), place.offset)
+    }
 }
 
 fn are_flags_dead(rest: &[MachineInst]) -> bool {
@@ -163,12 +217,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub fn new_label(&mut self) -> Block {
-        self.next_label += 1;
-        Block::new(self.next_label - 1)
-    }
-
-    pub fn jump(&mut self, condition: Option<Condition>, target: Block) {
+    pub fn branch(&mut self, condition: Option<Condition>, target: Block) {
         if !self.assembler.is_text() {
             return self.assembler.branch(
                 if condition.is_some() { &JUMP_IF } else { &JUMP },
@@ -184,10 +233,10 @@ impl Emitter<'_, '_> {
     }
 
     /// A call or a jump to a symbol.
-    pub fn transfer(&mut self, code: Code, symbol: SymbolRef) {
+    pub fn go_to(&mut self, code: Code, symbol: SymbolRef) {
         let reach = self.assembler.symbols.reach(symbol);
         if reach.is_local || !reach.marks.contains(Marks::BINDS_EAGERLY) {
-            return self.transfer_by_distance(code, symbol);
+            return self.go_by_distance(code, symbol);
         }
         let entry = Memory { symbol: Some(symbol), modifier: Modifier::Got, ..Memory::default() };
         self.put(
@@ -195,7 +244,7 @@ impl Emitter<'_, '_> {
         );
     }
 
-    fn transfer_by_distance(&mut self, code: Code, symbol: SymbolRef) {
+    fn go_by_distance(&mut self, code: Code, symbol: SymbolRef) {
         if !self.assembler.is_text() {
             self.assembler.out().extend([if code == Code::Call { 0xe8 } else { 0xe9 }, 0, 0, 0, 0]);
             return self.assembler.relocate(4, elf::R_X86_64_PLT32, symbol, -4);
@@ -233,44 +282,25 @@ impl Emitter<'_, '_> {
     }
 
     #[inline]
-    pub fn machine_inst(&mut self, inst: &MachineInst, rest: &[MachineInst]) {
-        let (function, operands) = (self.function, self.function.operands(inst));
-        match (inst.opcode, inst.reference) {
-            (Opcode::Target(number), reference) => match (CODES[number as usize], reference) {
-                (code @ (Code::Call | Code::TailJump), Reference::Symbol(symbol)) => {
-                    self.before_call(inst);
-                    self.transfer(code, symbol);
-                    self.after_call(inst);
+    pub fn put_row(&mut self, inst: &MachineInst, rest: &[MachineInst]) {
+        match (Code::of(inst).expect("the instruction is a row"), inst.reference) {
+            (code @ (Code::Call | Code::TailJump), Reference::Symbol(symbol)) => {
+                self.before_call(inst);
+                self.go_to(code, symbol);
+                self.after_call(inst);
+            }
+            (code @ (Code::CallIndirect | Code::JumpIndirect), _) => {
+                self.before_call(inst);
+                if inst.condition == IS_UNTRACKED {
+                    self.assembler.verbatim(UNTRACKED);
                 }
-                (code @ (Code::CallIndirect | Code::JumpIndirect), _) => {
-                    self.before_call(inst);
-                    if inst.condition == IS_UNTRACKED {
-                        self.assembler.verbatim(UNTRACKED);
-                    }
-                    self.put(Instruction { condition: Condition(0), ..self.resolve(code, inst) });
-                    self.after_call(inst);
-                }
-                (Code::JumpIf, Reference::Block(target)) => self.jump(Some(Condition(inst.condition)), target),
-                (Code::ThreadLocalAddress, Reference::Symbol(symbol)) => self.thread_local_address(symbol),
-                (Code::ProbeDownTo, _) => self.probe_down_to(operands[0].register()),
-                (code, _) => self.put_shortest(code, self.resolve(code, inst), rest),
-            },
-            (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
-                let codes = [Code::Load, Code::VectorMove, Code::MaskMove, Code::VectorMove];
-                self.put(
-                    self.moving(function.class(operands[0].vreg), codes)
-                        .reg(operands[0].register())
-                        .rm(operands[1].register()),
-                );
+                self.put(Instruction { condition: Condition(0), ..self.resolve(code, inst) });
+                self.after_call(inst);
             }
-            (Opcode::Spill, slot) => {
-                self.spill(function.class(operands[0].vreg), operands[0].register(), self.in_frame(slot))
-            }
-            (Opcode::Reload, slot) => {
-                self.reload(function.class(operands[0].vreg), operands[0].register(), self.in_frame(slot))
-            }
-            (Opcode::Jump, Reference::Block(target)) => self.jump(None, target),
-            _ => {}
+            (Code::JumpIf, Reference::Block(target)) => self.branch(Some(Condition(inst.condition)), target),
+            (Code::ThreadLocalAddress, Reference::Symbol(symbol)) => self.thread_local_address(symbol),
+            (Code::ProbeDownTo, _) => self.probe_down_to(self.function.operands(inst)[0].register()),
+            (code, _) => self.put_shortest(code, self.resolve(code, inst), rest),
         }
     }
 
@@ -328,7 +358,7 @@ impl Emitter<'_, '_> {
                 (Field::Vex, _) => resolved.vex = operands[next].register(),
                 (Field::Reg | Field::Both | Field::Opcode, _) => resolved.reg = operands[next].register(),
             }
-            next += 1 + usize::from(access_of(arg, masking) == Access::Modify);
+            next += 1 + usize::from(arg.access_under(masking) == Access::Modify);
         }
         if masking != Masking::None {
             resolved.mask = operands[next].register();
@@ -390,6 +420,6 @@ impl Emitter<'_, '_> {
             ..Memory::default()
         }));
         pad(self.assembler, "\t.byte\t0x66, 0x66, 0x48\n", &[0x66, 0x66, 0x48]);
-        self.transfer_by_distance(Code::Call, self.assembler.symbols.external(Symbol::new("__tls_get_addr")));
+        self.go_by_distance(Code::Call, self.assembler.symbols.external(Symbol::new("__tls_get_addr")));
     }
 }

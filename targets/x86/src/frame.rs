@@ -8,9 +8,11 @@
 //! prologue then moves the return address down, as if the caller had passed that many more.
 
 use irkit_codegen::emit::UnwindEvent;
+use irkit_codegen::encode::Emitter as _;
 use irkit_codegen::encode::assembler::Assembler;
 use irkit_codegen::machine::{
-    Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, Slot, SymbolRef, Units,
+    Areas, Bounds, Effects, Frame, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass, Slot, SymbolRef,
+    Units,
 };
 use irkit_codegen::settings::number_attribute;
 use irkit_codegen::{Marks, Result, unsupported};
@@ -37,18 +39,18 @@ pub struct Layout {
     saved_vectors: Vec<(PReg, RegClass, Slot)>,
     /// Its callers may count on the upper parts of the vector registers.
     pub keeps_whole_vectors: bool,
-    /// The bytes below the pushed registers.
-    size: i32,
-    /// How many of them the stack pointer moves over. The rest are in the red zone.
+    /// What is below the pushed registers.
+    areas: Areas,
+    /// How many of its bytes the stack pointer moves over. The rest are in the red zone.
     reserved: i32,
-    outgoing: i32,
+
     /// How far the prologue moves the return address down.
     tail_call_room: i32,
     realigns: Option<Align>,
     /// The size of the guard below the stack, if no step may jump over it.
     probe_size: Option<i32>,
-    /// What the slots are reached from, if not from the frame pointer although there is one.
-    base: Option<PReg>,
+    /// The bottom of the areas, by the register that the slots are reached from.
+    bottom: (PReg, i32),
 }
 
 /// Refuses the frames that cannot keep what their function promises.
@@ -118,34 +120,34 @@ impl Layout {
         let saved_vectors = (saved & !GENERAL_UNITS).iter().map(save).collect();
         let (pushed_size, outgoing) = (8 * u64::from(pushed.count()), STACK_ALIGN.round_up(frame.outgoing_size));
         let base = isa.facts.forced_align.or(slot_align).map(|_| if frame.is_dynamic { BASE } else { RSP });
-        let size = match frame.has_frame_pointer {
-            true if base.is_some() => {
-                frame.lay_out(0, true).map(|end| slot_align.unwrap_or(STACK_ALIGN).round_up(end + outgoing))
-            }
-            true => frame.lay_out(pushed_size, true).map(|end| STACK_ALIGN.round_up(end) + outgoing - pushed_size),
-            false => {
-                frame.lay_out(outgoing, false).map(|end| STACK_ALIGN.round_up(end + pushed_size + 8) - pushed_size - 8)
-            }
+        let (above, align) = match (base, frame.has_frame_pointer) {
+            (Some(_), true) => (0, slot_align.unwrap_or(STACK_ALIGN)),
+            (None, true) => (pushed_size, STACK_ALIGN),
+            (_, false) => (pushed_size + 8, STACK_ALIGN),
         };
-        let Some(size) = size.filter(|size| size + frame.tail_call_room <= Frame::MAX_SIZE).map(|size| size as i32)
-        else {
-            unsupported!("a frame of more than {} bytes", Frame::MAX_SIZE)
-        };
+        let (starts_at_top, limit) = (frame.has_frame_pointer, Frame::MAX_SIZE.saturating_sub(frame.tail_call_room));
+        let areas = Areas::within(frame, Bounds { below: outgoing, above, align, starts_at_top, limit })?;
+        let size = areas.size;
         let is_leaf = !frame.has_calls && !frame.is_dynamic;
         let needs_no_room = is_leaf
             && (frame.slot_count() == 0 || size <= RED_ZONE && base.is_none() && !attrs.has(AttrKind::NoRedZone));
 
+        let reserved = if needs_no_room { 0 } else { size };
+        let bottom = match base {
+            Some(base) => (base, 0),
+            None if frame.has_frame_pointer => (RBP, -size - pushed_size as i32),
+            None => (RSP, reserved - size),
+        };
         Ok(Layout {
             pushed,
             saved_vectors,
             keeps_whole_vectors,
-            size,
-            reserved: if needs_no_room { 0 } else { size },
-            outgoing: outgoing as i32,
+            areas,
+            reserved,
             tail_call_room: frame.tail_call_room as i32,
             realigns,
             probe_size: isa.probes_stack.then_some(probe_size),
-            base,
+            bottom,
         })
     }
 
@@ -169,19 +171,15 @@ impl Emitter<'_, '_> {
     pub fn in_frame(&self, reference: Reference) -> Memory {
         let (frame, layout) = (&self.function.frame, &self.layout);
         match (reference, frame.has_frame_pointer) {
-            (Reference::Slot(slot), _) if let Some(base) = layout.base => {
-                Memory::at(base, layout.size - frame.slot_distance(slot) as i32)
-            }
-            (Reference::Slot(slot), true) => Memory::at(RBP, -(frame.slot_distance(slot) as i32)),
-            (Reference::Slot(slot), false) => {
-                Memory::at(RSP, frame.slot_distance(slot) as i32 + layout.reserved - layout.size)
+            (Reference::Slot(slot), _) => {
+                Memory::at(layout.bottom.0, layout.bottom.1 + layout.areas.offset_of(frame, slot))
             }
             (Reference::Incoming, true) => Memory::at(RBP, 16 + layout.tail_call_room),
             (Reference::Incoming, false) => {
                 Memory::at(RSP, layout.reserved + layout.pushed_size() + 8 + layout.tail_call_room)
             }
             (Reference::Outgoing, _) => Memory::at(RSP, 0),
-            (Reference::DynamicArea, _) => Memory::at(RSP, layout.outgoing),
+            (Reference::DynamicArea, _) => Memory::at(RSP, layout.areas.below),
             _ => unreachable!("the reference is in the frame"),
         }
     }
@@ -193,7 +191,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub fn prologue(&mut self) {
+    pub fn set_frame_up(&mut self) {
         let (frame, room) = (&self.function.frame, self.layout.tail_call_room);
         let mut depth = 8 + room;
         if room > 0 {
@@ -221,7 +219,7 @@ impl Emitter<'_, '_> {
         if let Some(align) = self.layout.realigns {
             self.put(Instruction::new(Code::AndNumber, 8).rm(RSP).immediate(-(align.bytes() as i64)));
         }
-        if self.layout.base == Some(BASE) {
+        if self.layout.bottom.0 == BASE {
             self.put(Instruction::new(Code::Load, 8).reg(BASE).rm(RSP));
         }
         for (register, class, slot) in self.layout.saved_vectors.clone() {
@@ -267,7 +265,7 @@ impl Emitter<'_, '_> {
                 self.put(Instruction::new(Code::Push, 0).reg(RAX));
                 self.note_depth(depth + 8);
                 self.put(Instruction::new(Code::Number, 4).reg(RAX).immediate((size - 8).into()));
-                self.transfer(Code::Call, self.assembler.symbols.external(Symbol::new(routine)));
+                self.go_to(Code::Call, self.assembler.symbols.external(Symbol::new(routine)));
                 self.put(adjust_stack(Code::SubNumber, size - 8));
                 self.note_depth(depth + size);
                 self.reload(GENERAL, RAX, Memory::at(RSP, size - 8));
@@ -282,13 +280,13 @@ impl Emitter<'_, '_> {
         self.put(Instruction::new(Code::OrNumber, 8).rm(Memory::at(RSP, 0)).immediate(0));
         self.put(adjust_stack(Code::SubNumber, self.layout.probe_size.expect("the function probes")));
         self.put(Instruction::new(Code::Compare, 8).reg(RSP).rm(end));
-        self.jump(Some(Condition::ABOVE), again);
+        self.branch(Some(Condition::ABOVE), again);
         self.put(Instruction::new(Code::SetStack, 8).rm(end));
         self.put(Instruction::new(Code::OrNumber, 8).rm(Memory::at(RSP, 0)).immediate(0));
     }
 
     /// The epilogue, and then the return or the tail call.
-    pub fn leave(&mut self, inst: &MachineInst, is_last: bool) {
+    pub fn leave_frame(&mut self, inst: &MachineInst, is_last: bool) {
         let (frame, reserved, mut pushed) = (&self.function.frame, self.layout.reserved, self.layout.pushed);
         let room = self.layout.tail_call_room;
         let restores_state = !is_last && (frame.has_frame_pointer || reserved > 0 || pushed != Units::NONE || room > 0);
@@ -347,8 +345,8 @@ impl Emitter<'_, '_> {
             self.assembler.unwind(UnwindEvent::CfaOffset(8));
         }
         match has_thunk {
-            true => self.transfer(Code::TailJump, self.assembler.symbols.external(Symbol::new("__x86_return_thunk"))),
-            false => self.machine_inst(inst, &[]),
+            true => self.go_to(Code::TailJump, self.assembler.symbols.external(Symbol::new("__x86_return_thunk"))),
+            false => self.put_row(inst, &[]),
         }
         if rise > 0 {
             self.assembler.unwind(UnwindEvent::RestoreState);

@@ -40,7 +40,7 @@ impl Emitter<'_, '_> {
             self.assembler.verbatim(TWO_BYTE_NOP);
         }
         if attrs.string("fentry-call") == Some(b"true") {
-            self.transfer(Code::Call, self.assembler.symbols.external(Symbol::new("__fentry__")));
+            self.go_to(Code::Call, self.assembler.symbols.external(Symbol::new("__fentry__")));
         }
         Ok(())
     }

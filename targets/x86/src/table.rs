@@ -4,10 +4,12 @@
 //! that is modified, and none for memory. Those that the row only implies come next, and the address's registers last.
 //! An instruction with a mask register has that right after the arguments, and modifies its result if it keeps lanes.
 
-use irkit_codegen::machine::Effects;
+use irkit_codegen::isa::rows::{self, Classes, RowRegister};
+use irkit_codegen::machine::{Effects, RegClass};
 
 use crate::features::Features;
-use crate::forms::{Encoding, Evex, Forms};
+use crate::forms::{Encoding, Evex, Forms, Masking, Variant};
+use crate::registers::{FLOAT, GENERAL, MASK, VECTOR, VECTOR_32, VECTOR_64, vector_class};
 
 /// How an instruction's size shows in its encoding, and in the place of the `*` in its mnemonic.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -197,7 +199,55 @@ impl Arg {
         }
     }
 
-    /// The same for memory.
+    #[inline]
+    pub fn class(self, length: u8) -> RegClass {
+        match self.kind {
+            Kind::Sized | Kind::General(_) | Kind::Target => GENERAL,
+            Kind::Float => FLOAT,
+            Kind::Mask => MASK,
+            _ => vector_class(self.width(0, length)),
+        }
+    }
+
+    /// How an instruction uses it, given that a mask may keep lanes of its result.
+    #[inline]
+    pub fn access_under(self, masking: Masking) -> Access {
+        if masking == Masking::Keep && self.access == Access::Write && self.kind != Kind::Mask {
+            Access::Modify
+        } else {
+            self.access
+        }
+    }
+
+    /// What it is among the operands of an instruction, unless it has none.
+    #[inline(always)]
+    fn register(self, variant: Variant, has_address: bool) -> Option<RowRegister> {
+        let access = match (self.field, self.access_under(variant.masking())) {
+            (Field::Immediate(_) | Field::Named(_), _) | (_, Access::Ignore) => return None,
+            _ if has_address && self.may_be_memory() => return None,
+            (_, Access::Read | Access::Locate) => rows::Access::Read,
+            (_, Access::Write) => rows::Access::Write,
+            (_, Access::Modify) => rows::Access::Modify,
+        };
+        let class = self.class(variant.length());
+        // A slot must have all the bytes that are read.
+        let long_enough = |class| match class {
+            FLOAT => Classes::of(FLOAT).and(VECTOR).and(VECTOR_32).and(VECTOR_64),
+            VECTOR => Classes::of(VECTOR).and(VECTOR_32).and(VECTOR_64),
+            VECTOR_32 => Classes::of(VECTOR_32).and(VECTOR_64),
+            _ => Classes::of(class),
+        };
+        // A rounding takes the bits of the prefix that an address needs.
+        let reads_slot = self.field == Field::Rm && self.access == Access::Read && !variant.has_extra();
+        Some(RowRegister {
+            class,
+            access,
+            accepted: if self.is_xmm() { long_enough(FLOAT) } else { Classes::of(class) },
+            from_slots: if reads_slot { long_enough(class) } else { Classes::NONE },
+        })
+    }
+
+    /// The bytes of its memory in an instruction of this size and length.
     pub fn memory_width(self, size: u8, length: u8) -> u8 {
         match self.kind {
             Kind::Vector if length > 16 => length,
@@ -281,6 +331,30 @@ impl Row {
     #[inline]
     pub fn args(&self, has_avx: bool) -> &'static [Arg] {
         self.shape[usize::from(has_avx)]
+    }
+
+    /// The registers of an instruction without a variant, or else all but its mask.
+    #[inline(always)]
+    pub fn arg_registers(
+        &self,
+        has_avx: bool,
+        variant: Variant,
+        has_address: bool,
+    ) -> impl Iterator<Item = RowRegister> {
+        self.args(has_avx).iter().filter_map(move |arg| arg.register(variant, has_address))
+    }
+
+    /// The registers of any instruction, in the order of its operands.
+    pub fn registers(&self, has_avx: bool, variant: Variant, has_address: bool) -> impl Iterator<Item = RowRegister> {
+        // A gather or a scatter clears its mask.
+        let mask = (variant.masking() != Masking::None)
+            .then(|| RowRegister::new(MASK, if self.has_lanes() { rows::Access::Modify } else { rows::Access::Read }));
+        self.arg_registers(has_avx, variant, has_address).chain(mask)
+    }
+
+    /// Whether the index of its address is a vector.
+    pub fn has_lanes(&self) -> bool {
+        self.args(true).iter().any(|arg| arg.field == Field::RmLanes)
     }
 
     /// The bytes of the lane that a broadcast reads, if an argument can be one.

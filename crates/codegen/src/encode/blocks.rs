@@ -21,6 +21,15 @@ pub trait Emitter<'a> {
     /// Follows the label of each block.
     fn start_block(&mut self, _block: Block) {}
 
+    /// Starts a block to which an exception leads.
+    fn start_handler(&mut self) {}
+
+    /// Precedes each instruction.
+    fn before(&mut self, _inst: &MachineInst) {}
+
+    /// Precedes a statement of inline assembly, and follows it.
+    fn around_assembly(&mut self, _is_start: bool) {}
+
     fn prologue(&mut self);
 
     /// Writes the epilogue, and then a row that leaves the function. Unless `is_last`, the code after it has its frame.
@@ -36,8 +45,17 @@ pub trait Emitter<'a> {
 
     fn trap(&mut self);
 
-    /// A row of the target's table.
-    fn row(&mut self, inst: &MachineInst);
+    /// Whether a block that control never leaves ends with a trap. Even a function that does nothing else has an address
+    /// of its own.
+    fn needs_trap(&self, insts: &[MachineInst]) -> bool {
+        !insts.iter().any(|inst| matches!(inst.opcode, Opcode::Target(_)))
+    }
+
+    /// A row of the target's table, which `rest` follows in its block.
+    fn row(&mut self, inst: &MachineInst, rest: &[MachineInst]);
+
+    /// For debuggers: a place in the frame, as DWARF's number of a register and an offset from that.
+    fn described_place(&self, reference: Reference) -> (u16, i32);
 
     /// Writes the first two instructions as one, if that is possible.
     fn fuse(&mut self, _first: &MachineInst, _second: &MachineInst) -> bool {
@@ -60,35 +78,37 @@ pub fn write_blocks<'a>(function: &MachineFunction, syntax: &dyn Syntax, emitter
         let mut rest = insts;
         while let Some(inst) = rest.split_off_first() {
             emitter.assembler().locate(inst.source);
-            let operands = function.operands(inst);
-            let class = || function.class(operands[0].vreg);
+            emitter.before(inst);
+            let operand = |index: usize| function.operands(inst)[index];
+            let class = || function.class(operand(0).vreg);
             match (inst.opcode, inst.reference) {
                 _ if inst.effects.contains(Effects::RETURNS) && !function.frame.is_outside(block) => {
                     emitter.leave(inst, function.order.last() == Some(&block))
                 }
                 _ if rest.first().is_some_and(|next| emitter.fuse(inst, next)) => rest = &rest[1..],
-                (Opcode::Target(_), _) => emitter.row(inst),
-                (Opcode::Copy | Opcode::Move, _) if operands[0].register() != operands[1].register() => {
-                    emitter.copy(class(), operands[0].register(), operands[1].register())
+                (Opcode::Target(_), _) => emitter.row(inst, rest),
+                (Opcode::Copy | Opcode::Move, _) if operand(0).register() != operand(1).register() => {
+                    emitter.copy(class(), operand(0).register(), operand(1).register())
                 }
                 (Opcode::Spill | Opcode::Reload, slot) => {
-                    emitter.transfer(class(), operands[0].register(), slot, inst.opcode == Opcode::Reload)
+                    emitter.transfer(class(), operand(0).register(), slot, inst.opcode == Opcode::Reload)
                 }
                 (Opcode::Jump, Reference::Block(target)) => emitter.jump(target),
+                (Opcode::Entry, _) if block != function.order[0] => emitter.start_handler(),
+                (Opcode::Unreachable, _) if emitter.needs_trap(insts) => emitter.trap(),
                 (Opcode::Assembly, _) => {
+                    emitter.around_assembly(true);
                     let mut next_label = *emitter.next_label();
                     inline_asm::emit(function, inst, syntax, emitter.assembler(), &mut next_label)?;
                     *emitter.next_label() = next_label;
+                    emitter.around_assembly(false);
                 }
                 _ => {}
             }
         }
-        // Even a function that does nothing else has an address of its own.
-        if matches!(insts.last(), Some(last) if last.opcode == Opcode::Unreachable)
-            && !insts.iter().any(|inst| matches!(inst.opcode, Opcode::Target(_)))
-        {
-            emitter.trap();
-        }
     }
+    let references = emitter.assembler().frame_references(function);
+    let places: Vec<_> = references.map(|reference| emitter.described_place(reference)).collect();
+    emitter.assembler().place_frame(places);
     Ok(())
 }

@@ -42,11 +42,46 @@ pub enum Access {
     Modify,
 }
 
+/// A set of register classes.
+#[derive(Clone, Copy)]
+pub struct Classes(u8);
+
+impl Classes {
+    pub const NONE: Classes = Classes(0);
+
+    #[inline]
+    pub const fn of(class: RegClass) -> Classes {
+        Classes::NONE.and(class)
+    }
+
+    #[inline]
+    pub const fn and(self, class: RegClass) -> Classes {
+        Classes(self.0 | 1 << class.0)
+    }
+
+    #[inline]
+    pub const fn contains(self, class: RegClass) -> bool {
+        self.0 >> class.0 & 1 != 0
+    }
+}
+
 /// A register of a row.
 #[derive(Clone, Copy)]
 pub struct RowRegister {
+    /// That of a new result. One that overwrites a value has the class of that.
     pub class: RegClass,
     pub access: Access,
+    /// What an operand may be: `class`, and any others in the same registers.
+    pub accepted: Classes,
+    /// The values that it can also read from their spill slots.
+    pub from_slots: Classes,
+}
+
+impl RowRegister {
+    #[inline]
+    pub const fn new(class: RegClass, access: Access) -> RowRegister {
+        RowRegister { class, access, accepted: Classes::of(class), from_slots: Classes::NONE }
+    }
 }
 
 pub type Finding = Result<(), String>;
@@ -64,8 +99,9 @@ pub fn check_operands<'a>(
 ) -> Result<&'a [Operand], String> {
     require(inst.effects.contains(effects), "effects are missing")?;
     let all = function.operands(inst);
-    let mut rest = &all[..all.len() - inst.address.map_or(0, |shape| shape.register_count())];
-    for RowRegister { class, access } in registers {
+    let before_address = &all[..all.len() - inst.address.map_or(0, |shape| shape.register_count())];
+    let mut rest = before_address;
+    for RowRegister { access, accepted, from_slots, .. } in registers {
         let roles: &[Role] = match access {
             Access::Read => &[Role::Read],
             Access::Write => &[Role::Write],
@@ -74,13 +110,17 @@ pub fn check_operands<'a>(
         };
         for &role in roles {
             let operand = *rest.split_off_first().ok_or("an operand is missing")?;
-            require(function.class(operand.vreg) == class, "an operand is of the wrong class")?;
+            let class = function.class(operand.vreg);
+            require(accepted.contains(class), "an operand is of the wrong class")?;
             require(
                 operand.role == role || (operand.role, role) == (Role::EarlyWrite, Role::Write),
                 "an operand has the wrong role",
             )?;
-            require(operand.constraint != Constraint::Anywhere, "an operand may be left in memory")?;
-            let is_tied = matches!(operand.constraint, Constraint::Tied(_));
+            require(
+                operand.constraint != Constraint::Anywhere || from_slots.contains(class),
+                "an operand may be left in memory",
+            )?;
+            let is_tied = operand.constraint == Constraint::Tied((before_address.len() - rest.len()) as u8);
             require(is_tied || (access, role) != (Access::Modify, Role::Write), "the result is not tied")?;
         }
     }

@@ -17,7 +17,7 @@ mod registers;
 mod statement;
 mod units;
 
-pub use areas::Areas;
+pub use areas::{Areas, Bounds};
 pub use frame::{ContextField, Frame, Rank, Slot};
 pub use instruction::*;
 use irkit_ir::analysis::Cfg;

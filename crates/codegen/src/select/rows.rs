@@ -18,23 +18,36 @@ impl Selector<'_> {
     ) -> Option<VReg> {
         let (function, mut inputs, mut result) = (&mut *self.function, inputs.into_iter(), None);
         let first = function.operands.len();
-        for RowRegister { class, access } in registers {
-            if access != Access::Read {
-                let written = function.new_vreg(class);
-                result = result.or(Some(written));
-                function.operands.push(match access {
-                    Access::Modify => Operand::write_over(written, (function.operands.len() - first) as u8 + 1),
-                    Access::EarlyWrite => Operand::early_write(written),
-                    _ => Operand::write(written),
-                });
-            }
-            if matches!(access, Access::Read | Access::Modify) {
-                function.operands.extend(inputs.next().map(Operand::read));
+        for RowRegister { class, access, from_slots, .. } in registers {
+            let mut input = || inputs.next().expect("the inputs match the row");
+            match access {
+                Access::Read => {
+                    let read = Operand::read(input());
+                    let may_be_spilled = from_slots.contains(function.class(read.vreg));
+                    function.operands.push(if may_be_spilled { read.anywhere() } else { read });
+                }
+                Access::Modify => {
+                    let (old, position) = (input(), function.operands.len() - first);
+                    let new = function.new_vreg(function.class(old));
+                    result = result.or(Some(new));
+                    function.operands.extend([Operand::write_over(new, position as u8 + 1), Operand::read(old)]);
+                }
+                Access::Write | Access::EarlyWrite => {
+                    let new = function.new_vreg(class);
+                    result = result.or(Some(new));
+                    function.operands.push(if access == Access::Write {
+                        Operand::write(new)
+                    } else {
+                        Operand::early_write(new)
+                    });
+                }
             }
         }
-        function.operands.extend_from_slice(implied);
+        if !implied.is_empty() {
+            function.operands.extend_from_slice(implied);
+        }
         if let Some(address) = address {
-            function.operands.extend(inst.set_address(address));
+            inst.set_address(address).for_each(|operand| function.operands.push(operand));
         }
         (inst.first_operand, inst.operand_count) = (first as u32, (function.operands.len() - first) as u32);
         function.insts.push(inst);
@@ -53,7 +66,9 @@ impl Selector<'_> {
     ) {
         let function = &mut *self.function;
         let first = function.operands.len();
-        function.operands.extend(target.iter().chain(call.operands).chain(more));
+        function.operands.extend(target);
+        function.operands.extend_from_slice(call.operands);
+        function.operands.extend(more);
         (inst.first_operand, inst.operand_count) = (first as u32, (function.operands.len() - first) as u32);
         inst.effects |= call.effects;
         if !call.is_tail() {

@@ -27,7 +27,7 @@ pub fn size_of(ty: Type) -> u8 {
 #[inline]
 pub fn registers_of(args: &[Arg], size: u8) -> impl Iterator<Item = RowRegister> {
     let access = |arg: &Arg| if arg.is_written { Access::Write } else { Access::Read };
-    args.iter().map(move |arg| RowRegister { class: class_of_arg(arg, size), access: access(arg) })
+    args.iter().map(move |arg| RowRegister::new(class_of_arg(arg, size), access(arg)))
 }
 
 #[inline]

@@ -27,21 +27,14 @@ macro_rules! rows {
             $legacy:ident $vex:ident $evex:expr $(, $more:expr)?;
         )*})*
     ) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Code {
-            $($name,)*
-            $($($vector,)*)*
-        }
-
-        pub const CODES: &[Code] = &[$(Code::$name,)* $($(Code::$vector,)*)*];
-
-        static ROWS: [Row; CODES.len()] = [
-            $(Row::new($mnemonic, Sizing::$sizing, &[$($byte),*], 0 $(+ $digit)?, $args, $effects),)*
+        irkit_codegen::define_rows! {
+            Row;
+            $($name => Row::new($mnemonic, Sizing::$sizing, &[$($byte),*], 0 $(+ $digit)?, $args, $effects),)*
             $($(
-                Row::new($text, Sizing::$lanes, &[$($code),*], 0 $(+ $extension)?, &[], NONE$(.union($more))?)
+                $vector => Row::new($text, Sizing::$lanes, &[$($code),*], 0 $(+ $extension)?, &[], NONE$(.union($more))?)
                     .in_forms($shape, Forms { legacy: $legacy, vex: $vex, evex: $evex }),
             )*)*
-        ];
+        }
     };
 }
 
@@ -56,13 +49,6 @@ use text_rows;
 /// Every row that is one instruction.
 pub fn all_rows() -> impl Iterator<Item = &'static Row> {
     ROWS.iter().filter(|row| !row.opcode.is_empty()).chain(general::ROWS).chain(general::X87)
-}
-
-impl Code {
-    #[inline]
-    pub fn row(self) -> &'static Row {
-        &ROWS[self as usize]
-    }
 }
 
 float_rows! { integer_rows avx512_rows rows [

@@ -1,5 +1,6 @@
 //! Addresses, loads and stores.
 
+use irkit_codegen::isa::rows::{self, RowRegister};
 use irkit_codegen::machine::{Address, Effects, MachineInst, Operand, Reference, SymbolRef, VReg};
 use irkit_ir::{Access, BinaryOp, Constant, Op, TlsModel, Type, Value};
 
@@ -116,24 +117,12 @@ impl Lower<'_, '_> {
             _ if ty.is_vector() => (Code::VectorLoad, 0),
             _ => (Code::Load, size_of(ty)),
         };
-        // Loads are the commonest instructions, so they skip the general builder.
+        // Loads are the commonest instructions, so their row is not looked at.
         let (mut load, class) = (inst(code, size), self.class_of(ty));
-        let result = self.new_vreg(class);
         load.effects |= Effects::LOADS;
         load.condition = Variant::of(length_of(class)).0;
-        self.access(load, Operand::write(result), address);
-        result
-    }
-
-    /// Emits a load or a store of one register.
-    #[inline]
-    fn access(&mut self, mut access: MachineInst, value: Operand, address: Address) {
-        let mut registers = access.set_address(address);
-        match (registers.next(), registers.next()) {
-            (None, _) => self.emit(access, &[value]),
-            (Some(first), None) => self.emit(access, &[value, first]),
-            (Some(first), Some(second)) => self.emit(access, &[value, first, second]),
-        }
+        let result = [RowRegister::new(class, rows::Access::Write)];
+        self.emit_row(load, result, [], &[], Some(address)).expect("a load has a result")
     }
 
     pub fn store(&mut self, ty: Type, value: VReg, address: Address) {
@@ -149,7 +138,8 @@ impl Lower<'_, '_> {
         if code == Code::VectorStore {
             store.condition = Variant::of(vector_length(ty)).0;
         }
-        self.access(store, Operand::read(value), address);
+        let source = [RowRegister::new(self.function.class(value), rows::Access::Read)];
+        self.emit_row(store, source, [value], &[], Some(address));
     }
 
     pub fn store_value(&mut self, value: Value, pointer: Value, access: Access) {

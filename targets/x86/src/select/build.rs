@@ -1,16 +1,17 @@
 //! Makes machine instructions from rows of the table. A row for vectors gets the `length` that [`Lower`] has just then, so
 //! one pattern serves 16, 32 and 64 bytes.
 
+use irkit_codegen::isa::rows;
 use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, RegClass, VReg};
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
 
 use crate::features::Features;
-use crate::forms::{Encoding, Masking, Variant};
+use crate::forms::{Encoding, Variant};
 use crate::instruction::Modifier;
-use crate::registers::{FLOAT, GENERAL, HIGH_XMM_UNITS, MASK, length_of, vector_class};
-use crate::rows::{CODES, Code};
-use crate::table::{Access, Arg, Condition, Field, Kind};
+use crate::registers::{HIGH_XMM_UNITS, length_of};
+use crate::rows::Code;
+use crate::table::{Access, Arg, Condition};
 
 irkit_codegen::define_lower!(crate::X86Isa { features: Features, probes_stack: bool, length: u8 });
 
@@ -58,100 +59,72 @@ pub fn conditional(code: Code, size: u8, condition: Condition) -> MachineInst {
     MachineInst { condition: condition.0, ..inst(code, size) }
 }
 
-#[inline]
-pub fn class_for(arg: &Arg, length: u8) -> RegClass {
-    match arg.kind {
-        Kind::Sized | Kind::General(_) | Kind::Target => GENERAL,
-        Kind::Float => FLOAT,
-        Kind::Mask => MASK,
-        _ => vector_class(arg.width(0, length)),
+/// Puts the number and the use of memory among the inputs into an instruction, and returns the address.
+#[inline(always)]
+fn take_in(inst: &mut MachineInst, args: &[Arg], inputs: &[Input]) -> Option<Address> {
+    let mut memory = None;
+    for input in inputs {
+        match *input {
+            Input::Register(_) => {}
+            Input::Number(number) => inst.immediate = number,
+            Input::Memory(address, modifier) => {
+                (memory, inst.modifier) = (Some(address), modifier as u8);
+                inst.effects |= match args.iter().find(|arg| arg.may_be_memory()).expect("the row takes memory").access
+                {
+                    Access::Read => Effects::LOADS,
+                    Access::Write => Effects::STORES,
+                    Access::Modify => Effects::LOADS | Effects::STORES,
+                    Access::Locate | Access::Ignore => Effects::empty(),
+                };
+            }
+        }
     }
+    memory
 }
 
-/// Whether an argument can be read from the spill slot of a class, which must have all its bytes. A rounding takes the
-/// bits of the prefix that an address needs.
-#[inline]
-pub fn reads_slot(arg: &Arg, class: RegClass, variant: Variant) -> bool {
-    let is_vector = matches!(arg.kind, Kind::Vector | Kind::Part(_) | Kind::Fixed(_));
-    arg.field == Field::Rm
-        && arg.access == Access::Read
-        && (!is_vector || class != FLOAT && length_of(class) >= arg.width(0, variant.length()))
-        && !variant.has_extra()
-}
-
-/// How an instruction uses an argument, given that a mask may keep lanes of its result.
-#[inline]
-pub fn access_of(arg: &Arg, masking: Masking) -> Access {
-    if masking == Masking::Keep && arg.access == Access::Write && arg.kind != Kind::Mask {
-        Access::Modify
-    } else {
-        arg.access
-    }
+#[inline(always)]
+fn registers_among(inputs: &[Input]) -> impl Iterator<Item = VReg> {
+    inputs.iter().filter_map(|input| if let Input::Register(vreg) = input { Some(*vreg) } else { None })
 }
 
 impl Lower<'_, '_> {
     /// Emits an instruction, with `implied` operands in fixed registers. Returns the first register that it writes.
     /// A masked one takes the mask as its last input.
     pub fn build(&mut self, mut inst: MachineInst, inputs: &[Input], implied: &[Operand]) -> Option<VReg> {
-        let Opcode::Target(number) = inst.opcode else { unreachable!("the instruction is a row") };
-        let (mut operands, mut inputs) = (SmallVec::<[Operand; 16]>::new(), inputs.iter().peekable());
-        let (mut result, mut memory) = (None, None);
-        let (row, mut length, mut masking) = (CODES[number as usize].row(), 16, Masking::None);
+        let code = Code::of(&inst).expect("the instruction is a row");
+        let (row, has_avx) = (code.row(), self.has_avx());
+        let address = take_in(&mut inst, row.args(has_avx), inputs);
         if row.has_variants {
-            (length, masking) = (row.length.unwrap_or(self.length), Variant(inst.condition).masking());
-            inst.condition |= Variant::of(length).0;
-            self.mind_high_registers(CODES[number as usize], length);
+            return self.build_variant(code, inst, inputs, implied, address);
         }
-        let variant = Variant(if row.has_variants { inst.condition } else { 0 });
-        let args = row.args(self.features.contains(Features::AVX));
-        for arg in args {
-            match (arg.field, access_of(arg, masking), inputs.peek()) {
-                (Field::Named(_), ..) | (_, Access::Ignore, _) => continue,
-                (Field::Rm | Field::RmMemory | Field::RmLanes, _, Some(&&Input::Memory(address, modifier))) => {
-                    (memory, inst.modifier) = (Some(address), modifier as u8);
-                    inst.effects |=
-                        [Effects::LOADS, Effects::STORES, Effects::LOADS | Effects::STORES, Effects::empty()]
-                            [arg.access as usize];
+        let registers = row.arg_registers(has_avx, Variant::default(), address.is_some());
+        self.emit_row(inst, registers, registers_among(inputs), implied, address)
+    }
+
+    #[inline(never)]
+    fn build_variant(
+        &mut self,
+        code: Code,
+        mut inst: MachineInst,
+        inputs: &[Input],
+        implied: &[Operand],
+        address: Option<Address>,
+    ) -> Option<VReg> {
+        let (row, has_avx) = (code.row(), self.has_avx());
+        let length = row.length.unwrap_or(self.length);
+        inst.condition |= Variant::of(length).0;
+        self.mind_high_registers(code, length);
+        let registers = || row.registers(has_avx, Variant(inst.condition), address.is_some());
+        let mut values: SmallVec<[VReg; 6]> = registers_among(inputs).collect();
+        if length > 16 {
+            // A result has the class of what it overwrites, which must therefore be as long.
+            for (register, value) in registers().filter(|it| it.access != rows::Access::Write).zip(&mut values) {
+                if register.access == rows::Access::Modify {
+                    *value = self.in_class(*value, register.class);
                 }
-                (_, Access::Write, _) => {
-                    let new = self.new_vreg(class_for(arg, length));
-                    operands.push(Operand::write(*result.get_or_insert(new)));
-                    continue;
-                }
-                (_, Access::Modify, Some(&&Input::Register(old))) => {
-                    let old = if length > 16 { self.in_class(old, class_for(arg, length)) } else { old };
-                    let class = self.function.class(old);
-                    let new = self.new_vreg(class);
-                    result.get_or_insert(new);
-                    operands.push(Operand::write_over(new, operands.len() as u8 + 1));
-                    operands.push(Operand::read(old));
-                }
-                (_, _, Some(&&Input::Register(vreg))) => {
-                    let may_be_spilled = reads_slot(arg, self.function.class(vreg), variant);
-                    operands.push(if may_be_spilled { Operand::read(vreg).anywhere() } else { Operand::read(vreg) });
-                }
-                (Field::Immediate(_), _, Some(&&Input::Number(number))) => inst.immediate = number,
-                _ => unreachable!("the inputs match the row of {:?}", CODES[number as usize]),
             }
-            inputs.next();
         }
-        if masking != Masking::None
-            && let Some(&Input::Register(mask)) = inputs.next()
-        {
-            // A gather or a scatter clears its mask.
-            if args.iter().any(|arg| arg.field == Field::RmLanes) {
-                operands.push(Operand::write_over(self.new_vreg(MASK), operands.len() as u8 + 1));
-            }
-            operands.push(Operand::read(mask));
-        }
-        if !implied.is_empty() {
-            operands.extend_from_slice(implied);
-        }
-        if let Some(address) = memory {
-            inst.set_address(address).for_each(|operand| operands.push(operand));
-        }
-        self.emit(inst, &operands);
-        result
+        self.emit_row(inst, registers(), values, implied, address)
     }
 
     /// One instruction without an EVEX encoding keeps the whole function to the first 16 vector registers.

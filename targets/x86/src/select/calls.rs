@@ -18,26 +18,21 @@ use crate::rows::Code;
 
 impl Lower<'_, '_> {
     pub fn call(&mut self, call: &CallParts) {
-        let (signature, mut operands) = (call.signature, SmallVec::<[Operand; 16]>::new());
-        let mut machine = match (call.target, call.is_tail()) {
+        let (signature, mut operands) = (call.signature, SmallVec::<[Operand; 4]>::new());
+        let (mut machine, target) = match (call.target, call.is_tail()) {
             (CallTarget::Symbol(symbol), is_tail) => {
-                inst(if is_tail { Code::TailJump } else { Code::Call }, 0).referring_to(Reference::Symbol(symbol))
+                let code = if is_tail { Code::TailJump } else { Code::Call };
+                (inst(code, 0).referring_to(Reference::Symbol(symbol)), None)
             }
-            (CallTarget::Register(target), is_tail) => {
-                // The epilogue leaves `r11` alone, and no convention passes anything in it.
-                operands.push(if is_tail {
-                    Operand::read(target).fixed(R11)
-                } else {
-                    if signature.clobbers.contains(RBP) {
-                        Operand::read(target)
-                    } else {
-                        Operand::read(target).anywhere()
-                    }
-                });
-                inst(if is_tail { Code::JumpIndirect } else { Code::CallIndirect }, 0)
+            // The epilogue leaves `r11` alone, and no convention passes anything in it.
+            (CallTarget::Register(target), true) => {
+                (inst(Code::JumpIndirect, 0), Some(Operand::read(target).fixed(R11)))
+            }
+            (CallTarget::Register(target), false) => {
+                let (target, reaches_slots) = (Operand::read(target), !signature.clobbers.contains(RBP));
+                (inst(Code::CallIndirect, 0), Some(if reaches_slots { target.anywhere() } else { target }))
             }
         };
-        operands.extend_from_slice(call.operands);
         if signature.convention.variadic && signature.convention.id == WIN64 {
             for operand in call.operands.iter().filter(|operand| operand.is_read()) {
                 if let Constraint::Fixed(register) = operand.constraint
@@ -53,7 +48,7 @@ impl Lower<'_, '_> {
                 .filter(|piece| matches!(piece.location, Location::Register(register) if XMM_UNITS.contains(register)));
             operands.push(Operand::read(self.number(Type::I32, in_xmm.count() as i64)).fixed(RAX));
         }
-        machine.effects |= call.effects;
+
         machine.condition = if call.is_untracked { IS_UNTRACKED } else { 0 };
         if signature.callee_pops {
             machine.immediate = self.plan_popping_call(call);
@@ -62,10 +57,7 @@ impl Lower<'_, '_> {
             // The frame pointer cannot be kept around such a call if it has stack arguments.
             machine.offset = signature.stack_size as i32;
         }
-        if !call.is_tail() {
-            machine.clobbers = self.function.clobber_set(signature.clobbers);
-        }
-        self.emit(machine, &operands);
+        self.emit_call_row(machine, target, call, &operands, signature.clobbers);
         for (piece, &result) in
             signature.results.iter().zip(call.results).filter(|pair| matches!(pair.0.location, Location::Special(_)))
         {

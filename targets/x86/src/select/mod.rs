@@ -26,7 +26,7 @@ mod x87;
 
 pub use build::size_of;
 use build::{Input, Lower};
-pub use build::{access_of, class_for, reads_slot};
+
 use irkit_codegen::isa::abi::Signature;
 use irkit_codegen::machine::{Address, Effects, Reference, SymbolRef, VReg};
 use irkit_codegen::select::{CallParts, Computation, Lowering, Selector};
