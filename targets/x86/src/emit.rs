@@ -24,7 +24,7 @@ use crate::print::{Text, intel};
 use crate::registers::{FLOAT, GENERAL, MASK, RDI, dwarf_number, length_of, number_of};
 use crate::rows::Code;
 
-use crate::table::{Access, Condition, Field};
+use crate::table::{Access, Condition, Field, Sizing};
 use crate::uppers;
 
 /// The `condition` of an indirect call or jump whose target need not be marked.
@@ -52,7 +52,8 @@ pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut As
     let layout = Layout::new(isa, function, assembler)?;
     let is_intel = assembler.is_text() && assembler.attrs().string(SYNTAX_ATTRIBUTE) == Some(b"intel");
     let has_avx = isa.features.contains(Features::AVX);
-    let uppers_at_starts = (has_avx && !layout.keeps_whole_vectors).then(|| uppers::used_at_starts(function)).flatten();
+    let clears_uppers = isa.features.contains(Features::AVX | Features::CLEARS_UPPERS) && !layout.keeps_whole_vectors;
+    let uppers_at_starts = clears_uppers.then(|| uppers::used_at_starts(function)).flatten();
     let mut emitter = Emitter {
         next_label: function.blocks.len(),
         isa,
@@ -186,6 +187,10 @@ fn with_vex_row(code: Code, inst: Instruction) -> Instruction {
         (Code::ExtractQuarter, half) => (Code::ExtractHalf, half),
         (Code::InsertQuarter, half) => (Code::InsertHalf, half),
         (Code::ShuffleQuarters, halves) => (Code::PermuteHalves, halves & 1 | (2 + (halves >> 1 & 1)) << 4),
+        (Code::LanesAnd, _) => (Code::IntegersAnd, 0),
+        (Code::LanesAndNot, _) => (Code::IntegersAndNot, 0),
+        (Code::LanesOr, _) => (Code::IntegersOr, 0),
+        (Code::LanesXor, _) => (Code::IntegersXor, 0),
         (Code::LogicConstant, 0xff) => (Code::VectorOnes, 0),
         (Code::RoundScaledFloats, mode @ 0..16) => (Code::RoundFloats, mode),
         (Code::RoundScaledDoubles, mode @ 0..16) => (Code::RoundDoubles, mode),
@@ -193,7 +198,8 @@ fn with_vex_row(code: Code, inst: Instruction) -> Instruction {
         (Code::RoundScaledDouble, mode @ 0..16) => (Code::FirstRoundDouble, mode),
         _ => return inst,
     };
-    Instruction { row: older.row(), immediate, ..inst }
+    let size = if older.row().sizing == Sizing::Plain { 0 } else { inst.size };
+    Instruction { row: older.row(), size, immediate, ..inst }
 }
 
 impl Emitter<'_, '_> {

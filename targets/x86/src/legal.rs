@@ -13,7 +13,7 @@ use irkit_ir::Intrinsic::{self, *};
 use irkit_ir::{Align, RmwOp, Type};
 
 use crate::X86Isa;
-use crate::assembly::X86Syntax;
+use crate::assembly::{X86Syntax, fills_ymm};
 use crate::features::Features;
 use crate::registers::{FLOAT, GENERAL, MASK, VECTOR, VECTOR_32, vector_class};
 use crate::rows::Code;
@@ -195,7 +195,18 @@ impl Isa for X86Isa {
     }
 
     fn selects_own_intrinsic(&self, name: &[u8], ty: Type, constant: &dyn Fn(usize) -> Option<i64>) -> bool {
-        Plan::new(self, self.features, name, ty, constant).is_some()
+        Plan::new(&|ty| self.class_of(ty).is_some(), self.features, name, ty, constant).is_some()
+    }
+
+    fn spell_own_intrinsic(
+        &self,
+        name: &[u8],
+        ty: Type,
+        constant: &dyn Fn(usize) -> Option<i64>,
+    ) -> Option<(String, String)> {
+        (self.features & (Features::SSE2 | Features::AVX) == Features::SSE2).then_some(())?;
+        let is_in_register = |ty| self.class_of(ty).is_some() || fills_ymm(ty);
+        Plan::new(&is_in_register, self.features | Features::AVX, name, ty, constant)?.template(ty)
     }
 
     fn is_done_by_halves(&self, name: &[u8]) -> bool {

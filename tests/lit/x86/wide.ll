@@ -1,7 +1,7 @@
 ; What is selected for long vectors.
 ; RUN: llc -mtriple=x86_64-linux-gnu -mcpu=x86-64-v3 -verify-machineinstrs < %s | FileCheck %s --check-prefixes=CHECK,V3
 ; RUN: llc -mtriple=x86_64-linux-gnu -mcpu=x86-64-v4 -verify-machineinstrs < %s | FileCheck %s --check-prefixes=CHECK,V4
-; RUN: not llc -mtriple=x86_64-linux-gnu < %s 2>&1 | FileCheck %s --check-prefix=OLD
+; RUN: llc -mtriple=x86_64-linux-gnu -mcpu=x86-64-v3 -mattr=-vzeroupper < %s | FileCheck %s --check-prefix=KEPT --implicit-check-not=vzeroupper
 
 ; CHECK-LABEL: fused:
 ; CHECK:       vfnmadd231ps (%rdi), %ymm1, %ymm0
@@ -31,6 +31,7 @@ define double @rounded_twice(double %a, double %b, double %c) {
 ; CHECK-NEXT:  callq use
 ; CHECK-NOT:   vzeroupper
 ; CHECK:       retq
+; KEPT:        callq use
 define void @leaves(ptr %p) {
   %slot = alloca <8 x float>, align 32
   %one = load float, ptr %p
@@ -54,10 +55,29 @@ define <8 x i32> @chooses(<8 x i32> %a, <8 x i32> %b, <8 x i32> %c, <8 x i32> %d
 
 ; CHECK-LABEL: permutes:
 ; CHECK:       vpermd (%rdi), %ymm0, %ymm0
-; OLD: not supported: the intrinsic 'llvm.x86.avx2.permd'
 define <8 x i32> @permutes(<8 x i32> %table, ptr %p) {
   %lanes = load <8 x i32>, ptr %p, align 1
   %result = call <8 x i32> @llvm.x86.avx2.permd(<8 x i32> %lanes, <8 x i32> %table)
+  ret <8 x i32> %result
+}
+
+; Bitwise operations stay in the unit that their operands come from.
+; CHECK-LABEL: on_integers:
+; CHECK:       vpaddd
+; CHECK-NEXT:  vpxor %ymm
+define <8 x i32> @on_integers(<8 x i32> %a, <8 x i32> %b) {
+  %sum = add <8 x i32> %a, %b
+  %result = xor <8 x i32> %sum, %b
+  ret <8 x i32> %result
+}
+
+; CHECK-LABEL: on_floats:
+; CHECK:       vaddps
+; CHECK-NEXT:  vxorps %ymm
+define <8 x i32> @on_floats(<8 x float> %a, <8 x i32> %b) {
+  %sum = fadd <8 x float> %a, %a
+  %bits = bitcast <8 x float> %sum to <8 x i32>
+  %result = xor <8 x i32> %bits, %b
   ret <8 x i32> %result
 }
 

@@ -2,7 +2,7 @@
 
 use irkit_ir::Type;
 
-use super::Isa;
+use super::{Isa, MachineFacts};
 use crate::machine::{PReg, RegClass, RegisterFile, Units};
 
 /// Where a constraint lets an operand be.
@@ -55,7 +55,7 @@ pub trait Constraints {
 
     /// Plans for the operands that are in registers which no allocator hands out, if there are any. Each constraint
     /// comes with its type, if it is that of a direct input or output.
-    fn stage(&self, _operands: &[(&str, Option<Type>)], _is_intel: bool) -> Option<Staging> {
+    fn stage(&self, _: &MachineFacts, _operands: &[(&str, Option<Type>)], _is_intel: bool) -> Option<Staging> {
         None
     }
 }

@@ -142,6 +142,16 @@ pub trait Isa: Abi + Instructions {
         false
     }
 
+    /// The template and the constraints that stand for an intrinsic which is neither selected nor done by halves.
+    fn spell_own_intrinsic(
+        &self,
+        _name: &[u8],
+        _ty: Type,
+        _constant: &dyn Fn(usize) -> Option<i64>,
+    ) -> Option<(String, String)> {
+        None
+    }
+
     /// The template and the constraints.
     fn snippet(&self, _snippet: Snippet) -> Option<(String, String)> {
         None

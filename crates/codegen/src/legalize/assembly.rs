@@ -28,7 +28,15 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn snippet(&self, snippet: Snippet, result: Type, arguments: &[Value]) -> Option<Value> {
-        let (text, constraints) = self.isa.snippet(snippet)?;
+        Some(self.call_template(self.isa.snippet(snippet)?, result, arguments))
+    }
+
+    pub(super) fn call_template(
+        &self,
+        (text, constraints): (String, String),
+        result: Type,
+        arguments: &[Value],
+    ) -> Value {
         let (text, constraints) = (text.into_bytes().into(), constraints.into_bytes().into());
         let assembly = InlineAsm {
             text,
@@ -38,7 +46,7 @@ impl Legalizer<'_> {
             intel_dialect: false,
             can_unwind: false,
         };
-        Some(self.call_assembly(assembly, result, arguments))
+        self.call_assembly(assembly, result, arguments)
     }
 
     pub(super) fn call_assembly(&self, assembly: InlineAsm, result: Type, arguments: &[Value]) -> Value {

@@ -129,7 +129,7 @@ impl Legalizer<'_> {
     pub(super) fn fit_assembly(&self, site: &Site, assembly: &InlineAsm) -> Result<Option<Outcome>> {
         let (operands, mut ways) = (self.assembly_operands(site, assembly), Vec::new());
         let direct: Vec<_> = operands.iter().map(|it| (&*it.constraint, it.ty.filter(|_| !it.is_indirect()))).collect();
-        let staging = self.isa.constraints().stage(&direct, assembly.intel_dialect);
+        let staging = self.isa.constraints().stage(self.isa.facts(), &direct, assembly.intel_dialect);
         for number in 0..operands.len() {
             let is_staged = staging.iter().flat_map(|staging| &staging.names).any(|name| name.0 == number);
             ways.push(if is_staged { Way::Memory } else { self.way_of(number, &operands, &ways) });

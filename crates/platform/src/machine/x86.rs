@@ -118,11 +118,11 @@ pub(super) const TABLES: Tables = Tables {
     refused_processors: "",
 };
 
-/// What every processor has in 64-bit mode.
+/// What every processor has in 64-bit mode, and the tuning that holds until it is switched off.
 pub(super) fn of_triple(triple: &Triple) -> &'static str {
     match triple.architecture_name() {
-        "x86_64h" => "cmov cx16 fxsr mmx x87 avx2 bmi bmi2 f16c fma lzcnt movbe popcnt",
-        _ => "cmov cx8 fxsr mmx x87 sse2",
+        "x86_64h" => "cmov cx16 fxsr mmx x87 avx2 bmi bmi2 f16c fma lzcnt movbe popcnt vzeroupper",
+        _ => "cmov cx8 fxsr mmx x87 sse2 vzeroupper",
     }
 }
 

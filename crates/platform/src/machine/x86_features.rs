@@ -33,6 +33,7 @@ features! {
     AVX512DQ "avx512dq" AVX512CD "avx512cd" VBMI "avx512vbmi" VBMI2 "avx512vbmi2" VNNI "avx512vnni"
     IFMA "avx512ifma" BITALG "avx512bitalg" VPOPCNT "avx512vpopcntdq" X87 "x87" POPCNT "popcnt"
     LZCNT "lzcnt" BMI "bmi" BMI2 "bmi2" CMPXCHG16B "cx16" SOFT_FLOAT "soft-float"
+    CLEARS_UPPERS "vzeroupper"
 }
 
 impl X86Features {

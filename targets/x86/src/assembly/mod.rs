@@ -6,9 +6,11 @@ mod spelling;
 mod staging;
 
 use irkit_codegen::encode::inline_asm::{Source, Syntax};
-use irkit_codegen::isa::{Allowed, Constraints, Staging};
+use irkit_codegen::isa::{Allowed, Constraints, MachineFacts, Staging};
 use irkit_codegen::machine::{Argument, PReg};
 use irkit_ir::Type;
+
+pub use staging::fills_ymm;
 
 use crate::registers::*;
 use crate::select::vector_length;
@@ -144,8 +146,8 @@ impl Constraints for X86Syntax {
         Some(format!("mov {operands}\n\tjmp {label}"))
     }
 
-    fn stage(&self, operands: &[(&str, Option<Type>)], is_intel: bool) -> Option<Staging> {
-        staging::plan(operands, is_intel)
+    fn stage(&self, facts: &MachineFacts, operands: &[(&str, Option<Type>)], is_intel: bool) -> Option<Staging> {
+        staging::plan(operands, is_intel, facts.vectors.longest < 256)
     }
 }
 

@@ -20,6 +20,20 @@ fn mnemonic_start(inst: &Instruction) -> &'static str {
     }
 }
 
+pub fn put_mnemonic(out: &mut Vec<u8>, inst: &Instruction) {
+    out.extend_from_slice(mnemonic_start(inst).as_bytes());
+    for letter in inst.row.mnemonic.bytes() {
+        match letter {
+            b'*' => out.extend_from_slice(inst.row.sizing.suffix(inst.size).as_bytes()),
+            b'?' => out.extend_from_slice(Condition::NAMES[inst.condition.0 as usize].as_bytes()),
+            _ => out.push(letter),
+        }
+    }
+    if is_length_unclear(inst) {
+        out.push(b"xyz"[usize::from(inst.variant.length() / 32)]);
+    }
+}
+
 /// How often an argument that is in all fields is written.
 fn repeats(inst: &Instruction) -> usize {
     if inst.encoding == Encoding::Legacy { 2 } else { 3 }
@@ -123,19 +137,9 @@ pub trait Text {
     }
 
     fn instruction(&mut self, inst: &Instruction) {
-        let (row, args) = (inst.row, inst.args());
+        let args = inst.args();
         self.put("\t");
-        self.put(mnemonic_start(inst));
-        for letter in row.mnemonic.bytes() {
-            match letter {
-                b'*' => self.put(row.sizing.suffix(inst.size)),
-                b'?' => self.put(Condition::NAMES[inst.condition.0 as usize]),
-                _ => self.out().push(letter),
-            }
-        }
-        if is_length_unclear(inst) {
-            self.put(["x", "y", "z"][usize::from(inst.variant.length() / 32)]);
-        }
+        put_mnemonic(self.out(), inst);
         let control = inst.variant.extra().text().map(|text| (text, control_position(args)));
         for (number, arg) in args.iter().enumerate().rev() {
             self.put(if number + 1 == args.len() { "\t" } else { ", " });

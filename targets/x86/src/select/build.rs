@@ -142,6 +142,7 @@ impl Lower<'_, '_> {
     /// An instruction with a result.
     #[inline]
     pub fn op(&mut self, code: Code, size: u8, inputs: &[Input]) -> VReg {
+        let (code, size) = self.bitwise_stand_in(code).unwrap_or((code, size));
         if self.length > 16 {
             return self.wide_op(code, size, inputs);
         }

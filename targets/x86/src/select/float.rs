@@ -159,22 +159,23 @@ impl Lower<'_, '_> {
     /// only the top bit of each lane of `size` bytes counts, or of each byte for shorter lanes.
     pub fn blend(&mut self, mask: VReg, size: u8, if_set: Value, if_clear: Value) -> VReg {
         let constants = self.body.constants();
+        let [and, and_not, or] = [Code::IntegersAnd, Code::IntegersAndNot, Code::IntegersOr]
+            .map(|code| self.in_unit_of(code, [if_set, if_clear]));
         let part = |lower: &mut Self, code, value| {
             let value = lower.reg(value);
             lower.combine(code, mask, value)
         };
         match (constants.is_zero(if_set), constants.is_zero(if_clear)) {
-            (_, true) => part(self, Code::VectorAnd, if_set),
-            (true, _) => part(self, Code::VectorAndNot, if_clear),
+            (_, true) => part(self, and, if_set),
+            (true, _) => part(self, and_not, if_clear),
             _ if self.has_avx() => {
                 let inputs = [self.reg(if_clear).into(), self.reg(if_set).into(), mask.into()];
                 self.op(by_size(size, &[Code::Choose8, Code::Choose8, Code::Choose32, Code::Choose64]), 0, &inputs)
             }
             _ => {
                 let value = self.reg(if_set);
-                let (set, clear) =
-                    (self.combine(Code::VectorAnd, value, mask), part(self, Code::VectorAndNot, if_clear));
-                self.combine(Code::VectorOr, set, clear)
+                let (set, clear) = (self.combine(and, value, mask), part(self, and_not, if_clear));
+                self.combine(or, set, clear)
             }
         }
     }

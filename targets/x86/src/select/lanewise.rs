@@ -66,7 +66,7 @@ impl Lower<'_, '_> {
             CastOp::SExt if from.scalar() == Type::I1 => self.mask_lanes(value, size),
             CastOp::ZExt if from.scalar() == Type::I1 => {
                 let lanes = self.mask_lanes(value, size);
-                self.with_splat(VectorAnd, lanes, size, 1)
+                self.with_splat(IntegersAnd, lanes, size, 1)
             }
             CastOp::SExt | CastOp::ZExt => {
                 let source = self.narrow_source(value, read);
@@ -127,7 +127,7 @@ impl Lower<'_, '_> {
                         self.shift_lanes(BinaryOp::Shl, size, upper, up),
                         self.shift_lanes(BinaryOp::LShr, size, lower, bits - up),
                     ];
-                    self.combine(VectorOr, parts[0], parts[1])
+                    self.combine(IntegersOr, parts[0], parts[1])
                 }
             };
         }
@@ -149,7 +149,7 @@ impl Lower<'_, '_> {
             return self.op(code, size_for(code, size), &[sides[0].into(), sides[1].into(), amounts.into()]);
         }
         let (own, width) = (
-            self.with_splat(VectorAnd, amounts, size, bits - 1),
+            self.with_splat(IntegersAnd, amounts, size, bits - 1),
             self.op(VectorMove, 0, &[self.splat_literal(size, bits)]),
         );
         let other = self.combine(by_size(size, &[Sub8, Sub16, Sub32, Sub64]), width, own);
@@ -158,7 +158,7 @@ impl Lower<'_, '_> {
             self.shift_each(BinaryOp::Shl, size, upper, up.into()),
             self.shift_each(BinaryOp::LShr, size, lower, down.into()),
         ];
-        self.combine(VectorOr, parts[0], parts[1])
+        self.combine(IntegersOr, parts[0], parts[1])
     }
 
     /// Two steps of logic as one `vpternlog`, whose number is the result's truth table.

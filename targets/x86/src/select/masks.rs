@@ -87,18 +87,13 @@ impl Lower<'_, '_> {
             Some((Op::Binary(op), &[left, right]))
                 if depth > 0 && !lower.works_on_bits(size) && lower.natural_size(mask, depth) == size =>
             {
-                let [left, right] = [left, right].map(|side| lower.lanes_within(side, size, depth - 1));
-                lower.combine(
-                    if op == BinaryOp::And {
-                        VectorAnd
-                    } else if op == BinaryOp::Or {
-                        VectorOr
-                    } else {
-                        VectorXor
-                    },
-                    left,
-                    right,
-                )
+                let code = match op {
+                    BinaryOp::And => IntegersAnd,
+                    BinaryOp::Or => IntegersOr,
+                    _ => IntegersXor,
+                };
+                let [first, second] = [left, right].map(|side| lower.lanes_within(side, size, depth - 1));
+                lower.combine(lower.in_unit_of(code, [left, right]), first, second)
             }
             _ if lower.has_mask_registers() => {
                 let bits = lower.reg(mask);
@@ -128,7 +123,7 @@ impl Lower<'_, '_> {
             _ if self.lane_range(operands[0], size).is_within(Range(-1, 0)) => self.reg(operands[0]),
             _ => {
                 let value = self.reg(operands[0]);
-                let (bits, zeros) = (self.with_splat(VectorAnd, value, size, 1), self.zeros());
+                let (bits, zeros) = (self.with_splat(IntegersAnd, value, size, 1), self.zeros());
                 self.combine(by_size(size, &[Sub8, Sub16, Sub32, Sub64]), zeros, bits)
             }
         }

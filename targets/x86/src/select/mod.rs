@@ -4,6 +4,7 @@
 
 mod address;
 mod atomic;
+mod bitwise;
 mod build;
 mod calls;
 mod carries;

@@ -241,7 +241,7 @@ impl Lower<'_, '_> {
                     bytes.iter().map(|byte| -i64::from(byte.is_some_and(|byte| byte / length != zeros as u32))),
                 );
                 let other = self.source_register(sources[1 - zeros]);
-                return Some(self.op(VectorAnd, 0, &[other.into(), kept]));
+                return Some(self.op(IntegersAnd, 0, &[other.into(), kept]));
             }
             let both = sources.map(|source| self.source_register(source));
             return Some(self.mix(both, bytes));
@@ -321,7 +321,7 @@ impl Lower<'_, '_> {
         Some(
             parts
                 .into_iter()
-                .reduce(|first, second| self.combine(VectorOr, first, second))
+                .reduce(|first, second| self.combine(IntegersOr, first, second))
                 .unwrap_or_else(|| self.zeros()),
         )
     }

@@ -232,12 +232,12 @@ impl Lower<'_, '_> {
                 let part = |bytes: Lanes| {
                     let value = self.follow(Shuffle::simple(&bytes).expect("a group has a plan"), sources);
                     let kept = self.lane_literal(1, bytes.iter().map(|byte| -i64::from(byte.is_some())));
-                    self.op(VectorAnd, 0, &[value.into(), kept])
+                    self.op(IntegersAnd, 0, &[value.into(), kept])
                 };
                 let parts: SmallVec<[VReg; MAX_GROUPS]> = groups.into_iter().map(part).collect();
                 parts
                     .into_iter()
-                    .reduce(|first, second| self.combine(VectorOr, first, second))
+                    .reduce(|first, second| self.combine(IntegersOr, first, second))
                     .expect("there is a group")
             }
             Shuffle::SplatByte(byte) => {
@@ -264,7 +264,7 @@ impl Lower<'_, '_> {
                     .collect();
                 parts
                     .into_iter()
-                    .reduce(|first, second| self.combine(VectorOr, first, second))
+                    .reduce(|first, second| self.combine(IntegersOr, first, second))
                     .expect("a shuffle takes some lane")
             }
         }
@@ -296,7 +296,7 @@ impl Lower<'_, '_> {
             let value = self.source_register(sources[half]);
             match size {
                 _ if is_signed || ranges[half].is_within(passed) => value,
-                _ if has_unsigned => self.with_splat(VectorAnd, value, 2 * size, passed.1),
+                _ if has_unsigned => self.with_splat(IntegersAnd, value, 2 * size, passed.1),
                 _ => {
                     [Left32, RightSigned32].into_iter().fold(value, |value, code| self.with_number(code, 0, value, 16))
                 }

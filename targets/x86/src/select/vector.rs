@@ -69,7 +69,7 @@ impl Lower<'_, '_> {
 
     fn invert(&mut self, mask: VReg) -> VReg {
         let ones = self.ones();
-        self.combine(VectorXor, mask, ones)
+        self.combine(IntegersXor, mask, ones)
     }
 
     pub fn vector_operation(&mut self, op: Op, ty: Type, operands: &[Value]) -> VReg {
@@ -142,7 +142,7 @@ impl Lower<'_, '_> {
             _ => (&[RightSigned16, RightSigned16, RightSigned32, RightSigned64], 0),
         };
         let shifted = self.with_number(by_size(size, codes), 0, value, amount);
-        if size == 1 { self.with_splat(VectorAnd, shifted, 1, kept) } else { shifted }
+        if size == 1 { self.with_splat(IntegersAnd, shifted, 1, kept) } else { shifted }
     }
 
     fn shift_lanes_by(&mut self, op: BinaryOp, size: u8, value: VReg, amount: Value) -> VReg {
@@ -162,7 +162,7 @@ impl Lower<'_, '_> {
         ranges.iter().all(|range| range.is_within(Range::signed(2))).then_some(())?;
         let mut first = self.reg(left);
         if ranges.iter().all(|range| range.0 < 0) {
-            first = self.with_splat(VectorAnd, first, 4, 0xffff);
+            first = self.with_splat(IntegersAnd, first, 4, 0xffff);
         }
         let second = self.vector_source(right);
         Some(self.op(MultiplyPairs16, 0, &[first.into(), second]))
@@ -248,7 +248,7 @@ impl Lower<'_, '_> {
             return self.op(VectorMove, 0, &[self.splat_literal(size, number ^ sign)]);
         }
         let value = self.reg(value);
-        self.with_splat(VectorXor, value, size, sign)
+        self.with_splat(IntegersXor, value, size, sign)
     }
 
     fn integer_lanes(&mut self, op: BinaryOp, size: u8, left: Value, right: Value) -> VReg {
@@ -267,8 +267,8 @@ impl Lower<'_, '_> {
         let is_ones = |value| self.splat_number(value) == Some(-1);
         let inverted = |value| self.sides(value, BinaryOp::Xor).filter(|sides| is_ones(sides[1])).map(|sides| sides[0]);
         let (code, [left, right]) = match op {
-            BinaryOp::And if let Some(mask) = inverted(left) => (Some(VectorAndNot), [mask, right]),
-            BinaryOp::And if let Some(mask) = inverted(right) => (Some(VectorAndNot), [mask, left]),
+            BinaryOp::And if let Some(mask) = inverted(left) => (Some(IntegersAndNot), [mask, right]),
+            BinaryOp::And if let Some(mask) = inverted(right) => (Some(IntegersAndNot), [mask, left]),
             BinaryOp::Sub
                 if size <= 2
                     && let Some(terms) = self.averaged(left, right) =>
@@ -286,9 +286,9 @@ impl Lower<'_, '_> {
         }
         let code = match op {
             _ if let Some(code) = code => code,
-            BinaryOp::And => VectorAnd,
-            BinaryOp::Or => VectorOr,
-            BinaryOp::Xor => VectorXor,
+            BinaryOp::And => IntegersAnd,
+            BinaryOp::Or => IntegersOr,
+            BinaryOp::Xor => IntegersXor,
             BinaryOp::Add => by_size(size, &[Add8, Add16, Add32, Add64]),
             BinaryOp::Sub => by_size(size, &[Sub8, Sub16, Sub32, Sub64]),
             _ if size == 2 => Multiply16,
@@ -305,7 +305,7 @@ impl Lower<'_, '_> {
             }
         };
         let inputs = [self.reg(left).into(), self.vector_source(right)];
-        self.op(code, 0, &inputs)
+        self.op(self.in_unit_of(code, [left, right]), 0, &inputs)
     }
 
     fn multiply_in_parts(&mut self, size: u8, left: VReg, right: VReg) -> VReg {
@@ -314,8 +314,8 @@ impl Lower<'_, '_> {
         let low = self.combine(multiply, left, right);
         let odd = self.combine(multiply, left_high, right_high);
         if size == 1 {
-            let (even, odd) = (self.with_splat(VectorAnd, low, 2, 0xff), self.with_number(Left16, 0, odd, 8));
-            return self.combine(VectorOr, even, odd);
+            let (even, odd) = (self.with_splat(IntegersAnd, low, 2, 0xff), self.with_number(Left16, 0, odd, 8));
+            return self.combine(IntegersOr, even, odd);
         }
         let [even, odd] = [low, odd].map(|products| self.with_number(Shuffle32, 0, products, 0b10_00));
         self.combine(WeaveLow32, even, odd)
@@ -346,7 +346,7 @@ impl Lower<'_, '_> {
             Eq if size == 8 && !self.features.contains(Features::SSE4_1) => {
                 let halves = self.compare_integer_lanes(Eq, 4, left, right);
                 let swapped = self.with_number(Shuffle32, 0, halves, 0b10_11_00_01);
-                self.combine(VectorAnd, swapped, halves)
+                self.combine(IntegersAnd, swapped, halves)
             }
             Eq | Sgt => {
                 let codes = if predicate == Eq {

@@ -29,10 +29,16 @@ impl Legalizer<'_> {
             if !matches!(site.op, Op::Call(_))
                 || !self.isa.selects_own_intrinsic(callee.name.as_bytes(), call_site.function_type, &constant)
             {
-                let halves = self.by_halves(site, &callee, arguments);
-                return halves
-                    .map(Outcome::Replaced)
-                    .ok_or_else(|| crate::Unsupported(format!("the intrinsic '{}'", callee.name)));
+                let spelled = || {
+                    let template =
+                        self.isa.spell_own_intrinsic(callee.name.as_bytes(), call_site.function_type, &constant)?;
+                    matches!(site.op, Op::Call(_)).then(|| self.call_template(template, site.ty, arguments))
+                };
+                return match self.by_halves(site, &callee, arguments).or_else(spelled) {
+                    Some(_) if site.ty == Type::VOID => Ok(Outcome::Removed),
+                    Some(value) => Ok(Outcome::Replaced(value)),
+                    None => unsupported!("the intrinsic '{}'", callee.name),
+                };
             }
             if let Some(value) = self.call_on_whole_registers(site) {
                 return Ok(if site.ty == Type::VOID { Outcome::Removed } else { Outcome::Replaced(value) });

@@ -3,6 +3,7 @@
 
 mod plan;
 mod table;
+mod template;
 
 use irkit_codegen::machine::{Operand, Units, VReg};
 use irkit_ir::{Inst, Type, Value};
@@ -26,7 +27,7 @@ impl Lower<'_, '_> {
         let call = body.call(at).expect("the instruction is a call");
         let (name, arguments) = (self.module.callee(call.callee).expect("the callee is known").name, call.arguments);
         let constant = |index: usize| body.constants().as_i64(*arguments.get(index)?);
-        let plan = Plan::new(self.isa, self.features, name.as_bytes(), call.site.function_type, &constant)
+        let plan = Plan::new(&|_| true, self.features, name.as_bytes(), call.site.function_type, &constant)
             .expect("legalizing has checked the call");
         self.length = plan.length;
         let lanes = |base| Scattered { base: Some(base), indices: arguments[2], scale: constant(4).unwrap_or(1) as u8 };

@@ -1,7 +1,6 @@
 //! Checks a call of one of the target's intrinsics against its row. Nothing else has looked at the declaration, so
 //! selection counts only on what is found here.
 
-use irkit_codegen::isa::Isa;
 use irkit_ir::Type;
 use smallvec::SmallVec;
 
@@ -56,7 +55,7 @@ fn fits(arg: &Arg, ty: Type, size: u8, length: u8) -> bool {
 impl Plan {
     /// `constant` gives an argument's value, if it is a constant integer.
     pub fn new(
-        isa: &dyn Isa,
+        is_in_register: &dyn Fn(Type) -> bool,
         features: Features,
         name: &[u8],
         ty: Type,
@@ -67,7 +66,7 @@ impl Plan {
         let (result, params) = (signature.result, &signature.params[..]);
         let results = result.as_struct().map_or(std::slice::from_ref(&result), |tuple| &tuple.fields);
         let all = || params.iter().chain(results).copied().filter(|&ty| ty != Type::VOID);
-        all().all(|ty| !ty.is_aggregate() && isa.class_of(ty).is_some()).then_some(())?;
+        all().all(|ty| !ty.is_aggregate() && is_in_register(ty)).then_some(())?;
         let length = all().filter(|&ty| is_data(ty)).map(vector_length).max().unwrap_or(16);
         if let OwnIntrinsic::Convert(op) = intrinsic {
             let code = conversion_row(op, size_of(params.first()?.scalar()), size_of(result.scalar()))?;
