@@ -2,6 +2,7 @@
 //! registers they have and whether the flags are needed.
 
 mod moves;
+mod resolve;
 
 use irkit_codegen::emit::object::elf;
 use irkit_codegen::encode::assembler::Assembler;
@@ -16,15 +17,15 @@ use crate::X86Isa;
 use crate::assembly::X86Syntax;
 use crate::encode::{self, JUMP, JUMP_IF};
 use crate::features::Features;
-use crate::forms::{Encoding, Masking, Variant};
+use crate::forms::Encoding;
 use crate::frame::Layout;
 use crate::hardening::UNTRACKED;
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::print::{Text, intel};
-use crate::registers::{FLOAT, GENERAL, MASK, RDI, dwarf_number, length_of, number_of};
+use crate::registers::{FLOAT, GENERAL, MASK, RDI, dwarf_number, length_of};
 use crate::rows::Code;
 
-use crate::table::{Access, Condition, Field, Sizing};
+use crate::table::{Condition, Sizing};
 use crate::uppers;
 
 /// The `condition` of an indirect call or jump whose target need not be marked.
@@ -211,7 +212,14 @@ impl Emitter<'_, '_> {
             intel::instruction(self.assembler, &inst);
         } else if self.assembler.is_text() {
             self.assembler.instruction(&inst);
-        } else if let Some(hole) = encode::encode(&inst, self.assembler.out()) {
+        } else {
+            self.put_bytes(&inst);
+        }
+    }
+
+    #[inline(always)]
+    fn put_bytes(&mut self, inst: &Instruction) {
+        if let Some(hole) = encode::encode(inst, self.assembler.out()) {
             self.assembler.relocate(hole.back, hole.kind, hole.symbol, hole.addend);
         }
     }
@@ -306,73 +314,15 @@ impl Emitter<'_, '_> {
             (Code::JumpIf, Reference::Block(target)) => self.branch(Some(Condition(inst.condition)), target),
             (Code::ThreadLocalAddress, Reference::Symbol(symbol)) => self.thread_local_address(symbol),
             (Code::ProbeDownTo, _) => self.probe_down_to(self.function.operands(inst)[0].register()),
-            (code, _) => self.put_shortest(code, self.resolve(code, inst), rest),
-        }
-    }
-
-    #[inline]
-    fn resolve(&self, code: Code, inst: &MachineInst) -> Instruction {
-        let (operands, mut next) = (self.function.operands(inst), 0);
-        let mut resolved = Instruction {
-            condition: Condition(inst.condition),
-            immediate: inst.immediate,
-            ..Instruction::new(code, inst.size)
-        };
-        if resolved.row.has_variants {
-            (resolved.condition, resolved.variant) = (Condition(0), Variant(inst.condition));
-        }
-        let (args, masking) = (resolved.row.args(self.has_avx), resolved.variant.masking());
-        for arg in args {
-            match (arg.field, inst.address) {
-                (Field::Immediate(_) | Field::Named(_), _) => continue,
-                (Field::Vex, _) if arg.access == Access::Ignore => {
-                    // The source is needed anyway, so waiting for it costs nothing.
-                    let source = operands.get(next).filter(|_| inst.address.is_none() && args[2].is_xmm());
-                    resolved.vex = source.and_then(|source| source.assigned()).unwrap_or(resolved.reg);
-                    continue;
-                }
-                (Field::Selector, _) => resolved.immediate = i64::from(number_of(operands[next].register())) << 4,
-                (Field::Rm | Field::RmMemory | Field::RmLanes, Some(shape)) => {
-                    let mut registers =
-                        operands[operands.len() - shape.register_count()..].iter().map(|operand| operand.register());
-                    let origin = match inst.reference {
-                        Reference::None => Memory::default(),
-                        Reference::Symbol(symbol) => Memory { symbol: Some(symbol), ..Memory::default() },
-                        in_frame => self.in_frame(in_frame),
-                    };
-                    let base = if shape.has_base { registers.next() } else { origin.base };
-                    let (offset, modifier) = (origin.offset + inst.offset, Modifier::ALL[inst.modifier as usize]);
-                    resolved.rm = Rm::Memory(Memory {
-                        base,
-                        index: registers.next(),
-                        shift: shape.shift,
-                        offset,
-                        modifier,
-                        ..origin
-                    });
-                    continue;
-                }
-                (Field::Rm | Field::RmMemory | Field::RmRegister | Field::RmLanes, _) => {
-                    let operand = operands[next];
-                    let spilled = || {
-                        self.in_frame(Reference::Slot(
-                            self.function.spill_slots[operand.vreg].expect("a value has a place"),
-                        ))
-                    };
-                    resolved.rm = operand.assigned().map_or_else(|| Rm::Memory(spilled()), Rm::Register);
-                }
-                (Field::Vex, _) => resolved.vex = operands[next].register(),
-                (Field::Reg | Field::Both | Field::Opcode, _) => resolved.reg = operands[next].register(),
+            (code, _) if code.row().is_general() => {
+                let resolved = self.resolve_general(code, inst);
+                self.put_shortest(code, resolved, rest)
             }
-            next += 1 + usize::from(arg.access_under(masking) == Access::Modify);
+            (code, _) => self.put_vector_row(code, self.resolve(code, inst)),
         }
-        if masking != Masking::None {
-            resolved.mask = operands[next].register();
-        }
-        resolved
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_shortest(&mut self, code: Code, mut inst: Instruction, rest: &[MachineInst]) {
         match (code, inst.rm) {
             (Code::Number, _) if inst.immediate == 0 && are_flags_dead(rest) => {
@@ -393,17 +343,25 @@ impl Emitter<'_, '_> {
             {
                 inst = Instruction::new(Code::AddNumber, inst.size).rm(base).immediate(offset.into());
             }
-            (Code::VectorMove | Code::VectorLoad, Rm::Register(source)) if source == inst.reg => return,
-            _ if inst.encoding == Encoding::Evex && !inst.needs_evex() => inst = with_vex_row(code, inst),
-            // These keep the rest of their register, so they would wait for whatever wrote it last.
-            (Code::IntegerToFloat | Code::IntegerToDouble, _) => {
-                self.put(Instruction::new(Code::VectorZeros, 0).reg(inst.reg))
-            }
             _ => {}
         }
         if std::ptr::eq(inst.row, Code::AddNumber.row()) && matches!(inst.immediate, 1 | -1) && is_carry_dead(rest) {
             inst = Instruction::new(if inst.immediate == 1 { Code::Increment } else { Code::Decrement }, inst.size)
                 .rm(inst.rm);
+        }
+        if self.assembler.is_text() { self.put(inst) } else { self.put_bytes(&inst) }
+    }
+
+    /// Also for the few rows on general registers that have a VEX prefix.
+    fn put_vector_row(&mut self, code: Code, inst: Instruction) {
+        match (code, inst.rm) {
+            (Code::VectorMove | Code::VectorLoad, Rm::Register(source)) if source == inst.reg => return,
+            _ if inst.encoding == Encoding::Evex && !inst.needs_evex() => return self.put(with_vex_row(code, inst)),
+            // These keep the rest of their register, so they would wait for whatever wrote it last.
+            (Code::IntegerToFloat | Code::IntegerToDouble, _) => {
+                self.put(Instruction::new(Code::VectorZeros, 0).reg(inst.reg))
+            }
+            _ => {}
         }
         self.put(inst);
     }

@@ -4,11 +4,12 @@ use irkit_codegen::emit::object::elf;
 use irkit_codegen::encode::assembler::BranchForm;
 use irkit_codegen::machine::SymbolRef;
 
+use crate::digest::{IsByte, Place};
 use crate::forms::{Encoding, Extra, Masking};
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::registers::number_of;
 use crate::rows::Code;
-use crate::table::{Field, Immediate, Kind, Sizing};
+use crate::table::{Field, Immediate, Row, Sizing};
 
 /// Four bytes of an instruction for the linker to fill.
 pub struct Hole {
@@ -19,16 +20,31 @@ pub struct Hole {
     pub addend: i64,
 }
 
+const THREAD_SEGMENT: u8 = 0x64;
 const REX: u8 = 0x40;
 const REX_W: u8 = 0x48;
 
 /// Room for the longest instruction and for a whole immediate past any shorter one.
-struct Bytes {
-    bytes: [u8; 32],
+const ROOM: usize = 32;
+
+/// An instruction that is being written at the end of the output.
+struct Bytes<'a> {
+    bytes: &'a mut [u8; ROOM],
     len: usize,
 }
 
-impl Bytes {
+/// Lets `write` make one instruction. Taking a fixed room and giving most of it back is faster than growing by steps.
+#[inline(always)]
+fn append(out: &mut Vec<u8>, write: impl FnOnce(&mut Bytes) -> Option<Hole>) -> Option<Hole> {
+    let start = out.len();
+    out.extend_from_slice(&[0; ROOM]);
+    let mut bytes = Bytes { bytes: out.last_chunk_mut().expect("the room was just added"), len: 0 };
+    let (hole, len) = (write(&mut bytes), bytes.len);
+    out.truncate(start + len);
+    hole
+}
+
+impl Bytes<'_> {
     #[inline]
     fn push(&mut self, byte: u8) {
         self.bytes[self.len & 31] = byte;
@@ -48,7 +64,7 @@ impl Bytes {
     }
 
     /// A displacement of one byte counts in units of `1 << scale` bytes.
-    #[inline]
+    #[inline(always)]
     fn address(&mut self, reg: u8, memory: &Memory, scale: u32) {
         let index = memory.shift << 6 | memory.index.map_or(4, |index| index.0 & 7) << 3;
         let offset: i64 = if memory.symbol.is_some() { 0 } else { memory.offset.into() };
@@ -85,7 +101,6 @@ impl Bytes {
         (reg, rm): (u8, Option<Rm>),
         immediate_size: u8,
         scale: u32,
-        out: &mut Vec<u8>,
     ) -> Option<Hole> {
         let mut hole = None;
         match rm {
@@ -93,66 +108,70 @@ impl Bytes {
             Some(Rm::Register(register)) => self.push(0xc0 | (reg & 7) << 3 | register.0 & 7),
             Some(Rm::Memory(memory)) => {
                 self.address((reg & 7) << 3, &memory, scale);
-                hole = memory.symbol.map(|symbol| hole_for(inst, &memory, symbol, 4 + u32::from(immediate_size)));
+                hole = memory
+                    .symbol
+                    .map(|symbol| hole_for(inst.row, inst.size, memory, symbol, 4 + u32::from(immediate_size)));
             }
         }
         self.number(inst.immediate, immediate_size);
-        // A copy of a fixed size is much faster than one of the right size.
-        let end = out.len() + self.len;
-        out.extend_from_slice(&self.bytes[..16]);
-        out.truncate(end);
         hole
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
-    if inst.encoding != Encoding::Legacy {
-        return encode_prefixed(inst, out);
+    match inst.encoding {
+        Encoding::Legacy => append(
+            out,
+            #[inline(always)]
+            |bytes| encode_legacy(inst, bytes),
+        ),
+        _ => append(out, |bytes| encode_prefixed(inst, bytes)),
     }
-    let (row, size) = (inst.row, inst.size);
+}
+
+#[inline(always)]
+fn encode_legacy(inst: &Instruction, bytes: &mut Bytes) -> Option<Hole> {
+    let (row, digest, size) = (inst.row, &inst.row.digest, inst.size);
     let (&last, escapes) = row.opcode.split_last().expect("the row is a plain instruction");
     let mut opcode = last + inst.condition.0 - u8::from(size == 1);
-    let (mut reg, mut rm, mut immediate_size) = (row.digit, None, 0);
+    let (mut reg, mut rm) = (row.digit, None);
     let mut rex = if size == 8 && !matches!(row.sizing, Sizing::Scalar | Sizing::Packed) { REX_W } else { 0 };
-    for arg in row.args(false) {
-        // Without a prefix, the byte registers from 4 on are `ah` to `bh`.
-        let byte_prefix = |number: u8| {
-            if (4..16).contains(&number) && (arg.kind == Kind::General(1) || arg.kind == Kind::Sized && size == 1) {
-                REX
-            } else {
-                0
+    // Without a prefix, the byte registers from 4 on are `ah` to `bh`.
+    let byte_prefix = |is_byte: IsByte, number: u8| if is_byte.at(size) && (4..16).contains(&number) { REX } else { 0 };
+    let extension = |number: u8, bit: u8| if number & 8 != 0 { REX | bit } else { 0 };
+    match digest.place {
+        Place::Nowhere => {}
+        Place::Reg => {
+            (reg, rex) = (inst.reg.0, rex | extension(inst.reg.0, 4) | byte_prefix(digest.reg_is_byte, inst.reg.0))
+        }
+        Place::Both => (reg, rm, rex) = (inst.reg.0, Some(Rm::Register(inst.reg)), rex | extension(inst.reg.0, 5)),
+        Place::Opcode => (opcode, rex) = (opcode + (inst.reg.0 & 7), rex | extension(inst.reg.0, 1)),
+    }
+    if let Some(is_byte) = digest.rm_is_byte {
+        rm = Some(inst.rm);
+        rex |= match inst.rm {
+            Rm::Register(register) => extension(register.0, 1) | byte_prefix(is_byte, register.0),
+            Rm::Memory(memory) => {
+                if memory.modifier == Modifier::ThreadSegment {
+                    bytes.push(THREAD_SEGMENT);
+                }
+                memory.base.map_or(0, |base| extension(base.0, 1))
+                    | memory.index.map_or(0, |index| extension(index.0, 2))
             }
         };
-        let extension = |number: u8, bit: u8| if number & 8 != 0 { REX | bit } else { 0 };
-        match arg.field {
-            Field::Reg => (reg, rex) = (inst.reg.0, rex | extension(inst.reg.0, 4) | byte_prefix(inst.reg.0)),
-            Field::Both => (reg, rm, rex) = (inst.reg.0, Some(Rm::Register(inst.reg)), rex | extension(inst.reg.0, 5)),
-            Field::Opcode => (opcode, rex) = (opcode + (inst.reg.0 & 7), rex | extension(inst.reg.0, 1)),
-            Field::Rm | Field::RmMemory | Field::RmRegister => {
-                rm = Some(inst.rm);
-                rex |= match inst.rm {
-                    Rm::Register(register) => extension(register.0, 1) | byte_prefix(register.0),
-                    Rm::Memory(memory) => {
-                        memory.base.map_or(0, |base| extension(base.0, 1))
-                            | memory.index.map_or(0, |index| extension(index.0, 2))
-                    }
-                };
-            }
-            Field::Immediate(Immediate::Byte) => immediate_size = 1,
-            Field::Immediate(Immediate::Exactly(bytes)) => immediate_size = bytes,
-            Field::Immediate(Immediate::Whole) => immediate_size = size,
-            Field::Immediate(Immediate::Shrinking) if size > 1 && i8::try_from(inst.immediate).is_ok() => {
-                (opcode, immediate_size) = (opcode + 2, 1)
-            }
-            Field::Immediate(_) => immediate_size = size.min(4),
-            Field::Named(_) | Field::Vex | Field::Selector | Field::RmLanes => {}
+    }
+    let immediate_size = match digest.immediate {
+        None => 0,
+        Some(Immediate::Byte) => 1,
+        Some(Immediate::Exactly(bytes)) => bytes,
+        Some(Immediate::Whole) => size,
+        Some(Immediate::Shrinking) if size > 1 && i8::try_from(inst.immediate).is_ok() => {
+            opcode += 2;
+            1
         }
-    }
-    let mut bytes = Bytes { bytes: [0; 32], len: 0 };
-    if matches!(rm, Some(Rm::Memory(Memory { modifier: Modifier::ThreadSegment, .. }))) {
-        bytes.push(0x64);
-    }
+        Some(Immediate::Sized | Immediate::Shrinking) => size.min(4),
+    };
     match (row.sizing, size) {
         (Sizing::Scalar, _) => bytes.push(if size == 4 { 0xf3 } else { 0xf2 }),
         (Sizing::Packed, 8) | (_, 2) => bytes.push(0x66),
@@ -162,7 +181,7 @@ pub fn encode(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
     bytes.push_unless_zero(rex);
     escapes.iter().for_each(|&byte| bytes.push(byte));
     bytes.push(opcode);
-    bytes.finish(inst, (reg, rm), immediate_size, 0, out)
+    bytes.finish(inst, (reg, rm), immediate_size, 0)
 }
 
 /// The legacy prefix as the newer ones number it, and the bit W.
@@ -181,7 +200,7 @@ fn prefix_and_w(inst: &Instruction) -> (u8, bool) {
 
 /// With a VEX or an EVEX prefix. Both hold the high bits of the registers' numbers inverted.
 #[inline(never)]
-fn encode_prefixed(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
+fn encode_prefixed(inst: &Instruction, bytes: &mut Bytes) -> Option<Hole> {
     let (row, length, extra) = (inst.row, inst.variant.length(), inst.variant.extra());
     let (mut reg, mut vex, mut rm, mut immediate_size, mut unit) = (row.digit, 0, None, 0, 1);
     for arg in row.args(true) {
@@ -207,9 +226,9 @@ fn encode_prefixed(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
     let (prefix, w) = prefix_and_w(inst);
     let first = !((reg & 8) << 4 | (index & 8) << 3 | (base & 8) << 2) & 0xe0 | map;
     let second = u8::from(w) << 7 | (!vex & 15) << 3 | prefix;
-    let mut bytes = Bytes { bytes: [0; 32], len: 0 };
+
     if matches!(rm, Some(Rm::Memory(Memory { modifier: Modifier::ThreadSegment, .. }))) {
-        bytes.push(0x64);
+        bytes.push(THREAD_SEGMENT);
     }
     let mut push = |some: &[u8]| some.iter().for_each(|&byte| bytes.push(byte));
     if inst.encoding == Encoding::Vex {
@@ -218,7 +237,7 @@ fn encode_prefixed(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
             true => push(&[0xc5, first & 0x80 | second, opcode]),
             false => push(&[0xc4, first, second, opcode]),
         }
-        return bytes.finish(inst, (reg, rm), immediate_size, 0, out);
+        return bytes.finish(inst, (reg, rm), immediate_size, 0);
     }
     let masking = inst.variant.masking();
     let mask = if masking == Masking::None { 0 } else { number_of(inst.mask) };
@@ -232,18 +251,16 @@ fn encode_prefixed(inst: &Instruction, out: &mut Vec<u8>) -> Option<Hole> {
     if extra == Extra::Broadcast || row.forms.evex.counts_lanes {
         unit = row.lane(inst.size);
     }
-    bytes.finish(inst, (reg, rm), immediate_size, unit.max(1).ilog2(), out)
+    bytes.finish(inst, (reg, rm), immediate_size, unit.max(1).ilog2())
 }
 
-fn hole_for(inst: &Instruction, memory: &Memory, symbol: SymbolRef, back: u32) -> Hole {
+fn hole_for(row: &Row, size: u8, memory: Memory, symbol: SymbolRef, back: u32) -> Hole {
     let kind = match memory.modifier {
         Modifier::Direct | Modifier::ThreadSegment if memory.base.is_some() => elf::R_X86_64_32S,
         Modifier::Direct | Modifier::ThreadSegment => elf::R_X86_64_PC32,
         // The linker can turn this load into a `lea`.
-        Modifier::Got if inst.row.opcode == Code::Load.row().opcode && inst.size == 8 => elf::R_X86_64_REX_GOTPCRELX,
-        Modifier::Got
-            if [Code::CallIndirect, Code::JumpIndirect].iter().any(|code| std::ptr::eq(inst.row, code.row())) =>
-        {
+        Modifier::Got if row.opcode == Code::Load.row().opcode && size == 8 => elf::R_X86_64_REX_GOTPCRELX,
+        Modifier::Got if [Code::CallIndirect, Code::JumpIndirect].iter().any(|code| std::ptr::eq(row, code.row())) => {
             elf::R_X86_64_GOTPCRELX
         }
         Modifier::Got => elf::R_X86_64_GOTPCREL,

@@ -189,8 +189,8 @@ impl Variant {
     }
 
     #[inline]
-    pub fn masking(self) -> Masking {
-        [Masking::None, Masking::Keep, Masking::Zero][usize::from(self.0 >> 2 & 3)]
+    pub const fn masking(self) -> Masking {
+        [Masking::None, Masking::Keep, Masking::Zero][(self.0 >> 2 & 3) as usize]
     }
 
     pub const fn with(self, extra: Extra) -> Variant {
@@ -198,7 +198,7 @@ impl Variant {
     }
 
     #[inline]
-    pub fn has_extra(self) -> bool {
+    pub const fn has_extra(self) -> bool {
         self.0 > 15
     }
 

@@ -4,6 +4,7 @@
 mod abi;
 mod assembly;
 mod check;
+mod digest;
 mod emit;
 mod encode;
 mod features;

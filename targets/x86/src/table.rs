@@ -7,6 +7,7 @@
 use irkit_codegen::isa::rows::{self, Classes, RowRegister};
 use irkit_codegen::machine::{Effects, RegClass};
 
+use crate::digest::Digest;
 use crate::features::Features;
 use crate::forms::{Encoding, Evex, Forms, Masking, Variant};
 use crate::registers::{FLOAT, GENERAL, MASK, VECTOR, VECTOR_32, VECTOR_64, vector_class};
@@ -147,6 +148,16 @@ pub struct Arg {
 /// The arguments in the legacy encoding, and in the others.
 pub type Shape = [&'static [Arg]; 2];
 
+/// The classes that have all the bytes of this one, in a register or in a slot.
+const fn at_least(class: RegClass) -> Classes {
+    match class {
+        FLOAT => at_least(VECTOR).and(FLOAT),
+        VECTOR => at_least(VECTOR_32).and(VECTOR),
+        VECTOR_32 => at_least(VECTOR_64).and(VECTOR_32),
+        _ => Classes::of(class),
+    }
+}
+
 impl Arg {
     pub const fn new(field: Field, kind: Kind) -> Arg {
         Arg { field, kind, access: Access::Read, bytes_in_memory: 0 }
@@ -177,30 +188,31 @@ impl Arg {
     }
 
     #[inline]
-    pub fn may_be_memory(self) -> bool {
+    pub const fn may_be_memory(self) -> bool {
         matches!(self.field, Field::Rm | Field::RmMemory | Field::RmLanes)
     }
 
     #[inline]
-    pub fn is_xmm(self) -> bool {
+    pub const fn is_xmm(self) -> bool {
         matches!(self.kind, Kind::Float | Kind::Vector | Kind::Part(_) | Kind::Fixed(_))
     }
 
     /// The bytes of its register in an instruction of this size and length.
     #[inline]
-    pub fn width(self, size: u8, length: u8) -> u8 {
+    pub const fn width(self, size: u8, length: u8) -> u8 {
         match self.kind {
             Kind::Sized => size,
             Kind::General(bytes) | Kind::Fixed(bytes) => bytes,
             Kind::Target | Kind::Mask => 8,
             Kind::Float => 16,
             Kind::Vector => length,
-            Kind::Part(halvings) => (length >> halvings).max(16),
+            Kind::Part(halvings) if length >> halvings > 16 => length >> halvings,
+            Kind::Part(_) => 16,
         }
     }
 
     #[inline]
-    pub fn class(self, length: u8) -> RegClass {
+    pub const fn class(self, length: u8) -> RegClass {
         match self.kind {
             Kind::Sized | Kind::General(_) | Kind::Target => GENERAL,
             Kind::Float => FLOAT,
@@ -211,17 +223,16 @@ impl Arg {
 
     /// How an instruction uses it, given that a mask may keep lanes of its result.
     #[inline]
-    pub fn access_under(self, masking: Masking) -> Access {
-        if masking == Masking::Keep && self.access == Access::Write && self.kind != Kind::Mask {
-            Access::Modify
-        } else {
-            self.access
+    pub const fn access_under(self, masking: Masking) -> Access {
+        match (masking, self.access, self.kind) {
+            (_, access, Kind::Mask) => access,
+            (Masking::Keep, Access::Write, _) => Access::Modify,
+            (_, access, _) => access,
         }
     }
 
     /// What it is among the operands of an instruction, unless it has none.
-    #[inline(always)]
-    fn register(self, variant: Variant, has_address: bool) -> Option<RowRegister> {
+    pub const fn register(self, variant: Variant, has_address: bool) -> Option<RowRegister> {
         let access = match (self.field, self.access_under(variant.masking())) {
             (Field::Immediate(_) | Field::Named(_), _) | (_, Access::Ignore) => return None,
             _ if has_address && self.may_be_memory() => return None,
@@ -230,20 +241,13 @@ impl Arg {
             (_, Access::Modify) => rows::Access::Modify,
         };
         let class = self.class(variant.length());
-        // A slot must have all the bytes that are read.
-        let long_enough = |class| match class {
-            FLOAT => Classes::of(FLOAT).and(VECTOR).and(VECTOR_32).and(VECTOR_64),
-            VECTOR => Classes::of(VECTOR).and(VECTOR_32).and(VECTOR_64),
-            VECTOR_32 => Classes::of(VECTOR_32).and(VECTOR_64),
-            _ => Classes::of(class),
-        };
         // A rounding takes the bits of the prefix that an address needs.
-        let reads_slot = self.field == Field::Rm && self.access == Access::Read && !variant.has_extra();
+        let reads_slot = matches!((self.field, self.access), (Field::Rm, Access::Read)) && !variant.has_extra();
         Some(RowRegister {
             class,
             access,
-            accepted: if self.is_xmm() { long_enough(FLOAT) } else { Classes::of(class) },
-            from_slots: if reads_slot { long_enough(class) } else { Classes::NONE },
+            accepted: if self.is_xmm() { at_least(FLOAT) } else { Classes::of(class) },
+            from_slots: if reads_slot { at_least(class) } else { Classes::NONE },
         })
     }
 
@@ -271,6 +275,8 @@ pub struct Row {
     pub digit: u8,
     /// The destination first.
     pub shape: Shape,
+    /// Of the first list of arguments.
+    pub digest: Digest,
     pub forms: Forms,
     /// The oldest encoding that it has.
     pub encoding: Encoding,
@@ -310,6 +316,7 @@ impl Row {
             opcode,
             digit,
             shape: [args; 2],
+            digest: Digest::of(args),
             forms,
             encoding,
             length: Some(16),
@@ -324,7 +331,15 @@ impl Row {
             true if forms.vex[0].intersection(forms.vex[1]).contains(Features::NEVER) => Encoding::Evex,
             true => Encoding::Vex,
         };
-        Row { shape, forms, encoding, length: forms.only_length(), has_variants: true, ..self }
+        Row {
+            shape,
+            digest: Digest::of(shape[0]),
+            forms,
+            encoding,
+            length: forms.only_length(),
+            has_variants: true,
+            ..self
+        }
     }
 
     /// The arguments in a function that has AVX, or that has not.
@@ -333,23 +348,18 @@ impl Row {
         self.shape[usize::from(has_avx)]
     }
 
-    /// The registers of an instruction without a variant, or else all but its mask.
-    #[inline(always)]
-    pub fn arg_registers(
-        &self,
-        has_avx: bool,
-        variant: Variant,
-        has_address: bool,
-    ) -> impl Iterator<Item = RowRegister> {
-        self.args(has_avx).iter().filter_map(move |arg| arg.register(variant, has_address))
-    }
-
-    /// The registers of any instruction, in the order of its operands.
+    /// The registers of an instruction, in the order of its operands.
     pub fn registers(&self, has_avx: bool, variant: Variant, has_address: bool) -> impl Iterator<Item = RowRegister> {
         // A gather or a scatter clears its mask.
         let mask = (variant.masking() != Masking::None)
             .then(|| RowRegister::new(MASK, if self.has_lanes() { rows::Access::Modify } else { rows::Access::Read }));
-        self.arg_registers(has_avx, variant, has_address).chain(mask)
+        self.args(has_avx).iter().filter_map(move |arg| arg.register(variant, has_address)).chain(mask)
+    }
+
+    /// Whether it has only the legacy encoding, so that its digest says all.
+    #[inline]
+    pub fn is_general(&self) -> bool {
+        !self.has_variants && self.encoding == Encoding::Legacy
     }
 
     /// Whether the index of its address is a vector.

@@ -43,7 +43,7 @@ pub enum Access {
 }
 
 /// A set of register classes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Classes(u8);
 
 impl Classes {

@@ -1,13 +1,13 @@
 //! Makes machine instructions from the [rows](crate::isa::rows) of a table.
 
 use super::{CallParts, Selector};
-use crate::isa::rows::{Access, RowRegister};
+use crate::isa::rows::{Access, Classes, RowRegister};
 use crate::machine::{Address, MachineInst, Operand, Units, VReg};
 
 impl Selector<'_> {
     /// Emits a row, with a value from `inputs` for each register that it reads and a new one for each that it writes.
     /// Returns the first of those. `implied` are the fixed operands that its text does not show.
-    #[inline]
+    #[inline(always)]
     pub fn emit_row(
         &mut self,
         mut inst: MachineInst,
@@ -23,7 +23,7 @@ impl Selector<'_> {
             match access {
                 Access::Read => {
                     let read = Operand::read(input());
-                    let may_be_spilled = from_slots.contains(function.class(read.vreg));
+                    let may_be_spilled = from_slots != Classes::NONE && from_slots.contains(function.class(read.vreg));
                     function.operands.push(if may_be_spilled { read.anywhere() } else { read });
                 }
                 Access::Modify => {

@@ -31,7 +31,7 @@ impl Lower<'_, '_> {
     }
 
     /// The same address in a form that can be encoded, even with a few bytes added.
-    #[inline]
+    #[inline(always)]
     pub fn fit(&mut self, address: Address) -> Address {
         let size = address.offset.unsigned_abs();
         match address.reference {
@@ -41,6 +41,7 @@ impl Lower<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn rebuild(&mut self, mut address: Address) -> Address {
         let size = address.offset.unsigned_abs();
         let origin = match address.reference {

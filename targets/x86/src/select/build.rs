@@ -2,7 +2,7 @@
 //! one pattern serves 16, 32 and 64 bytes.
 
 use irkit_codegen::isa::rows;
-use irkit_codegen::machine::{Address, Effects, MachineInst, Opcode, Operand, RegClass, VReg};
+use irkit_codegen::machine::{Address, MachineInst, Opcode, Operand, RegClass, VReg};
 use irkit_ir::{Type, Value};
 use smallvec::SmallVec;
 
@@ -11,7 +11,7 @@ use crate::forms::{Encoding, Variant};
 use crate::instruction::Modifier;
 use crate::registers::{HIGH_XMM_UNITS, length_of};
 use crate::rows::Code;
-use crate::table::{Access, Arg, Condition};
+use crate::table::{Condition, Row};
 
 irkit_codegen::define_lower!(crate::X86Isa { features: Features, probes_stack: bool, length: u8 });
 
@@ -61,7 +61,7 @@ pub fn conditional(code: Code, size: u8, condition: Condition) -> MachineInst {
 
 /// Puts the number and the use of memory among the inputs into an instruction, and returns the address.
 #[inline(always)]
-fn take_in(inst: &mut MachineInst, args: &[Arg], inputs: &[Input]) -> Option<Address> {
+fn take_in(inst: &mut MachineInst, row: &Row, inputs: &[Input]) -> Option<Address> {
     let mut memory = None;
     for input in inputs {
         match *input {
@@ -69,13 +69,7 @@ fn take_in(inst: &mut MachineInst, args: &[Arg], inputs: &[Input]) -> Option<Add
             Input::Number(number) => inst.immediate = number,
             Input::Memory(address, modifier) => {
                 (memory, inst.modifier) = (Some(address), modifier as u8);
-                inst.effects |= match args.iter().find(|arg| arg.may_be_memory()).expect("the row takes memory").access
-                {
-                    Access::Read => Effects::LOADS,
-                    Access::Write => Effects::STORES,
-                    Access::Modify => Effects::LOADS | Effects::STORES,
-                    Access::Locate | Access::Ignore => Effects::empty(),
-                };
+                inst.effects |= row.digest.memory_effects;
             }
         }
     }
@@ -92,12 +86,12 @@ impl Lower<'_, '_> {
     /// A masked one takes the mask as its last input.
     pub fn build(&mut self, mut inst: MachineInst, inputs: &[Input], implied: &[Operand]) -> Option<VReg> {
         let code = Code::of(&inst).expect("the instruction is a row");
-        let (row, has_avx) = (code.row(), self.has_avx());
-        let address = take_in(&mut inst, row.args(has_avx), inputs);
+        let row = code.row();
+        let address = take_in(&mut inst, row, inputs);
         if row.has_variants {
             return self.build_variant(code, inst, inputs, implied, address);
         }
-        let registers = row.arg_registers(has_avx, Variant::default(), address.is_some());
+        let registers = row.digest.operands(address.is_some()).registers();
         self.emit_row(inst, registers, registers_among(inputs), implied, address)
     }
 
