@@ -69,7 +69,11 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         return module.defined_functions().try_for_each(|id| reader.read(id, &mut body)).map(|()| ExitCode::SUCCESS);
     }
     let Loaded { mut module, dialect, warning } = input.load()?;
-    let answers_in_dialect = options.writing.text && !dialect.is_current() && pipeline.keeps_dialect();
+    let wants_dialect = options.writing.text && !dialect.is_current();
+    // Who names a release wants that release's answer, and not the best one.
+    let is_release_named = wants_dialect && options.reading.llvm_version.is_some();
+    let pipeline = is_release_named.then(|| pipeline.for_old_dialect()).flatten().unwrap_or(pipeline);
+    let answers_in_dialect = wants_dialect && pipeline.keeps_dialect();
     if let Some(warning) = warning.filter(|_| !answers_in_dialect) {
         input.warn(&warning);
     }

@@ -119,6 +119,16 @@ impl Pipeline {
         !self.needs_upgrade
     }
 
+    /// The same jobs done by passes that keep dialects, if there are such.
+    pub fn for_old_dialect(&self) -> Option<Pipeline> {
+        let stand_in = |text: &String| match Pass::Gvn.row().names.contains(&text.as_str()) {
+            true => Pass::ReuseValues.row().name().to_owned(),
+            false => text.clone(),
+        };
+        let texts: Vec<String> = self.texts.iter().map(stand_in).collect();
+        Pipeline::parse(&texts.join(",")).ok().filter(Pipeline::keeps_dialect)
+    }
+
     /// A flat text that means the same.
     pub fn text(&self) -> String {
         self.texts.join(",")

@@ -14,7 +14,7 @@ use crate::loops::{self, LoopPass};
 use crate::pipeline::Entry;
 use crate::reassociate::Reassociate;
 use crate::sccp::Sccp;
-use crate::simplify::Simplify;
+use crate::simplify::{Scope, Simplify};
 use crate::slp::Slp;
 use crate::sroa::Sroa;
 use crate::tail_calls::TailCalls;
@@ -99,8 +99,10 @@ passes! {
     Instcombine: pass(&["instcombine", "instsimplify", "aggressive-instcombine", "early-cse", "early-cse-memssa", "constprop",
         "correlated-propagation", "simplify-libcalls", "loop-instsimplify", "constraint-elimination"],
         "Fold, combine and number values, forward loads, and use what branches establish",
-        |given| accepting(given, &["max-iterations", "verify-fixpoint", "use-loop-info", "memssa"], Simplify { merges_loads: false, is_for_new_code: false })),
+        |given| accepting(given, &["max-iterations", "verify-fixpoint", "use-loop-info", "memssa"], Simplify { scope: Scope::Combining, is_for_new_code: false })),
     Gvn: pass(&["gvn", "newgvn"], "As instcombine, and also reuse loads across merges; <new-code> skips what it has seen", gvn),
+    ReuseValues: pass(&["reuse-values"], "As gvn, but without the peepholes, so that the answer can be in an old dialect",
+        |given| accepting(given, GVN_TUNING, Simplify { scope: Scope::Reusing, is_for_new_code: false })).keeping_dialect(),
     Dce: pass(&["dce", "adce", "bdce", "die"], "Remove instructions that nothing needs", |_| function(DeadCode::default())),
     DropUnnecessaryAssumes: pass(&["drop-unnecessary-assumes"], "As dce, and also remove every llvm.assume", |_| function(DeadCode::dropping_assumptions())),
     Simplifycfg: pass(&["simplifycfg", "simplify-cfg", "loop-simplifycfg"], "Merge and remove blocks, and form selects",
@@ -255,7 +257,7 @@ fn accepting(given: &mut Parameters, tuning: &[&str], pass: impl FunctionPass + 
 
 fn gvn(given: &mut Parameters) -> Result<Made, String> {
     let is_for_new_code = given.switch("new-code") == Some(true);
-    accepting(given, GVN_TUNING, Simplify { merges_loads: true, is_for_new_code })
+    accepting(given, GVN_TUNING, Simplify { scope: Scope::All, is_for_new_code })
 }
 
 /// LLVM can also check its analyses, which irkit computes anew whenever it needs them.

@@ -12,7 +12,7 @@ use irkit_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Walk;
+use super::{Scope, Walk};
 use crate::analysis::address::{Address, constant_content};
 use crate::analysis::alias::{Aliases, Location, Transfer};
 use crate::analysis::shapes::Shapes;
@@ -303,7 +303,7 @@ impl Walk<'_> {
         let (load, block, ty) = (self.at, self.block, self.body[self.at].ty);
         let (start, flow) = (self.tables.memory.ends(block).0, &self.tables.flow);
         let sources: SmallVec<[Block; MAX_MERGED]> = match flow.cfg.predecessors(block) {
-            sources if self.merges_loads && (2..=MAX_MERGED).contains(&sources.len()) => sources.into(),
+            sources if self.scope != Scope::Combining && (2..=MAX_MERGED).contains(&sources.len()) => sources.into(),
             _ => return None,
         };
         let is_above = |value: Value| flow.is_defined_above(self.body, value, block);

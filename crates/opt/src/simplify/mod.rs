@@ -85,10 +85,19 @@ struct Numbered {
     state: u32,
 }
 
+/// Which of the rules a walk applies.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Those that fold constants and reuse values. What stays keeps its form, so an old dialect can still spell it.
+    Reusing,
+    /// Also the peepholes, but no load becomes a phi of what the predecessors have.
+    Combining,
+    All,
+}
+
 #[derive(Clone)]
 pub struct Simplify {
-    /// Whether a load that its predecessors already have becomes a phi.
-    pub merges_loads: bool,
+    pub scope: Scope,
     /// It passes over the blocks that have got nothing new since the last walk. All that is lost is what they would have
     /// offered to later blocks, except for their branches.
     pub is_for_new_code: bool,
@@ -126,7 +135,7 @@ impl FunctionPass for Simplify {
         (*is_rough, *is_reshaped) = (false, false);
         std::mem::swap(flow, &mut tables.flow);
         tables.first_new = if self.is_for_new_code { *simplified_bound } else { 0 };
-        let changed = tables.run(context, body, self.merges_loads);
+        let changed = tables.run(context, body, self.scope);
         *simplified_bound = body.inst_bound();
         *is_reshaped = std::mem::take(&mut tables.has_cut_edges);
         *has_new_targets |= std::mem::take(&mut tables.has_new_targets);
@@ -136,7 +145,7 @@ impl FunctionPass for Simplify {
 }
 
 impl Tables {
-    fn run(&mut self, context: &mut Context, body: &mut Body, merges_loads: bool) -> bool {
+    fn run(&mut self, context: &mut Context, body: &mut Body, scope: Scope) -> bool {
         let (module, attrs) = (context.module, context.attrs());
         let pruned = remove_unreachable(body, &mut self.flow);
         self.flow.update_dominators();
@@ -159,7 +168,7 @@ impl Tables {
         self.memory.build(module, body, &self.flow);
         let (block, at) = (body.entry(), body.end(body.entry()));
         let mut walk =
-            Walk { module, attrs, body, tables: self, merges_loads, block, at, depth: 0, changes: 0, cut_edges: false };
+            Walk { module, attrs, body, tables: self, scope, block, at, depth: 0, changes: 0, cut_edges: false };
         for index in 0..walk.tables.flow.dominators.preorder().len() {
             walk.visit_block(walk.tables.flow.dominators.preorder()[index]);
         }
@@ -195,7 +204,7 @@ struct Walk<'a> {
     attrs: AttrList,
     body: &'a mut Body,
     tables: &'a mut Tables,
-    merges_loads: bool,
+    scope: Scope,
     block: Block,
     /// The instruction at hand, before which new ones go.
     at: Inst,
@@ -279,6 +288,9 @@ impl Walk<'_> {
             return Some(folded);
         }
         match op {
+            Op::Load(access) if access.is_plain() => self.load_rules(inst, access),
+            Op::Store(access) if access.is_plain() => self.store_rules(inst),
+            _ if self.scope == Scope::Reusing => None,
             Op::Binary(op) => self.binary_rules(inst, op),
             Op::Cast(op) => self.cast_rules(inst, op),
             Op::ICmp(predicate) => self.compare_rules(inst, predicate),
@@ -290,8 +302,6 @@ impl Walk<'_> {
             Op::Freeze => self.freeze_rules(ty),
             Op::Phi => self.phi_rules(inst),
             Op::GetElementPtr(source) => self.address_rules(inst, source),
-            Op::Load(access) if access.is_plain() => self.load_rules(inst, access),
-            Op::Store(access) if access.is_plain() => self.store_rules(inst),
             Op::Call(_) => self.call_rules(inst),
             Op::CondBr | Op::Switch => self.branch_rules(inst),
             Op::ExtractValue => self.extract_value_rules(inst),

@@ -241,6 +241,11 @@ impl Printer<'_> {
                 *member = reach(*aggregate, &operands[2..]).unwrap_or(*member);
                 Some(*aggregate)
             }
+            // A constant that a pass put in the place of a value is cast from the type which that had.
+            (Op::Cast(_), [source]) if operands[0].is_constant() && mentions.len() == 2 => {
+                *source = choose(erase(*source), [first, Some(*source)]);
+                last
+            }
             (Op::Freeze, [value]) => Some(*value),
             (Op::LandingPad { .. }, _) => first,
             _ => last,
