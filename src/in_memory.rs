@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use irkit_codegen::{FileType, Options, RelocationModel, Triple};
 use irkit_ir::{GlobalId, Module, Type};
-use irkit_jit::{Image, Unlinked};
+use irkit_jit::Home;
 
 use crate::backend::{CodeOptions, Job};
 use crate::input::Input;
@@ -22,7 +22,7 @@ pub fn is_native(triple: &Triple, module: &Module) -> bool {
         && has_our_layout
 }
 
-/// Changes the options to those of an object that [`Image::load`] takes.
+/// Changes the options to those of an object that [`irkit_jit::load_together`] takes.
 pub fn loadable(options: Options) -> Options {
     Options { in_memory: true, relocation_model: RelocationModel::Pic, file_type: FileType::Object, ..options }
 }
@@ -32,25 +32,18 @@ pub fn find_entry(module: &Module, name: &str) -> Result<GlobalId> {
     module.find(name.as_bytes()).filter(is_defined).with_context(|| format!("the module does not define @{name}"))
 }
 
-/// Each object finds a name in the first that defines it, or in the first that defines it weakly.
-///
-/// # Safety
-/// The resolvers of their `ifunc`s run.
-unsafe fn load_together(objects: &[Vec<u8>]) -> Result<Vec<Image>> {
-    let (mut placed, mut names) = (Vec::new(), HashMap::new());
-    for object in objects {
-        // SAFETY: there is no allocator to vouch for.
-        let unlinked = unsafe { Unlinked::place(object, None) }?;
-        for offer in if objects.len() > 1 { irkit_jit::interface(object)?.offers } else { Vec::new() } {
-            let found = (offer.is_weak, unlinked.address(offer.name));
-            let known = names.entry(offer.name).or_insert(found);
-            ensure!(known.0 || found.0 || *known == found, "'{}' is defined twice", offer.name.escape_ascii());
-            *known = if known.0 && !found.0 { found } else { *known };
+/// The object that gives each name to the others: the one that defines it, or else the first that defines it weakly.
+fn homes(objects: &[Vec<u8>]) -> Result<HashMap<Vec<u8>, (Home, bool)>> {
+    let mut homes = HashMap::new();
+    for (index, object) in objects.iter().enumerate().filter(|_| objects.len() > 1) {
+        for offer in irkit_jit::interface(object)?.offers {
+            let found = (Home::Object(index), offer.is_weak);
+            let known = homes.entry(offer.name.to_vec()).or_insert((found.0, true));
+            ensure!(known.1 || offer.is_weak, "'{}' is defined twice", offer.name.escape_ascii());
+            *known = if offer.is_weak { *known } else { found };
         }
-        placed.push(unlinked);
     }
-    // SAFETY: the caller vouches for the resolvers.
-    placed.into_iter().map(|unlinked| Ok(unsafe { unlinked.link(&|name| names.get(name)?.1) }?)).collect()
+    Ok(homes)
 }
 
 pub struct Program {
@@ -100,18 +93,19 @@ impl Program {
     }
 
     /// `arguments` start with the program's name.
-    pub fn run(self, libraries: &[OsString], arguments: Vec<OsString>) -> Result<ExitCode> {
+    pub fn run(mut self, libraries: &[OsString], arguments: Vec<OsString>) -> Result<ExitCode> {
         let arguments = arguments.into_iter().map(|word| CString::new(word.into_encoded_bytes()));
         let arguments = arguments.collect::<Result<_, _>>().context("an argument has a zero byte")?;
         // SAFETY: running this code is what the user asked for, the process has nothing else left to do, and the entry
         // function has the parameters of `main`.
         unsafe {
             libraries.iter().try_for_each(|library| irkit_jit::load_library(library))?;
-            let mut images = load_together(&self.objects)?;
+            let homes = homes(&self.objects)?;
+            let mut images = irkit_jit::load_together(&mut self.objects, None, &|_, name| Some(homes.get(name)?.0))?;
             let image = images.remove(0);
             let entry = image.address(self.entry.as_bytes());
             let entry = entry.with_context(|| format!("@{} has no symbol, so it cannot be started", self.entry))?;
-            drop(self.objects);
+
             images.leak().iter().for_each(|other| other.construct());
             Ok(ExitCode::from(image.run_as_program(entry, arguments) as u8 & self.status_mask))
         }

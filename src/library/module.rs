@@ -194,7 +194,7 @@ impl Module {
     pub unsafe fn load(&mut self, options: impl Into<CodeOptions>, imports: &[(&str, *const ())]) -> Result<Program> {
         let object = self.generate(options.into(), Product::Loadable)?;
         // SAFETY: the caller vouches for the code and the imports.
-        unsafe { Program::load(&object, imports) }
+        unsafe { Program::load(object, imports) }
     }
 
     fn generate(&mut self, code: CodeOptions, product: Product) -> Result<Vec<u8>> {

@@ -1,6 +1,6 @@
 //! A module that is compiled into this process.
 
-use irkit_jit::Image;
+use irkit_jit::{Home, Image};
 
 use super::{Error, Result};
 
@@ -15,12 +15,13 @@ pub struct Program {
 impl Program {
     /// # Safety
     /// As for [`Module::load`](crate::Module::load).
-    pub(super) unsafe fn load(object: &[u8], imports: &[(&str, *const ())]) -> Result<Program> {
-        let import =
-            |name: &[u8]| imports.iter().find(|import| import.0.as_bytes() == name).map(|import| import.1 as usize);
+    pub(super) unsafe fn load(object: Vec<u8>, imports: &[(&str, *const ())]) -> Result<Program> {
+        let import = |_, name: &[u8]| {
+            imports.iter().find(|import| import.0.as_bytes() == name).map(|import| Home::Address(import.1 as usize))
+        };
         // SAFETY: the caller vouches for the code.
         unsafe {
-            let image = Image::load(object, &import).map_err(Error::of)?;
+            let image = irkit_jit::load_together(&mut [object], None, &import).map_err(Error::of)?.remove(0);
             image.construct();
             Ok(Program { image })
         }

@@ -8,8 +8,6 @@ pub const IS_SUPPORTED: bool = false;
 
 pub enum Image {}
 
-pub struct Unlinked<'a>(&'a Image);
-
 fn refuse<T>() -> Result<T> {
     Err(Error("code can be compiled in memory only on Linux with glibc, for x86-64 or AArch64".into()))
 }
@@ -28,31 +26,17 @@ pub fn interface(_object: &[u8]) -> Result<Interface<'_>> {
     refuse()
 }
 
-impl<'a> Unlinked<'a> {
-    /// # Safety
-    /// It loads nothing.
-    pub unsafe fn place(_object: &'a [u8], _allocator: Option<Allocator>) -> Result<Self> {
-        refuse()
-    }
-
-    pub fn address(&self, name: &[u8]) -> Option<usize> {
-        self.0.address(name)
-    }
-
-    /// # Safety
-    /// There is no object to call it on.
-    pub unsafe fn link(self, _imports: Imports) -> Result<Image> {
-        match *self.0 {}
-    }
+/// # Safety
+/// It loads nothing.
+pub unsafe fn load_together(
+    _objects: &mut [Vec<u8>],
+    _allocator: Option<Allocator>,
+    _imports: Imports,
+) -> Result<Vec<Image>> {
+    refuse()
 }
 
 impl Image {
-    /// # Safety
-    /// It loads nothing.
-    pub unsafe fn load(_object: &[u8], _imports: Imports) -> Result<Image> {
-        refuse()
-    }
-
     pub fn address(&self, _name: &[u8]) -> Option<usize> {
         match *self {}
     }

@@ -25,7 +25,7 @@ mod host;
 #[path = "elsewhere.rs"]
 mod host;
 
-pub use host::{IS_SUPPORTED, Image, Unlinked, find_in_process, interface, load_library};
+pub use host::{IS_SUPPORTED, Image, find_in_process, interface, load_library, load_together};
 
 #[derive(Debug)]
 pub struct Error(String);
@@ -40,8 +40,16 @@ impl std::error::Error for Error {}
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Gives the address of a name that the object does not define, before the process is asked.
-pub type Imports<'a> = &'a dyn Fn(&[u8]) -> Option<usize>;
+/// Where a name is that an object does not define.
+#[derive(Clone, Copy, Debug)]
+pub enum Home {
+    Address(usize),
+    /// In the object with this index, among those that are loaded together.
+    Object(usize),
+}
+
+/// Finds a name for the object with an index, before the process is asked.
+pub type Imports<'a> = &'a dyn Fn(usize, &[u8]) -> Option<Home>;
 
 /// What code may do with a region, in the order of the addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::rc::Rc;
 
 use irkit::internal::{Machine, Product};
-use irkit_jit::{Image, Region, Unlinked};
+use irkit_jit::{Home, Image, Region};
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 use rustc_hash::FxHashMap;
 
@@ -146,8 +146,14 @@ impl Unit {
     }
 }
 
-/// The units that are loaded together, each with its object.
-type Group = Vec<(Rc<Unit>, Vec<u8>)>;
+/// The units that are loaded together.
+#[derive(Default)]
+struct Group {
+    units: Vec<Rc<Unit>>,
+    /// One for each unit.
+    objects: Vec<Vec<u8>>,
+    indices: FxHashMap<*const Unit, usize>,
+}
 
 impl Session {
     pub fn new(machine: Machine, triple: &[u8], hooks: Hooks) -> Session {
@@ -219,62 +225,49 @@ impl Session {
 
     /// Loads a unit, and all the units that it needs. If one of them fails, none is loaded.
     pub fn load(self, unit: &Rc<Unit>) -> Result<(), String> {
-        let (_alone, mut group) = (self.lock(), Group::new());
+        let (_alone, mut group) = (self.lock(), Group::default());
         if unit.is_ready() {
             return Ok(());
         }
-        let linked = gather(unit, &mut group).and_then(|()| self.link(&group).map_err(|error| error.to_string()));
-        let finalize = |images| self.hooks.memory.as_ref().map_or(Ok(()), |memory| memory.finalize()).map(|()| images);
-        match linked.and_then(finalize) {
-            Ok(images) => {
-                group.iter().zip(images).for_each(|((unit, _), image)| _ = unit.state.replace(State::Loaded(image)))
-            }
-            Err(reason) => {
-                group.into_iter().for_each(|(unit, object)| _ = unit.state.replace(State::Compiled(object)));
-                return Err(reason);
-            }
+        let linked = gather(unit, &mut group).and_then(|()| self.link(&mut group).map_err(|error| error.to_string()));
+        let images = linked.inspect_err(|_| {
+            let objects = std::mem::take(&mut group.objects);
+            group.units.iter().zip(objects).for_each(|(unit, object)| _ = unit.state.replace(State::Compiled(object)));
+        })?;
+        let finalized = self.hooks.memory.as_ref().map_or(Ok(()), |memory| memory.finalize());
+        for (unit, image) in group.units.iter().zip(images) {
+            unit.state.replace(finalized.clone().map_or_else(State::Failed, |()| State::Loaded(image)));
         }
-        Ok(())
+        finalized
     }
 
-    fn link(self, group: &Group) -> irkit_jit::Result<Vec<Image>> {
+    fn link(self, Group { units, objects, indices }: &mut Group) -> irkit_jit::Result<Vec<Image>> {
         let mut allocate = self.hooks.memory.as_ref().map(|memory| |region: &Region| memory.allocate(region));
-        let mut placed = Vec::new();
-        let mut addresses: FxHashMap<(Library, Name), usize> = FxHashMap::default();
-        for (unit, object) in group {
-            // SAFETY: the client vouches for its memory manager.
-            let image =
-                unsafe { Unlinked::place(object, allocate.as_mut().map(|allocate| allocate as irkit_jit::Allocator)) }?;
-            let is_chosen =
-                |name: &&Name| unit.library.definition(name).is_some_and(|chosen| Rc::ptr_eq(&chosen.unit, unit));
-            let names = unit.names.borrow();
-            let own = names.iter().filter(|_| group.len() > 1).filter(is_chosen);
-            addresses.extend(own.filter_map(|name| Some(((unit.library, name.clone()), image.address(name)?))));
-            placed.push((unit.library, image));
-        }
-        let link = |(library, image): (Library, Unlinked)| {
-            let import = |name: &[u8]| match library.definition(name) {
-                Some(found) => found.unit.address(name).or_else(|| addresses.get(&(library, Name::new(name))).copied()),
-                None => EXPLICIT_SYMBOLS.lock().get(name).copied(),
-            };
-            // SAFETY: the client has asked for this code to run.
-            unsafe { image.link(&import) }
+        let import = |importer: usize, name: &[u8]| match units[importer].library.definition(name) {
+            Some(found) => match indices.get(&Rc::as_ptr(&found.unit)) {
+                Some(&index) => Some(Home::Object(index)),
+                None => found.unit.address(name).map(Home::Address),
+            },
+            None => EXPLICIT_SYMBOLS.lock().get(name).copied().map(Home::Address),
         };
-        placed.into_iter().map(link).collect()
+        // SAFETY: the client has asked for this code to run, and vouches for its memory manager.
+        unsafe { irkit_jit::load_together(objects, allocate.as_mut().map(|it| it as irkit_jit::Allocator), &import) }
     }
 }
 
 /// Compiles a unit and those that it needs, unless they are ready.
 fn gather(root: &Rc<Unit>, group: &mut Group) -> Result<(), String> {
-    let (mut pending, mut seen) = (vec![root.clone()], rustc_hash::FxHashSet::default());
+    let mut pending = vec![root.clone()];
     while let Some(unit) = pending.pop() {
-        if unit.is_ready() || !seen.insert(Rc::as_ptr(&unit)) {
+        if unit.is_ready() || group.indices.contains_key(&Rc::as_ptr(&unit)) {
             continue;
         }
         let (library, object) = (unit.library, unit.take_object()?);
         let needs = irkit_jit::interface(&object)
             .map(|interface| interface.needs.iter().map(|need| Name::new(need.name)).collect());
-        group.push((unit, object));
+        group.indices.insert(Rc::as_ptr(&unit), group.units.len());
+        group.units.push(unit);
+        group.objects.push(object);
         let needs: Vec<Name> = needs.map_err(|error| error.to_string())?;
         library.generate(needs.clone())?;
         pending.extend(needs.iter().filter_map(|name| Some(library.definition(name)?.unit)));

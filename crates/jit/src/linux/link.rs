@@ -19,12 +19,14 @@ use super::processor::{self, STUB_SIZE};
 use super::relocation::{Origins, Patch, Target, WRAPPERS, Wrapper};
 use super::threads::{self, Storage};
 use super::{File, Image, enter, observers, process};
-use crate::{Access, Allocator, Error, Imports, Interface, Mention, Result};
+use crate::{Access, Allocator, Error, Interface, Mention, Result};
 
 /// Each symbol has room for two words in the table, which a thread-local one needs.
 const ENTRY_SIZE: usize = 16;
 const SHOWN_NAMES: usize = 10;
 
+/// Gives the address of a name that the object does not define.
+type Imports<'a> = &'a dyn Fn(&[u8]) -> Option<usize>;
 type Symbol<'a, 'f> = ElfSymbol64<'a, 'f, LittleEndian>;
 
 #[derive(Clone, Copy, Default)]
@@ -41,7 +43,7 @@ pub struct Unlinked<'a> {
     layout: Layout<'a>,
     memory: Memory,
     is_borrowed: bool,
-    named: FxHashMap<Box<[u8]>, usize>,
+    pub named: FxHashMap<Box<[u8]>, usize>,
     symbols: Vec<Resolved>,
     next_stub: usize,
     next_entry: usize,
@@ -121,11 +123,6 @@ impl<'a> Unlinked<'a> {
         Ok(placed)
     }
 
-    /// As [`Image::address`] will be.
-    pub fn address(&self, name: &[u8]) -> Option<usize> {
-        self.named.get(name).copied()
-    }
-
     /// Resolves what the object does not define, and makes the code ready to run. The memory of an allocator is left to
     /// its owner to protect.
     ///
@@ -157,8 +154,9 @@ impl<'a> Unlinked<'a> {
             constructors: self.hooks(&[elf::SHT_PREINIT_ARRAY, elf::SHT_INIT_ARRAY]),
             destructors: self.hooks(&[elf::SHT_FINI_ARRAY]),
             memory: ManuallyDrop::new(self.memory),
-            symbols: self.named,
-            registration: ManuallyDrop::new(observers::Registration::new(self.object, &self.layout.starts)),
+            symbols: FxHashMap::default(),
+            starts: self.layout.starts,
+            registration: ManuallyDrop::new(None),
             unwind_table,
             is_permanent: has_thread_locals && !self.is_borrowed,
         })

@@ -15,13 +15,14 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
-pub use link::{Unlinked, interface};
+use link::Unlinked;
+pub use link::interface;
 use memory::Memory;
 pub use process::{find_in_process, load_library};
 use processor::enter;
 use rustc_hash::FxHashMap;
 
-use crate::{Error, Imports, Result};
+use crate::{Allocator, Error, Home, Imports, Result};
 
 pub const IS_SUPPORTED: bool = true;
 
@@ -47,23 +48,50 @@ pub struct Image {
     /// The object's `__dso_handle`, under which the C library keeps what is to run at exit.
     handle: usize,
     unwind_table: Option<usize>,
-    registration: ManuallyDrop<observers::Registration>,
+    /// The address of each loaded section.
+    starts: Vec<Option<usize>>,
+    registration: ManuallyDrop<Option<observers::Registration>>,
     constructors: Vec<usize>,
     destructors: Vec<usize>,
     /// A thread may still call into the code when it ends, so the memory must stay.
     is_permanent: bool,
 }
 
-impl Image {
-    /// Maps and links an object.
-    ///
-    /// # Safety
-    /// The resolvers of its `ifunc`s run.
-    pub unsafe fn load(object: &[u8], imports: Imports) -> Result<Image> {
-        // SAFETY: the caller vouches for the resolvers.
-        unsafe { Unlinked::place(object, None)?.link(imports) }
+/// Maps and links objects that may refer to each other, into memory of their own or into that of an allocator, which its
+/// owner must then protect. On success the images take the objects, which a debugger reads, and leave them empty.
+///
+/// # Safety
+/// The resolvers of their `ifunc`s run. An allocator's memory must be as it is asked for, and outlast the images.
+pub unsafe fn load_together(
+    objects: &mut [Vec<u8>],
+    mut allocator: Option<Allocator>,
+    imports: Imports,
+) -> Result<Vec<Image>> {
+    let (mut placed, mut symbols) = (Vec::new(), Vec::new());
+    for object in &*objects {
+        // SAFETY: the caller vouches for the allocator.
+        let mut unlinked = unsafe { Unlinked::place(object, allocator.as_mut().map(|it| &mut **it as Allocator)) }?;
+        symbols.push(std::mem::take(&mut unlinked.named));
+        placed.push(unlinked);
     }
+    let link = |(index, unlinked): (usize, Unlinked)| {
+        let address = |name: &[u8]| match imports(index, name)? {
+            Home::Address(address) => Some(address),
+            Home::Object(home) => symbols[home].get(name).copied(),
+        };
+        // SAFETY: the caller vouches for the resolvers.
+        unsafe { unlinked.link(&address) }
+    };
+    let mut images = placed.into_iter().enumerate().map(link).collect::<Result<Vec<_>>>()?;
+    for ((image, symbols), object) in images.iter_mut().zip(symbols).zip(objects) {
+        image.symbols = symbols;
+        *image.registration =
+            Some(observers::Registration::new(std::mem::take(object), &std::mem::take(&mut image.starts)));
+    }
+    Ok(images)
+}
 
+impl Image {
     /// The address of a function or variable that the object defines, unless that is thread-local.
     pub fn address(&self, name: &[u8]) -> Option<usize> {
         self.symbols.get(name).copied()

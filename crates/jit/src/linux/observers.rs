@@ -74,8 +74,7 @@ fn announce(action: u32, entry: *mut Entry) {
 
 impl Registration {
     /// `starts` has the address of each loaded section. A debugger applies the relocations itself.
-    pub fn new(object: &[u8], starts: &[Option<usize>]) -> Registration {
-        let mut object = object.to_vec();
+    pub fn new(mut object: Vec<u8>, starts: &[Option<usize>]) -> Registration {
         let table = object::from_bytes::<FileHeader64<LittleEndian>>(&object)
             .expect("it was loaded")
             .0
