@@ -1,6 +1,7 @@
 //! `lit`.
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -46,6 +47,12 @@ pub struct Options {
     /// List the tests that failed as expected in the summary
     #[arg(long)]
     show_xfail: bool,
+    /// List the tests that passed in the summary
+    #[arg(long)]
+    show_pass: bool,
+    /// List the tests that passed only when they were run again
+    #[arg(long)]
+    show_flakypass: bool,
     /// List the slowest tests
     #[arg(long)]
     time_tests: bool,
@@ -58,6 +65,30 @@ pub struct Options {
     /// Leave out the tests whose names match
     #[arg(long, env = "LIT_FILTER_OUT", value_name = "REGEX")]
     filter_out: Option<Regex>,
+    /// These tests must fail; names or paths in the suite, between semicolons
+    #[arg(long, env = "LIT_XFAIL", value_name = "LIST", value_delimiter = ';')]
+    xfail: Vec<String>,
+    /// These tests must pass, in spite of XFAIL
+    #[arg(long, env = "LIT_XFAIL_NOT", value_name = "LIST", value_delimiter = ';')]
+    xfail_not: Vec<String>,
+    /// The order in which tests start; smart is lexical too
+    #[arg(long, value_enum, default_value = "lexical")]
+    order: Order,
+    /// The same as --order=random
+    #[arg(long)]
+    shuffle: bool,
+    /// Run only so many tests
+    #[arg(long, value_name = "N")]
+    max_tests: Option<NonZeroUsize>,
+    /// Run a failed test again up to so many times
+    #[arg(long, value_name = "N")]
+    max_retries_per_test: Option<usize>,
+    /// Succeed even if tests fail
+    #[arg(long)]
+    ignore_fail: bool,
+    /// Has no effect: no times are recorded
+    #[arg(long, hide = true)]
+    skip_test_time_recording: bool,
     /// Divide the tests into this many shards
     #[arg(long, env = "LIT_NUM_SHARDS", requires = "run_shard", value_name = "M")]
     num_shards: Option<NonZeroUsize>,
@@ -88,6 +119,16 @@ pub struct Options {
     /// Write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     xunit_xml_output: Option<PathBuf>,
+    /// Write the results as JSON
+    #[arg(short = 'o', long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Order {
+    Lexical,
+    Random,
+    Smart,
 }
 
 const SLOWEST_TESTS: usize = 20;
@@ -107,6 +148,9 @@ pub fn main(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         scratch: std::path::absolute(options.keep_files.as_deref().unwrap_or(temporary.path()))?,
         timeout: options.timeout,
         fails_unsupported: options.fail_unsupported,
+        expected_failures: options.xfail.clone(),
+        expected_passes: options.xfail_not.clone(),
+        retries: options.max_retries_per_test,
     };
     super::link_tools::make_links(&runner.tools)?;
     std::os::unix::fs::symlink(std::env::current_exe()?, runner.tools.join("irkit"))?;
@@ -122,7 +166,10 @@ pub fn main(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     if let Some(path) = &options.xunit_xml_output {
         files::write(path, &irkit_lit::junit::document(&results)?)?;
     }
-    let has_failed = results.iter().any(|(_, outcome)| outcome.verdict.is_failure());
+    if let Some(path) = &options.output {
+        files::write(path, &irkit_lit::json::document(&results, start.elapsed())?)?;
+    }
+    let has_failed = !options.ignore_fail && results.iter().any(|(_, outcome)| outcome.verdict.is_failure());
     Ok(if has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -156,6 +203,11 @@ fn select(options: &Options) -> Result<(Vec<Test>, usize)> {
         ensure!(shard <= shards, "there is no shard {shard} among {shards}");
         tests = tests.into_iter().skip(shard.get() - 1).step_by(shards.get()).collect();
     }
+    if options.shuffle || options.order == Order::Random {
+        let hasher = RandomState::new();
+        tests.sort_by_cached_key(|test| hasher.hash_one(&test.path));
+    }
+    tests.truncate(options.max_tests.map_or(usize::MAX, NonZeroUsize::get));
     Ok((tests, discovered))
 }
 
@@ -199,6 +251,8 @@ fn lists(results: &[(&Test, Outcome)], options: &Options) -> String {
     for (verdict, _, heading) in Verdict::ALL {
         let is_listed = match verdict {
             Verdict::Unsupported => options.show_unsupported,
+            Verdict::Pass => options.show_pass,
+            Verdict::FlakyPass => options.show_flakypass,
             Verdict::ExpectedFailure => options.show_xfail,
             other => other.is_failure(),
         };

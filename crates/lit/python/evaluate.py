@@ -26,6 +26,7 @@ def restore(config: TestingConfig, settings: Json) -> None:
     config.target_triple = settings["target_triple"]
     config.unsupported = settings["unsupported"]
     config.pipefail = settings["pipefail"]
+    config.standalone_tests = settings["is_standalone"]
     config.suffixes = set(settings["suffixes"])
     config.excludes = settings["excludes"]
     config.available_features = set(settings["features"])
@@ -63,6 +64,9 @@ def describe_substitutions(pairs: list[tuple[str, Any]]) -> list[tuple[str, str,
 def describe(config: TestingConfig, lit_config: LitConfig) -> Json:
     if config.limit_to_features:
         raise ValueError("config.limit_to_features is not supported")
+    limit = config.recursiveExpansionLimit
+    if limit is not None and not (isinstance(limit, int) and limit >= 0):
+        raise ValueError(f"config.recursiveExpansionLimit is {limit!r}, and must be None or a count")
     # Only what differs from lit's own environment, with None for what is unset.
     environment: dict[str, str | None] = {name: None for name in os.environ if name not in config.environment}
     for name, value in config.environment.items():
@@ -73,12 +77,13 @@ def describe(config: TestingConfig, lit_config: LitConfig) -> Json:
         "target_triple": config.target_triple or "",
         "unsupported": bool(config.unsupported),
         "pipefail": bool(config.pipefail),
+        "is_standalone": bool(config.standalone_tests),
         "suffixes": sorted(config.suffixes),
         "excludes": sorted(config.excludes),
         "features": sorted(config.available_features),
         "source_root": config.test_source_root and os.path.abspath(config.test_source_root),
         "exec_root": config.test_exec_root and os.path.abspath(config.test_exec_root),
-        "expansion_limit": config.recursiveExpansionLimit,
+        "expansion_limit": limit,
         "retries": config.test_retry_attempts or 0,
         "timeout": lit_config.maxIndividualTestTime or None,
         "environment": environment,

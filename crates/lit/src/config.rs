@@ -31,6 +31,8 @@ pub struct Config {
     pub(crate) expansion_limit: Option<usize>,
     pub(crate) ignores_pipe_failures: bool,
     pub(crate) unsupported: bool,
+    /// Its tests run only when they are named, and no folder is searched.
+    pub(crate) is_standalone: bool,
     /// In seconds.
     pub(crate) timeout: Option<u64>,
     pub(crate) source_root: PathBuf,

@@ -77,6 +77,9 @@ impl Discovery {
 
     fn search(&mut self, suite: &Arc<Config>, folder: &Path) -> Result<()> {
         let config = self.folder(suite, folder)?;
+        if config.is_standalone {
+            return Ok(());
+        }
         // Only that format could find its tests, so the folder stands for them, as one that cannot be judged.
         if config.foreign_format.is_some() {
             return self.insert(folder.into(), config);

@@ -8,6 +8,7 @@
 mod condition;
 mod config;
 mod discovery;
+pub mod json;
 pub mod junit;
 pub mod parts;
 mod pattern;

@@ -84,6 +84,11 @@ pub struct Runner {
     pub timeout: Option<u64>,
     /// Whether a test that cannot run here fails.
     pub fails_unsupported: bool,
+    /// The tests that must fail, and those that must not, whatever they say. Each by its name or its path in the suite.
+    pub expected_failures: Vec<String>,
+    pub expected_passes: Vec<String>,
+    /// It overrides those of suites and tests.
+    pub retries: Option<usize>,
 }
 
 impl Runner {
@@ -131,10 +136,13 @@ impl Runner {
         if let Some(obstacle) = obstacle(&script, &commands, config)? {
             return Ok((Verdict::Unsupported, obstacle));
         }
-        let mut should_fail = false;
+        let is_among =
+            |names: &[String]| names.iter().any(|name| *name == test.name() || test.relative_path == Path::new(name));
+        let mut should_fail = is_among(&self.expected_failures);
         for condition in &script.expected_failures {
             should_fail |= condition == "*" || condition::holds(condition, &config.features)?;
         }
+        should_fail &= !is_among(&self.expected_passes);
 
         for folder in [&output, scratch] {
             fs::create_dir_all(folder).with_context(|| format!("cannot make '{}'", folder.display()))?;
@@ -152,7 +160,7 @@ impl Runner {
                     (if should_fail { Verdict::ExpectedFailure } else { Verdict::Fail }, format!("Exit Code: {code}"))
                 }
             };
-            if verdict != Verdict::Fail || retries == script.retries {
+            if verdict != Verdict::Fail || retries == self.retries.unwrap_or(script.retries) {
                 return Ok((verdict, format!("{heading}\n\n{log}")));
             }
             retries += 1;

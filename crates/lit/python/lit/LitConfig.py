@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 from typing import NoReturn
@@ -23,8 +24,10 @@ class LitConfig:
     def load_config(self, config: TestingConfig, path: str) -> TestingConfig:
         with open(path, "rb") as file:
             code = compile(file.read(), path, "exec")
+        # Many configurations use `os` and `sys` without importing them, which LLVM's lit lets pass.
+        names = {"config": config, "lit_config": self, "__file__": str(path), "os": os, "sys": sys}
         # Running the user's file is this package's job.
-        exec(code, {"config": config, "lit_config": self, "__file__": str(path)})  # noqa: S102
+        exec(code, names)  # noqa: S102
         return config
 
     def substitute(self, text: str) -> str:

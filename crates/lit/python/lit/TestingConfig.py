@@ -16,6 +16,7 @@ class TestingConfig:
     target_triple: str
     unsupported: bool
     pipefail: bool
+    standalone_tests: bool
     suffixes: set[str]
     excludes: list[str] | set[str]
     available_features: set[str]

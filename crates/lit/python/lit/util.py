@@ -13,6 +13,14 @@ def which(command: str, paths: str | None = None) -> str | None:
     return shutil.which(command, path=paths or None)
 
 
+def checkToolsPath(folder: str, tools: Sequence[str]) -> bool:
+    return all(os.path.exists(os.path.join(folder, tool)) for tool in tools)
+
+
+def whichTools(tools: Sequence[str], paths: str) -> str | None:
+    return next((folder for folder in paths.split(os.pathsep) if checkToolsPath(folder, tools)), None)
+
+
 def pythonize_bool(value: object) -> bool:
     if not isinstance(value, str):
         return bool(value)

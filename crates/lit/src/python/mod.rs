@@ -25,7 +25,8 @@ const MAX_DEPTH: usize = 50;
 /// Modules that do nothing when they are imported, and that `expression` knows by these names.
 const MODULES: [&str; 8] = ["os", "os.path", "sys", "shutil", "lit", "lit.formats", "lit.util", "lit.llvm"];
 /// Attributes that lit acts on, but only as Python hands them over.
-const LEFT_TO_PYTHON: [&str; 3] = ["config.environment", "config.test_retry_attempts", "config.limit_to_features"];
+const LEFT_TO_PYTHON: [&str; 4] =
+    ["config.environment", "config.standalone_tests", "config.test_retry_attempts", "config.limit_to_features"];
 
 /// What the file makes of a configuration, or else the line that cannot be followed.
 pub fn follow(file: &Path, config: &Config) -> Result<Result<Config, String>> {

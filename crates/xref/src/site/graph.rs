@@ -1,80 +1,55 @@
-//! A function's control-flow graph as SVG.
-//!
-//! Blocks stand in rows, each below all that reach it without a back edge. An edge to the next row is a curve; any
-//! other runs in a lane beside the rows, on the right going down and on the left going up, so no edge crosses a block.
+//! A function's control-flow graph as SVG. Each edge leaves its block at a port of its own, under its condition.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::fmt::{Result, Write};
 
 use quick_xml::escape::escape;
 use rustc_hash::FxHashMap;
 
+use super::layout::{Direction, Layout, Trunk};
 use crate::flow::Block;
 
-const BOX_HEIGHT: usize = 38;
-const ROW_HEIGHT: usize = 84;
-const GAP: usize = 18;
-const LANE_WIDTH: usize = 9;
+const BOX_HEIGHT: usize = 46;
+const ROW_HEIGHT: usize = 88;
+/// How far above or below a row a back edge turns.
+const TURN: usize = 22;
+const PADDING: usize = 12;
 const LETTER_WIDTH: usize = 8;
+const SMALL_LETTER_WIDTH: usize = 7;
 const SHOWN_LETTERS: usize = 28;
 const SHOWN_CASES: usize = 3;
 
-type Conditions<'a> = FxHashMap<(usize, usize), Vec<&'a str>>;
+/// Where the edge to one successor leaves a block.
+struct Port {
+    target: usize,
+    label: String,
+}
 
-/// For each block, its successors in their order, each once, and for each edge the conditions under which it is taken.
-fn edges(blocks: &[Block]) -> (Vec<Vec<usize>>, Conditions<'_>) {
+impl Port {
+    fn width(&self) -> usize {
+        self.label.chars().count() * SMALL_LETTER_WIDTH + PADDING
+    }
+}
+
+/// For each block, one port for each successor, with the conditions that lead there.
+fn ports(blocks: &[Block]) -> Vec<Vec<Port>> {
     let numbers: FxHashMap<&[u8], usize> = blocks.iter().map(|block| &block.name[..]).zip(0..).collect();
-    let (mut targets, mut conditions) = (vec![Vec::new(); blocks.len()], Conditions::default());
-    for (from, block) in blocks.iter().enumerate() {
+    let of_block = |block: &Block| {
+        let (mut ports, mut known) = (Vec::new(), FxHashMap::default());
         for (name, condition) in block.successors.iter().zip(&block.conditions) {
-            let Some(&to) = numbers.get(&name[..]) else { continue };
-            let known = conditions.entry((from, to)).or_default();
-            targets[from].extend(known.is_empty().then_some(to));
-            known.push(condition);
-        }
-    }
-    (targets, conditions)
-}
-
-/// The row of each block: its longest distance from the start, along edges that go forward in reverse postorder.
-fn rows(edges: &[Vec<usize>]) -> Vec<usize> {
-    let (mut postorder, mut is_seen) = (Vec::new(), vec![false; edges.len()]);
-    for root in 0..edges.len() {
-        let mut path =
-            if std::mem::replace(&mut is_seen[root], true) { continue } else { vec![(root, edges[root].iter())] };
-        while let Some((block, rest)) = path.last_mut() {
-            match rest.find(|&&next| !std::mem::replace(&mut is_seen[next], true)) {
-                Some(&next) => path.push((next, edges[next].iter())),
-                None => {
-                    postorder.push(*block);
-                    path.pop();
-                }
+            let Some(&target) = numbers.get(&name[..]) else { continue };
+            let (index, count) = known.entry(target).or_insert((ports.len(), 0));
+            match *count {
+                0 => ports.push(Port { target, label: condition.to_string() }),
+                _ if condition.is_empty() => {}
+                SHOWN_CASES => ports[*index].label += ", …",
+                ..SHOWN_CASES => ports[*index].label += &format!(", {condition}"),
+                _ => {}
             }
+            *count += 1;
         }
-    }
-    let (mut rows, mut is_placed) = (vec![0; edges.len()], vec![false; edges.len()]);
-    for &block in postorder.iter().rev() {
-        is_placed[block] = true;
-        for &next in edges[block].iter().filter(|&&next| !is_placed[next]) {
-            rows[next] = rows[next].max(rows[block] + 1);
-        }
-    }
-    rows
-}
-
-/// A lane for each edge, such that those in one lane share no row, and the number of lanes.
-fn lanes(edges: &mut [(usize, usize)], rows: &[usize]) -> (Vec<usize>, usize) {
-    let extent = |&(from, to): &(usize, usize)| (rows[from].min(rows[to]), rows[from].max(rows[to]));
-    edges.sort_by_key(extent);
-    let mut last_rows = BinaryHeap::new();
-    let lane = |(top, bottom): (usize, usize)| {
-        let free = last_rows.peek().is_some_and(|&Reverse((last, _))| last < top).then(|| last_rows.pop()).flatten();
-        let lane = free.map_or(last_rows.len(), |Reverse((_, lane))| lane);
-        last_rows.push(Reverse((bottom, lane)));
-        lane
+        ports
     };
-    (edges.iter().map(extent).map(lane).collect(), last_rows.len())
+    blocks.iter().map(of_block).collect()
 }
 
 fn captions(block: &Block) -> [String; 2] {
@@ -84,86 +59,118 @@ fn captions(block: &Block) -> [String; 2] {
     [shown, format!("{} instr.", block.instructions)]
 }
 
+fn top(row: usize) -> usize {
+    TURN + row * ROW_HEIGHT
+}
+
+fn bottom(row: usize) -> usize {
+    top(row) + BOX_HEIGHT
+}
+
+/// Goes on with a path from one row to the next.
+fn cross(out: &mut String, (x1, y1): (usize, usize), (x2, y2): (usize, usize)) -> Result {
+    if x1 == x2 { write!(out, "V{y2}") } else { write!(out, "C{x1} {0} {x2} {0} {x2} {y2}", (y1 + y2) / 2) }
+}
+
+/// Goes on with a path between two points at the same height, by way of another height.
+fn turn(out: &mut String, x1: usize, (x2, y): (usize, usize), by: usize) -> Result {
+    write!(out, "C{x1} {by} {x2} {by} {x2} {y}")
+}
+
+/// Draws the edges of a trunk, which start at the x that `port` gives for their source.
+fn draw_edges(out: &mut String, layout: &Layout, trunk: &Trunk, port: impl Fn(usize) -> usize) -> Result {
+    let (is_down, end) =
+        (trunk.direction == Direction::Down, (layout.center(trunk.target), top(layout.row(trunk.target))));
+    let drawn = || trunk.sources.iter().filter_map(|&source| Some((source, layout.entry(trunk, source)?)));
+    if drawn().next().is_none() {
+        return Ok(());
+    }
+    // One path has one arrow, at the end of its last piece, and lights up as a whole.
+    out.write_str(if is_down { r#"<path d=""# } else { r#"<path class="back" d=""# })?;
+    for (source, slot) in drawn() {
+        let (x, y) = (port(source), bottom(layout.row(source)));
+        write!(out, "M{x} {y}")?;
+        match is_down {
+            true => cross(out, (x, y), (layout.center(slot), top(layout.row(slot))))?,
+            false => turn(out, x, (layout.center(slot), y), y + TURN)?,
+        }
+    }
+    let slots = trunk.rows.clone().filter_map(|row| Some((layout.center(trunk.slot(row)?), top(row), bottom(row))));
+    let mut passages: Vec<_> = slots.collect();
+    if !is_down {
+        passages.reverse();
+        passages.iter_mut().for_each(|(_, enter, leave)| std::mem::swap(enter, leave));
+    }
+    passages.dedup_by(|later, earlier| (later.0 == earlier.0).then(|| earlier.2 = later.2).is_some());
+    let mut at = None;
+    for (x, enter, leave) in passages {
+        match at.replace((x, leave)) {
+            None => write!(out, "M{x} {enter}")?,
+            Some(from) => cross(out, from, (x, enter))?,
+        }
+        write!(out, "V{leave}")?;
+    }
+    match at {
+        Some(from) if is_down => cross(out, from, end)?,
+        Some((x, y)) => turn(out, x, (if x < end.0 { end.0 - 2 * PADDING } else { end.0 + 2 * PADDING }, y), y - TURN)?,
+        None => {}
+    }
+    out.write_str(r#""/>"#)
+}
+
 /// `link` gives the address of an offset in the text.
 pub fn draw(out: &mut String, blocks: &[Block], link: &dyn Fn(usize) -> String) -> Result {
-    let (edges, conditions) = edges(blocks);
-    let rows = rows(&edges);
-    let all = || edges.iter().enumerate().flat_map(|(from, targets)| targets.iter().map(move |&to| (from, to)));
-    let mut down: Vec<_> = all().filter(|&(from, to)| rows[to] > rows[from] + 1).collect();
-    let mut up: Vec<_> = all().filter(|&(from, to)| rows[to] <= rows[from]).collect();
-    let ((down_lanes, down_count), (up_lanes, up_count)) = (lanes(&mut down, &rows), lanes(&mut up, &rows));
+    let (mut ports, captions) = (ports(blocks), blocks.iter().map(captions).collect::<Vec<_>>());
+    let edges: Vec<Vec<usize>> = ports.iter().map(|ports| ports.iter().map(|port| port.target).collect()).collect();
+    let width_of = |(ports, captions): (&Vec<Port>, &[String; 2])| {
+        let letters = captions.iter().map(|text| text.chars().count()).max().unwrap_or(0);
+        (letters * LETTER_WIDTH + PADDING).max(ports.iter().map(Port::width).sum())
+    };
+    let widths: Vec<usize> = ports.iter().zip(&captions).map(width_of).collect();
+    let layout = Layout::new(&edges, &widths);
 
-    let captions: Vec<_> = blocks.iter().map(captions).collect();
-    let width_of =
-        |block: usize| captions[block].iter().map(|text| text.chars().count()).max().unwrap_or(0) * LETTER_WIDTH + GAP;
-    let mut members = vec![Vec::new(); rows.iter().max().map_or(0, |last| last + 1)];
-    rows.iter().enumerate().for_each(|(block, &row)| members[row].push(block));
-    let row_width = |row: &Vec<usize>| row.iter().map(|&block| width_of(block) + GAP).sum::<usize>();
-    let (left, widest) = (GAP + up_count * LANE_WIDTH, members.iter().map(row_width).max().unwrap_or(0));
-
-    // A row is ordered by where the edges from the row above come from, which avoids most crossings.
-    let (mut centers, mut pulls) = (vec![0; blocks.len()], vec![(0usize, 0usize); blocks.len()]);
-    for row in &mut members {
-        row.sort_by_key(|&block| pulls[block].0.checked_div(pulls[block].1));
-        let mut x = left + (widest - row_width(row) + GAP) / 2;
-        for &block in &*row {
-            centers[block] = x + width_of(block) / 2;
-            x += width_of(block) + GAP;
-            for &next in edges[block].iter().filter(|&&next| rows[next] == rows[block] + 1) {
-                pulls[next] = (pulls[next].0 + centers[block], pulls[next].1 + 1);
-            }
+    let mut entries = FxHashMap::default();
+    for trunk in &layout.trunks {
+        entries.extend(trunk.sources.iter().map(|&source| ((source, trunk.target), layout.entry(trunk, source))));
+    }
+    // Ports stand in the order of where their edges go, so that those do not cross.
+    let mut port_centers = FxHashMap::default();
+    for (block, ports) in ports.iter_mut().enumerate() {
+        ports.sort_by_key(|port| entries[&(block, port.target)].map(|slot| layout.center(slot)));
+        let (total, mut done) = (ports.iter().map(Port::width).sum::<usize>(), 0);
+        for port in &*ports {
+            let offset = (done + port.width() / 2) * widths[block] / total;
+            port_centers.insert((block, port.target), layout.center(block) - widths[block] / 2 + offset);
+            done += port.width();
         }
     }
 
-    let top = |block: usize| ROW_HEIGHT / 3 + rows[block] * ROW_HEIGHT;
-    let (width, height) = (left + widest + down_count * LANE_WIDTH + GAP, members.len() * ROW_HEIGHT + GAP);
+    let (width, height) = (layout.width, top(layout.row_count));
     write!(
         out,
         r#"<svg width="{width}" height="{height}" viewBox="0 0 {width} {height}" role="img" aria-label="Control-flow graph">"#
     )?;
-    let label = |out: &mut String, edge: (usize, usize), x: usize, y: usize| {
-        let all = &conditions[&edge];
-        let text = all[..all.len().min(SHOWN_CASES)].join(", ") + if all.len() > SHOWN_CASES { ", …" } else { "" };
-        if all[0].is_empty() {
-            Ok(())
-        } else {
-            write!(out, r#"<text class="when" x="{x}" y="{y}">{}</text>"#, escape(text))
-        }
-    };
-    for (from, to) in all().filter(|&(from, to)| rows[to] == rows[from] + 1) {
-        let (x1, y1, x2, y2) = (centers[from], top(from) + BOX_HEIGHT, centers[to], top(to));
-        write!(out, r#"<path d="M{x1} {y1}C{x1} {0} {x2} {0} {x2} {y2}"/>"#, (y1 + y2) / 2)?;
-        label(out, (from, to), (x1 + 7 * x2) / 8, y2 - 14)?;
-    }
-    let down = down.iter().zip(down_lanes).map(|(edge, lane)| (edge, left + widest + lane * LANE_WIDTH, "far"));
-    let up = up.iter().zip(up_lanes).map(|(edge, lane)| (edge, left - (lane + 1) * LANE_WIDTH, "back"));
-    for (&(from, to), lane, class) in down.chain(up) {
-        let beside = |block: usize| if lane < left { centers[block] - GAP } else { centers[block] + GAP };
-        let (x1, y1, x2, y2) = (beside(from), top(from) + BOX_HEIGHT, beside(to), top(to));
-        write!(out, r#"<path class="{class}" d="M{x1} {y1}v10H{lane}V{}H{x2}V{y2}"/>"#, y2 - 16)?;
-        label(out, (from, to), if lane < left { x1 - GAP } else { x1 + GAP }, y1 + 21)?;
+    for trunk in &layout.trunks {
+        draw_edges(out, &layout, trunk, |source| port_centers[&(source, trunk.target)])?;
     }
     for (number, block) in blocks.iter().enumerate() {
-        let (x, y, width, [name, size]) = (centers[number], top(number), width_of(number), &captions[number]);
+        let (x, y, width, [name, size]) =
+            (layout.center(number), top(layout.row(number)), widths[number], &captions[number]);
         write!(out, r#"<a href="{}" data-n="{}">"#, link(block.start), block.instructions)?;
         write!(out, r#"<rect x="{}" y="{y}" width="{width}" height="{BOX_HEIGHT}" rx="4"/>"#, x - width / 2)?;
-        write!(out, r#"<text x="{x}" y="{}">{}</text>"#, y + 16, escape(name))?;
-        write!(out, r#"<text class="size" x="{x}" y="{}">{size}</text></a>"#, y + 31)?;
+        write!(out, r#"<text x="{x}" y="{}">{}</text>"#, y + 14, escape(name))?;
+        write!(out, r#"<text class="size" x="{x}" y="{}">{size}</text>"#, y + 27)?;
+        for Port { target, label } in &ports[number] {
+            let x = port_centers[&(number, *target)];
+            if !label.is_empty() {
+                write!(out, r#"<text class="when" x="{x}" y="{}">{}</text>"#, y + BOX_HEIGHT - 5, escape(label))?;
+            }
+            if entries[&(number, *target)].is_none() {
+                let name = escape(&captions[*target][0]);
+                write!(out, r#"<text class="size" x="{x}" y="{}">→{name}</text>"#, y + BOX_HEIGHT + 12)?;
+            }
+        }
+        out.write_str("</a>")?;
     }
     out.write_str("</svg>")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_join_is_below_both_arms_and_a_loop_goes_up() {
-        assert_eq!(rows(&[vec![1, 3], vec![2], vec![1, 3], vec![], vec![4]]), [0, 1, 2, 3, 0]);
-    }
-
-    #[test]
-    fn edges_that_share_a_row_do_not_share_a_lane() {
-        assert_eq!(lanes(&mut [(0, 2), (1, 3), (3, 5)], &[0, 1, 2, 3, 4, 5]), (vec![0, 1, 0], 2));
-    }
 }

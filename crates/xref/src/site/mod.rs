@@ -13,6 +13,7 @@
 //! ```
 
 mod graph;
+mod layout;
 mod page;
 
 use std::collections::BTreeMap;

@@ -51,15 +51,21 @@ function followLine() {
 addEventListener("hashchange", followLine);
 followLine();
 
-// A picture gets its buttons when it is first opened.
+// A picture gets its buttons when it is first opened, and starts at the entry. Zooming keeps its middle in place.
 document.addEventListener("toggle", ({ target }) => {
   const picture = target.querySelector("svg");
   if (!picture || target.querySelector("button")) return;
-  const resize = (width) => Object.assign(picture.style, { width: `${width}px`, height: "auto" });
-  const steps = { "−": () => picture.clientWidth / ZOOM_STEP, "+": () => picture.clientWidth * ZOOM_STEP, Fit: () => target.clientWidth };
-  for (const [textContent, width] of Object.entries(steps)) {
-    picture.parentElement.before(add(target, "button", { textContent, onclick: () => resize(width()) }));
+  const frame = picture.parentElement;
+  function zoom(factor) {
+    const [x, y] = [frame.scrollLeft + frame.clientWidth / 2, frame.scrollTop + frame.clientHeight / 2];
+    Object.assign(picture.style, { width: `${picture.clientWidth * factor}px`, height: "auto" });
+    frame.scrollTo(x * factor - frame.clientWidth / 2, y * factor - frame.clientHeight / 2);
   }
+  const fit = () => Math.min(frame.clientWidth / picture.clientWidth, frame.clientHeight / picture.clientHeight);
+  for (const [textContent, factor] of Object.entries({ "−": () => 1 / ZOOM_STEP, "+": () => ZOOM_STEP, Fit: fit })) {
+    frame.before(add(target, "button", { textContent, onclick: () => zoom(factor()) }));
+  }
+  frame.scrollLeft = picture.querySelector("a text")?.getAttribute("x") - frame.clientWidth / 2;
 }, true);
 
 // A block shows its instructions while the pointer rests on it.
@@ -71,5 +77,5 @@ document.addEventListener("mouseover", ({ target }) => {
     texts.push(line.textContent.slice(String(number).length).trim());
     if (!/^(;|$|\S+:(\s|$))/.test(texts.at(-1))) left--;
   }
-  block.appendChild(document.createElementNS(block.namespaceURI, "title")).textContent = texts.join("\n");
+  block.appendChild(document.createElementNS(block.namespaceURI, "title")).textContent = texts.join("\n") || "On a later page; click to go there";
 });

@@ -36,6 +36,7 @@ SANITIZER_FEATURES = {
     "undefined": "ubsan",
 }
 CLANG_MODES = {"%clangxx": "g++", "%clang_cpp": "cpp", "%clang_cl": "cl", "%clang_dxc": "dxc"}
+LLD_NAMES = ["ld.lld", "lld-link", "ld64.lld", "wasm-ld"]
 # A test that names a range of standards is compiled for the last.
 CXX_STANDARDS = {"98-14": "14", "11-14": "14", "17-20": "20"} | {f"{year}-": "2b" for year in (98, 11, 14, 17, 20, 23)}
 # These would change which headers and libraries clang finds.
@@ -164,7 +165,7 @@ class LLVMConfig:
         searched = os.pathsep.join(filter(None, folders))
         tool = self.config.environment.get(search_env) or searched and which(name, searched)
         if required and not tool:
-            self.lit_config.fatal(f"there is no {name} in '{searched}'" + (f"; set {search_env}" if search_env else ""))
+            self.lit_config.fatal(f"there is no '{name}' in '{searched}'" + (f"; set {search_env}" if search_env else ""))
         return tool or None
 
     def get_clang_builtin_include_dir(self, clang: str) -> str:
@@ -182,14 +183,20 @@ class LLVMConfig:
     def folders(self, *settings: str) -> list[str]:
         return [self.setting(name) for name in settings if self.setting(name)]
 
-    def tool_folders(self, first: Iterable[str]) -> list[str]:
-        return [*first, *self.folders(f"{self.config.name.lower()}_tools_dir", "clang_tools_dir", "llvm_tools_dir")]
+    def project_folders(self, project: str, kind: str) -> list[str]:
+        return self.folders(*(f"{owner}_{kind}_dir" for owner in (self.config.name.lower(), project, "llvm")))
+
+    def use_project(self, project: str, first: Iterable[str]) -> list[str]:
+        """Puts the programs and libraries of one of LLVM's projects in reach, and gives the folders of the programs."""
+        programs = [*first, *self.project_folders(project, "tools")]
+        self.with_environment("PATH", programs, append_path=True)
+        libraries = [*self.project_folders(project, "libs"), *self.folders("llvm_shlib_dir")]
+        self.with_environment("LD_LIBRARY_PATH", libraries, append_path=True)
+        return programs
 
     def clang_setup(self, additional_tool_dirs: Iterable[str] = ()) -> None:
         self.clear_environment(CLANG_VARIABLES)
-        self.with_environment("PATH", self.tool_folders(additional_tool_dirs), append_path=True)
-        libraries = self.folders(f"{self.config.name.lower()}_libs_dir", "llvm_shlib_dir", "llvm_libs_dir")
-        self.with_environment("LD_LIBRARY_PATH", libraries, append_path=True)
+        self.use_project("clang", additional_tool_dirs)
         target, host = self.setting("target_triple"), self.setting("host_triple")
         values = {
             "%llvmshlibdir": self.setting("llvm_shlib_dir"),
@@ -209,7 +216,7 @@ class LLVMConfig:
         use_installed: bool = False,
     ) -> None:
         self.clang_setup(additional_tool_dirs)
-        folders = self.tool_folders(additional_tool_dirs)
+        folders = [*additional_tool_dirs, *self.project_folders("clang", "tools")]
         clang = self.config.clang = self.use_llvm_tool("clang", "CLANG", required, True, folders, use_installed)
         if clang is None:
             return
@@ -222,3 +229,13 @@ class LLVMConfig:
         self.add_tool_substitutions(tools)
         self.config.substitutions.append(("%resource_dir", headers))
         self.config.available_features.add("clang")
+
+    def use_lld(
+        self, additional_tool_dirs: Sequence[str] = (), required: bool = True, use_installed: bool = False
+    ) -> bool:
+        """Whether all of lld's names were found. Each that was is a substitution and a feature."""
+        folders = self.use_project("lld", additional_tool_dirs)
+        found = {name: self.use_llvm_tool(name, None, required, True, folders, use_installed) for name in LLD_NAMES}
+        self.add_tool_substitutions(ToolSubst(name.replace(".", r"\."), path) for name, path in found.items() if path)
+        self.config.available_features.update(name for name, path in found.items() if path)
+        return all(found.values())
