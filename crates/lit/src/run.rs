@@ -151,7 +151,7 @@ impl Runner {
         fs::write(scratch.join("script"), shell_script(&commands, config)).with_context(cannot_write)?;
         let mut retries = 0;
         loop {
-            let (status, log) = self.execute(config, folder, scratch)?;
+            let (status, log) = self.execute(test, folder, scratch)?;
             let (verdict, heading) = match status {
                 None => (Verdict::Timeout, "The time limit was reached.".into()),
                 Some(0) if should_fail => (Verdict::UnexpectedPass, "The test passed in spite of XFAIL.".into()),
@@ -168,7 +168,8 @@ impl Runner {
     }
 
     /// Returns the exit status, unless time ran out, and the output.
-    fn execute(&self, config: &Config, folder: &Path, scratch: &Path) -> Result<(Option<i32>, String)> {
+    fn execute(&self, test: &Test, folder: &Path, scratch: &Path) -> Result<(Option<i32>, String)> {
+        let config = &*test.config;
         // A file and not a pipe, so that a process left in the background cannot hold the test up.
         let log = File::create(scratch.join("log"))?;
         let mut shell = process::Command::new(which::which("bash").context("cannot find bash, which runs the tests")?);
@@ -183,7 +184,7 @@ impl Runner {
                 None => shell.env_remove(name),
             };
         }
-        shell.env("PATH", config.search_path(Some(&self.tools)));
+        shell.env("PATH", config.search_path(Some(&self.tools))).env("LIT_CURRENT_TESTCASE", test.name());
         shell.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         let limit = self.timeout.or(config.timeout).filter(|&seconds| seconds > 0).map(Duration::from_secs);
         let status = irkit_process::run_within(&mut shell, limit).context("cannot run bash")?;

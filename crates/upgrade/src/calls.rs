@@ -97,6 +97,13 @@ impl OldCall<'_> {
                 let filler = |&ty: &Type| if ty == Type::I32 { constants.int(ty, 1) } else { constants.zero(ty) };
                 self.arguments.extend(signature.params[self.arguments.len()..].iter().map(filler));
             }
+            Edit::Widen => {
+                for (argument, &ty) in self.arguments.iter_mut().zip(&signature.params) {
+                    if self.body.type_of(*argument) != ty {
+                        *argument = Builder::before(self.body, self.inst).cast(CastOp::ZExt, *argument, ty);
+                    }
+                }
+            }
             Edit::Drop(index) => {
                 self.arguments.remove(index);
                 attrs = attrs.with_function(old.attrs.function());

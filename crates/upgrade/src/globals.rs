@@ -5,6 +5,8 @@ use irkit_ir::{
     Type, Value, Visibility,
 };
 
+use rustc_hash::FxHashMap;
+
 use crate::fold::Folder;
 use crate::{Age, Error, attributes};
 
@@ -56,6 +58,7 @@ pub(crate) fn upgrade_old(module: &mut Module) {
         }
     }
     module.globals().map(|(id, _)| id).collect::<Vec<_>>().into_iter().for_each(|id| _ = wrap_resolver(module, id));
+    resolve_aliases_of_declarations(module);
     let constants = module.constants.clone();
     for global in module.globals_mut() {
         if global.linkage.is_local() {
@@ -73,6 +76,14 @@ pub(crate) fn upgrade_old(module: &mut Module) {
                 let Some(signature) = global.value_type.as_function() else { continue };
                 function.attrs = attributes::suiting(attrs, signature.result, &signature.params);
             }
+            // An undefined variable of an opaque type had an address and no bytes.
+            GlobalKind::Variable(variable)
+                if !global.value_type.is_sized()
+                    && variable.initializer.is_some_and(|value| constants.is_undef(value)) =>
+            {
+                global.value_type = Type::tuple(&[]);
+                variable.initializer = Some(constants.undef(global.value_type));
+            }
             // Common linkage meant what weak does now, unless the variable was zero.
             GlobalKind::Variable(variable) if global.linkage == Linkage::Common => {
                 let is_zero = !variable.constant && variable.initializer.is_none_or(|value| constants.is_zero(value));
@@ -80,6 +91,29 @@ pub(crate) fn upgrade_old(module: &mut Module) {
             }
             _ => {}
         }
+    }
+}
+
+/// Until release 3.5 an alias could name a declaration, as GCC's `weakref` did. It defined no symbol then, and was only
+/// another name for the one that it led to.
+fn resolve_aliases_of_declarations(module: &mut Module) {
+    /// The longest chain of aliases that is followed.
+    const MAX_CHAIN: usize = 64;
+    let next = |&id: &GlobalId| match module[id].kind {
+        GlobalKind::Alias { aliasee } => {
+            module.constants.as_global(aliasee).filter(|&next| module[next].address_space == module[id].address_space)
+        }
+        _ => None,
+    };
+    let resolve = |(id, _)| {
+        let end = std::iter::successors(next(&id), next).take(MAX_CHAIN).last()?;
+        module[end].is_declaration().then(|| (module.address_of(id), module.address_of(end)))
+    };
+    let ends: FxHashMap<Value, Value> = module.globals().filter_map(resolve).collect();
+    if !ends.is_empty() {
+        module.rewrite_constants(|value| ends.get(&value).copied());
+        let aliases: Vec<_> = ends.keys().filter_map(|&alias| module.constants.as_global(alias)).collect();
+        aliases.into_iter().for_each(|id| module.remove_global(id));
     }
 }
 

@@ -45,6 +45,8 @@ pub(crate) enum Edit {
     Lifetime,
     /// The sign of the offset chose the direction.
     Splice,
+    /// Its integers were narrower than 64 bits.
+    Widen,
     /// The result was the address that `llvm.adjust.trampoline` now gives.
     Trampoline,
 }
@@ -200,6 +202,7 @@ fn call_change(name: Symbol, stem: &[u8], signature: &FunctionType, age: Age) ->
         (MaskedLoad | MaskedGather, [_, Type::I32, _, _]) => Edit::MaskedAlignment(0),
         (MaskedStore | MaskedScatter, [_, _, Type::I32, _]) => Edit::MaskedAlignment(1),
         (LifetimeStart | LifetimeEnd, [Type::I64, _]) => Edit::Lifetime,
+        (XrayCustomevent | XrayTypedevent, _) if age == Age::Old => Edit::Widen,
         (InitTrampoline, _) if result.is_pointer() => Edit::Trampoline,
         (_, [.., Type::METADATA, Type::METADATA])
             if age == Age::Old && stem.starts_with(b"experimental.constrained.") =>
@@ -224,6 +227,7 @@ fn call_change(name: Symbol, stem: &[u8], signature: &FunctionType, age: Age) ->
         Edit::MaskedAlignment(address) => drop(params.remove(address + 1)),
         Edit::Drop(index) => drop(params.remove(index)),
         Edit::Lifetime => drop(params.remove(0)),
+        Edit::Widen => params.iter_mut().filter(|ty| ty.is_int()).for_each(|ty| *ty = Type::I64),
         Edit::Trampoline => result = Type::VOID,
         Edit::Repack => result = Type::tuple(&result.as_struct()?.fields),
         Edit::Rename | Edit::Splice => {}
