@@ -111,8 +111,7 @@ impl Recipe {
                 default_relocation: RelocationModel::Pic,
             };
             let object = folder.join(format!("{number}.o"));
-            let mut input = opened.take().map_or_else(|| Input::open(path, &self.reading), Ok)?;
-            input.options.drop_debug_info = false;
+            let input = opened.take().map_or_else(|| Input::open(path, &self.reading), Ok)?;
             files::write(&object, &self.code.compile(input, job)?)?;
             linker.arg(object);
         }

@@ -103,7 +103,7 @@ fn interpret(options: &Options, mut input: Input, command_line: &[OsString]) -> 
     ensure!(options.extra_object.is_empty(), "the interpreter cannot call into an object that -extra-object names");
     options.code.configure(&mut input);
     // Messages show instructions as they were written.
-    (input.options.drop_names, input.options.drop_debug_info) = (false, false);
+    input.options.drop_names = false;
     let module = input.module()?;
     let entry = find_entry(&module, &options.entry_function)?;
     let command_line: Vec<&[u8]> = command_line.iter().map(|word| word.as_encoded_bytes()).collect();

@@ -134,12 +134,21 @@ impl Region {
     }
 }
 
+/// The block that the text calls by a number.
+fn numbered_block(body: &Body, number: usize) -> Option<Block> {
+    let results = |block| body.insts(block).filter(|&inst| body[inst].ty != Type::VOID).map(Value::from);
+    let in_blocks = body.blocks().flat_map(|block| [block.into()].into_iter().chain(results(block)));
+    let values = body.arguments().map(Value::from).chain(in_blocks);
+    values.filter(|&value| body.name(value).is_empty()).nth(number)?.as_block()
+}
+
 /// Adds a function that runs the blocks of these names, which are entered through the first.
 pub fn outline_blocks(module: &mut Module, function: GlobalId, names: &[&str]) -> Result<GlobalId> {
     let source = module[function].name();
     let body = module.body(function).ok_or_else(|| Error(format!("the function '{source}' has no body")))?;
     let find = |name: &&str| {
-        let found = body.blocks().find(|&block| !name.is_empty() && body.name(block) == name.as_bytes());
+        let named = body.blocks().find(|&block| !name.is_empty() && body.name(block) == name.as_bytes());
+        let found = named.or_else(|| numbered_block(body, name.strip_prefix('%')?.parse().ok()?));
         found.ok_or_else(|| Error(format!("the function '{source}' has no block '{name}'")))
     };
     let blocks = distinct(names.iter().map(find).collect::<Result<Vec<_>>>()?.into_iter());
@@ -154,7 +163,10 @@ pub fn outline_blocks(module: &mut Module, function: GlobalId, names: &[&str]) -
     let global =
         Global::new(Symbol::EMPTY, Type::function(region.result(), &params, false), GlobalKind::Function(kind));
     let id = module.add_global(global);
-    module.rename(id, Symbol::new(format!("{source}.{}", names[0])));
+    module.rename(
+        id,
+        Symbol::new(format!("{source}.{}", if names[0].starts_with('%') { "extracted" } else { names[0] })),
+    );
     module[id].dso_local = true;
     let mut body = module.new_body(id);
     region.fill(module, &mut body);

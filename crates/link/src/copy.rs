@@ -1,7 +1,10 @@
 //! Copying the globals that a link keeps into the new module, with their constants, bodies and metadata.
 
-use irkit_ir::{Attachment, Body, CastOp, Comdat, Constant, DebugRecord, Field, Flags, Global, GlobalId};
-use irkit_ir::{Inst, Linkage, MetadataOperand, Module, Node, NodeId, Op, Symbol, Type, Value, Visibility};
+use irkit_ir::{
+    Attachment, AttrKind, AttrList, Body, CastOp, Comdat, Constant, DebugRecord, Field, Flags, Global, GlobalId,
+    GlobalKind,
+};
+use irkit_ir::{Inst, Linkage, MetadataOperand, Module, Node, NodeId, NodeKind, Op, Symbol, Type, Value, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::resolve::{Origin, Resolution};
@@ -30,7 +33,8 @@ pub fn copy(sources: &[Source], resolution: &Resolution, linked: &mut Module) ->
     let ids: FxHashMap<Origin, GlobalId> = kept.iter().map(add).collect();
     // Where names collide, it is a local global that must give way.
     for is_local in [false, true] {
-        for origin in kept.iter().filter(|&&origin| resolution.global(origin).linkage.is_local() == is_local) {
+        let gives_way = |origin: Origin| resolution.global(origin).linkage.is_local() || resolution.is_shadowed(origin);
+        for origin in kept.iter().filter(|&&origin| gives_way(origin) == is_local) {
             linked.rename(ids[origin], resolution.global(*origin).name());
         }
     }
@@ -40,7 +44,8 @@ pub fn copy(sources: &[Source], resolution: &Resolution, linked: &mut Module) ->
     // Declarations come last, when the structs that their opaque ones may stand for are known.
     kept.sort_by_key(|&origin| !resolution.is_definition(origin));
     kept.iter().try_for_each(|&origin| copier.global(origin))?;
-    (0..sources.len()).for_each(|source| copier.named_metadata(source));
+    let mut listed = FxHashMap::default();
+    (0..sources.len()).for_each(|source| copier.named_metadata(source, &mut listed));
     copier.define_nodes();
     copier.internalize(&kept);
     let origins = sources
@@ -52,6 +57,11 @@ pub fn copy(sources: &[Source], resolution: &Resolution, linked: &mut Module) ->
         Some(((origin.source, origin.id), (*copier.ids.get(&chosen)?, chosen == origin)))
     });
     Ok(Trace { globals: globals.collect(), nodes: copier.nodes })
+}
+
+/// `nocallback` says that a function never enters its caller's module, which is no longer known once that has grown.
+fn calling_back(attrs: AttrList) -> AttrList {
+    attrs.with_function(attrs.function().without(AttrKind::NoCallback))
 }
 
 impl<'c> Copier<'c> {
@@ -76,9 +86,14 @@ impl<'c> Copier<'c> {
         });
         if let Some(function) = global.as_function_mut() {
             function.attrs = self.types.attributes(function.attrs);
+            if self.sources.len() > 1 && function.intrinsic.is_none() {
+                function.attrs = calling_back(function.attrs);
+            }
         }
         if global.linkage == Linkage::Appending {
             self.append(origin, &mut global)?;
+        } else if let GlobalKind::Alias { aliasee } = &mut global.kind {
+            *aliasee = self.aliasee(*aliasee);
         } else {
             global.operands_mut().for_each(|operand| *operand = self.constant_or_poison(*operand));
         }
@@ -105,6 +120,20 @@ impl<'c> Copier<'c> {
         let array = constants.aggregate(global.value_type, &elements);
         global.operands_mut().for_each(|initializer| *initializer = array);
         Ok(())
+    }
+
+    /// Unlike in any other constant, a global here means its own definition, even if another has got its name.
+    fn aliasee(&mut self, value: Value) -> Value {
+        let constants = &self.sources[self.source].module.constants;
+        let target = constants.as_global(value).map(|id| Origin { source: self.source, id });
+        match (target, constants.pooled(value)) {
+            (Some(target), _) if self.resolution.is_shadowed(target) => self.linked.address_of(self.ids[&target]),
+            (_, Some(Constant::Expr(expr))) => {
+                let operands: Vec<Value> = expr.operands.iter().map(|&operand| self.aliasee(operand)).collect();
+                self.linked.constants.expr(self.types.op(expr.op), expr.flags, self.types.ty(expr.ty), &operands)
+            }
+            _ => self.constant_or_poison(value),
+        }
     }
 
     fn id(&self, id: GlobalId) -> Option<GlobalId> {
@@ -181,9 +210,23 @@ impl<'c> Copier<'c> {
         attachments.iter().map(|&Attachment { kind, node }| Attachment { kind, node: self.node(node) }).collect()
     }
 
-    fn named_metadata(&mut self, source: usize) {
-        for (name, nodes) in &self.enter(source).metadata.named {
-            let nodes: Vec<NodeId> = nodes.iter().map(|&node| self.node(node)).collect();
+    /// An entry of plain strings and numbers, such as a compiler's name, is listed only for the first source that has it.
+    fn named_metadata(&mut self, source: usize, listed: &mut FxHashMap<(Symbol, Vec<Field>), usize>) {
+        let metadata = &self.enter(source).metadata;
+        for (name, entries) in &metadata.named {
+            let mut nodes = Vec::new();
+            for &entry in entries {
+                let is_plain = |node: &&Node| {
+                    node.kind == NodeKind::Tuple
+                        && !node.distinct
+                        && node.fields.iter().all(|field| field.as_node().is_none())
+                };
+                let plain = metadata.get(entry).filter(is_plain).filter(|_| !name.is("llvm.module.flags"));
+                let fields = plain.map(|node| node.fields.iter().map(|&field| self.field(field)).collect());
+                if fields.is_none_or(|fields| *listed.entry((*name, fields)).or_insert(source) == source) {
+                    nodes.push(self.node(entry));
+                }
+            }
             let named = &mut self.linked.metadata.named;
             match named.iter_mut().find(|entry| entry.0 == *name) {
                 Some(entry) => entry.1.extend(nodes),
@@ -199,7 +242,14 @@ impl<'c> Copier<'c> {
         for inst in (old.arguments().len()..old.inst_bound()).map(Inst::new) {
             let operands: Vec<Value> =
                 old.operands(inst).iter().map(|&value| self.operand(old, &mut body, value)).collect();
-            body.create(self.types.op(old[inst].op), self.types.ty(old[inst].ty), &operands);
+            let mut op = self.types.op(old[inst].op);
+            if let Op::Call(site) | Op::Invoke(site) = &mut op
+                && self.sources.len() > 1
+                && site.attrs.function().has(AttrKind::NoCallback)
+            {
+                *site = site.edited(|site| site.attrs = calling_back(site.attrs));
+            }
+            body.create(op, self.types.ty(old[inst].ty), &operands);
             (body[inst].flags, body[inst].location) = (old[inst].flags, old[inst].location.map(|node| self.node(node)));
             body.set_attachments(inst, &self.attachments(old.attachments(inst)));
             for &DebugRecord { kind, ref operands, location } in old.debug_records(inst) {

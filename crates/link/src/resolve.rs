@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use irkit_ir::{Align, ComdatKind, Global, GlobalId, Linkage, Module, Symbol, UnnamedAddr, Visibility};
+use irkit_ir::{Align, ComdatKind, Global, GlobalId, GlobalKind, Linkage, Module, Symbol, UnnamedAddr, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::references::References;
@@ -28,6 +28,9 @@ pub struct Resolution<'s> {
     pub comdats: FxHashMap<Symbol, (ComdatKind, usize)>,
     names: FxHashMap<Symbol, Shared>,
     needed: FxHashSet<Origin>,
+    /// The definitions that have lost their name to another, but whose bytes are still needed. An alias stands for the
+    /// bytes that it was written for, and a `nodeduplicate` comdat stays whole.
+    shadowed: FxHashSet<Origin>,
 }
 
 fn is_shared(global: &Global) -> bool {
@@ -40,8 +43,8 @@ fn size(module: &Module, global: &Global) -> u64 {
 
 impl<'s> Resolution<'s> {
     pub fn new(sources: &'s [Source]) -> Result<Self> {
-        let mut this =
-            Self { sources, comdats: FxHashMap::default(), names: FxHashMap::default(), needed: FxHashSet::default() };
+        let (comdats, names, needed, shadowed) = Default::default();
+        let mut this = Self { sources, comdats, names, needed, shadowed };
         (0..sources.len()).try_for_each(|source| this.choose_comdats(source))?;
         this.origins().try_for_each(|origin| this.choose_global(origin))?;
         this.find_needed();
@@ -73,11 +76,25 @@ impl<'s> Resolution<'s> {
         self.shared(origin).map_or(origin, |shared| shared.chosen)
     }
 
+    pub fn is_shadowed(&self, origin: Origin) -> bool {
+        self.shadowed.contains(&origin)
+    }
+
+    /// Keeps a global's own definition, whichever has its name. Gives what is needed for that.
+    fn pin(&mut self, origin: Origin) -> Origin {
+        let chosen = self.chosen(origin);
+        if chosen == origin || !self.is_definition(origin) {
+            return chosen;
+        }
+        self.shadowed.insert(origin);
+        origin
+    }
+
     /// Whether a global is in a comdat for which another source's was chosen. An alias goes with its target.
     pub fn is_superseded(&self, origin: Origin) -> bool {
         let (module, global) = (&self.sources[origin.source].module, self.global(origin));
         let mut comdat = global.comdat;
-        if let irkit_ir::GlobalKind::Alias { aliasee } = global.kind {
+        if let GlobalKind::Alias { aliasee } = global.kind {
             module.constants.visit_globals(aliasee, &mut |target| comdat = comdat.or(module[target].comdat));
         }
         let chosen = comdat.and_then(|comdat| self.comdats.get(&module.comdats[comdat].name));
@@ -201,24 +218,32 @@ impl<'s> Resolution<'s> {
             }
         }
         let mut references: Vec<_> = self.sources.iter().map(|source| References::new(&source.module)).collect();
-        let mut pending: Vec<Origin> = self.origins().filter(|&origin| self.is_root(origin)).collect();
-        while let Some(origin) = pending.pop().map(|origin| self.chosen(origin)) {
+        let roots = self.origins().filter(|&origin| self.is_root(origin));
+        let mut pending: Vec<Origin> = roots.map(|root| self.chosen(root)).collect();
+        while let Some(origin) = pending.pop() {
             if !self.needed.insert(origin) || !self.is_definition(origin) {
                 continue;
             }
-            let global = self.global(origin);
-            pending.extend(
-                global.comdat.and_then(|comdat| members.remove(&(origin.source, comdat))).into_iter().flatten(),
-            );
-            if global.linkage != Linkage::Appending {
-                references[origin.source].visit(origin.id, |id| pending.push(Origin { id, ..origin }));
-                continue;
+            let (module, global) = (&self.sources[origin.source].module, self.global(origin));
+            if let Some(comdat) = global.comdat {
+                let stays_whole = module.comdats[comdat].kind == ComdatKind::NoDeduplicate;
+                for member in members.remove(&(origin.source, comdat)).into_iter().flatten() {
+                    pending.push(if stays_whole { self.pin(member) } else { self.chosen(member) });
+                }
             }
-            for (source, element) in self.appended(origin) {
-                self.sources[source]
-                    .module
-                    .constants
-                    .visit_globals(element, &mut |id| pending.push(Origin { source, id }));
+            match global.kind {
+                GlobalKind::Alias { aliasee } => {
+                    module.constants.visit_globals(aliasee, &mut |id| pending.push(self.pin(Origin { id, ..origin })));
+                }
+                _ if global.linkage == Linkage::Appending => {
+                    for (source, element) in self.appended(origin) {
+                        let constants = &self.sources[source].module.constants;
+                        constants.visit_globals(element, &mut |id| pending.push(self.chosen(Origin { source, id })));
+                    }
+                }
+                _ => {
+                    references[origin.source].visit(origin.id, |id| pending.push(self.chosen(Origin { id, ..origin })))
+                }
             }
         }
     }
@@ -245,6 +270,10 @@ impl<'s> Resolution<'s> {
 
     /// Gives the chosen global what the other globals of its name demand.
     pub fn reconcile(&self, origin: Origin, global: &mut Global) {
+        if self.is_shadowed(origin) {
+            (global.linkage, global.visibility, global.dll_storage) = (Linkage::Internal, Visibility::Default, None);
+            return;
+        }
         let rank = |visibility| {
             [Visibility::Default, Visibility::Protected, Visibility::Hidden]
                 .iter()
@@ -269,8 +298,10 @@ impl<'s> Resolution<'s> {
 
 /// A variable, or the one that a chain of aliases ends in. The verifier has refused cycles.
 fn variable_behind(module: &Module, mut id: GlobalId) -> Option<&Global> {
-    while let irkit_ir::GlobalKind::Alias { aliasee } = module[id].kind {
-        id = module.constants.as_global(aliasee)?;
+    while let GlobalKind::Alias { aliasee } = module[id].kind {
+        let mut target = None;
+        module.constants.visit_globals(aliasee, &mut |id| target = target.or(Some(id)));
+        id = target?;
     }
     module[id].as_variable().map(|_| &module[id])
 }
