@@ -85,7 +85,7 @@ fn links_lead_to_definitions_uses_and_blocks() {
     browser.wait_until("location.hash === '#L12'");
 
     browser.click("summary");
-    assert_eq!(browser.texts("details text:not(.size)"), ["entry", "loop", "false", "true", "done"]);
+    assert_eq!(browser.texts("details text:not(.size)"), ["entry", "loop", "true", "false", "done"]);
     browser.wait_until("document.querySelector('details button')");
     let width = |browser: &mut Browser| browser.evaluate("document.querySelector('details svg').clientWidth").as_f64();
     let before = width(&mut browser);

@@ -42,7 +42,7 @@ fn ports(blocks: &[Block]) -> Vec<Vec<Port>> {
                 0 => ports.push(Port { target, label: condition.to_string() }),
                 _ if condition.is_empty() => {}
                 SHOWN_CASES => ports[*index].label += ", …",
-                ..SHOWN_CASES => ports[*index].label += &format!(", {condition}"),
+                1..SHOWN_CASES => ports[*index].label += &format!(", {condition}"),
                 _ => {}
             }
             *count += 1;

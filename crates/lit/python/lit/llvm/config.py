@@ -165,7 +165,9 @@ class LLVMConfig:
         searched = os.pathsep.join(filter(None, folders))
         tool = self.config.environment.get(search_env) or searched and which(name, searched)
         if required and not tool:
-            self.lit_config.fatal(f"there is no '{name}' in '{searched}'" + (f"; set {search_env}" if search_env else ""))
+            self.lit_config.fatal(
+                f"there is no '{name}' in '{searched}'" + (f"; set {search_env}" if search_env else "")
+            )
         return tool or None
 
     def get_clang_builtin_include_dir(self, clang: str) -> str:
