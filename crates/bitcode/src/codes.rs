@@ -42,7 +42,8 @@ numbers! {
     /// Without the specialized nodes, which are in [`debug_layout`](crate::debug_layout).
     metadata {
         OLD_STRING = 1, VALUE = 2, TUPLE = 3, NAME = 4, DISTINCT_TUPLE = 5, KIND = 6, OLD_TUPLE = 8, OLD_LOCAL = 9,
-        NAMED = 10, ATTACHMENT = 11, STRINGS = 35, GLOBAL_ATTACHMENT = 36, ARG_LIST = 46,
+        NAMED = 10, ATTACHMENT = 11, STRINGS = 35, GLOBAL_ATTACHMENT = 36, INDEX_OFFSET = 38, INDEX = 39,
+        ARG_LIST = 46,
     }
     inst {
         BLOCK_COUNT = 1, BINARY = 2, CAST = 3, OLD_GEP = 4, OLD_SELECT = 5, EXTRACT_ELEMENT = 6, INSERT_ELEMENT = 7,

@@ -260,7 +260,8 @@ mod tests {
     #[test]
     fn an_enumerator_needs_a_value() {
         let module = irkit_ir::Module::default();
-        let (id, items) = (module.metadata.reserve(), Items { outer: &[], own: &[] });
+        let wanted = &Default::default();
+        let (id, items) = (module.metadata.reserve(), Items { outer: &[], own: &[], wanted });
         let read = |record| read(&module, items, id, Enumerator, Fields(record), &mut Findings::default());
         assert_eq!(
             read(&[0, 14, 0]).unwrap().fields[1].as_constant(),

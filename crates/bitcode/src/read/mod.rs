@@ -13,6 +13,7 @@ mod globals;
 
 mod items;
 mod metadata;
+mod metadata_index;
 mod old_debug_info;
 mod tables;
 mod types;
@@ -42,8 +43,8 @@ pub struct Reader<'a> {
 }
 
 impl<'a> ModuleSource<'a> {
-    /// Reads all but the bodies. Nothing is upgraded yet.
-    fn read_top_level(&self, options: Options) -> Result<(Module, Reader<'a>)> {
+    /// Reads all but the bodies. Nothing is upgraded yet. With `is_on_demand`, metadata may be left for the bodies that need it.
+    fn read_top_level(&self, options: Options, is_on_demand: bool) -> Result<(Module, Reader<'a>)> {
         let mut tables = Tables { options, release: self.release, ..Tables::default() };
         let (mut outer, mut record) = (self.block.open(&tables.info), Record::default());
         let (mut records, mut blocks) = (Records::default(), Vec::new());
@@ -93,8 +94,10 @@ impl<'a> ModuleSource<'a> {
         tables.addressed_blocks = constants.addressed_blocks;
         let (has_removed_expressions, mut old_debug_info) = (constants.has_removed_expressions, Default::default());
         pending.resolve(&tables, &mut module)?;
+        // Upgrading older metadata needs all of it.
+        let may_index = is_on_demand && self.release > Some(17) && !has_removed_expressions;
         for block in of_kind(block::METADATA_KINDS).chain(of_kind(block::METADATA)) {
-            metadata::read_module_level(&mut tables, &mut module, block, &mut old_debug_info)?;
+            metadata::read_module_level(&mut tables, &mut module, block, may_index, &mut old_debug_info)?;
         }
         let mut bodies = of_kind(block::FUNCTION);
         for id in module.defined_functions() {
@@ -107,7 +110,7 @@ impl<'a> ModuleSource<'a> {
 
     /// Reads a module without its bodies, unless they cannot be upgraded one by one. It is upgraded, and not verified.
     pub fn open(&self, options: Options) -> Result<(Module, Reader<'a>)> {
-        let (mut module, mut reader) = self.read_top_level(options)?;
+        let (mut module, mut reader) = self.read_top_level(options, true)?;
         if reader.age() == Age::Old {
             reader.read_all(&mut module)?;
             return Ok((module, reader));
@@ -121,7 +124,7 @@ impl<'a> ModuleSource<'a> {
 
     /// Reads a whole module. It is upgraded, and not verified.
     pub fn read(&self, options: Options) -> Result<Module> {
-        let (mut module, mut reader) = self.read_top_level(options)?;
+        let (mut module, mut reader) = self.read_top_level(options, false)?;
         reader.read_all(&mut module)?;
         Ok(module)
     }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::items::{Item, Items};
 use super::types::{Hint, Types};
 use crate::error::{OrInvalid, Result};
-use crate::stream::{BlockInfo, Fields, Unopened};
+use crate::stream::{Block, BlockInfo, Fields, Unopened};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -50,6 +50,8 @@ pub struct Tables<'a> {
     /// The globals, then the module's constants.
     pub values: Vec<Slot>,
     pub metadata: Vec<Item<'a>>,
+    /// Where the indexed ones among those are.
+    pub indexed_block: Option<Block<'a>>,
     pub metadata_kinds: FxHashMap<u64, Symbol>,
     pub bundle_tags: Vec<Symbol>,
     pub sync_scopes: Vec<Symbol>,

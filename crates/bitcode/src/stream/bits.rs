@@ -19,6 +19,17 @@ impl<'a> Bits<'a> {
     }
 
     #[inline]
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// A position past the end is an overrun.
+    #[inline]
+    pub fn seek(&mut self, position: u64) {
+        self.position = position.min(self.bytes.len() as u64 * 8 + 1) as usize;
+    }
+
+    #[inline]
     pub fn has_overrun(&self) -> bool {
         self.position > self.bytes.len() * 8
     }

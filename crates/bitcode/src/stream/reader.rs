@@ -153,6 +153,7 @@ pub enum Entry<'a> {
     End,
 }
 
+#[derive(Clone)]
 pub struct Block<'a> {
     bits: Bits<'a>,
     id_width: u32,
@@ -167,6 +168,36 @@ impl<'a> Block<'a> {
 
     pub fn remaining_bytes(&self) -> usize {
         self.bits.remaining() / 8
+    }
+
+    /// In bits from the start of the block.
+    pub fn position(&self) -> u64 {
+        self.bits.position() as u64
+    }
+
+    /// The code of the record at a position, and 0 if something else starts there.
+    #[inline]
+    pub fn code_at(&self, position: u64) -> u32 {
+        let mut bits = self.bits;
+        bits.seek(position);
+        let code = match bits.fixed(self.id_width) {
+            UNABBREVIATED => bits.variable6(),
+            id => {
+                let abbreviation = self.abbreviations.get(id.wrapping_sub(FIRST_ABBREVIATION) as usize);
+                abbreviation.map_or(0, |abbreviation| abbreviation.code.read_alone(&mut bits))
+            }
+        };
+        code.try_into().unwrap_or(u32::MAX)
+    }
+
+    /// Reads the record at a position, by the abbreviations that are known so far. The next one follows it.
+    #[inline]
+    pub fn record_at(&mut self, position: u64, record: &mut Record<'a>) -> Result<()> {
+        self.bits.seek(position);
+        let id = self.bits.fixed(self.id_width);
+        require(id >= UNABBREVIATED, "an index leads to no record")?;
+        self.read_record(id, record)?;
+        require(!self.bits.has_overrun(), "a block ends too early")
     }
 
     #[inline(always)]

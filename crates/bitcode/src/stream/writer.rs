@@ -76,6 +76,17 @@ impl Writer {
         self.fixed(value, width);
     }
 
+    /// In bits.
+    pub fn position(&self) -> u64 {
+        self.bytes.len() as u64 * 8 + u64::from(self.pending_count)
+    }
+
+    /// Fills 64 zero bits that end at a position, and at least 32 bits before the present one.
+    pub fn patch(&mut self, end: u64, value: u64) {
+        let (start, shifted) = (end as usize / 8 - 8, (u128::from(value) << (end % 8)).to_le_bytes());
+        self.bytes[start..].iter_mut().zip(shifted).for_each(|(byte, bits)| *byte |= bits);
+    }
+
     fn align(&mut self) {
         self.fixed(0, self.pending_count.wrapping_neg() % 32);
     }

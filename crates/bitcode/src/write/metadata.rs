@@ -10,6 +10,9 @@ use crate::codes::{block, metadata as code};
 use crate::debug_layout::{NAMED_LANGUAGE, POINTER_AUTHENTICATION, absence, field_in_version, index_of, layout_of};
 use crate::stream::{Encoding, Writer};
 
+/// Fewer items than this get no index.
+const LEAST_INDEXED: usize = 26;
+
 pub fn write(out: &mut Writer, numbering: &Numbering) {
     let module = numbering.module;
     out.enter(block::METADATA_KINDS, 2);
@@ -19,8 +22,15 @@ pub fn write(out: &mut Writer, numbering: &Numbering) {
     out.exit();
     out.enter(block::METADATA, 3);
     write_strings(out, numbering);
-    let mut fields = Vec::new();
+    let is_indexed = numbering.metadata.items.len() >= LEAST_INDEXED;
+    if is_indexed {
+        let offset =
+            out.define(&[Encoding::Literal(code::INDEX_OFFSET.into()), Encoding::Fixed(32), Encoding::Fixed(32)]);
+        out.abbreviated(&offset, code::INDEX_OFFSET, &[0, 0]);
+    }
+    let (mut fields, mut distances, first, mut last) = (Vec::new(), Vec::new(), out.position(), out.position());
     for &item in &numbering.metadata.items {
+        distances.push(out.position() - std::mem::replace(&mut last, out.position()));
         fields.clear();
         let code = match item {
             Field::Node(id) => encode_node(numbering, id, &mut fields),
@@ -31,6 +41,10 @@ pub fn write(out: &mut Writer, numbering: &Numbering) {
             }
         };
         out.record(code, &fields);
+    }
+    if is_indexed {
+        out.patch(first, out.position() - first);
+        out.record(code::INDEX, &distances);
     }
     for (name, nodes) in &module.metadata.named {
         out.string_record(code::NAME, &[], name.as_bytes());

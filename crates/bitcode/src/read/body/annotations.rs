@@ -92,6 +92,7 @@ impl BodyReader<'_, '_> {
             .get(fields.index()?)
             .ok_or_else(|| invalid("metadata is attached to no instruction"))?;
         self.tables.attachments(self.items(), fields, attachments)?;
+        self.scratch.demand.meet(self.tables, self.module)?;
         attachments.retain(|attachment| !self.has_wrong_weights(inst, attachment));
         self.body.set_attachments(inst, attachments);
         if self.body[inst].op.call_site().is_none() {

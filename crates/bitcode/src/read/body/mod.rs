@@ -44,6 +44,7 @@ pub(super) fn read<'a>(
     scratch.insts.clear();
     scratch.upgradable.clear();
     scratch.metadata.clear();
+    scratch.demand.wanted.get_mut().clear();
     scratch.bundles.clear();
     scratch.bundle_operands.clear();
     scratch.constants.addressed_blocks.clear();
@@ -63,6 +64,7 @@ pub(super) fn read<'a>(
     }
     this.scratch.record = record;
     require(this.scratch.awaited.is_empty(), "a value is used but never defined")?;
+    this.scratch.demand.meet(tables, module)?;
     this.label_blocks()
 }
 
@@ -113,13 +115,13 @@ impl<'a> BodyReader<'_, 'a> {
                 self.scratch.constants.read(tables, module, inner, &tables.values, &mut self.scratch.values)
             }
             block::METADATA => {
-                let Scratch { values, awaited: stand_ins, metadata: own, .. } = &mut *self.scratch;
+                let Scratch { values, awaited: stand_ins, metadata: own, demand, .. } = &mut *self.scratch;
                 let value = &mut |ty, number: u64| match tables.values.iter().chain(&*values).nth(number as usize) {
                     Some(slot) => Ok(slot.value),
                     None => awaited(self.body, stand_ins, number as u32, ty),
                 };
-                Loader { tables, module, outer: &tables.metadata, own, value }
-                    .read(inner, &mut Findings::default())
+                Loader { tables, module, outer: &tables.metadata, own, wanted: &demand.wanted, value }
+                    .read(inner, false, &mut Findings::default())
                     .map(drop)
             }
             block::NAMES if tables.options.skip_local_names => Ok(()),

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Result, require};
 use crate::read::constants;
 use crate::read::items::{Item, Items};
+use crate::read::metadata_index::Demand;
 use crate::read::tables::{Slot, Tables};
 use crate::read::types::Hint;
 use crate::stream::{Fields, Record, decode_signed};
@@ -29,6 +30,7 @@ pub struct Scratch<'a> {
     /// The calls, and the instructions with attachments.
     pub(super) upgradable: Vec<Inst>,
     pub(super) metadata: Vec<Item<'a>>,
+    pub(super) demand: Demand<'a>,
     pub(super) constants: constants::Scratch,
     pub(super) operands: Vec<Value>,
     pub(super) hints: Vec<Hint>,
@@ -154,7 +156,7 @@ impl<'a> BodyReader<'_, 'a> {
     }
 
     pub fn items(&self) -> Items<'_, 'a> {
-        Items { outer: &self.tables.metadata, own: &self.scratch.metadata }
+        Items { outer: &self.tables.metadata, own: &self.scratch.metadata, wanted: &self.scratch.demand.wanted }
     }
 
     /// An instruction of the current block with the operands that have been gathered, which gets no number.
