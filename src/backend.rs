@@ -148,10 +148,9 @@ impl Bodies<anyhow::Error> for Streamed<'_> {
         self.stream.attachments(id)
     }
 
-    fn reader(&self) -> BodyReader<'_, anyhow::Error> {
+    fn reader(&self) -> Box<dyn BodyReader<anyhow::Error> + '_> {
         crate::heap::expect_share();
-        let mut reader = self.stream.body_reader(self.module);
-        Box::new(move |id, body| reader.read(id, body))
+        Box::new(self.stream.body_reader(self.module))
     }
 }
 
@@ -265,8 +264,8 @@ pub fn can_describe(module: &Module, triple: &Triple, verifies: bool) -> Result<
     if module.metadata.named("llvm.dbg.cu").is_empty() {
         return Ok(false);
     }
-    if triple.is_darwin() && triple.architecture == Architecture::Arm {
-        return Err("it is not supported for 32-bit Mach-O".into());
+    if let Some(why) = triple.why_without_debug_info() {
+        return Err(why.into());
     }
     verifies.then(|| irkit_upgrade::why_debug_info_is_unusable(module)).flatten().map_or(Ok(true), Err)
 }

@@ -308,9 +308,8 @@ pub struct BodyReader<'a, 'm> {
     verifier: BodyVerifier<'m>,
 }
 
-impl BodyReader<'_, '_> {
-    /// Reads, upgrades and verifies the body of a defined function, reusing the memory of `body`.
-    pub fn read(&mut self, id: GlobalId, body: &mut Body) -> Result<()> {
+impl irkit_codegen::BodyReader<Error> for BodyReader<'_, '_> {
+    fn read(&mut self, id: GlobalId, body: &mut Body) -> Result<()> {
         let (input, module) = (self.input, self.module);
         body.check_while_reading();
         match &mut self.decoder {
@@ -322,8 +321,12 @@ impl BodyReader<'_, '_> {
             }
             Decoder::Linked => body.clone_from(module.body(id).expect("the function is defined")),
         }
-        if input.verify {
-            self.verifier.verify(id, body).map_err(|error| input.invalid(self.module, &error))?;
+        Ok(())
+    }
+
+    fn verify(&mut self, id: GlobalId, body: &Body) -> Result<()> {
+        if self.input.verify {
+            self.verifier.verify(id, body).map_err(|error| self.input.invalid(self.module, &error))?;
         }
         Ok(())
     }

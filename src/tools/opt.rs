@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use irkit_codegen::BodyReader;
 use irkit_ir::{Body, DataLayout, Symbol};
 
 use crate::cli::{files, options};
@@ -66,7 +67,8 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         // Nothing needs more than one body at a time.
         let (module, stream) = input.stream()?;
         let (mut reader, mut body) = (stream.body_reader(&module), Body::new(module.constants.clone()));
-        return module.defined_functions().try_for_each(|id| reader.read(id, &mut body)).map(|()| ExitCode::SUCCESS);
+        let check = |id| reader.read(id, &mut body).and_then(|()| reader.verify(id, &body));
+        return module.defined_functions().try_for_each(check).map(|()| ExitCode::SUCCESS);
     }
     let Loaded { mut module, dialect, warning } = input.load()?;
     let wants_dialect = options.writing.text && !dialect.is_current();

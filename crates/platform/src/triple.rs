@@ -206,6 +206,11 @@ impl Triple {
         self.format() == ObjectFormat::MachO
     }
 
+    /// `None` if its objects can have debug information.
+    pub fn why_without_debug_info(&self) -> Option<&'static str> {
+        (self.is_darwin() && self.architecture == Architecture::Arm).then_some("it is not supported for 32-bit Mach-O")
+    }
+
     /// Whether exceptions work by `setjmp` and `longjmp`.
     pub fn unwinds_by_longjmp(&self) -> bool {
         self.is_darwin() && self.architecture == Architecture::Arm

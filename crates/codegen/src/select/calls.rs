@@ -28,7 +28,7 @@ struct SignatureKey {
 
 /// The signatures of calls, with their locations. A module has few different ones.
 #[derive(Default)]
-pub(super) struct Signatures {
+pub(crate) struct Signatures {
     known: FxHashMap<SignatureKey, Rc<Signature>>,
     /// The last of any other call, whose memory serves the next.
     last: Rc<Signature>,
@@ -243,10 +243,10 @@ impl<'a> Selector<'a> {
             is_invoke: matches!(self.body[inst].op, Op::Invoke(_)),
         };
         let is_plain = lowered.is_none() && !function.variadic;
-        if let Some(known) = self.scratch.call_signatures.known.get(&key).filter(|_| is_plain) {
+        if let Some(known) = self.signatures.known.get(&key).filter(|_| is_plain) {
             return Ok(known.clone());
         }
-        let spare = Rc::get_mut(&mut self.scratch.call_signatures.last).filter(|_| !is_plain);
+        let spare = Rc::get_mut(&mut self.signatures.last).filter(|_| !is_plain);
         let mut signature = spare.map(std::mem::take).unwrap_or_default();
         if let Some(lowered) = lowered {
             signature.copy_from(lowered);
@@ -267,7 +267,7 @@ impl<'a> Selector<'a> {
             // The unwinder writes these, even where a callee would preserve them.
             signature.clobbers |= Units::of(&self.facts.exception_registers);
         }
-        let (signature, Signatures { known, last }) = (Rc::new(signature), &mut self.scratch.call_signatures);
+        let (signature, Signatures { known, last }) = (Rc::new(signature), &mut *self.signatures);
         match is_plain {
             true => _ = known.insert(key, signature.clone()),
             false => *last = signature.clone(),

@@ -12,6 +12,7 @@ mod calls;
 mod lowering;
 mod rows;
 
+pub(crate) use calls::Signatures;
 pub use calls::{CallParts, CallTarget};
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::{Lists, Table};
@@ -59,7 +60,6 @@ pub(crate) struct Scratch {
     /// The slot of each group of `alloca`s that share one.
     shared_slots: FxHashMap<u32, Slot>,
     own_signature: Signature,
-    call_signatures: calls::Signatures,
 }
 
 impl Scratch {
@@ -87,6 +87,7 @@ pub struct Selector<'a> {
     cfg: &'a Cfg,
     legalized: &'a Legalized,
     scratch: &'a mut Scratch,
+    signatures: &'a mut Signatures,
     block: Block,
     epoch: u32,
     /// The `sret` pointer, if the function returns it.
@@ -111,6 +112,7 @@ pub(crate) fn select(
     input: Input,
     order: &[Block],
     scratch: &mut Scratch,
+    signatures: &mut Signatures,
     function: &mut MachineFunction,
 ) -> Result<()> {
     let Input { symbols, id, body, cfg, legalized, isa, is_optimizing } = input;
@@ -134,6 +136,7 @@ pub(crate) fn select(
         cfg,
         legalized,
         scratch,
+        signatures,
         block,
         epoch: 0,
         returned_pointer,

@@ -1,14 +1,11 @@
 //! The way of one function through the back end.
 
-use std::collections::hash_map::Entry;
-
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::{Attachment, AttrKind, AttrSet, Block, Body, GlobalId, Inst, Op};
-use rustc_hash::FxHashMap;
 
 use super::exceptions::Handlers;
-use super::{Backend, Phase, PhaseTimes, Target, Unwinding};
+use super::{Backend, Phase, PhaseTimes, Unwinding};
 use crate::context::settings::number_attribute;
 use crate::context::{FramePointers, Inspection, Step, Symbols, support};
 use crate::debug::{Home, Resolver, Trace, Tracer};
@@ -49,89 +46,36 @@ impl CompiledFunction {
     }
 }
 
-/// The memory that one thread reuses from function to function.
+/// What a function keeps from one step to the next, in memory that later functions reuse.
 #[derive(Default)]
-struct Scratch {
+pub(super) struct Progress {
     cfg: Cfg,
     order: Vec<Block>,
-    is_ordered: Table<Block, bool>,
     legalize: legalize::Scratch,
     legalized: Legalized,
     select: select::Scratch,
-    prepare: prepare::Scratch,
     flow: Flow,
+    machine: MachineFunction,
+}
+
+/// What one thread lends to each step.
+#[derive(Default)]
+pub(super) struct Scratch {
+    is_ordered: Table<Block, bool>,
+    prepare: prepare::Scratch,
+    signatures: select::Signatures,
     fast: allocate::fast::Scratch,
     optimizing: allocate::optimizing::Scratch,
     redundant: allocate::redundant::Scratch,
-    machine: MachineFunction,
     buffers: Buffers,
-}
-
-pub(super) struct Worker<'a> {
-    symbols: &'a Symbols<'a>,
-    target: &'a dyn Target,
-    /// Each with the warnings about its processor and features.
-    isas: FxHashMap<AttrSet, (Box<dyn Backend>, Vec<String>)>,
-    scratch: Scratch,
     pub times: PhaseTimes,
 }
 
-impl<'a> Worker<'a> {
-    pub fn new(symbols: &'a Symbols<'a>, target: &'a dyn Target) -> Worker<'a> {
-        let times = PhaseTimes::new(symbols.options.time_phases);
-        Worker { symbols, target, isas: FxHashMap::default(), scratch: Scratch::default(), times }
-    }
-
-    pub fn compile(
-        &mut self,
-        id: GlobalId,
-        mut attachments: Vec<Attachment>,
-        body: &mut Body,
-    ) -> Result<CompiledFunction, Fault> {
-        let Worker { symbols, target, isas, scratch, times } = self;
-        let (function, options) = (symbols.module.function(id), symbols.options);
-        let attrs = function.attrs.function();
-        if !function.gc.is_empty() {
-            unsupported!("the garbage collector '{}'", function.gc);
-        }
-        if options.crash_in.as_ref().is_some_and(|name| symbols.module[id].name().is(name)) {
-            panic!("-trigger-crash asks for this");
-        }
-        let architecture = options.triple.architecture;
-        let (isa, warnings) = match isas.entry(attrs) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(vacant) => {
-                support::check_attributes(architecture, attrs)?;
-                let machine = options.machine(attrs);
-                let warnings = support::check_machine(&machine)?;
-                vacant.insert((target.isa(&machine, attrs, &symbols.settings)?, warnings))
-            }
-        };
-        attachments.extend(&symbols.module[id].attachments);
-        support::check_attachments(architecture, &attachments)?;
-        support::check_attachments(architecture, body.all_attachments())?;
-        let subprogram = attachments.iter().find(|attached| attached.kind.is("dbg")).map(|attached| attached.node);
-        let mut tracer = Tracer::new(symbols, id, subprogram, body);
-        let is_optimized = options.level > 0 && !attrs.has(AttrKind::OptNone);
-        let mut job =
-            Job { symbols, isa: &**isa, id, attrs, body, is_optimized, allocator: Allocator::Fast, scratch, times };
-        for step in Step::ALL {
-            match step {
-                Step::Prepare => job.prepare(),
-                Step::Legalize => job.legalize()?,
-                Step::Select => job.select()?,
-                Step::Improve => job.improve(),
-                Step::Allocate => job.allocate(tracer.as_mut())?,
-                Step::Layout => job.lay_out(),
-            }
-            if options.inspection.as_ref().is_some_and(|inspection| job.inspect(inspection, step)) {
-                return Ok(CompiledFunction::empty(id));
-            }
-        }
-        let compiled = job.encode(target.unwinding(), tracer)?;
-        let warnings = [warnings.clone(), diagnose(symbols, id, &scratch.machine)?].concat();
-        Ok(CompiledFunction { attachments, warnings, ..compiled })
-    }
+/// The target's back end for the functions that have some attributes.
+pub(super) struct Setup {
+    pub isa: Box<dyn Backend>,
+    /// About the processor and its features.
+    pub warnings: Vec<String>,
 }
 
 /// The warnings and errors that attributes ask for.
@@ -166,38 +110,85 @@ enum Allocator {
 }
 
 /// One function on its way. The steps are in their order.
-struct Job<'j, 'a> {
+pub(super) struct Job<'j, 'a> {
     symbols: &'a Symbols<'a>,
     isa: &'j dyn Backend,
-    id: GlobalId,
+    pub id: GlobalId,
     attrs: AttrSet,
     body: &'j mut Body,
     is_optimized: bool,
     /// From selection on: the one that the code is made for. The other may still have to do the work.
     allocator: Allocator,
-    scratch: &'j mut Scratch,
-    times: &'j mut PhaseTimes,
+    progress: &'j mut Progress,
+    tracer: Option<Tracer<'a>>,
+    pub compiled: CompiledFunction,
 }
 
-impl Job<'_, '_> {
-    fn prepare(&mut self) {
+impl<'j, 'a> Job<'j, 'a> {
+    /// `attachments` are those that came with the body.
+    pub fn new(
+        symbols: &'a Symbols<'a>,
+        setup: &'j Setup,
+        id: GlobalId,
+        mut attachments: Vec<Attachment>,
+        body: &'j mut Body,
+        progress: &'j mut Progress,
+    ) -> Result<Self, Fault> {
+        let (function, options) = (symbols.module.function(id), symbols.options);
+        if !function.gc.is_empty() {
+            unsupported!("the garbage collector '{}'", function.gc);
+        }
+        if options.crash_in.as_ref().is_some_and(|name| symbols.module[id].name().is(name)) {
+            panic!("-trigger-crash asks for this");
+        }
+        attachments.extend(&symbols.module[id].attachments);
+        support::check_attachments(options.triple.architecture, &attachments)?;
+        support::check_attachments(options.triple.architecture, body.all_attachments())?;
+        let subprogram = attachments.iter().find(|attached| attached.kind.is("dbg")).map(|attached| attached.node);
+        let (tracer, attrs) = (Tracer::new(symbols, id, subprogram, body), function.attrs.function());
+        Ok(Job {
+            symbols,
+            isa: &*setup.isa,
+            id,
+            attrs,
+            body,
+            is_optimized: options.level > 0 && !attrs.has(AttrKind::OptNone),
+            allocator: Allocator::Fast,
+            progress,
+            tracer,
+            compiled: CompiledFunction { attachments, warnings: setup.warnings.clone(), ..CompiledFunction::empty(id) },
+        })
+    }
+
+    pub fn take(&mut self, step: Step, scratch: &mut Scratch) -> Result<(), Fault> {
+        match step {
+            Step::Prepare => self.prepare(scratch),
+            Step::Legalize => self.legalize(scratch)?,
+            Step::Select => self.select(scratch)?,
+            Step::Improve => self.improve(scratch),
+            Step::Allocate => self.allocate(scratch)?,
+            Step::Layout => self.lay_out(),
+        }
+        Ok(())
+    }
+
+    fn prepare(&mut self, scratch: &mut Scratch) {
         let saves_space = self.saves_space();
-        let Job { symbols, isa, body, scratch, .. } = self;
+        let Job { symbols, isa, body, progress, .. } = self;
         if self.is_optimized {
-            prepare::prepare(symbols.module, isa.facts(), body, &mut scratch.cfg, &mut scratch.prepare, saves_space);
-            self.times.finish(Phase::Prepare);
+            prepare::prepare(symbols.module, isa.facts(), body, &mut progress.cfg, &mut scratch.prepare, saves_space);
+            scratch.times.finish(Phase::Prepare);
         }
     }
 
-    fn legalize(&mut self) -> Result<(), Fault> {
-        let Job { symbols, isa, id, body, scratch, .. } = self;
-        legalize::legalize(symbols, *id, *isa, body, &mut scratch.cfg, &mut scratch.legalize, &mut scratch.legalized)?;
-        order_blocks(body, &scratch.cfg, &mut scratch.order, &mut scratch.is_ordered);
-        self.times.finish(Phase::Legalize);
+    fn legalize(&mut self, scratch: &mut Scratch) -> Result<(), Fault> {
+        let Job { symbols, isa, id, body, progress: Progress { cfg, order, legalize, legalized, .. }, .. } = self;
+        legalize::legalize(symbols, *id, *isa, body, cfg, legalize, legalized)?;
+        order_blocks(body, cfg, order, &mut scratch.is_ordered);
+        scratch.times.finish(Phase::Legalize);
         if symbols.options.verify {
-            legalize::verify(symbols.module, body, &scratch.order, &scratch.legalized, *isa)
-                .map_err(Fault::BadMachineCode)?;
-            self.times.finish(Phase::Verify);
+            legalize::verify(symbols.module, body, order, legalized, *isa).map_err(Fault::BadMachineCode)?;
+            scratch.times.finish(Phase::Verify);
         }
         Ok(())
     }
@@ -205,18 +196,18 @@ impl Job<'_, '_> {
     /// That allocator needs a block on each edge, which a block's one address cannot give two indirect branches. Nor
     /// does it know that slots must outlive their values after a call that returns twice.
     fn suits_optimizing_allocator(&self) -> bool {
-        let terminators = self.scratch.order.iter().filter_map(|&block| self.body.last(block));
+        let terminators = self.progress.order.iter().filter_map(|&block| self.body.last(block));
         let mut indirect = terminators.filter(|&last| self.body[last].op == Op::IndirectBr);
-        self.is_optimized && !self.scratch.legalized.returns_twice && indirect.nth(1).is_none()
+        self.is_optimized && !self.progress.legalized.returns_twice && indirect.nth(1).is_none()
     }
 
-    fn select(&mut self) -> Result<(), Fault> {
+    fn select(&mut self, scratch: &mut Scratch) -> Result<(), Fault> {
         let is_optimizing = self.suits_optimizing_allocator();
         self.allocator = if is_optimizing { Allocator::Optimizing } else { Allocator::Fast };
         let Job { symbols, isa, id, attrs, .. } = *self;
-        let Scratch { cfg, order, legalized, select, machine, .. } = self.scratch;
+        let Progress { cfg, order, legalized, select, machine, .. } = self.progress;
         let input = select::Input { symbols, id, body: self.body, cfg, legalized, isa, is_optimizing };
-        select::select(input, order, select, machine)?;
+        select::select(input, order, select, &mut scratch.signatures, machine)?;
         let frame = &mut machine.frame;
         frame.returns_twice = legalized.returns_twice;
         frame.has_frame_pointer |= legalized.needs_frame_pointer
@@ -230,24 +221,25 @@ impl Job<'_, '_> {
         if let Some(flags) = isa.flag_facts().filter(|_| self.is_optimized) {
             compare_elimination::run(machine, flags);
         }
-        self.times.finish(Phase::Select);
-        self.verify(verify::check_form)
+        scratch.times.finish(Phase::Select);
+        self.verify(verify::check_form, scratch)
     }
 
-    fn improve(&mut self) {
-        let (Scratch { flow, machine, .. }, registers) = (&mut *self.scratch, &self.isa.facts().registers);
+    fn improve(&mut self, scratch: &mut Scratch) {
+        let (Progress { flow, machine, .. }, registers) = (&mut *self.progress, &self.isa.facts().registers);
         if self.allocator == Allocator::Optimizing {
             flow.compute(machine, self.symbols.module, self.body);
             hoist::hoist(machine, self.symbols, flow);
             if self.isa.can_shrink_wrap() {
                 shrink_wrap::choose(machine, registers, flow);
             }
-            self.times.finish(Phase::Improve);
+            scratch.times.finish(Phase::Improve);
         }
     }
 
-    fn allocate(&mut self, tracer: Option<&mut Tracer>) -> Result<(), Fault> {
-        let Scratch { flow, machine, fast, optimizing, redundant, .. } = self.scratch;
+    fn allocate(&mut self, scratch: &mut Scratch) -> Result<(), Fault> {
+        let (Progress { flow, machine, .. }, Scratch { fast, optimizing, redundant, .. }) =
+            (&mut *self.progress, &mut *scratch);
         let registers = &self.isa.facts().registers;
         let allocator = if self.allocator == Allocator::Optimizing
             && allocate::optimizing::allocate(machine, registers, flow, optimizing)
@@ -259,22 +251,23 @@ impl Job<'_, '_> {
             Allocator::Fast
         };
         shrink_wrap::confirm(machine, registers);
-        self.times.finish(Phase::Allocate);
-        self.verify(verify::check_allocation)?;
-        let frame = &mut self.scratch.machine.frame;
+        scratch.times.finish(Phase::Allocate);
+        self.verify(verify::check_allocation, scratch)?;
+        let frame = &mut self.progress.machine.frame;
         if frame.is_naked {
             if frame.slot_count() > 0 || frame.outgoing_size > 0 || frame.is_dynamic {
                 unsupported!("a naked function that needs a frame");
             }
             frame.written = Units::NONE;
         }
-        tracer.into_iter().for_each(|tracer| self.follow_variables(tracer, allocator));
+        self.follow_variables(allocator, scratch);
         Ok(())
     }
 
-    fn follow_variables(&mut self, tracer: &mut Tracer, allocator: Allocator) {
-        let (Scratch { legalize, legalized, select, fast, machine, .. }, symbols, body) =
-            (&mut *self.scratch, self.symbols, &*self.body);
+    fn follow_variables(&mut self, allocator: Allocator, scratch: &mut Scratch) {
+        let Some(tracer) = &mut self.tracer else { return };
+        let (Progress { legalize, legalized, select, machine, .. }, symbols, body, fast) =
+            (&mut *self.progress, self.symbols, &*self.body, &scratch.fast);
         tracer.follow_variables(machine, &self.isa.facts().registers, |machine, lend| {
             let home = |inst: Inst| match (select.home(legalized, inst), allocator) {
                 (Some((reference, offset)), _) => Some(Home::At(reference, offset)),
@@ -283,62 +276,57 @@ impl Job<'_, '_> {
             };
             lend(&Resolver { symbols, body, machine, home: &home, parts: &|inst| legalize.parts_of(inst) })
         });
-        self.times.finish(Phase::Variables);
+        scratch.times.finish(Phase::Variables);
     }
 
     fn lay_out(&mut self) {
         let saves_space = self.saves_space();
-        let Scratch { flow, machine, .. } = self.scratch;
+        let Progress { flow, machine, .. } = self.progress;
         if self.allocator == Allocator::Optimizing {
             layout::optimize(machine, flow, self.isa, saves_space);
         }
         layout::fall_through(machine, self.isa);
     }
 
-    fn encode(self, unwinding: Unwinding, tracer: Option<Tracer>) -> Result<CompiledFunction, Fault> {
-        let Job { symbols, isa, id, attrs, body, times, .. } = self;
-        let Scratch { legalized, machine, buffers, .. } = self.scratch;
-        let handlers = Handlers::of(symbols.module, id, machine, body, &legalized.type_infos, unwinding);
+    pub fn encode(&mut self, unwinding: Unwinding, scratch: &mut Scratch) -> Result<(), Fault> {
+        let Job { symbols, isa, id, attrs, .. } = *self;
+        let (Progress { legalized, machine, .. }, compiled) = (&mut *self.progress, &mut self.compiled);
+        compiled.handlers = Handlers::of(symbols.module, id, machine, self.body, &legalized.type_infos, unwinding);
         // A debugger needs the table for backtraces. A target's own would bring the unwinder in, and debuggers do without it.
-        let has_unwind_table = attrs.has(AttrKind::UWTable)
+        compiled.has_unwind_table = attrs.has(AttrKind::UWTable)
             || !attrs.has(AttrKind::NoUnwind)
-            || handlers.is_some()
-            || tracer.is_some() && unwinding == Unwinding::Dwarf;
+            || compiled.handlers.is_some()
+            || self.tracer.is_some() && unwinding == Unwinding::Dwarf;
 
-        let mut assembler = Assembler::new(symbols, id, has_unwind_table, buffers);
-        assembler.is_described = tracer.is_some();
+        let mut assembler = Assembler::new(symbols, id, compiled.has_unwind_table, &mut scratch.buffers);
+        assembler.is_described = self.tracer.is_some();
         isa.emit(machine, &mut assembler)?;
-        let mut code = assembler.finish(machine)?;
-        let marks = std::mem::take(&mut code.marks);
-        let trace =
-            tracer.map(|tracer| Box::new(tracer.finish(symbols, isa, machine, &marks, code.bytes.len() as u32)));
-        let tables = (0..)
-            .zip(machine.tables.drain(..))
-            .filter(|table| table.1.in_memory)
-            .map(|(number, table)| (number, table.targets))
-            .collect();
-        times.finish(Phase::Encode);
-        Ok(CompiledFunction {
-            id,
-            code,
-            tables,
-            handlers,
-            has_unwind_table,
-            trace,
-            attachments: Vec::new(),
-            warnings: Vec::new(),
-        })
+        compiled.code = assembler.finish(machine)?;
+        let in_memory = (0..).zip(&machine.tables).filter(|table| table.1.in_memory);
+        compiled.tables = in_memory.map(|(number, table)| (number, table.targets.clone())).collect();
+        compiled.warnings.extend(diagnose(symbols, id, machine)?);
+        scratch.times.finish(Phase::Encode);
+        Ok(())
+    }
+
+    /// After encoding: drafts the debug information.
+    pub fn describe(&mut self, scratch: &mut Scratch) {
+        let Some(tracer) = self.tracer.take() else { return };
+        let (marks, len) = (std::mem::take(&mut self.compiled.code.marks), self.compiled.code.bytes.len() as u32);
+        self.compiled.trace =
+            Some(Box::new(tracer.finish(self.symbols, self.isa, &self.progress.machine, &marks, len)));
+        scratch.times.finish(Phase::Describe);
     }
 
     /// Returns whether the step is the last.
     #[cold]
-    fn inspect(&self, inspection: &Inspection, step: Step) -> bool {
+    pub fn inspect(&self, inspection: &Inspection, step: Step) -> bool {
         let (&Job { symbols, id, isa, .. }, name) = (self, step.name());
         let listing = || {
             let symbol = |symbol| String::from_utf8_lossy(&symbols.name(symbol, id)).into_owned();
             let code = match step {
                 Step::Prepare | Step::Legalize => (inspection.print_ir)(symbols.module, id, self.body),
-                _ => self.scratch.machine.listing(&|row| isa.mnemonic(row), &symbol).into_bytes(),
+                _ => self.progress.machine.listing(&|row| isa.mnemonic(row), &symbol).into_bytes(),
             };
             [format!("; *** '{}' after {name} ***\n", symbols.module[id].name()).into_bytes(), code].concat()
         };
@@ -356,7 +344,11 @@ impl Job<'_, '_> {
         self.attrs.has(AttrKind::OptSize) || self.attrs.has(AttrKind::MinSize)
     }
 
-    fn verify(&mut self, check: fn(&MachineFunction, Rules) -> Result<(), String>) -> Result<(), Fault> {
+    fn verify(
+        &self,
+        check: fn(&MachineFunction, Rules) -> Result<(), String>,
+        scratch: &mut Scratch,
+    ) -> Result<(), Fault> {
         let isa = self.isa;
         if self.symbols.options.verify {
             let rules = Rules {
@@ -364,8 +356,8 @@ impl Job<'_, '_> {
                 mnemonic: &|row| isa.mnemonic(row),
                 check_row: &|function, inst| isa.check(function, inst),
             };
-            check(&self.scratch.machine, rules).map_err(Fault::BadMachineCode)?;
-            self.times.finish(Phase::Verify);
+            check(&self.progress.machine, rules).map_err(Fault::BadMachineCode)?;
+            scratch.times.finish(Phase::Verify);
         }
         Ok(())
     }

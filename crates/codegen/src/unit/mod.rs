@@ -1,6 +1,7 @@
 //! A whole module: its functions are read and compiled in parallel, and then joined with its data in the module's own
 //! order, so the output never depends on the number of threads.
 
+mod batches;
 mod exceptions;
 mod function;
 mod globals;
@@ -15,9 +16,10 @@ mod writer;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use function::{CompiledFunction, Worker};
+use batches::Worker;
+use function::CompiledFunction;
 use irkit_emit::Unit;
-use irkit_ir::{Attachment, AttrSet, Body, GlobalId, Linkage, Module};
+use irkit_ir::{Attachment, AttrSet, Body, GlobalId, Module};
 pub use target::{Backend, Target, Unwinding};
 pub use times::{Phase, PhaseTimes, current_activity};
 
@@ -32,8 +34,16 @@ const UNOPTIMIZED_FACTOR: usize = 5;
 /// Room for the recursion on types and constants, whose depth is limited.
 const THREAD_STACK: usize = 8 << 20;
 
-/// Fills a body with that of a function, reusing its memory.
-pub type BodyReader<'a, E> = Box<dyn FnMut(GlobalId, &mut Body) -> Result<(), E> + 'a>;
+/// One thread's access to the bodies.
+pub trait BodyReader<E> {
+    /// Fills a body with that of a function, reusing its memory.
+    fn read(&mut self, id: GlobalId, body: &mut Body) -> Result<(), E>;
+
+    /// Checks a body that was read, unless it is known to be valid.
+    fn verify(&mut self, _id: GlobalId, _body: &Body) -> Result<(), E> {
+        Ok(())
+    }
+}
 
 /// Where the bodies of a module's functions come from.
 pub trait Bodies<E>: Sync {
@@ -46,7 +56,7 @@ pub trait Bodies<E>: Sync {
     }
 
     /// Each thread makes one.
-    fn reader(&self) -> BodyReader<'_, E>;
+    fn reader(&self) -> Box<dyn BodyReader<E> + '_>;
 }
 
 impl<E> Bodies<E> for Module {
@@ -55,11 +65,15 @@ impl<E> Bodies<E> for Module {
         self.body(id).map_or(0, |body| body.inst_bound() * BYTES_PER_INSTRUCTION)
     }
 
-    fn reader(&self) -> BodyReader<'_, E> {
-        Box::new(|id, body| {
-            body.clone_from(self.body(id).expect("the module holds its bodies"));
-            Ok(())
-        })
+    fn reader(&self) -> Box<dyn BodyReader<E> + '_> {
+        Box::new(self)
+    }
+}
+
+impl<E> BodyReader<E> for &Module {
+    fn read(&mut self, id: GlobalId, body: &mut Body) -> Result<(), E> {
+        body.clone_from(self.body(id).expect("the module holds its bodies"));
+        Ok(())
     }
 }
 
@@ -114,44 +128,38 @@ pub fn compile<E: From<Error> + Send>(
         // With the largest first, the threads end together.
         work.sort_by_key(|job| std::cmp::Reverse(job.0));
     }
+    let batches = batches::cut(&work, threads, options.inspection.is_some());
     let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
     let run = || {
-        let (mut worker, mut read) = (Worker::new(&symbols, target), bodies.reader());
-        let (mut body, mut results) = (Body::new(module.constants.clone()), Vec::new());
-        while let Some(&(_, id)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
-            if id.index() > first_failure.load(Ordering::Relaxed) {
-                continue;
-            }
-            worker.times.start(Some(module[id].name()));
-            let result = read(id, &mut body).and_then(|()| {
-                worker.times.finish(Phase::Read);
-                let is_emitted = module[id].linkage != Linkage::AvailableExternally;
-                let compiled = is_emitted.then(|| worker.compile(id, bodies.attachments(id), &mut body)).transpose();
-                compiled.map_err(|fault| Error::in_global(&module[id], fault).into())
-            });
-            if result.is_err() {
+        let (mut worker, mut ids) = (Worker::new(&symbols, target, bodies), Vec::new());
+        while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
+            ids.clear();
+            ids.extend(batch.iter().map(|job| job.1).filter(|id| id.index() < first_failure.load(Ordering::Relaxed)));
+            worker.compile(&ids);
+            if let Some((id, _)) = &worker.failure {
                 first_failure.fetch_min(id.index(), Ordering::Relaxed);
             }
-            results.push((id, result));
         }
-        (results, worker.times)
+        (worker.times(), worker.compiled, worker.failure)
     };
-    let (mut results, mut times) = std::thread::scope(|scope| {
+    let outcomes = std::thread::scope(|scope| {
         // If the system has no thread to spare, the others do its work.
         let spawn = |_| std::thread::Builder::new().stack_size(THREAD_STACK).spawn_scoped(scope, run).ok();
-        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let (mut results, mut times) = run();
-        for helper in helpers {
-            let (more_results, more_times) = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            results.extend(more_results);
-            times.add(&more_times);
-        }
-        (results, times)
+        let (helpers, mut outcomes): (Vec<_>, _) = ((1..threads).filter_map(spawn).collect(), vec![run()]);
+        outcomes
+            .extend(helpers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
+        outcomes
     });
+    let (mut times, mut functions, mut failures) =
+        (PhaseTimes::new(options.time_phases), Vec::<CompiledFunction>::with_capacity(work.len()), Vec::new());
     times.start(None);
-    results.sort_unstable_by_key(|result| result.0);
-    let functions: Vec<CompiledFunction> =
-        results.into_iter().filter_map(|result| result.1.transpose()).collect::<Result<_, E>>()?;
+    for (more_times, compiled, failure) in outcomes {
+        times.add(&more_times);
+        functions.extend(compiled);
+        failures.extend(failure);
+    }
+    failures.into_iter().min_by_key(|failure| failure.0).map_or(Ok(()), |failure| Err(failure.1))?;
+    functions.sort_by_cached_key(|function| function.id);
     warnings.extend(functions.iter().flat_map(|function| &function.warnings).cloned());
     let mut seen = rustc_hash::FxHashSet::default();
     warnings.retain(|warning| seen.insert(warning.clone()));

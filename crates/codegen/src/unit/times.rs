@@ -13,7 +13,7 @@ thread_local! {
 /// What this thread is compiling, if anything.
 pub fn current_activity() -> Option<String> {
     let (function, phase) = PROGRESS.get();
-    let stage = phase.map_or("reading".into(), |phase| format!("the phase after '{}'", NAMES[phase as usize]));
+    let stage = phase.map_or("reading".into(), |phase| format!("'{}' or the next phase", NAMES[phase as usize]));
     Some(format!("{stage} of code generation, in function '{}'", function?))
 }
 
@@ -28,11 +28,12 @@ pub enum Phase {
     Verify,
     Variables,
     Encode,
+    Describe,
     Join,
     Write,
 }
 
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 12] = [
     "Read and verify bodies",
     "Prepare",
     "Legalize",
@@ -42,11 +43,12 @@ const NAMES: [&str; 11] = [
     "Verify machine code",
     "Follow variables",
     "Lay out and encode",
+    "Describe functions",
     "Join functions and data",
     "Write the output",
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct PhaseTimes {
     totals: [Duration; NAMES.len()],
     /// `None` if nothing is measured.
@@ -61,6 +63,12 @@ impl PhaseTimes {
     pub(super) fn start(&mut self, function: Option<Symbol>) {
         PROGRESS.set((function, None));
         self.since = self.since.map(|_| Instant::now());
+    }
+
+    /// Notes the function that the next work is for.
+    #[inline]
+    pub(super) fn turn_to(&mut self, function: Symbol) {
+        PROGRESS.set((Some(function), PROGRESS.get().1));
     }
 
     /// Counts the time since the last call towards a phase.
