@@ -1,7 +1,7 @@
 //! Which types and operations selection handles. The shared legalizer rewrites all others.
 
 use irkit_codegen::isa::Operation::*;
-use irkit_codegen::isa::{Constraints, Isa, Legality, MachineFacts, Snippet, Types};
+use irkit_codegen::isa::{Constraints, Isa, Legality, MachineFacts, Snippet, Types, fills_128_bits};
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::platform::features::aarch64::Features;
 use irkit_codegen::settings::Guard;
@@ -91,16 +91,7 @@ impl Isa for AArch64Isa {
             _ if !self.features.contains(Features::FLOAT) || ty.is_scalable() => None,
             Type::HALF | Type::BFLOAT | Type::FLOAT | Type::DOUBLE => Some(FLOAT),
             Type::FP128 => Some(VECTOR),
-            _ => {
-                let fills = match ty.lanes()? {
-                    2 => matches!(ty.scalar(), Type::I1 | Type::I64 | Type::DOUBLE | Type::PTR),
-                    4 => matches!(ty.scalar(), Type::I1 | Type::I32 | Type::FLOAT),
-                    8 => matches!(ty.scalar(), Type::I1 | Type::I16),
-                    16 => matches!(ty.scalar(), Type::I1 | Type::I8),
-                    _ => false,
-                };
-                fills.then_some(VECTOR)
-            }
+            _ => fills_128_bits(ty).then_some(VECTOR),
         }
     }
 

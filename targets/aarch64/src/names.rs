@@ -1,38 +1,6 @@
 //! Conditions, and the other operands that have names.
 
-/// In the order of their encodings, so that the lowest bit negates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Condition(pub u8);
-
-impl Condition {
-    pub const EQUAL: Condition = Condition(0);
-    pub const NOT_EQUAL: Condition = Condition(1);
-    pub const HIGHER_SAME: Condition = Condition(2);
-    pub const LOWER: Condition = Condition(3);
-    pub const MINUS: Condition = Condition(4);
-    pub const PLUS: Condition = Condition(5);
-    pub const OVERFLOW: Condition = Condition(6);
-    pub const NO_OVERFLOW: Condition = Condition(7);
-    pub const HIGHER: Condition = Condition(8);
-    pub const LOWER_SAME: Condition = Condition(9);
-    pub const GREATER_EQUAL: Condition = Condition(10);
-    pub const LESS: Condition = Condition(11);
-    pub const GREATER: Condition = Condition(12);
-    pub const LESS_EQUAL: Condition = Condition(13);
-
-    pub fn inverse(self) -> Condition {
-        Condition(self.0 ^ 1)
-    }
-
-    pub fn inverted_if(self, is_inverted: bool) -> Condition {
-        Condition(self.0 ^ u8::from(is_inverted))
-    }
-
-    /// The flags N, Z, C and V with which it holds.
-    pub fn true_flags(self) -> i64 {
-        [4, 0, 2, 0, 8, 0, 1, 0, 2, 0, 0, 8, 0, 4][self.0 as usize]
-    }
-}
+pub use irkit_arm::Condition;
 
 /// The first name of a number is the one that is printed.
 pub type Names = &'static [(&'static str, i64)];

@@ -4,7 +4,7 @@ use irkit_codegen::isa::Operation::{
     AtomicLoad, AtomicPairLoad, AtomicStore, CmpXchg, Equality, FloatCompare, MixedFloatCompare, Negate, Order,
     PairBinary, Select,
 };
-use irkit_codegen::isa::{Constraints, Isa, Legality, MachineFacts, Snippet, Types};
+use irkit_codegen::isa::{Constraints, Isa, Legality, MachineFacts, Snippet, Types, fills_128_bits};
 use irkit_codegen::machine::RegClass;
 use irkit_codegen::settings::Guard;
 use irkit_ir::BinaryOp::*;
@@ -80,16 +80,7 @@ impl Isa for SystemZIsa {
             Type::HALF | Type::FLOAT | Type::DOUBLE => Some(FLOAT),
             Type::FP128 => Some(PAIR),
             _ if !self.features.contains(Features::VECTOR) || ty.is_scalable() => None,
-            _ => {
-                let fills = match ty.lanes()? {
-                    2 => matches!(ty.scalar(), Type::I1 | Type::I64 | Type::DOUBLE | Type::PTR),
-                    4 => matches!(ty.scalar(), Type::I1 | Type::I32 | Type::FLOAT),
-                    8 => matches!(ty.scalar(), Type::I1 | Type::I16),
-                    16 => matches!(ty.scalar(), Type::I1 | Type::I8),
-                    _ => false,
-                };
-                fills.then_some(VECTOR)
-            }
+            _ => fills_128_bits(ty).then_some(VECTOR),
         }
     }
 

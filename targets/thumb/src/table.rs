@@ -3,7 +3,7 @@
 //! A machine instruction has one operand for each of its row's registers, apart from the base of an address in the
 //! frame. If its result is tied, the old value is one more operand.
 
-use irkit_codegen::isa::Flags;
+pub use irkit_arm::Condition;
 use irkit_codegen::machine::Effects;
 
 use crate::immediate::Immediate;
@@ -85,41 +85,5 @@ impl Row {
     #[inline]
     pub fn size(&self) -> u32 {
         if self.bits > 0xffff { 4 } else { 2 }
-    }
-}
-
-/// In the order of their encodings, so that the lowest bit negates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Condition(pub u8);
-
-impl Condition {
-    pub const EQUAL: Condition = Condition(0);
-    pub const NOT_EQUAL: Condition = Condition(1);
-    pub const HIGHER_SAME: Condition = Condition(2);
-    pub const LOWER: Condition = Condition(3);
-    pub const MINUS: Condition = Condition(4);
-    pub const PLUS: Condition = Condition(5);
-    pub const OVERFLOW: Condition = Condition(6);
-    pub const NO_OVERFLOW: Condition = Condition(7);
-    pub const HIGHER: Condition = Condition(8);
-    pub const LOWER_SAME: Condition = Condition(9);
-    pub const GREATER_EQUAL: Condition = Condition(10);
-    pub const LESS: Condition = Condition(11);
-    pub const GREATER: Condition = Condition(12);
-    pub const LESS_EQUAL: Condition = Condition(13);
-    pub const ALWAYS: Condition = Condition(14);
-
-    pub fn inverse(self) -> Condition {
-        Condition(self.0 ^ 1)
-    }
-
-    pub fn name(self) -> &'static str {
-        ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", ""][self.0 as usize]
-    }
-
-    pub fn flags(self) -> Flags {
-        let (zero, carry, signed) = (Flags::ZERO, Flags::CARRY, Flags::SIGN | Flags::OVERFLOW);
-        [zero, carry, Flags::SIGN, Flags::OVERFLOW, carry | zero, signed, signed | zero, Flags::empty()]
-            [self.0 as usize / 2]
     }
 }

@@ -75,3 +75,12 @@ declare void @h1()
 define void @profiled() "instrument-function-entry-inlined"="\01_mcount" {
   ret void
 }
+
+; A constant that is no number stays on the right, even beside an operand that could fold.
+; CHECK-LABEL: shifted_beside_poison:
+; CHECK: cmp
+define i1 @shifted_beside_poison(i64 %x) {
+  %shifted = shl i64 %x, 3
+  %is_less = icmp ult i64 %shifted, poison
+  ret i1 %is_less
+}

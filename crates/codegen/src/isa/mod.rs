@@ -17,7 +17,7 @@ pub use flags::{FlagFacts, Flags};
 use irkit_ir::{Align, Intrinsic, Op, PairOp, Type};
 pub use legality::{Legality, Operation, Types};
 pub(crate) use shapes::copy_pieces;
-pub use shapes::{shuffle_lanes, uniform_lane};
+pub use shapes::{fills_128_bits, shuffle_lanes, uniform_lane};
 
 use crate::machine::{MachineFunction, MachineInst, PReg, RegClass, RegisterFile, Units};
 

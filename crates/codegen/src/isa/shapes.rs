@@ -5,6 +5,17 @@ use smallvec::SmallVec;
 
 use super::MachineFacts;
 
+/// Whether a type is a vector of 128 bits with the usual lanes, or the mask of one.
+pub fn fills_128_bits(ty: Type) -> bool {
+    match ty.lanes() {
+        Some(2) => matches!(ty.scalar(), Type::I1 | Type::I64 | Type::DOUBLE | Type::PTR),
+        Some(4) => matches!(ty.scalar(), Type::I1 | Type::I32 | Type::FLOAT),
+        Some(8) => matches!(ty.scalar(), Type::I1 | Type::I16),
+        Some(16) => matches!(ty.scalar(), Type::I1 | Type::I8),
+        _ => false,
+    }
+}
+
 /// The source lane that each lane of a `shufflevector` takes, by its mask; `None` for any.
 pub fn shuffle_lanes(constants: &Constants, mask: Value) -> SmallVec<[Option<u32>; 16]> {
     let lane = |index| Some(constants.as_u64(constants.element(mask, index)?)? as u32);

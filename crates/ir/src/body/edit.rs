@@ -10,24 +10,20 @@ pub enum Position {
     End(Block),
 }
 
+impl InstData {
+    #[inline(always)]
+    fn new(op: Op, ty: Type, operands: Span) -> InstData {
+        let (flags, location, block, previous, next) = (Flags::empty(), None, None, None, None);
+        InstData { op, ty, flags, location, operands, roomy: false, is_checked: false, block, previous, next }
+    }
+}
+
 impl Body {
     /// Makes an instruction that is in no block yet.
     #[inline]
     pub fn create(&mut self, op: Op, ty: Type, operands: &[Value]) -> Inst {
         let operands = Span::append(&mut self.operands, operands);
-        let (flags, location, block, previous, next) = (Flags::empty(), None, None, None, None);
-        self.insts.push(InstData {
-            op,
-            ty,
-            flags,
-            location,
-            operands,
-            roomy: false,
-            is_checked: false,
-            block,
-            previous,
-            next,
-        })
+        self.insts.push(InstData::new(op, ty, operands))
     }
 
     /// Makes an instruction at the end of a block.
@@ -45,19 +41,7 @@ impl Body {
             self.operands.push(operand);
         }
         let operands = Span { start, len: operands.len() as u32 };
-        let (flags, location, block, next) = (Flags::empty(), None, Some(block), None);
-        self.insts.push(InstData {
-            op,
-            ty,
-            flags,
-            location,
-            operands,
-            roomy: false,
-            is_checked: false,
-            block,
-            previous,
-            next,
-        });
+        self.insts.push(InstData { block: Some(block), previous, ..InstData::new(op, ty, operands) });
         inst
     }
 
@@ -66,15 +50,8 @@ impl Body {
         let original = self.insts[inst].clone();
         let operands = Span { start: self.operands.len() as u32, ..original.operands };
         self.operands.extend_from_within(original.operands.range());
-        let copy = self.insts.push(InstData {
-            operands,
-            roomy: false,
-            is_checked: false,
-            block: None,
-            previous: None,
-            next: None,
-            ..original
-        });
+        let InstData { op, ty, flags, location, .. } = original;
+        let copy = self.insts.push(InstData { flags, location, ..InstData::new(op, ty, operands) });
         self.copy_attachments(inst, copy);
         copy
     }

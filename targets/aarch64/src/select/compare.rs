@@ -1,7 +1,7 @@
 //! Compares, chains of them, and what reads their outcome: branches, selects and booleans.
 
 use irkit_codegen::machine::{MachineInst, Reference, VReg};
-use irkit_ir::{BinaryOp, Block, CastOp, FloatPredicate, Inst, IntPredicate, Op, PairOp, Type, Value};
+use irkit_ir::{BinaryOp, Block, CastOp, Inst, IntPredicate, Op, PairOp, Type, Value};
 
 use super::bits::extended;
 use super::build::{Lower, bits_of, bytes_of, conditional, inst, size_of, with_number};
@@ -24,31 +24,6 @@ struct Test {
     condition: Condition,
 }
 
-fn integer_condition(predicate: IntPredicate) -> Condition {
-    use IntPredicate::*;
-    match predicate {
-        Eq => Condition::EQUAL,
-        Ult => Condition::LOWER,
-        Ugt => Condition::HIGHER,
-        Slt => Condition::LESS,
-        Sgt => Condition::GREATER,
-        _ => integer_condition(predicate.inverse()).inverse(),
-    }
-}
-
-fn float_condition(predicate: FloatPredicate) -> Condition {
-    use FloatPredicate::*;
-    match predicate {
-        Oeq => Condition::EQUAL,
-        Ogt => Condition::GREATER,
-        Oge => Condition::GREATER_EQUAL,
-        Olt => Condition::MINUS,
-        Ole => Condition::LOWER_SAME,
-        Ord => Condition::NO_OVERFLOW,
-        _ => float_condition(predicate.inverse()).inverse(),
-    }
-}
-
 /// The same compare with the neighbour of its number, which must not be at the end of its range.
 fn with_neighbour(predicate: IntPredicate, number: i64) -> Option<(IntPredicate, i64)> {
     use IntPredicate::*;
@@ -63,12 +38,10 @@ fn with_neighbour(predicate: IntPredicate, number: i64) -> Option<(IntPredicate,
 
 impl<'a> Lower<'_, 'a> {
     fn compare_integers(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Test {
-        if self.integer(right).is_none() && self.folds(left, true) && !self.folds(right, true)
-            || left.is_constant() && !right.is_constant()
-        {
+        if !right.is_constant() && (left.is_constant() || self.folds(left, true) && !self.folds(right, true)) {
             return self.compare_integers(predicate.swapped(), right, left);
         }
-        let (ty, condition) = (self.type_of(left), integer_condition(predicate));
+        let (ty, condition) = (self.type_of(left), Condition::of_integers(predicate));
         let (bits, size) = (bits_of(ty), size_of(ty));
         let signed = predicate.is_signed() || predicate.is_equality() && bits < 32 && self.fills_word(left, true);
         if let Some(number) = self.integer(right) {
@@ -89,7 +62,7 @@ impl<'a> Lower<'_, 'a> {
     }
 
     fn compare_with_number(&mut self, predicate: IntPredicate, value: Value, number: i64, signed: bool) -> Test {
-        let (ty, condition) = (self.type_of(value), integer_condition(predicate));
+        let (ty, condition) = (self.type_of(value), Condition::of_integers(predicate));
         let (bits, size) = (bits_of(ty), size_of(ty));
         let bits_test = |first, second, condition| Test { code: Code::Test, size, first, second, condition };
         match (predicate, number, self.sole_use(value)) {
@@ -129,7 +102,7 @@ impl<'a> Lower<'_, 'a> {
                 size,
                 first,
                 second: Second::Number(distance),
-                condition: integer_condition(predicate),
+                condition: Condition::of_integers(predicate),
             })
         };
         let neighbour = || {
@@ -186,7 +159,7 @@ impl<'a> Lower<'_, 'a> {
 
     fn chain(&mut self, is_both: bool, first: Value, link: Value) -> Condition {
         let (predicate, left, right) = self.as_link(link).expect("the link is a compare");
-        let (ty, signed, condition) = (self.type_of(left), predicate.is_signed(), integer_condition(predicate));
+        let (ty, signed, condition) = (self.type_of(left), predicate.is_signed(), Condition::of_integers(predicate));
         let number = self.integer(right).map(|number| extended(number, bits_of(ty), signed || bits_of(ty) >= 32));
         let left = self.in_word(left, signed);
         let (code, small, inputs) = match number {
@@ -213,7 +186,7 @@ impl<'a> Lower<'_, 'a> {
             if predicate.is_equality() { conditional(CompareIf, 8, Condition::EQUAL) } else { inst(SubsCarry, 8) },
             &[high, other_high],
         );
-        integer_condition(if is_swapped { predicate.swapped() } else { predicate })
+        Condition::of_integers(if is_swapped { predicate.swapped() } else { predicate })
     }
 
     /// Sets the flags by a condition. Nothing that may change them must be asked for afterwards.
@@ -224,7 +197,7 @@ impl<'a> Lower<'_, 'a> {
                 let left = self.reg(left);
                 let right = if is_zero { left } else { self.reg(right) };
                 self.build(inst(FloatCompare.next_if(is_zero), size), &[left, right]);
-                float_condition(predicate)
+                Condition::of_floats(predicate)
             }
             Some((Op::Pair(PairOp::Compare(predicate)), operands)) => self.compare_pairs(predicate, operands),
             Some((op, operands))

@@ -8,22 +8,6 @@ use crate::immediate::is_modified;
 use crate::rows::Code;
 use crate::table::Condition;
 
-pub fn condition_of(predicate: IntPredicate) -> Condition {
-    use Condition as C;
-    [
-        C::EQUAL,
-        C::NOT_EQUAL,
-        C::HIGHER,
-        C::HIGHER_SAME,
-        C::LOWER,
-        C::LOWER_SAME,
-        C::GREATER,
-        C::GREATER_EQUAL,
-        C::LESS,
-        C::LESS_EQUAL,
-    ][predicate as usize]
-}
-
 /// The same test with the next number, as `x <= 255` is `x < 256`.
 fn with_neighbor(predicate: IntPredicate, number: i32) -> Option<(IntPredicate, i32)> {
     use IntPredicate::*;
@@ -98,7 +82,7 @@ impl Lower<'_, '_> {
             let (right, shift) = self.foldable_shift(right).unwrap_or((right, 0));
             let inputs = [self.reg(left), self.reg(right)];
             self.act(Code::Compare, &inputs, shift);
-            return condition_of(predicate);
+            return Condition::of_integers(predicate);
         };
         if let (Eq | Ne, 0, Some((value, mask))) = (predicate, number, self.masking(left))
             && let Some(is_clear) = self.test_bits(value, mask)
@@ -114,18 +98,18 @@ impl Lower<'_, '_> {
         // A sum that nothing reads has a narrow form, which `cmn` with a number lacks.
         if self.is_optimizing && predicate.is_equality() && (-7..0).contains(&number) {
             self.build(with_effects(inst(Code::AddNumber, -number), Effects::SETS_FLAGS), &[value]);
-            return condition_of(predicate);
+            return Condition::of_integers(predicate);
         }
         let choices = [(predicate, number)].into_iter().chain(with_neighbor(predicate, number));
         let encodable =
             choices.filter_map(|(predicate, number)| Some((predicate, comparison(number)?, number as u32 > 0xff)));
         if let Some((predicate, compare, _)) = encodable.min_by_key(|choice| choice.2) {
             self.emit_all(compare, &[], &[value]);
-            return condition_of(predicate);
+            return Condition::of_integers(predicate);
         }
         let number = self.number(number);
         self.act(Code::Compare, &[value, number], 0);
-        condition_of(predicate)
+        Condition::of_integers(predicate)
     }
 
     /// The operands of the `and` that a word is, or is the extension of if its mask is a number.
@@ -161,7 +145,6 @@ impl Lower<'_, '_> {
     }
 
     fn compare_floats(&mut self, predicate: FloatPredicate, left: Value, right: Value) -> Condition {
-        use FloatPredicate::*;
         let (ty, first) = (self.type_of(left), self.reg(left));
         if self.body.constants().is_zero(right) {
             self.emit_all(sized(Code::FloatCompareZero, ty), &[], &[first]);
@@ -169,19 +152,7 @@ impl Lower<'_, '_> {
             let second = self.reg(right);
             self.emit_all(sized(Code::FloatCompare, ty), &[], &[first, second]);
         }
-        // Unordered operands set the carry and the overflow.
-        let ordered = |predicate| match predicate {
-            Oeq => Some(Condition::EQUAL),
-            Ogt => Some(Condition::GREATER),
-            Oge => Some(Condition::GREATER_EQUAL),
-            Olt => Some(Condition::MINUS),
-            Ole => Some(Condition::LOWER_SAME),
-            Ord => Some(Condition::NO_OVERFLOW),
-            _ => None,
-        };
-        ordered(predicate)
-            .or(ordered(predicate.inverse()).map(Condition::inverse))
-            .expect("legalizing splits the others")
+        Condition::of_floats(predicate)
     }
 
     /// The value of a compare: 0 or 1.

@@ -5,7 +5,7 @@ use irkit_ir::{BinaryOp, Inst, IntPredicate, PairOp, Value};
 use smallvec::SmallVec;
 
 use super::build::{Lower, conditional, inst, with_effects};
-use super::compare::{comparison, condition_of};
+use super::compare::comparison;
 use crate::immediate::is_modified;
 use crate::registers::GENERAL;
 use crate::rows::Code;
@@ -136,6 +136,6 @@ impl Lower<'_, '_> {
                 self.build(with_effects(high.0, Effects::SETS_FLAGS), &high.1);
             }
         }
-        condition_of(predicate)
+        Condition::of_integers(predicate)
     }
 }
