@@ -5,6 +5,7 @@ mod c_api;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 mod cargo;
 mod command_line;
+mod costs;
 mod damaged_bitcode;
 mod failures;
 mod lit;

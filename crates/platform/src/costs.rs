@@ -55,10 +55,8 @@ enum Unit {
     Sse4,
     Avx2,
     Neon,
-    /// SystemZ's vector facility, and whether it has `float`.
-    Z {
-        has_singles: bool,
-    },
+    /// SystemZ's vector facility. Selection has no operations on vectors of `float`.
+    Z,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,9 +74,7 @@ impl Costs {
             Architecture::X86_64 if machine.has("avx2") => (Unit::Avx2, 40),
             Architecture::X86_64 if machine.has("sse4.2") => (Unit::Sse4, 40),
             Architecture::X86_64 => (if machine.has("sse2") { Unit::Sse2 } else { Unit::None }, 40),
-            Architecture::SystemZ if machine.has("vector") => {
-                (Unit::Z { has_singles: machine.has("vector-enhancements-1") }, 40)
-            }
+            Architecture::SystemZ if machine.has("vector") => (Unit::Z, 40),
             Architecture::AArch64 => (if machine.has("neon") { Unit::Neon } else { Unit::None }, 40),
             _ => (Unit::None, 0),
         };
@@ -136,7 +132,7 @@ impl Costs {
             (_, MaskedLoad | MaskedStore, _) => return None,
             (Unit::Avx2, ShiftEach, 32 | 64) | (Unit::Avx2, Absolute, ..64) => 1,
             (Unit::Avx2, Select, _) => 2,
-            (Unit::Z { has_singles: false }, Float | FloatDivide | FloatRound, 32) => return None,
+            (Unit::Z, Float | FloatDivide | FloatRound, 32) => return None,
             (_, FloatDivide, _) => 4,
             (_, DivideByConstant, 64) => return None,
             (_, DivideByConstant, _) => {
@@ -149,10 +145,10 @@ impl Costs {
             (Unit::Neon, Multiply | MultiplyHalves, 64) => return None,
             (Unit::Neon, ShiftEach | MoveLane, _) | (Unit::Neon, Extreme { .. }, 64) => 2,
             (Unit::Neon, ..) => 1,
-            (Unit::Z { .. }, Multiply | MultiplyHalves, 64) | (Unit::Z { .. }, Convert, ..64) => return None,
-            (Unit::Z { .. }, Saturate, _) => 4,
-            (Unit::Z { .. }, MoveLane, _) => 2,
-            (Unit::Z { .. }, ..) => 1,
+            (Unit::Z, Multiply | MultiplyHalves, 64) | (Unit::Z, Convert, ..64) => return None,
+            (Unit::Z, Saturate, _) => 4,
+            (Unit::Z, MoveLane, _) => 2,
+            (Unit::Z, ..) => 1,
             (_, Multiply | MultiplyHalves, 8) | (_, Multiply, 64) => 7,
             (_, Multiply, 32) => {
                 if is_old {
