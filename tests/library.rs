@@ -47,6 +47,17 @@ fn a_module_survives_text_and_bitcode() {
 }
 
 #[test]
+fn a_call_through_a_pointer_has_the_types_of_its_arguments() {
+    let mut module = Module::new("indirect");
+    let mut apply = module.define("apply", Type::I64, &[Type::PTR, Type::I32]).unwrap();
+    let (callee, argument) = (apply.parameter(0), apply.parameter(1));
+    let result = apply.call_indirect(Type::I64, callee, &[argument]);
+    apply.ret(Some(result));
+    apply.finish().unwrap();
+    assert!(module.to_string().contains("call i64 %0(i32 %1)"), "{module}");
+}
+
+#[test]
 fn errors_say_what_and_where() {
     let error = Module::parse("a.ll", INCREMENT.replace("ret i32 %sum", "ret i32 %other")).unwrap_err();
     assert!(error.to_string().starts_with("a.ll:3:"), "{error}");

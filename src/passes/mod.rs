@@ -1,5 +1,6 @@
 //! The options with which a tool chooses passes and watches them run.
 
+mod diff;
 mod dump;
 mod flags;
 mod graphs;

@@ -1,21 +1,15 @@
 //! Names for the unnamed values and blocks of a function that stay the same from pass to pass.
 //!
-//! A value is known by its id. But bodies are compacted now and then, which gives all values new ids. They are then
-//! recognized by comparing the sequences of their operations, types and locations.
+//! A value is known by its id. But bodies are compacted between passes, which gives all values new ids and keeps their
+//! order, so a body is also looked at before each pass. Where a pass builds a body anew, its values are recognized by
+//! comparing the sequences of their operations, types and locations.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::time::{Duration, Instant};
 
 use irkit_ir::{Body, Type, Value};
-use similar::{Algorithm, DiffOp};
 
-/// After this long, a comparison settles for a coarser answer.
-const DIFF_TIME: Duration = Duration::from_millis(500);
-
-pub fn compare<T: Ord + std::hash::Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(Instant::now() + DIFF_TIME))
-}
+use super::diff;
 
 #[derive(Default)]
 pub struct Numbering {
@@ -26,8 +20,8 @@ pub struct Numbering {
 }
 
 impl Numbering {
-    /// A copy of the body in which everything has a name.
-    pub fn name(&mut self, body: &Body) -> Body {
+    /// Takes note of the values that a body has now.
+    pub fn follow(&mut self, body: &Body) {
         let in_blocks =
             body.blocks().flat_map(|block| [block.into()].into_iter().chain(body.insts(block).map(Value::from)));
         let values: Vec<Value> = body.arguments().map(Value::from).chain(in_blocks).collect();
@@ -42,22 +36,27 @@ impl Numbering {
         let same = same.count();
         if same < values.len() {
             let mut aligned = vec![None; values.len()];
-            for step in compare(&self.values.iter().map(|old| old.1).collect::<Vec<_>>(), &hashes) {
-                let pairs = step.old_range().zip(step.new_range()).filter(|_| matches!(step, DiffOp::Equal { .. }));
-                pairs.for_each(|(old, new)| aligned[new] = Some(self.values[old].2));
-            }
+            let earlier: Vec<u64> = self.values.iter().map(|old| old.1).collect();
+            diff::matches(&earlier, &hashes).into_iter().for_each(|(old, new)| aligned[new] = Some(self.values[old].2));
             // Ids are exact where they hold, and a comparison may pair a few values by chance.
-            if aligned.iter().flatten().count() > same + same / 8 {
+            if earlier == hashes || aligned.iter().flatten().count() > same + same / 8 {
                 numbers = aligned;
             }
         }
 
-        let mut named = body.clone();
         self.values.clear();
         for ((value, hash), number) in values.into_iter().zip(hashes).zip(numbers) {
             let number = number.unwrap_or(self.next);
             self.next = self.next.max(number + 1);
             self.values.push((value, hash, number));
+        }
+    }
+
+    /// A copy of the body in which everything has a name.
+    pub fn name(&mut self, body: &Body) -> Body {
+        self.follow(body);
+        let mut named = body.clone();
+        for &(value, _, number) in &self.values {
             if body.name(value).is_empty() && body.type_of(value) != Type::VOID {
                 named.set_name(
                     value,

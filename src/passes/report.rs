@@ -9,7 +9,8 @@ use irkit_opt::Unit;
 use regex_lite::Regex;
 use similar::ChangeTag;
 
-use super::numbering::{Numbering, compare};
+use super::diff;
+use super::numbering::Numbering;
 
 const STYLE: &str = "\
 body { font: 15px system-ui, sans-serif; max-width: 75em; margin: 2em auto; padding: 0 1em; color-scheme: light dark }
@@ -89,7 +90,7 @@ fn changes(before: &str, after: &str, numbers: &Regex) -> Result<(String, usize,
     let key =
         |line: &&str| if line.contains(['!', '#']) { numbers.replace_all(line, "").into() } else { line.to_string() };
     let [old_keys, new_keys] = [&old, &new].map(|lines| lines.iter().map(key).collect::<Vec<String>>());
-    let steps = compare(&old_keys, &new_keys);
+    let steps = diff::steps(&old_keys, &new_keys);
     let (mut html, mut added, mut removed, mut shown) = (String::new(), 0, 0, 0);
     let fold = |count: usize| if count > 0 { format!("<small>  ⋯ {count} unchanged</small>") } else { String::new() };
     for step in similar::group_diff_ops(steps, CONTEXT_LINES).into_iter().flatten() {
@@ -118,6 +119,11 @@ impl Report {
         let text = text_of(module, function, &mut numbering)
             .with_context(|| format!("the module defines no function '{function}'"))?;
         Ok(Report { function, numbering, stages: vec![Stage { pass: "", idle: Vec::new(), text }], idle: Vec::new() })
+    }
+
+    pub fn prepare(&mut self, unit: Unit) {
+        let own = unit.function.filter(|(id, _)| unit.module[*id].name() == self.function);
+        own.into_iter().for_each(|(_, body)| self.numbering.follow(body));
     }
 
     pub fn note(&mut self, pass: &'static str, unit: Unit) {

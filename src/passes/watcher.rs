@@ -66,6 +66,7 @@ impl<'a> Watcher<'a> {
 impl Observer for Watcher<'_> {
     fn before(&mut self, pass: &'static str, unit: Unit) {
         self.dumper.iter_mut().for_each(|dumper| dumper.before(pass, unit));
+        self.report.iter_mut().for_each(|report| report.prepare(unit));
     }
 
     fn after(&mut self, pass: &'static str, unit: Unit, changed: bool) {

@@ -146,12 +146,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let program = recipe.build(std::slice::from_ref(&options.input), input, folder.path())?;
     let status =
         irkit_process::run(Command::new(program).args(&options.arguments)).context("cannot run the program")?;
-    // As in a shell, a signal's number is added to 128.
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        if signal != SIGPIPE {
-            note!("run: the program was ended by signal {signal}");
-        }
-        return Ok(ExitCode::from(128 + signal as u8));
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status).filter(|&signal| signal != SIGPIPE) {
+        note!("run: the program was ended by signal {signal}");
     }
-    Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+    Ok(irkit_process::exit_code(status))
 }

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
@@ -38,11 +38,6 @@ pub fn exec(command: &mut Command) -> Result<ExitCode> {
 /// Passes on what another program has said. There is nowhere left to report a failure to print.
 pub fn relay(messages: &[u8]) {
     _ = io::stderr().write_all(messages);
-}
-
-/// As in a shell, a signal's number is added to 128.
-pub fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 pub fn after<'a>(word: &'a OsStr, prefix: &str) -> Option<&'a OsStr> {

@@ -1,8 +1,8 @@
 //! Running a process, under a time limit or without one.
 
 use std::io;
-use std::os::unix::process::CommandExt;
-use std::process::{self, Command, ExitStatus};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{self, Command, ExitCode, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -28,6 +28,11 @@ pub fn run_within(command: &mut Command, limit: Option<Duration>) -> io::Result<
     drop(running);
     let was_killed = watchdog.join().expect("the watchdog does not panic");
     status.map(|status| (!was_killed).then_some(status))
+}
+
+/// How to end in the place of a child. As in a shell, a signal's number is added to 128.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 fn start(command: &mut Command, kind: fn(Pid) -> Child) -> io::Result<(process::Child, Child)> {

@@ -98,5 +98,5 @@ pub fn main(compiler: &Compiler, arguments: &[OsString]) -> Result<ExitCode> {
         }
     };
     let mut linker = commands::of_any_length(&plan.linker, &arguments, folder.path())?;
-    commands::run(linker.env_remove(PLAN)).map(commands::exit_code)
+    commands::run(linker.env_remove(PLAN)).map(irkit_process::exit_code)
 }

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
+use irkit_process::exit_code;
 use irkit_process::{Folder, replace_file};
 
 use super::arguments::Arguments;
 use super::linker::Plan;
 use super::{OWN_RUSTDOC, OWN_WRAPPER, cache};
 use crate::archive::{self, Member};
-use crate::commands::{self, exit_code};
+use crate::commands;
 use crate::linking::lto::{Exports, Program};
 use crate::unit::{self, Recipe, Workshop};
 use crate::{Compiler, Refusal};

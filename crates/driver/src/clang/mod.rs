@@ -15,11 +15,12 @@ use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 use irkit_process::Folder;
+use irkit_process::exit_code;
 use jobs::{Job, Line};
 use options::Treatment;
 use shortcut::Shortcut;
 
-use crate::commands::{self, exit_code, relay};
+use crate::commands::{self, relay};
 use crate::linking::{Link, Style};
 use crate::unit::{self, Compiler, Product, Recipe, Workshop};
 use crate::{Refusal, archive};
