@@ -19,7 +19,7 @@ use crate::encode::{self, JUMP, JUMP_IF};
 use crate::features::Features;
 use crate::forms::Encoding;
 use crate::frame::Layout;
-use crate::hardening::UNTRACKED;
+use crate::hardening::{UNTRACKED, indirect_targets};
 use crate::instruction::{Instruction, Memory, Modifier, Rm};
 use crate::print::{Text, intel};
 use crate::registers::{FLOAT, GENERAL, MASK, RDI, dwarf_number, length_of};
@@ -63,11 +63,11 @@ pub fn function(isa: &X86Isa, function: &mut MachineFunction, assembler: &mut As
         layout,
         is_intel,
         has_avx,
-        marked: Vec::new(),
+        marked: if isa.marks_branch_targets { indirect_targets(function) } else { Vec::new() },
         uppers_at_starts,
         are_uppers_used: false,
     };
-    emitter.marked = emitter.indirect_targets();
+
     emitter.entry()?;
     emitter.switch_syntax(intel::ENTER);
     write_blocks(function, &X86Syntax, &mut emitter)?;

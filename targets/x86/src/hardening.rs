@@ -2,7 +2,7 @@
 
 use irkit_codegen::Result;
 use irkit_codegen::encode::assembler::Verbatim;
-use irkit_codegen::machine::{MachineInst, Opcode, PReg, Units};
+use irkit_codegen::machine::{MachineFunction, MachineInst, Opcode, PReg, Units};
 use irkit_ir::{AttrKind, Block, Symbol, Type};
 
 use crate::NOP;
@@ -28,6 +28,14 @@ fn clearing(register: PReg) -> Instruction {
     }
 }
 
+/// In order, the blocks that must be marked: those whose address is taken, and the handlers of exceptions.
+pub fn indirect_targets(function: &MachineFunction) -> Vec<Block> {
+    let handlers = function.guarded_calls.iter().map(|call| call.2.block);
+    let mut all: Vec<Block> = function.labels.iter().map(|label| label.1).chain(handlers).collect();
+    all.sort_unstable();
+    all
+}
+
 impl Emitter<'_, '_> {
     pub fn entry(&mut self) -> Result<()> {
         let attrs = self.assembler.attrs();
@@ -43,17 +51,6 @@ impl Emitter<'_, '_> {
             self.go_to(Code::Call, self.assembler.symbols.external(Symbol::new("__fentry__")));
         }
         Ok(())
-    }
-
-    /// The blocks that must be marked: those whose address is taken, and the handlers of exceptions.
-    pub fn indirect_targets(&self) -> Vec<Block> {
-        if !self.isa.marks_branch_targets {
-            return Vec::new();
-        }
-        let handlers = self.function.guarded_calls.iter().map(|call| call.2.block);
-        let mut all: Vec<Block> = self.function.labels.iter().map(|label| label.1).chain(handlers).collect();
-        all.sort_unstable();
-        all
     }
 
     pub fn mark_branch_target(&mut self) {
