@@ -32,13 +32,15 @@ impl OutputOptions {
     }
 
     pub fn write_as(&self, module: &Module, spelling: &Spelling) -> Result<()> {
-        let bytes = if self.text {
-            irkit_text::print_module_as(module, spelling)
-        } else {
-            bitcode(module, &self.output, self.force)?
-        };
-        files::write(&self.output, &bytes)
+        match self.text {
+            true => write_text(&self.output, module, spelling),
+            false => files::write(&self.output, &bitcode(module, &self.output, self.force)?),
+        }
     }
+}
+
+pub fn write_text(path: &Path, module: &Module, spelling: &Spelling) -> Result<()> {
+    files::stream(path, |out| irkit_text::write_module(module, spelling, out))
 }
 
 /// The bitcode that is to be written to `path`, which is a terminal only by `force`.

@@ -47,7 +47,7 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
                 None => path.with_extension(format!("{index}.ll")),
             };
             if !options.disable_output {
-                files::write(&path, &irkit_text::print_module(&loaded.module))?;
+                output::write_text(&path, &loaded.module, &Default::default())?;
             }
         }
     }

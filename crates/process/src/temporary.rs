@@ -39,10 +39,19 @@ impl Drop for Folder {
 
 /// Whatever happens, the path has either what it had before or all of these bytes.
 pub fn replace_file(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
+    replace_file_by(path, |file| file.write_all(bytes), permissions)
+}
+
+/// Like [`replace_file`], with all that `write` writes.
+pub fn replace_file_by(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    permissions: Option<Permissions>,
+) -> io::Result<()> {
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     uninterrupted(|| {
         let mut temporary = tempfile::Builder::new().prefix(".irkit").make_in(folder, |path| File::create_new(path))?;
-        temporary.as_file_mut().write_all(bytes)?;
+        write(temporary.as_file_mut())?;
         if let Some(permissions) = permissions {
             temporary.as_file().set_permissions(permissions)?;
         }

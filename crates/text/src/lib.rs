@@ -27,7 +27,7 @@ pub use error::{Error, Result};
 pub use parse::Scratch;
 pub use print::{
     LocalPart, Part, print_function, print_function_as, print_instruction, print_local_part, print_module,
-    print_module_as, print_part,
+    print_module_as, print_part, write_module,
 };
 pub use read::{Findings, Options, Reader, locate, open, read, read_preserving, result_type};
 pub use source::decode;

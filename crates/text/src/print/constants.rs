@@ -41,6 +41,7 @@ impl Printer<'_> {
             Constant::Zero(ty) => self.put(if ty.is_pointer() { "null" } else { "zeroinitializer" }),
             Constant::Undef(_) => self.put("undef"),
             Constant::Poison(_) => self.put(if self.release.major < 12 { "undef" } else { "poison" }),
+            Constant::Bytes(_) | Constant::Numbers(_) if self.is_rehearsal => self,
             Constant::Bytes(bytes) => self.put("c").quoted(bytes),
             Constant::Numbers(numbers) => self.numbers(numbers),
             &Constant::Splat { element, .. } => {

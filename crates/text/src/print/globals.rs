@@ -156,7 +156,7 @@ impl Printer<'_> {
         self.put("}\n");
     }
 
-    fn function_header(&mut self, id: GlobalId, scope: Option<&Scope>) {
+    pub(super) fn function_header(&mut self, id: GlobalId, scope: Option<&Scope>) {
         let (global, function) = (&self.module[id], self.module.function(id));
         let signature = self.value_type(id).as_function().unwrap_or(global.signature());
         self.attribute_comment(function.attrs.function());

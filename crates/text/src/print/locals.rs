@@ -17,6 +17,8 @@ pub enum LocalName {
     Suffixed(u32),
 }
 
+/// The default names nothing.
+#[derive(Default)]
 pub struct LocalNames {
     insts: Table<Inst, LocalName>,
     blocks: Table<Block, LocalName>,
@@ -75,8 +77,8 @@ impl LocalNames {
     #[inline]
     pub fn get(&self, value: Value) -> LocalName {
         match value.kind() {
-            ValueKind::Inst(inst) => self.insts[inst],
-            ValueKind::Block(block) => self.blocks[block],
+            ValueKind::Inst(inst) => self.insts.get(inst).copied().unwrap_or_default(),
+            ValueKind::Block(block) => self.blocks.get(block).copied().unwrap_or_default(),
             _ => LocalName::None,
         }
     }

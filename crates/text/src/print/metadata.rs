@@ -185,7 +185,10 @@ impl Printer<'_> {
         self.node_reference(record.location).put(")\n");
     }
 
-    pub(super) fn metadata_section(&mut self) {
+    pub(super) fn metadata_section<E>(
+        &mut self,
+        mut pause: impl FnMut(&mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let metadata = &self.module.metadata;
         self.put_if(!metadata.named.is_empty(), "\n");
         for (name, nodes) in &metadata.named {
@@ -205,7 +208,9 @@ impl Printer<'_> {
             self.put("!").number(number).put(" = ").put_if(has_keyword, "metadata ").put_if(is_distinct, "distinct ");
             self.node_content(id);
             self.put("\n");
+            pause(&mut self.out)?;
         }
+        Ok(())
     }
 
     pub(super) fn node_content(&mut self, id: NodeId) {

@@ -1,7 +1,7 @@
 //! The printer, which writes a module as LLVM does, or as the release of a [`Spelling`]'s dialect did.
 //!
 //! It makes one pass. Struct types, attribute groups and metadata nodes are listed and numbered as they are met, and
-//! the table of types is put in front at the end.
+//! the table of types is put in front at the end. [`write_module`] finds that table first, and so need not keep the text.
 
 mod attributes;
 mod constants;
@@ -10,13 +10,17 @@ mod instructions;
 mod locals;
 mod metadata;
 mod parts;
+mod stream;
 mod typed;
 mod types;
 
+use std::convert::Infallible;
+
 use irkit_ir::entity::Table;
-use irkit_ir::{AttrSet, Body, GlobalId, GlobalKind, Module, Symbol};
+use irkit_ir::{AttrSet, Body, Global, GlobalId, GlobalKind, Module, Symbol};
 pub use parts::{LocalPart, Part, print_local_part, print_part};
 use rustc_hash::FxHashMap;
+pub use stream::write_module;
 
 use crate::scan::is_name_byte;
 use crate::{Dialect, Feature, Release, Spelling};
@@ -85,6 +89,8 @@ struct Printer<'m> {
     nodes: metadata::NodeNumbers<'m>,
     /// The names of the blocks that `blockaddress` mentions, for each function that was looked into.
     block_addresses: FxHashMap<GlobalId, FxHashMap<Symbol, Vec<u8>>>,
+    /// The text is thrown away, and only the structs that it names matter.
+    is_rehearsal: bool,
 }
 
 /// Where a global comes among the others.
@@ -95,6 +101,10 @@ fn section_of(kind: &GlobalKind) -> usize {
         GlobalKind::IFunc { .. } => 2,
         GlobalKind::Function(_) => 3,
     }
+}
+
+fn in_printed_order(module: &Module) -> impl Iterator<Item = (GlobalId, &Global)> {
+    (0..4).flat_map(move |section| module.globals().filter(move |(_, global)| section_of(&global.kind) == section))
 }
 
 impl<'m> Printer<'m> {
@@ -117,6 +127,7 @@ impl<'m> Printer<'m> {
             group_numbers: FxHashMap::default(),
             nodes: metadata::NodeNumbers::new(module),
             block_addresses: FxHashMap::default(),
+            is_rehearsal: false,
         }
     }
 
@@ -126,26 +137,29 @@ impl<'m> Printer<'m> {
     }
 
     fn module(&mut self) {
-        let module = self.module;
         self.properties();
         let types_at = self.out.len();
-        self.comdats();
-        self.number_module_level();
-        for section in 0..3 {
-            let mut globals = module.globals().filter(|(_, global)| section_of(&global.kind) == section).peekable();
-            if globals.peek().is_some() {
-                self.put("\n");
-            }
-            globals.for_each(|(id, _)| self.global(id));
-        }
-        for (id, _) in module.globals().filter(|(_, global)| global.as_function().is_some()) {
-            self.put("\n");
-            self.function(id, module.body(id));
-        }
-        self.attribute_groups();
-        self.metadata_section();
+        let Ok(()) = self.after_types(|_| Ok::<(), Infallible>(()));
         let types = self.captured(Self::struct_definitions);
         self.out.splice(types_at..types_at, types);
+    }
+
+    /// All that follows the table of types. `pause` may take the text so far away.
+    fn after_types<E>(&mut self, mut pause: impl FnMut(&mut Vec<u8>) -> Result<(), E>) -> Result<(), E> {
+        self.comdats();
+        self.number_module_level();
+        let mut section = None;
+        for (id, global) in in_printed_order(self.module) {
+            let starts_section = section.replace(section_of(&global.kind)) != section;
+            self.put_if(starts_section || global.as_function().is_some(), "\n");
+            match global.as_function() {
+                Some(_) => self.function(id, self.module.body(id)),
+                None => self.global(id),
+            }
+            pause(&mut self.out)?;
+        }
+        self.attribute_groups();
+        self.metadata_section(pause)
     }
 
     /// The groups of globals and the nodes of variables and of named metadata get the lowest numbers.
