@@ -26,3 +26,10 @@ pub fn with_threads<T: Send>(
 ) -> anyhow::Result<T> {
     rayon::ThreadPoolBuilder::new().num_threads(count.unwrap_or(0)).build()?.install(work)
 }
+
+/// Makes this thread one of those that do the parallel parts. It then need not sleep and wake for each, and what it has
+/// freed is used again. The others start now, so this is for work that is sure to need them.
+pub fn join_pool() {
+    // A pool that is there already does the job too.
+    _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+}

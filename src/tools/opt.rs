@@ -14,6 +14,9 @@ use crate::input::{Input, InputOptions, Loaded};
 use crate::output::OutputOptions;
 use crate::passes::PassOptions;
 
+/// A file of this size has work for several threads.
+const PARALLEL_BYTES: u64 = 128 << 10;
+
 /// Read and verify a module, run passes on it, and write it again. Text is in the dialect of the input.
 #[derive(Parser)]
 #[command(name = "opt")]
@@ -60,6 +63,9 @@ pub fn main(arguments: Vec<OsString>) -> Result<ExitCode> {
         return files::print(listing).map(|()| ExitCode::SUCCESS);
     }
     let mut input = Input::open(&options.input, &options.reading)?.with_heap_prepared();
+    if options.input.metadata().is_ok_and(|file| file.len() >= PARALLEL_BYTES) {
+        crate::cli::join_pool();
+    }
     input.options.triple = options.mtriple.as_ref().map(Symbol::new);
     input.options.drop_names = options.discard_value_names;
     input.options.drop_debug_info = options.strip_debug;

@@ -110,6 +110,13 @@ impl Value {
         (self.tag() == INST).then(|| Inst::new(self.index()))
     }
 
+    /// The index of an instruction and true, or else 0 and false.
+    #[inline]
+    pub fn inst_index_or_zero(self) -> (usize, bool) {
+        let is_inst = self.tag() == INST;
+        (std::hint::select_unpredictable(is_inst, self.index(), 0), is_inst)
+    }
+
     #[inline]
     pub fn as_block(self) -> Option<Block> {
         (self.tag() == BLOCK).then(|| Block::new(self.index()))

@@ -1,7 +1,7 @@
 //! `dce` and `adce`: keeps what has an effect and what that uses, and removes the rest, cycles of phis included.
 
 use irkit_ir::entity::Table;
-use irkit_ir::{Body, Inst, Intrinsic, Module, Value};
+use irkit_ir::{Block, Body, Inst, Intrinsic, Module, Op, Value};
 
 use crate::analysis::effects::{is_assumption, is_removable};
 use crate::analysis::shapes::Shapes;
@@ -10,6 +10,8 @@ use crate::{Context, FunctionPass};
 #[derive(Clone, Default)]
 pub struct DeadCode {
     is_live: Table<Inst, bool>,
+    is_passed: Table<Inst, bool>,
+    blocks: Vec<Block>,
     work: Vec<Inst>,
     doubtful: Vec<Inst>,
     hints: Vec<Inst>,
@@ -37,19 +39,17 @@ impl DeadCode {
         self.is_live.reset(body.inst_bound(), false);
         self.doubtful.clear();
         self.stale.clear();
-        for inst in body.all_insts() {
-            if body[inst].op.is_pure() {
-                self.doubtful.push(inst);
-            } else if matches!(
-                body.intrinsic(module, inst),
-                Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Assume)
-            ) {
-                self.hints.push(inst);
-            } else if is_removable(module, body, inst) {
-                self.doubtful.push(inst);
-            } else {
-                self.is_live[inst] = true;
-                self.work.push(inst);
+        // From the end nearly every use comes before its definition, which then needs no second look.
+        self.is_passed.reset(body.inst_bound(), false);
+        self.blocks.clear();
+        self.blocks.extend(body.blocks());
+        while let Some(block) = self.blocks.pop() {
+            for inst in body.insts_reversed(block) {
+                self.is_passed[inst] = true;
+                if self.is_live[inst] || self.is_root(module, body, inst) {
+                    self.is_live[inst] = true;
+                    self.mark_operands(body, inst);
+                }
             }
         }
         self.mark(body);
@@ -59,22 +59,46 @@ impl DeadCode {
         }
         self.mark(body);
         self.doubtful.retain(|&inst| !self.is_live[inst]);
-        self.doubtful.iter().for_each(|&inst| body.remove(inst));
+        self.doubtful.iter().rev().for_each(|&inst| body.remove(inst));
         body.resolve_only(&self.stale);
         self.doubtful.len()
     }
 
+    /// Whether an instruction stays although nothing uses it. Any other is put aside.
+    fn is_root(&mut self, module: &Module, body: &Body, inst: Inst) -> bool {
+        let is_hint = matches!(
+            body.intrinsic(module, inst),
+            Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd | Intrinsic::Assume)
+        );
+        if !is_hint && !is_removable(module, body, inst) {
+            return true;
+        }
+        if is_hint { &mut self.hints } else { &mut self.doubtful }.push(inst);
+        false
+    }
+
     fn mark(&mut self, body: &Body) {
         while let Some(inst) = self.work.pop() {
-            if body.has_stale_operand(inst) && body.block_of(inst).is_some() {
-                self.stale.push(inst);
-            }
-            for used in body.operands(inst).iter().filter_map(|&operand| body.resolve(operand).as_inst()) {
-                if !std::mem::replace(&mut self.is_live[used], true) {
-                    self.work.push(used);
-                }
-            }
+            self.mark_operands(body, inst);
         }
+    }
+
+    /// What the walk has passed as doubtful is looked at again.
+    #[inline(always)]
+    fn mark_operands(&mut self, body: &Body, inst: Inst) {
+        let mut is_stale = false;
+        for &operand in body.operands(inst) {
+            let (mut index, mut is_inst) = operand.inst_index_or_zero();
+            if is_inst & matches!(body[Inst::new(index)].op, Op::Forward | Op::Vacant) {
+                ((index, is_inst), is_stale) = (body.resolve(operand).inst_index_or_zero(), true);
+            }
+            let used = Inst::new(index);
+            if is_inst & self.is_passed[used] & !self.is_live[used] {
+                self.work.push(used);
+            }
+            self.is_live[used] |= is_inst;
+        }
+        self.stale.extend(is_stale.then_some(inst));
     }
 
     /// Whether a lifetime marker or an assumption speaks of values that are there without it.

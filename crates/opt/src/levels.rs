@@ -78,7 +78,6 @@ const WHOLE_MODULE: &[Stage] = &[
     // Loops get their form, and lose what need not be in them.
     run(LoopRotate).when(HasLoops),
     run(Sccp).when(HasLoops),
-    run(Simplifycfg).when(HasLoops),
     run(Licm).when(HasLoops),
     run(SimpleLoopUnswitch).when(HasLoops).at(FOR_SPEED),
     run(Indvars).when(HasLoops),
@@ -90,10 +89,10 @@ const WHOLE_MODULE: &[Stage] = &[
     run(LoopIdiom).when(HasLoops),
     run(LoopDeletion).when(HasLoops),
     run(LoopUnrollFull).when(HasLoops).at(UNROLLING),
-    run(Gvn).when(IsRough),
+    run(Gvn).when(IsRough).with("new-code"),
     run(Sroa),
     run(Gvn).when(IsRough),
-    run(Simplifycfg).when(HasChanged),
+    run(Simplifycfg).when(IsFolded),
     // The rest are fitted to the machine.
     run(DropUnnecessaryAssumes),
     run(LoopVectorize).when(HasLoops).at(FOR_SPEED),
@@ -121,7 +120,7 @@ const EACH_FUNCTION: &[Stage] = &[
     run(DeadAllocations).when(IsKept),
     // Short loops are written out here, so that their arrays become values before callers weigh them.
     run(LoopUnrollFull).when(HasLoops).at(UNROLLING),
-    run(Gvn).when(IsRough),
+    run(Gvn).when(IsRough).with("new-code"),
     run(InlineCalls).when(HasNewTargets),
     run(Sroa).when(IsRough),
     run(Gvn).when(IsRough),

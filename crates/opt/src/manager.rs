@@ -11,6 +11,7 @@ use std::time::Instant;
 use irkit_ir::{AttrList, Body, GlobalId, Module};
 use rayon::prelude::*;
 
+use crate::globals::Closed;
 use crate::inline::Summaries;
 use crate::instrument::as_activity;
 use crate::pipeline::{Scheduled, Step};
@@ -33,6 +34,8 @@ pub fn run(
         instrumentation,
         report: Report::default(),
         summaries: Arc::default(),
+        closed: None,
+        handed_on: None,
         may_have_externals: false,
         workers: Vec::new(),
         bisected: 0,
@@ -43,6 +46,7 @@ pub fn run(
             module.body_mut(id).into_iter().for_each(crate::edit::remove_marks);
         }
     }
+
     Ok(manager.report)
 }
 
@@ -53,6 +57,9 @@ pub struct Manager<'a, 'o> {
     report: Report,
     /// What the inliner knows, while it runs.
     pub(crate) summaries: Arc<Summaries>,
+    /// What the step before this one has handed on, and what this one does.
+    pub(crate) closed: Option<Closed>,
+    handed_on: Option<Closed>,
     /// A function pass has changed something, and may have called a function that is not declared.
     may_have_externals: bool,
     /// Those of the latest group of function passes, which keep their memory while that group runs again and again.
@@ -67,6 +74,11 @@ impl Manager<'_, '_> {
     /// Adds to a figure of `-stats`.
     pub fn count(&mut self, what: &'static str, amount: usize) {
         self.report.count(self.pass, what, amount);
+    }
+
+    /// Spares the next step finding the functions whose calls are all known.
+    pub(crate) fn hand_on(&mut self, closed: Closed) {
+        self.handed_on = Some(closed);
     }
 
     /// The callers and callees of the calls that were inlined since this was last asked.
@@ -100,6 +112,7 @@ impl Manager<'_, '_> {
     }
 
     fn run_step(&mut self, step: &Step, module: &mut Module, functions: &[GlobalId]) -> Result<bool, Error> {
+        self.closed = self.handed_on.take();
         match step {
             Step::Verify if self.instrumentation.never_verify => Ok(false),
             Step::Verify => Unit { module, function: None }.verify("at 'verify'").map(|()| false),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use irkit_ir::{AttrList, Body, GlobalId, Module, Symbol, Type, Value};
 
-use crate::analysis::Flow;
+use crate::analysis::{Flow, has_funclets};
 use crate::edit::copy::Importer;
 use crate::edit::edges::Edges;
 use crate::edit::ssa::Promoter;
@@ -61,10 +61,15 @@ pub(crate) struct Shared {
     pub has_new_targets: bool,
     /// Its branches were changed, by more than joining blocks, since it was last simplified.
     pub is_reshaped: bool,
+    /// It was simplified since its branches last were.
+    pub is_folded: bool,
     /// It is about to be inlined at its only call.
     pub is_deferred: bool,
     /// The instructions below this number were there when it was last simplified.
     pub simplified_bound: usize,
+    /// The same for when its branches were.
+    pub shaped_bound: usize,
+    pub has_funclets: Option<bool>,
     /// No pass has changed it since `flow` was brought up to date for a condition.
     pub is_flow_current: bool,
     pub machines: crate::analysis::machines::Machines,
@@ -93,6 +98,12 @@ impl Context<'_> {
     /// The attributes of the function.
     pub fn attrs(&self) -> AttrList {
         self.module.function(self.function).attrs
+    }
+
+    /// As [`has_funclets`] says when a group of passes first asks. No pass adds any.
+    pub(crate) fn has_funclets(&self, body: &Body) -> bool {
+        let has_personality = || self.module.function(self.function).personality.is_some();
+        *self.shared.borrow_mut().has_funclets.get_or_insert_with(|| has_personality() && has_funclets(body))
     }
 
     /// Adds to a figure of `-stats`.

@@ -48,6 +48,8 @@ pub(crate) enum Condition {
     IsSmall,
     /// Its slots or loops were rewritten since it was last simplified.
     IsRough,
+    /// It was simplified since `simplifycfg` last ran.
+    IsFolded,
     /// A call through a pointer got a known target since `inline-calls` last ran.
     HasNewTargets,
     /// It is not about to be inlined at its only call. All other conditions ask for that too.
@@ -56,10 +58,11 @@ pub(crate) enum Condition {
     HasChanged,
 }
 
-const CONDITIONS: [(&str, Condition); 6] = [
+const CONDITIONS: [(&str, Condition); 7] = [
     ("if-loops", Condition::HasLoops),
     ("if-small", Condition::IsSmall),
     ("if-rough", Condition::IsRough),
+    ("if-folded", Condition::IsFolded),
     ("if-new-targets", Condition::HasNewTargets),
     ("if-kept", Condition::IsKept),
     ("if-changed", Condition::HasChanged),

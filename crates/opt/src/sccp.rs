@@ -103,14 +103,14 @@ impl Sccp {
 
     fn evaluate(&self, body: &Body, block: Block, inst: Inst) -> State {
         let (op, operands) = (body[inst].op, body.operands(inst));
-        if op == Op::Phi && operands.len() <= 2 * MAX_INCOMING {
+        if matches!(op, Op::Phi) && operands.len() <= 2 * MAX_INCOMING {
             let arriving = body.incoming(inst).filter(|pair| self.taken.contains(&(pair.1, block)));
             return arriving.fold(State::Unseen, |state, pair| state.meet(self.state(pair.0)));
         }
         if !op.is_pure() {
             return State::Varying;
         }
-        if op == Op::Select {
+        if matches!(op, Op::Select) {
             return match self.state(operands[0]) {
                 State::Unseen => State::Unseen,
                 State::Constant(Value::TRUE) => self.state(operands[1]),

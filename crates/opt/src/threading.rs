@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::known::Knowledge;
 use crate::analysis::shapes::{Shapes, implied, taken_target};
-use crate::analysis::{Labelled, fold, has_funclets, is_cycle_entry};
+use crate::analysis::{Labelled, fold, is_cycle_entry};
 use crate::edit::copy::{copy_region, copy_size};
 use crate::edit::edges::{Blocks, MAX_EDGES, can_redirect, remove_unreachable, value_from};
 use crate::edit::ssa::demote;
@@ -31,9 +31,12 @@ pub struct JumpThreading {
 
 impl FunctionPass for JumpThreading {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+        if body.blocks().nth(2).is_none() || context.has_funclets(body) {
+            return false;
+        }
         let Shared { flow, edges, promoter, is_reshaped, .. } = &mut *context.shared.borrow_mut();
         let mut changed = false;
-        for _ in 0..if body.blocks().nth(2).is_none() || has_funclets(body) { 0 } else { MAX_ROUNDS } {
+        for _ in 0..MAX_ROUNDS {
             changed |= remove_unreachable(body, flow);
             self.knowledge.reset(context.attrs());
             let plans = self.plan(context.module, body, &flow.cfg);
@@ -43,7 +46,7 @@ impl FunctionPass for JumpThreading {
             let mut regions = Table::filled(body.block_bound(), None);
             plans.iter().for_each(|plan| regions[plan.block] = Some(plan.block.index() as u32));
             let slots = demote(context.module, body, &regions);
-            edges.compute(body);
+            edges.compute(body, &flow.cfg);
             for plan in &plans {
                 let copy = copy_region(body, edges, &[plan.block], &plan.sources, false).block(plan.block);
                 // An earlier plan may have led this edge to a copy of the target, so it goes by its place.
@@ -142,10 +145,10 @@ impl Edge<'_> {
             _ => false,
         };
         is_outcome
-            && body[branch].op == Op::CondBr
+            && matches!(body[branch].op, Op::CondBr)
             && body.home(brought) == Some(self.from)
-            && body[body.end(self.from)].op == Op::Br
-            && body.insts(self.block).filter(|&inst| body[inst].op != Op::Phi).count() == size
+            && matches!(body[body.end(self.from)].op, Op::Br)
+            && body.insts(self.block).filter(|&inst| !matches!(body[inst].op, Op::Phi)).count() == size
     }
 
     fn find_tests(&mut self) {

@@ -21,11 +21,22 @@ impl Uses {
         uses
     }
 
+    /// Lists only the uses of some values, and none of any other.
+    pub fn of_some(body: &Body, is_wanted: impl Fn(Inst) -> bool) -> Uses {
+        let mut uses = Uses::default();
+        uses.compute_some(body, is_wanted);
+        uses
+    }
+
     pub fn compute(&mut self, body: &Body) {
-        let mut pairs = Vec::with_capacity(2 * body.inst_bound());
+        self.compute_some(body, |_| true);
+    }
+
+    pub fn compute_some(&mut self, body: &Body, is_wanted: impl Fn(Inst) -> bool) {
+        let mut pairs = Vec::new();
         for user in body.all_insts() {
             for (index, &operand) in (0..).zip(body.operands(user)) {
-                if let Some(used) = body.resolve(operand).as_inst() {
+                if let Some(used) = body.resolve(operand).as_inst().filter(|&used| is_wanted(used)) {
                     pairs.push((used, Use { user, index }));
                 }
             }

@@ -99,6 +99,7 @@ impl Worker {
             Condition::IsKept => true,
             Condition::HasChanged => has_changed,
             Condition::IsRough => shared.is_rough,
+            Condition::IsFolded => shared.is_folded,
             Condition::HasNewTargets => shared.has_new_targets,
         };
         (row.required || !job.module.function(id).attrs.function().has(AttrKind::OptNone))
@@ -137,9 +138,11 @@ impl Worker {
         let shared = self.shared.get_mut();
         (shared.is_rough, shared.is_reshaped, shared.is_deferred, shared.has_new_targets, self.last_change) =
             Default::default();
-        (shared.simplified_bound, shared.is_flow_current) = (0, false);
+        (shared.simplified_bound, shared.shaped_bound, shared.is_flow_current, shared.has_funclets) =
+            Default::default();
+        shared.is_folded = false;
         if std::mem::take(&mut self.is_loose) {
-            self.shared.get_mut().importer.compact(job.module, body);
+            crate::edit::copy::compact(job.module, body);
         }
     }
 }

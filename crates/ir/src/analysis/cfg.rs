@@ -55,16 +55,16 @@ impl Cfg {
         self.enter(entry, 0);
         // Walking successors from the last makes the reverse postorder follow the first.
         while let Some((block, left)) = self.stack.last_mut() {
-            let block = *block;
-            if *left == 0 {
-                self.reverse_postorder.push(block);
-                self.stack.pop();
-                continue;
-            }
-            *left -= 1;
-            let successor = self.successors[block][*left as usize];
-            if self.preorder_number[successor] == UNREACHED {
-                self.enter(successor, self.preorder_number[block]);
+            let (block, rest) = (*block, &self.successors[*block][..*left as usize]);
+            match rest.iter().rposition(|&successor| self.preorder_number[successor] == UNREACHED) {
+                Some(at) => {
+                    *left = at as u32;
+                    self.enter(rest[at], self.preorder_number[block]);
+                }
+                None => {
+                    self.reverse_postorder.push(block);
+                    self.stack.pop();
+                }
             }
         }
         self.reverse_postorder.reverse();
@@ -74,6 +74,7 @@ impl Cfg {
         }
     }
 
+    #[inline(always)]
     fn enter(&mut self, block: Block, parent: u32) {
         self.preorder_number[block] = self.preorder.len() as u32;
         self.preorder.push((block, parent));

@@ -4,6 +4,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::compact::Numbers;
 use super::{Body, Span};
 use crate::entity::Table;
 use crate::keywords::keywords;
@@ -121,6 +122,38 @@ impl Annotations {
         self.name_bytes.clear();
         self.inst_names.clear();
         self.block_names.clear();
+    }
+
+    /// Those of what is left of a body. `order` has the old id of each instruction.
+    pub(super) fn compacted(
+        self,
+        numbers: &Numbers,
+        order: &[Inst],
+        renumbered: impl Fn(Value) -> Value,
+    ) -> Annotations {
+        fn moved<T: Copy>(span: Option<&Span>, from: &[T], to: &mut Vec<T>) -> Span {
+            span.filter(|span| span.len > 0).map_or_else(Span::default, |span| Span::append(to, &from[span.range()]))
+        }
+        let mut new =
+            Annotations { metadata_operands: self.metadata_operands, locations: self.locations, ..Default::default() };
+        if !self.name_bytes.is_empty() {
+            let mut name = |span| moved(span, &self.name_bytes, &mut new.name_bytes);
+            new.inst_names = order.iter().map(|&old| name(self.inst_names.get(old))).collect();
+            for (old, block) in numbers.blocks.iter().filter_map(|(old, block)| Some((old, (*block)?))) {
+                *new.block_names.entry(block) = name(self.block_names.get(old));
+            }
+        }
+        if !self.attachment_pool.is_empty() {
+            let lists = || order.iter().map(|&old| self.attachments.get(old));
+            new.attachment_pool.reserve_exact(lists().flatten().map(|span| span.len as usize).sum());
+            new.attachments =
+                lists().map(|span| moved(span, &self.attachment_pool, &mut new.attachment_pool)).collect();
+        }
+        let records = self.records.into_iter().filter(|entry| !entry.1.is_empty());
+        new.records = records.filter_map(|(old, records)| Some((numbers.insts[old]?, records))).collect();
+        new.labels = self.labels.into_iter().filter_map(|(label, old)| Some((label, numbers.blocks[old]?))).collect();
+        new.values_mut().for_each(|value| *value = renumbered(*value));
+        new
     }
 
     pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {

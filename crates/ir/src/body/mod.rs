@@ -5,6 +5,7 @@
 //! pass, no operand is a replaced or removed instruction.
 
 mod annotations;
+mod compact;
 mod edit;
 mod phis;
 
@@ -293,8 +294,10 @@ impl Body {
     pub fn count_uses(&self, counts: &mut Table<Inst, u32>) {
         counts.reset(self.insts.len(), 0);
         for data in self.insts.values().iter().filter(|data| data.block.is_some()) {
-            for used in self.operands[data.operands.range()].iter().filter_map(|&value| self.resolve(value).as_inst()) {
-                counts[used] += 1;
+            for &value in &self.operands[data.operands.range()] {
+                // Without a branch, since no processor can guess which operands are instructions.
+                let (index, is_inst) = if self.unresolved { self.resolve(value) } else { value }.inst_index_or_zero();
+                counts.values_mut()[index] += u32::from(is_inst);
             }
         }
     }

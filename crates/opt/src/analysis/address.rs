@@ -1,6 +1,8 @@
 //! Addresses, taken apart into a base, scaled indices and a constant offset.
 
-use irkit_ir::{Align, AttrKind, AttrList, Body, Constant, GepStep, Linkage, Module, Op, Value};
+use std::hash::{Hash, Hasher};
+
+use irkit_ir::{Align, AttrKind, AttrList, Body, Constant, GepStep, Linkage, Module, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::is_interposable;
@@ -9,7 +11,7 @@ use super::shapes::{Shapes, wrap};
 /// The longest chain of `getelementptr` that is followed.
 const MAX_STEPS: usize = 12;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Address {
     pub base: Value,
     pub offset: i64,
@@ -19,14 +21,30 @@ pub struct Address {
     pub is_vague: bool,
 }
 
+/// The strides add little.
+impl Hash for Address {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [first, second] = self.terms.map(|term| term.map_or(Value::NULL, |term| term.0));
+        (self.base, self.offset, first, second).hash(state);
+    }
+}
+
 impl Address {
     pub fn of(module: &Module, body: &Body, pointer: Value) -> Address {
         let mut address = Address { base: body.resolve(pointer), offset: 0, terms: [None; 2], is_vague: false };
         let layout = &module.data_layout;
-        let Some(space) = body.type_of(address.base).address_space() else { return address };
+        let Some(space) = as_gep(body, address.base).and_then(|_| body.type_of(address.base).address_space()) else {
+            return address;
+        };
         let bits = layout.index_bits(space).min(64);
         for _ in 0..MAX_STEPS {
             let Some((source, operands)) = as_gep(body, address.base) else { break };
+            if let (Type::I8, &[base, index]) = (source, operands)
+                && let Some(offset) = index.as_small_int()
+            {
+                (address.base, address.offset) = (body.resolve(base), address.offset.wrapping_add(offset));
+                continue;
+            }
             for step in layout.gep_steps(&module.constants, source, &operands[1..]) {
                 match step {
                     GepStep::Offset(offset) => address.offset = address.offset.wrapping_add(offset),
@@ -109,7 +127,7 @@ impl Roots {
 
 /// The source type and operands of a `getelementptr`, be it an instruction or a constant.
 #[inline]
-pub fn as_gep(body: &Body, value: Value) -> Option<(irkit_ir::Type, &[Value])> {
+pub fn as_gep(body: &Body, value: Value) -> Option<(Type, &[Value])> {
     let (op, operands) = body.definition(value).or_else(|| match body.constants().pooled(value)? {
         Constant::Expr(expr) => Some((expr.op, &expr.operands[..])),
         _ => None,

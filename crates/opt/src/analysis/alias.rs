@@ -10,7 +10,7 @@ use irkit_ir::{
 use rustc_hash::FxHashMap;
 
 use super::address::{Address, constant_content};
-use super::escapes::{Escapes, object_of};
+use super::escapes::{Escapes, is_local, object_of};
 use super::scopes::Scopes;
 use super::shapes::Shapes;
 use super::{KINDS, effects, tbaa};
@@ -127,7 +127,7 @@ impl Default for Aliases {
 impl Aliases {
     pub fn reset(&mut self, context: &Context) {
         (self.chosen, self.attrs) = (context.settings.alias_analyses, context.attrs());
-        self.escapes.forget();
+        self.escapes.reset(self.attrs);
         self.scopes.forget();
     }
 
@@ -138,16 +138,8 @@ impl Aliases {
 
     fn classify(&self, module: &Module, body: &Body, base: Value) -> Object {
         match body.op_of(base) {
-            Some((_, Op::Alloca(_))) => Object::Local,
-            Some((_, Op::Argument(number))) => {
-                let set = self.attrs.param(number as usize);
-                if set.has(AttrKind::NoAlias) || set.has(AttrKind::ByVal) { Object::Local } else { Object::Argument }
-            }
-            Some((inst, Op::Call(site) | Op::Invoke(site))) => {
-                let declared = module.callee(body.operand(inst, 0)).map_or(AttrList::EMPTY, |callee| callee.attrs);
-                let is_fresh = [site.attrs, declared].iter().any(|attrs| attrs.result().has(AttrKind::NoAlias));
-                if is_fresh { Object::Local } else { Object::Unknown }
-            }
+            Some((inst, _)) if is_local(module, self.attrs, body, inst) => Object::Local,
+            Some((_, Op::Argument(_))) => Object::Argument,
             Some((_, Op::GetElementPtr(_))) => Object::Derived,
             Some(_) => Object::Unknown,
             None => match module.constants.as_global(base).map(|id| &module[id].kind) {

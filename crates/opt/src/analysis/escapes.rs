@@ -2,7 +2,7 @@
 
 use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
-use irkit_ir::{Block, Body, Inst, Module, Op, Value};
+use irkit_ir::{AttrKind, AttrList, Block, Body, Inst, Module, Op, Value};
 use smallvec::SmallVec;
 
 use super::address::{Roots, as_gep};
@@ -45,6 +45,21 @@ pub fn object_of(body: &Body, base: Value) -> Value {
     base
 }
 
+/// Whether an object is made by this call of the function, or promised to be its own.
+pub fn is_local(module: &Module, attrs: AttrList, body: &Body, object: Inst) -> bool {
+    match body[object].op {
+        Op::Alloca(_) => true,
+        Op::Argument(number) => {
+            [AttrKind::NoAlias, AttrKind::ByVal].into_iter().any(|kind| attrs.param(number as usize).has(kind))
+        }
+        Op::Call(site) | Op::Invoke(site) => {
+            let declared = module.callee(body.operand(object, 0)).map_or(AttrList::EMPTY, |callee| callee.attrs);
+            [site.attrs, declared].iter().any(|attrs| attrs.result().has(AttrKind::NoAlias))
+        }
+        _ => false,
+    }
+}
+
 /// What is done with the address of an object.
 #[derive(Clone, Copy, Default)]
 struct Fate {
@@ -58,6 +73,7 @@ struct Fate {
 
 #[derive(Clone, Default)]
 pub struct Escapes {
+    attrs: AttrList,
     is_known: bool,
     fates: Table<Inst, Fate>,
     /// The object of each pointer that has been met.
@@ -72,7 +88,9 @@ pub struct Escapes {
 }
 
 impl Escapes {
-    pub fn forget(&mut self) {
+    /// Starts on a function with these attributes.
+    pub fn reset(&mut self, attrs: AttrList) {
+        self.attrs = attrs;
         (self.is_known, self.has_times) = (false, false);
     }
 
@@ -108,8 +126,7 @@ impl Escapes {
         let Escapes { cfg, times, .. } = self;
         self.firsts.reset(self.fates.len(), None);
         times.reset(body.block_bound(), u32::MAX);
-        let returns_twice =
-            |inst| body.call(inst).is_some_and(|it| module.call_has(&it, irkit_ir::AttrKind::ReturnsTwice));
+        let returns_twice = |inst| body.call(inst).is_some_and(|it| module.call_has(&it, AttrKind::ReturnsTwice));
         if body.all_insts().any(returns_twice) {
             return;
         }
@@ -133,6 +150,9 @@ impl Escapes {
     }
 
     fn find(&mut self, module: &Module, body: &Body) {
+        let attrs = self.attrs;
+        // Nobody asks about any other.
+        let is_local = |object: Inst| is_local(module, attrs, body, object);
         self.fates.reset(body.inst_bound(), Fate::default());
         self.objects.reset(body.inst_bound(), None);
         self.places.clear();
@@ -146,15 +166,13 @@ impl Escapes {
                 Op::ICmp(_) | Op::Binary(_) | Op::Br | Op::CondBr | Op::Switch => continue,
                 _ => operands,
             };
-            let call = body.call(inst);
             for (index, &operand) in copied.iter().enumerate() {
                 let Some(used) = operand.as_inst().filter(|&used| body[used].ty.is_pointer()) else { continue };
                 let object = *self.objects[used].get_or_insert_with(|| object_of(body, roots.of(body, operand)));
-                // Nobody asks about a pointer that was found in memory.
-                let Some(object) = object.as_inst().filter(|&it| !matches!(body[it].op, Op::Load(_))) else { continue };
+                let Some(object) = object.as_inst().filter(|&it| !self.fates[it].is_lost) else { continue };
                 let fate = &mut self.fates[object];
-                match (op, call) {
-                    _ if fate.is_lost => {}
+                match (op, body.call(inst)) {
+                    _ if !is_local(object) => fate.is_lost = true,
                     (Op::Phi | Op::Select, _)
                         if *self.objects[inst].get_or_insert_with(|| object_of(body, inst.into())) == object.into() =>
                     {

@@ -42,9 +42,15 @@ fn path(module: &Module, ty: NodeId, offset: u64) -> impl Iterator<Item = (NodeI
     std::iter::successors(Some((ty, offset)), |&(ty, offset)| step(module, ty, offset)).take(LONGEST_PATH)
 }
 
+/// Modules that were linked may have a type twice. Nearly all others differ in their names already.
+fn are_same(module: &Module, one: NodeId, other: NodeId) -> bool {
+    let name = |ty| module.metadata.fields(ty).first().and_then(|field| field.as_string());
+    one == other || name(one) == name(other) && module.metadata.are_equal(Field::Node(one), Field::Node(other))
+}
+
 pub fn may_overlap(module: &Module, first: NodeId, second: NodeId) -> bool {
     let (Some(first), Some(second)) = (read_tag(module, first), read_tag(module, second)) else { return true };
-    let same = |one, other| one == other || module.metadata.are_equal(Field::Node(one), Field::Node(other));
+    let same = |one, other| are_same(module, one, other);
     let is_ancestor = |outer: Tag, inner: Tag| path(module, inner.access, 0).any(|(ty, _)| same(ty, outer.access));
     for (outer, inner) in [(first, second), (second, first)] {
         if same(outer.base, outer.access) && is_ancestor(outer, inner) {

@@ -72,7 +72,9 @@ impl Shaper<'_> {
     fn make_selects(&mut self, block: Block, branch: Inst, sides: [Block; 2]) -> Option<()> {
         // For each side, the block from which it arrives and the block at which it does.
         let path = |side: Block| match self.body.end(side) {
-            jump if self.belongs_to(side, block) && self.body[jump].op == Op::Br => (side, self.body.target(jump, 0)),
+            jump if self.belongs_to(side, block) && matches!(self.body[jump].op, Op::Br) => {
+                (side, self.body.target(jump, 0))
+            }
             _ => (block, side),
         };
         let [(first, join), (second, _)] = [
@@ -90,7 +92,7 @@ impl Shaper<'_> {
             |&phi: &Inst| !self.body[phi].ty.is_aggregate() && self.body[phi].ty != irkit_ir::Type::X86_AMX;
         // Selects of selects make a long chain of what the processor could have predicted.
         let has = |is: fn(Op) -> bool| arms().flat_map(|arm| self.body.insts(arm)).any(|inst| is(self.body[inst].op));
-        let is_nested = differing.len() > 1 && has(|op| op == Op::Select);
+        let is_nested = differing.len() > 1 && has(|op| matches!(op, Op::Select));
         // A test of an address is predictable, and often guards a union, whose other member may just have been stored.
         let tested = self.body.as_icmp(self.body.input(branch, 0));
         let guards_load =
@@ -122,7 +124,7 @@ impl Shaper<'_> {
     fn join_conditions(&mut self, block: Block, branch: Inst, sides: [Block; 2], side: usize) -> Option<()> {
         let (inner, shared) = (sides[side], sides[1 - side]);
         let second = Some(self.body.end(inner))
-            .filter(|&end| self.body[end].op == Op::CondBr && self.belongs_to(inner, block))?;
+            .filter(|&end| matches!(self.body[end].op, Op::CondBr) && self.belongs_to(inner, block))?;
         let shared_at = (1..3).find(|&at| self.body.target(second, at) == shared)?;
         let other = self.body.target(second, 3 - shared_at);
         self.block_cost(inner, CONDITION_BUDGET)?;
@@ -180,7 +182,7 @@ impl Shaper<'_> {
         let (&[one, other], body) = (self.edges.sources(join), &*self.body) else { return None };
         let is_known = join.index() < self.cfg.block_bound();
         let last_store = |from: Block| {
-            body.previous(Some(body.end(from)).filter(|&end| body[end].op == Op::Br)?)
+            body.previous(Some(body.end(from)).filter(|&end| matches!(body[end].op, Op::Br))?)
                 .filter(|&it| matches!(body[it].op, Op::Store(access) if access.is_plain()))
         };
         let (kept, gone) = (
@@ -232,8 +234,10 @@ impl Shaper<'_> {
     fn extend_switch(&mut self, block: Block, branch: Inst, sides: [Block; 2]) -> Option<()> {
         let (subject, number, side) = self.equality_test(branch)?;
         let (matched, rest) = (sides[side], sides[1 - side]);
-        let switch =
-            self.body.first(rest).filter(|&it| self.body[it].op == Op::Switch && self.body.input(it, 0) == subject)?;
+        let switch = self
+            .body
+            .first(rest)
+            .filter(|&it| matches!(self.body[it].op, Op::Switch) && self.body.input(it, 0) == subject)?;
         if !self.belongs_to(rest, block) || self.body.operands(switch).len() > 2 * MAX_EDGES {
             return None;
         }

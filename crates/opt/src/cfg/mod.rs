@@ -11,7 +11,7 @@ use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, AttrList, Block, Body, Inst, Module, Op, Position, TailKind, Type, Value};
 
 use crate::analysis::shapes::{Shapes, taken_target};
-use crate::analysis::{KINDS, Labelled, effects, has_funclets, is_cycle_entry};
+use crate::analysis::{KINDS, Labelled, effects, is_cycle_entry};
 use crate::edit::edges::{Edges, MAX_EDGES, can_redirect, invoke_to_call, phis, remove_unreachable, value_from};
 use crate::pass::Shared;
 use crate::{Context, FunctionPass};
@@ -33,21 +33,24 @@ pub struct SimplifyCfg {
 
 impl FunctionPass for SimplifyCfg {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, edges, is_reshaped, .. } = &mut *context.shared.borrow_mut();
+        let has_funclets = context.has_funclets(body);
+        let Shared { flow, edges, is_reshaped, shaped_bound, is_folded, .. } = &mut *context.shared.borrow_mut();
+        *is_folded = false;
         let mut changed = remove_unreachable(body, flow);
-        if has_funclets(body) {
+        if has_funclets {
             return changed;
         }
         let (module, attrs, labelled) = (context.module, context.attrs(), &Labelled::new(body));
         for round in 0..MAX_ROUNDS {
-            edges.compute(body);
+            edges.compute(body, &flow.cfg);
             let cfg = &flow.cfg;
             let mut shaper = Shaper { module, attrs, body, edges, cfg, labelled, changes: 0, has_reshaped: false };
             if round == 0 {
-                cfg.reverse_postorder().iter().for_each(|&block| shaper.end_at_dead_end(block));
+                let bound = shaper.body.inst_bound();
+                (std::mem::replace(shaped_bound, bound)..bound).for_each(|new| shaper.end_at_dead_end(Inst::new(new)));
                 let has_only_phis = |&block: &Block| {
                     shaper.body.phis(block).next().is_some()
-                        && shaper.body.first_non_phi(block).is_some_and(|it| shaper.body[it].op == Op::Br)
+                        && shaper.body.first_non_phi(block).is_some_and(|it| matches!(shaper.body[it].op, Op::Br))
                 };
                 let passing: Vec<Block> = cfg.reverse_postorder().iter().copied().filter(has_only_phis).collect();
                 if !passing.is_empty() {
@@ -155,14 +158,13 @@ impl Shaper<'_> {
     }
 
     /// Drops what follows a call that does not return.
-    fn end_at_dead_end(&mut self, block: Block) {
-        let is_dead_end = |&inst: &Inst| {
-            matches!(self.body[inst].op, Op::Call(site) if site.tail != TailKind::MustTail)
-                && self.body.call(inst).is_some_and(|call| self.module.call_has(&call, AttrKind::NoReturn))
-        };
-        let Some(call) = self.body.insts(block).find(is_dead_end) else { return };
+    #[inline]
+    fn end_at_dead_end(&mut self, call: Inst) {
+        let is_dead_end = matches!(self.body[call].op, Op::Call(site) if site.tail != TailKind::MustTail)
+            && self.body.call(call).is_some_and(|call| self.module.call_has(&call, AttrKind::NoReturn));
+        let Some(block) = self.body.block_of(call).filter(|_| is_dead_end) else { return };
         let end = self.body.end(block);
-        if self.body.next(call) != Some(end) || self.body[end].op != Op::Unreachable {
+        if self.body.next(call) != Some(end) || !matches!(self.body[end].op, Op::Unreachable) {
             self.edges.end_with(self.body, block, None);
             while let Some(next) = self.body.next(call) {
                 self.body.remove(next);
@@ -173,7 +175,7 @@ impl Shaper<'_> {
     }
 
     fn is_dead_end(&self, block: Block) -> bool {
-        self.body.first_non_phi(block).is_some_and(|inst| self.body[inst].op == Op::Unreachable)
+        self.body.first_non_phi(block).is_some_and(|inst| matches!(self.body[inst].op, Op::Unreachable))
     }
 
     /// Whether `from` is all that leads to a block, which nothing else can name.
@@ -197,7 +199,7 @@ impl Shaper<'_> {
     }
 
     fn absorb_successor(&mut self, block: Block, limit: usize) -> Option<()> {
-        let jump = Some(self.body.end(block)).filter(|&end| self.body[end].op == Op::Br)?;
+        let jump = Some(self.body.end(block)).filter(|&end| matches!(self.body[end].op, Op::Br))?;
         let next = self.body.target(jump, 0);
         let is_short = || limit == usize::MAX || self.body.insts(next).nth(limit).is_none();
         (self.belongs_to(next, block) && is_short()).then(|| {
@@ -215,7 +217,7 @@ impl Shaper<'_> {
         let jump = self
             .body
             .first_non_phi(block)
-            .filter(|&it| self.body[it].op == Op::Br && self.body.first(block) != Some(it))?;
+            .filter(|&it| matches!(self.body[it].op, Op::Br) && self.body.first(block) != Some(it))?;
         let next = self.body.target(jump, 0);
         let mut passed: Vec<Inst> =
             self.body.phis(next).filter_map(|phi| value_from(self.body, phi, block).as_inst()).collect();

@@ -54,7 +54,8 @@ pub(super) fn merge(context: &Context, body: &mut Body, flow: &Flow, aliases: &m
     {
         return 0;
     }
-    let (uses, may_repeat) = (Uses::new(body), repeating_ranks(flow));
+    let is_address = |inst: Inst| matches!(body[inst].op, Op::Alloca(_) | Op::Argument(_) | Op::GetElementPtr(_));
+    let (uses, may_repeat) = (Uses::of_some(body, is_address), repeating_ranks(flow));
     let mut merger = Merger { context, module, body, flow, uses, may_repeat, settled: FxHashSet::default() };
     let merge = |&copy: &Inst| {
         let transfer = Transfer::of(module, merger.body, copy)?;

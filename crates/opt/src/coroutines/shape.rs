@@ -123,8 +123,7 @@ fn promote_variables(module: &Module, id: GlobalId, body: &mut Body, flow: &mut 
 
 /// Gives the result of each `invoke` a block of its own, in which it can be stored.
 fn land_results(body: &mut Body) {
-    let mut edges = Edges::default();
-    edges.compute(body);
+    let mut edges = Edges::new(body);
     for block in body.blocks().collect::<Vec<_>>() {
         let end = body.end(block);
         if matches!(body[end].op, Op::Invoke(_)) {

@@ -104,8 +104,6 @@ pub struct Importer {
     pub blocks: Table<Block, Option<Block>>,
     /// The new instructions, in their order.
     pub made: Vec<Inst>,
-    /// Where a body is compacted.
-    spare: Option<Body>,
 }
 
 impl Importer {
@@ -180,29 +178,23 @@ impl Importer {
             _ => value,
         }
     }
+}
 
-    /// Renumbers a body without gaps, and leaves it no spare room.
-    pub fn compact(&mut self, module: &Module, body: &mut Body) {
-        /// A body with fewer gaps than this stays as it is.
-        const FEW_GAPS: usize = 24;
-        if module.keeps_ids {
-            return;
+/// Renumbers a body without gaps, and leaves it no spare room.
+pub fn compact(module: &Module, body: &mut Body) {
+    /// A body with fewer gaps than this stays as it is.
+    const FEW_GAPS: usize = 12;
+    if module.keeps_ids {
+        return;
+    }
+    for inst in body.insts_with_debug_records().collect::<Vec<_>>() {
+        if body.debug_records(inst).len() > 1 {
+            *body.debug_records_mut(inst) = effective_records(body.debug_records(inst)).cloned().collect();
         }
-        let live = body.all_insts().count();
-        if body.inst_bound() - live < FEW_GAPS + live / 4 && body.labels().is_empty() && !body.has_debug_records() {
-            return;
-        }
-        let mut fresh = self.spare.take().unwrap_or_else(|| Body::new(module.constants.clone()));
-        fresh.reset(&body.arguments().map(|argument| body[argument].ty).collect::<SmallVec<[_; 8]>>());
-        let arguments: SmallVec<[Value; 8]> = body.arguments().map(Value::from).collect();
-        arguments.iter().for_each(|&argument| copy_name(body, argument, &mut fresh, argument));
-        self.import(body, &arguments, &mut fresh, None);
-        *fresh.labels_mut() =
-            body.labels().iter().filter_map(|&(label, block)| Some((label, self.blocks[block]?))).collect();
-        // The old memory is free before the new is asked for.
-        *body = Body::new(module.constants.clone());
-        *body = fresh.clone();
-        self.spare = Some(fresh);
+    }
+    let live = body.all_insts().count();
+    if body.inst_bound() - live >= FEW_GAPS + live / 8 || !body.labels().is_empty() || body.has_debug_records() {
+        body.compact();
     }
 }
 

@@ -1,5 +1,8 @@
 //! Changing the graph of a body, with lists of predecessors that follow the changes.
 
+use std::ops::Range;
+
+use irkit_ir::analysis::Cfg;
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Body, Builder, Inst, Op, Places, Type, Value};
 use rustc_hash::FxHashMap;
@@ -92,19 +95,49 @@ pub fn can_redirect(body: &Body, from: Block) -> bool {
 /// The predecessors of each block, one for each edge. Each change takes constant time.
 #[derive(Clone, Default)]
 pub struct Edges {
-    lists: Table<Block, Blocks>,
+    lists: Table<Block, List>,
+    pool: Vec<Block>,
     /// An index for each list that is long.
     crowded: FxHashMap<Block, Places>,
 }
 
+/// A part of the pool. A list that outgrows its room moves to the end.
+#[derive(Clone, Copy, Default)]
+struct List {
+    start: u32,
+    len: u32,
+    room: u32,
+}
+
+impl List {
+    fn range(self) -> Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+}
+
 impl Edges {
-    pub fn compute(&mut self, body: &mut Body) {
-        self.lists = (0..body.block_bound()).map(|_| Blocks::new()).collect();
+    pub fn new(body: &mut Body) -> Edges {
+        let mut edges = Edges::default();
+        edges.compute(body, &Cfg::new(body));
+        edges
+    }
+
+    /// Starts from the graph that the body has now.
+    pub fn compute(&mut self, body: &mut Body, cfg: &Cfg) {
+        self.lists.clear();
+        self.pool.clear();
         self.crowded.clear();
-        for block in body.blocks() {
-            self.note(body, block);
+        for block in (0..body.block_bound()).map(Block::new) {
+            let sources = cfg.predecessors(block);
+            let (start, len) = (self.pool.len() as u32, sources.len() as u32);
+            self.lists.push(List { start, len, room: len });
+            // Most lists are too short to be worth a call of `memcpy`.
+            sources.iter().for_each(|&from| self.pool.push(from));
+            if sources.len() > Places::CROWD {
+                self.crowded.insert(block, Places::new(sources.iter().copied()));
+                body.index_phis(block);
+            }
         }
-        self.crowded.keys().for_each(|&block| body.index_phis(block));
     }
 
     /// Takes in the edges of a block that is new.
@@ -113,23 +146,26 @@ impl Edges {
         body.successors(block).for_each(|successor| self.add(block, successor));
     }
 
+    #[inline]
     pub fn sources(&self, block: Block) -> &[Block] {
-        &self.lists[block]
+        &self.pool[self.lists[block].range()]
     }
 
     pub fn has(&self, from: Block, to: Block) -> bool {
-        self.crowded.get(&to).map_or_else(|| self.lists[to].contains(&from), |places| places.find(from).is_some())
+        self.crowded.get(&to).map_or_else(|| self.sources(to).contains(&from), |places| places.find(from).is_some())
     }
 
     fn set(&mut self, block: Block, sources: impl IntoIterator<Item = Block>) {
-        self.lists.entry(block).clear();
-        self.crowded.remove(&block);
+        self.lists.entry(block).len = 0;
+        if !self.crowded.is_empty() {
+            self.crowded.remove(&block);
+        }
         sources.into_iter().for_each(|from| self.add(from, block));
     }
 
     /// Each predecessor once.
     pub fn distinct(&self, block: Block) -> Blocks {
-        let mut blocks = self.lists[block].clone();
+        let mut blocks = Blocks::from_slice(self.sources(block));
         blocks.sort_unstable();
         blocks.dedup();
         blocks
@@ -138,22 +174,34 @@ impl Edges {
     /// Takes in one edge. The terminator and the phis are the caller's to mend.
     pub fn add(&mut self, from: Block, to: Block) {
         let list = self.lists.entry(to);
-        list.push(from);
+        if list.len == list.room {
+            let (start, room) = (self.pool.len() as u32, 2 * list.len + 2);
+            self.pool.extend_from_within(list.range());
+            self.pool.resize((start + room) as usize, from);
+            (list.start, list.room) = (start, room);
+        }
+        self.pool[list.range().end] = from;
+        list.len += 1;
+        let sources = &self.pool[list.range()];
         match self.crowded.get_mut(&to) {
-            Some(places) => places.add(from, list.len() - 1),
-            None if list.len() > Places::CROWD => _ = self.crowded.insert(to, Places::new(list.iter().copied())),
+            Some(places) => places.add(from, sources.len() - 1),
+            None if sources.len() > Places::CROWD => _ = self.crowded.insert(to, Places::new(sources.iter().copied())),
             None => {}
         }
     }
 
     /// Forgets one edge. The terminator and the phis are the caller's to mend.
     pub fn forget(&mut self, from: Block, to: Block) {
-        let list = &mut self.lists[to];
+        let sources = &mut self.pool[self.lists[to].range()];
+        let Some(&last) = sources.last() else { return };
         let place = match self.crowded.get_mut(&to) {
-            Some(places) => list.last().and_then(|&last| places.swap_remove(from, last, list.len() - 1)),
-            None => list.iter().position(|&known| known == from),
+            Some(places) => places.swap_remove(from, last, sources.len() - 1),
+            None => sources.iter().position(|&known| known == from),
         };
-        place.into_iter().for_each(|place| _ = list.swap_remove(place));
+        if let Some(place) = place {
+            sources[place] = last;
+            self.lists[to].len -= 1;
+        }
     }
 
     pub fn end_with(&mut self, body: &mut Body, block: Block, target: Option<Block>) {

@@ -279,7 +279,7 @@ pub fn demote(module: &Module, body: &mut Body, regions: &Table<Block, Option<u3
 /// The first place where the value of a phi can be used.
 pub fn after_phi(body: &Body, phi: Inst) -> Position {
     let mut rest = std::iter::successors(body.next(phi), |&next| body.next(next));
-    let next = rest.find(|&next| body[next].op != Op::Phi && !body[next].op.is_pad());
+    let next = rest.find(|&next| !matches!(body[next].op, Op::Phi) && !body[next].op.is_pad());
     Position::Before(next.expect("a block has a terminator"))
 }
 
@@ -291,7 +291,7 @@ pub fn load_outside(module: &Module, body: &mut Body, regions: &Table<Block, Opt
         for user in body.insts(block) {
             for (index, &operand) in body.operands(user).iter().enumerate() {
                 let Some(inner) = body.home(body.resolve(operand)).and_then(region) else { continue };
-                let from = (body[user].op == Op::Phi).then(|| body.target(user, index + 1));
+                let from = (matches!(body[user].op, Op::Phi)).then(|| body.target(user, index + 1));
                 if region(from.unwrap_or(block)) != Some(inner) {
                     crossings.push((user, index, from));
                 }

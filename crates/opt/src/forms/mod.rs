@@ -78,8 +78,9 @@ pub fn merge_returns(_: &Context, body: &mut Body) -> usize {
 
 /// `break-crit-edges`: an edge from a block with other successors to one with other predecessors gets a block.
 pub fn split_critical_edges(context: &Context, body: &mut Body) -> usize {
-    let Shared { edges, .. } = &mut *context.shared.borrow_mut();
-    edges.compute(body);
+    let Shared { edges, flow, .. } = &mut *context.shared.borrow_mut();
+    flow.update_graph(body);
+    edges.compute(body, &flow.cfg);
     let mut critical = Vec::new();
     for block in body.blocks().filter(|&block| !is_pad(body, block)) {
         let is_fork = |&from: &Block| can_redirect(body, from) && body.successors(from).any(|to| to != block);

@@ -15,8 +15,9 @@ use crate::pass::Shared;
 
 /// The result of an `invoke` exists only on its normal edge. Gives that edge a block that starts with a phi for it.
 fn land_results(context: &Context, body: &mut Body) {
-    let edges = &mut context.shared.borrow_mut().edges;
-    edges.compute(body);
+    let Shared { edges, flow, .. } = &mut *context.shared.borrow_mut();
+    flow.update_graph(body);
+    edges.compute(body, &flow.cfg);
     for (block, end) in
         ends(body, |end| matches!(body[end].op, Op::Invoke(_)) && ![Type::VOID, Type::TOKEN].contains(&body[end].ty))
     {

@@ -6,7 +6,7 @@ use irkit_ir::{
     AttrKind, AttrList, AttrSet, AttrValue, Body, GlobalId, Inst, MemoryEffects, Module, Op, TailKind, Type, Value,
 };
 
-use super::count_references;
+use super::visit_named;
 use crate::analysis::shapes::Shapes;
 use crate::edit::renumber;
 use crate::{Error, Manager, ModulePass};
@@ -15,12 +15,24 @@ use crate::{Error, Manager, ModulePass};
 pub(super) type Site = (GlobalId, Inst);
 
 /// The local functions whose only uses are plain direct calls, with those calls.
-pub(super) fn closed_functions(module: &Module) -> Vec<(GlobalId, Vec<Site>)> {
-    let references = count_references(module);
+pub(crate) type Closed = Vec<(GlobalId, Vec<Site>)>;
+
+/// They are found anew unless the pass just before has handed them on.
+pub(super) fn closed_functions(manager: &mut Manager, module: &Module) -> Closed {
+    manager.closed.take().unwrap_or_else(|| find_closed(module))
+}
+
+fn find_closed(module: &Module) -> Closed {
+    let mut references = Table::filled(module.global_bound(), 0u32);
+    let mut count = |named: GlobalId| references[named] += 1;
+    for value in module.globals().flat_map(|(_, global)| global.operands()) {
+        module.constants.visit_globals(value, &mut count);
+    }
     let mut sites: Table<GlobalId, Vec<Site>> = Table::filled(module.global_bound(), Vec::new());
     let mut must_tail_call = Table::filled(module.global_bound(), false);
     for (caller, body) in module.defined_functions().filter_map(|id| Some((id, module.body(id)?))) {
         for inst in body.all_insts() {
+            visit_named(module, body.operands(inst), &mut count);
             let (Op::Call(site) | Op::Invoke(site)) = body[inst].op else { continue };
             must_tail_call[caller] |= site.tail == TailKind::MustTail;
             let callee = module.constants.as_global(body.operand(inst, 0));
@@ -54,23 +66,24 @@ pub struct ConstantArguments;
 
 impl ModulePass for ConstantArguments {
     fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        let (closed, mut count) = (closed_functions(module), 0);
+        let (mut closed, mut count) = (closed_functions(manager, module), 0);
         for (id, sites) in &closed {
             count += pass_constants(module, *id, sites);
         }
         manager.count("uses of arguments made constant", count);
         let mut callers = Vec::new();
-        for (id, sites) in &closed {
+        for (id, sites) in &mut closed {
             let Some(result) = constant_result(module, *id) else { continue };
-            for &(caller, inst) in sites {
-                let Some(body) = module.body_mut(caller) else { continue };
-                renumber(body, inst);
-                body.replace(inst, result);
-                callers.push(caller);
+            for (caller, inst) in sites {
+                let Some(body) = module.body_mut(*caller) else { continue };
+                let old = std::mem::replace(inst, renumber(body, *inst));
+                body.replace(old, result);
+                callers.push(*caller);
             }
         }
         callers.iter().for_each(|&caller| module.body_mut(caller).into_iter().for_each(Body::resolve_all));
         manager.count("results made constant", callers.len());
+        manager.hand_on(closed);
         Ok(count + callers.len() > 0)
     }
 }
@@ -136,8 +149,9 @@ pub struct DeadArguments;
 
 impl ModulePass for DeadArguments {
     fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        let (mut count, mut uses, constants) = (0, Table::default(), module.constants.clone());
-        for (id, sites) in closed_functions(module) {
+        let (mut count, constants) = (0, module.constants.clone());
+        let closed = closed_functions(manager, module);
+        for &(id, ref sites) in &closed {
             let (signature, attrs) = (module[id].signature(), module.function(id).attrs);
             let Some(body) = module
                 .body_mut(id)
@@ -145,9 +159,7 @@ impl ModulePass for DeadArguments {
             else {
                 continue;
             };
-            body.count_uses(&mut uses);
-            let is_dead: Vec<bool> =
-                body.arguments().map(|it| uses[it] == 0 && is_plain(attrs.param(it.index()))).collect();
+            let is_dead = unused_arguments(body, attrs);
             if !is_dead.contains(&true) {
                 continue;
             }
@@ -157,7 +169,7 @@ impl ModulePass for DeadArguments {
                 |attrs: AttrList| AttrList::new(attrs.function(), attrs.result(), &without(attrs.params(), &is_dead));
             module[id].value_type = ty;
             module.function_mut(id).attrs = trimmed(attrs);
-            for (caller, inst) in sites {
+            for &(caller, inst) in sites {
                 let Some(body): Option<&mut Body> = module.body_mut(caller) else { continue };
                 let operands = [&body.operands(inst)[..1], &without(&body.operands(inst)[1..], &is_dead)].concat();
                 body.set_operands(inst, &operands);
@@ -168,8 +180,22 @@ impl ModulePass for DeadArguments {
             count += is_dead.iter().filter(|&&dead| dead).count();
         }
         manager.count("arguments removed", count);
+        manager.hand_on(closed);
         Ok(count > 0)
     }
+}
+
+/// Whether each argument is plain and has no use. The walk ends as soon as none can be.
+fn unused_arguments(body: &Body, attrs: AttrList) -> Vec<bool> {
+    let mut is_unused: Vec<bool> = body.arguments().map(|it| is_plain(attrs.param(it.index()))).collect();
+    let mut left = is_unused.iter().filter(|&&it| it).count();
+    let mut used = body.all_insts().flat_map(|inst| body.operands(inst)).filter_map(|value| value.as_inst());
+    while left > 0
+        && let Some(inst) = used.next()
+    {
+        left -= usize::from(is_unused.get_mut(inst.index()).is_some_and(std::mem::take));
+    }
+    is_unused
 }
 
 fn without<T: Copy>(items: &[T], is_dead: &[bool]) -> Vec<T> {

@@ -8,12 +8,13 @@ mod variables;
 use std::hash::BuildHasher;
 
 use irkit_ir::entity::Table;
-use irkit_ir::{GlobalId, Linkage, Module, Visibility};
+use irkit_ir::{GlobalId, Linkage, Module, Value, Visibility};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::simplify::{declared_attributes, is_builtin};
 use crate::{Error, Manager, ModulePass};
 
+pub(crate) use arguments::Closed;
 pub use arguments::{ConstantArguments, DeadArguments};
 pub use dead::{DeadDeclarations, DeadGlobals, MergeConstants, remove_globals};
 pub use promotion::PromoteArguments;
@@ -23,12 +24,16 @@ pub use variables::OptimizeVariables;
 fn visit_references(module: &Module, id: GlobalId, mut visit: impl FnMut(GlobalId)) {
     module[id].operands().for_each(|value| module.constants.visit_globals(value, &mut visit));
     let Some(body) = module.body(id) else { return };
-    for inst in body.all_insts() {
-        for &value in body.operands(inst).iter().filter(|value| value.is_constant()) {
-            match module.constants.has_external(value) {
-                true => module.callee(value).and_then(|callee| callee.id).into_iter().for_each(&mut visit),
-                false => module.constants.visit_globals(value, &mut visit),
-            }
+    body.all_insts().for_each(|inst| visit_named(module, body.operands(inst), &mut visit));
+}
+
+/// Visits each global that some operands name.
+#[inline(always)]
+pub(crate) fn visit_named(module: &Module, operands: &[Value], visit: &mut impl FnMut(GlobalId)) {
+    for &value in operands.iter().filter(|value| value.is_constant() & value.as_small_int().is_none()) {
+        match module.constants.has_external(value) {
+            true => module.callee(value).and_then(|callee| callee.id).into_iter().for_each(&mut *visit),
+            false => module.constants.visit_globals(value, visit),
         }
     }
 }

@@ -31,7 +31,8 @@ type Plan = Vec<Option<Vec<Field>>>;
 
 impl ModulePass for PromoteArguments {
     fn run(&self, manager: &mut Manager, module: &mut Module) -> Result<bool, Error> {
-        let closed = closed_functions(module).into_iter().filter(|(id, sites)| sites.iter().all(|site| site.0 != *id));
+        let closed =
+            closed_functions(manager, module).into_iter().filter(|(id, sites)| sites.iter().all(|site| site.0 != *id));
         let plans: Vec<(GlobalId, Vec<Site>, Plan)> =
             closed.filter_map(|(id, sites)| Some((id, sites, plan(module, id)?))).collect();
         // A new body has new numbers, so all calls are changed first.

@@ -167,7 +167,7 @@ pub fn infer(module: &mut Module, id: GlobalId) -> bool {
             is_hopeless = findings.is_hopeless();
         }
         let call = body.call(inst).filter(|_| !unwinds);
-        returns |= op == Op::Ret;
+        returns |= matches!(op, Op::Ret);
         unwinds |= matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. })
             || call.is_some_and(|call| {
                 call.callee != module.address_of(id)

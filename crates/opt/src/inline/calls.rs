@@ -8,7 +8,7 @@ use super::cost::{CALL, INSTRUCTION, Summary};
 use super::estimate::Estimator;
 use super::inheritance::{are_compatible, has_features, may_mix};
 use super::splice::splice;
-use crate::analysis::has_funclets;
+
 use crate::analysis::warmth::find_cold_blocks;
 use crate::edit::edges::invoke_to_call;
 use crate::remarks::Remark;
@@ -183,7 +183,7 @@ impl InlineCalls {
                 _ => {}
             }
         }
-        if self.work.is_empty() || has_funclets(body) {
+        if self.work.is_empty() || context.has_funclets(body) {
             return self.work.clear();
         }
         if body.next_block(body.entry()).is_some() {

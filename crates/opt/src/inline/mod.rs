@@ -20,7 +20,7 @@ use irkit_ir::entity::Table;
 use irkit_ir::{AttrKind, AttrSet, GlobalId, GlobalKind, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::globals::remove_globals;
+use crate::globals::{remove_globals, visit_named};
 use crate::{Error, Manager, ModulePass, Pipeline};
 pub use attributes::InferAttributes;
 pub use calls::{Appetite, InlineCalls, THRESHOLD};
@@ -170,19 +170,13 @@ type Named = Vec<(GlobalId, bool)>;
 fn find_named(module: &Module, id: GlobalId, named: &mut Named) {
     let Some(body) = module.body(id) else { return };
     for inst in body.all_insts() {
-        for &value in body.operands(inst).iter().filter(|value| value.is_constant() && value.as_small_int().is_none()) {
-            let mut note = |id: GlobalId| match module.global(id).map(|global| &global.kind) {
-                Some(GlobalKind::Function(function)) if function.defined => {
-                    named.push((id, body[inst].op.call_site().is_some()))
-                }
-                Some(GlobalKind::Variable(variable)) if variable.constant => named.push((id, false)),
-                _ => {}
-            };
-            match module.constants.has_external(value) {
-                true => module.callee(value).and_then(|callee| callee.id).into_iter().for_each(note),
-                false => module.constants.visit_globals(value, &mut note),
+        visit_named(module, body.operands(inst), &mut |id| match module.global(id).map(|global| &global.kind) {
+            Some(GlobalKind::Function(function)) if function.defined => {
+                named.push((id, body[inst].op.call_site().is_some()))
             }
-        }
+            Some(GlobalKind::Variable(variable)) if variable.constant => named.push((id, false)),
+            _ => {}
+        });
     }
 }
 

@@ -4,7 +4,7 @@ use irkit_ir::{BinaryOp, Block, Body, Builder, CastOp, Flags, IntPredicate, Modu
 
 use super::induction::{Induction, Simple};
 use super::only;
-use crate::analysis::known::{Knowledge, Known};
+use crate::analysis::known::Known;
 use crate::analysis::shapes::{Shapes, mask, narrow_width, signed_max, signed_min, wrap};
 use crate::edit::index_type;
 
@@ -61,7 +61,7 @@ impl Simple<'_> {
 
     /// The counter of a loop that has no other exit, and that is left as soon as its [`repeats`](Counter::repeats) are done.
     pub fn exact_counter(&self, body: &Body) -> Option<Counter> {
-        self.counter_at(body, only(self.exiting())?).filter(|counter| counter.is_exact(self.module, body))
+        self.counter_at(body, only(self.exiting())?).filter(|counter| counter.is_exact(*self, body))
     }
 }
 
@@ -72,7 +72,7 @@ impl Counter {
     }
 
     /// Whether the variable cannot pass the bound unnoticed.
-    fn is_exact(&self, module: &Module, body: &Body) -> bool {
+    fn is_exact(&self, Simple { module, nest, .. }: Simple, body: &Body) -> bool {
         use IntPredicate::*;
         let (step, is_signed) = (self.induction.step, self.predicate.is_signed());
         let is_strict = matches!(self.predicate.unsigned(), Ne | Ult | Ugt);
@@ -86,8 +86,7 @@ impl Counter {
         if self.flags.intersects(promises) || is_strict && step.abs() == 1 {
             return true;
         }
-        let mut knowledge = Knowledge::default();
-        knowledge.forget();
+        let mut knowledge = nest.knowledge();
         let Some(bound) = knowledge.of(module, body, self.bound) else { return false };
         // How far the last value that passes the test may be stepped beyond the bound.
         let beyond = step.abs() - i64::from(is_strict);
@@ -127,9 +126,8 @@ impl Counter {
     }
 
     /// About the most rounds that the test allows, if the ranges of its ends tell. It only says what is worth doing.
-    pub fn likely_limit(&self, module: &Module, body: &Body) -> Option<u64> {
-        let (Induction { start, step, .. }, mut knowledge) = (self.induction, Knowledge::default());
-        knowledge.forget();
+    pub fn likely_limit(&self, Simple { module, nest, .. }: Simple, body: &Body) -> Option<u64> {
+        let (Induction { start, step, .. }, mut knowledge) = (self.induction, nest.knowledge());
         let (low, high) = if step > 0 { (start, self.bound) } else { (self.bound, start) };
         let distance = match body.definition(high) {
             Some((Op::GetElementPtr(element), &[base, index]))

@@ -10,12 +10,13 @@
 //! bottom, it may do the last round too.
 
 use irkit_ir::analysis::Loop;
-use irkit_ir::{BinaryOp, Block, Body, Builder, Inst, Intrinsic, Op, Type, Value};
+use irkit_ir::{BinaryOp, Block, Body, Builder, Inst, Intrinsic, Module, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Nest;
 use super::counter::Counter;
 use super::induction::Simple;
+use crate::analysis::effects;
 use crate::analysis::shapes::Shapes;
 use crate::edit::edges::{phis, value_from};
 use crate::edit::{call_overloaded, index_type};
@@ -56,6 +57,18 @@ impl Counting {
         }
         builder.binary_int(BinaryOp::Add, least.expect("a loop that counts has a test"), self.exit.is_some().into())
     }
+}
+
+/// The loops whose last round a faster one could do.
+pub fn counted_loops(module: &Module, body: &Body, nest: &Nest) -> Vec<Loop> {
+    let is_counted = |simple: Simple| simple.exact_counter(body).is_some_and(|counter| counter.block == simple.latch);
+    let has_calls = |id| {
+        let mut insts = nest.loops.blocks(id).iter().flat_map(|&block| body.insts(block));
+        insts.any(|inst| !effects::continues(module, body, inst))
+    };
+    let mut loops = nest.innermost();
+    loops.retain(|&id| Simple::new(module, body, nest, id).is_some_and(is_counted) && !has_calls(id));
+    loops
 }
 
 /// A faster loop, and what follows it, neither of which is joined to anything yet.
@@ -109,7 +122,7 @@ pub fn close(body: &mut Body, nest: &Nest, exits: &FxHashMap<Loop, Block>) {
         for user in body.insts(block) {
             for (index, &operand) in body.operands(user).iter().enumerate() {
                 let Some(id) = body.home(operand).and_then(|home| nest.loops.innermost(home)) else { continue };
-                let place = if body[user].op == Op::Phi { body.target(user, index + 1) } else { block };
+                let place = if matches!(body[user].op, Op::Phi) { body.target(user, index + 1) } else { block };
                 crossings.extend(
                     exits.get(&id).filter(|_| !nest.loops.contains(id, place)).map(|&exit| (user, index, exit)),
                 );

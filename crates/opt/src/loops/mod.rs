@@ -1,5 +1,6 @@
-//! Loop passes, and the form that they share: a loop is entered from one block that leads nowhere else, and left to
-//! blocks that nothing else leads to. Where an edge cannot be split, a loop lacks that form and is left alone.
+//! Loop passes, and the form that they share: a loop is entered from one block that leads nowhere else. The loops that a
+//! pass asks for are also left to blocks that nothing else leads to. Where an edge cannot be split, a loop lacks that
+//! form and is left alone.
 
 mod counter;
 mod deletion;
@@ -17,15 +18,18 @@ mod unswitch;
 mod vectorize;
 mod widen;
 
+use std::cell::{RefCell, RefMut};
+
 use irkit_ir::analysis::{Loop, Loops};
 use irkit_ir::entity::Table;
 use irkit_ir::{Block, Body, Inst, Module, Op, Value};
 use irkit_platform::Costs;
 
 use crate::analysis::alias::Aliases;
+use crate::analysis::known::Knowledge;
 use crate::analysis::shapes::Shapes;
 use crate::analysis::warmth::find_cold_blocks;
-use crate::analysis::{Flow, has_cycle, has_funclets, is_cycle_entry, is_pad};
+use crate::analysis::{Flow, has_cycle, is_cycle_entry, is_pad};
 use crate::edit::edges::{Blocks, Edges, MAX_EDGES, can_redirect, remove_unreachable};
 use crate::edit::ssa::demote;
 use crate::pass::Shared;
@@ -33,9 +37,11 @@ use crate::{Context, FunctionPass};
 
 pub use deletion::delete;
 pub use forwarding::forward;
+pub use front::counted_loops;
 pub use idioms::replace_idioms;
 pub use invariants::hoist;
 pub use partial::unroll_partly;
+pub use promotion::sinking_loops;
 pub use rotate::rotate;
 pub use unroll::{UNROLL_THRESHOLD, has_constant_test, unroll};
 pub use unswitch::unswitch;
@@ -48,6 +54,13 @@ const MAX_HEIGHT: u32 = 10;
 /// Works on the loops of a body, and returns how many things it changed.
 pub type Transform = fn(&Context, &mut Body, &mut Nest) -> usize;
 
+/// Finds the loops that are to get exits of their own.
+pub type Choice = fn(&Module, &Body, &Nest) -> Vec<Loop>;
+
+pub fn all_loops(_: &Module, _: &Body, nest: &Nest) -> Vec<Loop> {
+    nest.loops.iter().collect()
+}
+
 #[derive(Clone)]
 pub struct LoopPass {
     transform: Transform,
@@ -57,11 +70,16 @@ pub struct LoopPass {
     is_wanted: fn(&Body) -> bool,
     /// It changes no edge, so the next pass finds the loops prepared.
     keeps_graph: bool,
+    needs_exits: Option<Choice>,
 }
 
 impl LoopPass {
     pub fn new(transform: Transform, rounds: usize) -> LoopPass {
-        LoopPass { transform, rounds, is_wanted: |_| true, keeps_graph: false }
+        LoopPass { transform, rounds, is_wanted: |_| true, keeps_graph: false, needs_exits: None }
+    }
+
+    pub fn with_exits(self, choice: Choice) -> LoopPass {
+        LoopPass { needs_exits: Some(choice), ..self }
     }
 
     pub fn keeping_graph(self) -> LoopPass {
@@ -75,6 +93,7 @@ impl LoopPass {
 
 impl FunctionPass for LoopPass {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
+        let has_funclets = context.has_funclets(body);
         let Shared { flow, promoter, nest, is_rough, machines, is_flow_current, .. } =
             &mut *context.shared.borrow_mut();
         let mut changed = false;
@@ -83,7 +102,7 @@ impl FunctionPass for LoopPass {
             if changed || !(*is_flow_current && nest.flow.is_all_reachable) {
                 changed |= remove_unreachable(body, &mut nest.flow);
             }
-            if !has_cycle(&nest.flow.cfg) || has_funclets(body) {
+            if !has_cycle(&nest.flow.cfg) || has_funclets {
                 break;
             }
             body.resolve_all();
@@ -91,6 +110,9 @@ impl FunctionPass for LoopPass {
                 break;
             }
             changed |= nest.prepare(body);
+            if let Some(choice) = self.needs_exits {
+                changed |= nest.split_exits(body, &choice(context.module, body, nest));
+            }
             nest.aliases.reset(context);
             nest.costs = Some(machines.costs(context.module, context.attrs().function()));
             let count = (self.transform)(context, body, nest);
@@ -115,6 +137,7 @@ pub struct Nest {
     loops: Loops,
     edges: Edges,
     aliases: Aliases,
+    knowledge: RefCell<Knowledge>,
     /// The version of the graph that `loops` and `edges` are of.
     prepared: Option<u64>,
     /// Temporary slots in the order of their making, which become SSA values after the transform.
@@ -135,16 +158,36 @@ impl Nest {
         is_cold
     }
 
+    /// With nothing remembered.
+    fn knowledge(&self) -> RefMut<'_, Knowledge> {
+        let mut knowledge = self.knowledge.borrow_mut();
+        knowledge.forget();
+        knowledge
+    }
+
+    /// Preheaders are made first, from the graph alone, so that the loops are found only once.
     fn prepare(&mut self, body: &mut Body) -> bool {
         if self.prepared == Some(self.flow.version) && self.loops.iter().all(|id| self.preheader(body, id).is_some()) {
             return false;
         }
+        self.edges.compute(body, &self.flow.cfg);
+        let changed = self.split_all(body, self.missing_preheaders(body));
+        self.find_loops();
+        changed
+    }
+
+    fn split_exits(&mut self, body: &mut Body, chosen: &[Loop]) -> bool {
+        let changed = self.split_all(body, chosen.iter().flat_map(|&id| self.shared_exits(id)).collect());
+        if changed {
+            self.find_loops();
+        }
+        changed
+    }
+
+    fn find_loops(&mut self) {
         self.flow.update_dominators();
         self.loops.compute(&self.flow.cfg, &self.flow.dominators);
-        self.edges.compute(body);
-        let changed = self.split_all(body, self.missing_preheaders(body)) | self.split_all(body, self.shared_exits());
         self.prepared = Some(self.flow.version);
-        changed
     }
 
     fn split_all(&mut self, body: &mut Body, mut wanted: Vec<(Blocks, Block)>) -> bool {
@@ -152,40 +195,35 @@ impl Nest {
         wanted.iter().for_each(|(sources, block)| _ = self.edges.split(body, sources, *block));
         if !wanted.is_empty() {
             self.flow.update_graph(body);
-            self.flow.update_dominators();
-            self.loops.compute(&self.flow.cfg, &self.flow.dominators);
         }
         !wanted.is_empty()
     }
 
+    /// The edges into a loop's header from outside are those that go forward in reverse postorder.
     fn missing_preheaders(&self, body: &Body) -> Vec<(Blocks, Block)> {
-        let entries = |id: Loop| {
-            let header = self.loops.header(id);
-            (self.edges.distinct(header).into_iter().filter(|&from| !self.loops.contains(id, from)).collect(), header)
+        let cfg = &self.flow.cfg;
+        let entries = |header: Block| {
+            let outside = || cfg.predecessors(header).iter().copied().filter(|&from| cfg.rank(from) < cfg.rank(header));
+            let is_missing = only(outside()).is_none_or(|from| !matches!(body[body.end(from)].op, Op::Br));
+            is_missing.then(|| (distinct(outside()), header))
         };
-        self.loops.iter().filter(|&id| self.preheader(body, id).is_none()).map(entries).collect()
+        cfg.reverse_postorder()
+            .iter()
+            .copied()
+            .filter(|&block| is_cycle_entry(cfg, block))
+            .filter_map(entries)
+            .collect()
     }
 
-    /// The edges that leave one loop for a block that other edges lead to as well.
-    fn shared_exits(&self) -> Vec<(Blocks, Block)> {
-        let mut wanted: Vec<(Blocks, Block)> = Vec::new();
-        for &block in self.flow.cfg.reverse_postorder() {
-            let (sources, first) = (self.flow.cfg.predecessors(block), wanted.len());
-            let is_alike = |&from: &Block| self.loops.innermost(from) == self.loops.innermost(sources[0]);
-            if sources.len() > MAX_EDGES || sources.iter().all(is_alike) {
-                continue;
-            }
-            for from in self.edges.distinct(block) {
-                let Some(id) = self.loops.innermost(from).filter(|&id| !self.loops.contains(id, block)) else {
-                    continue;
-                };
-                match wanted[first..].iter_mut().find(|group| self.loops.innermost(group.0[0]) == Some(id)) {
-                    Some(group) => group.0.push(from),
-                    None => wanted.push((Blocks::from_slice(&[from]), block)),
-                }
-            }
-        }
-        wanted
+    /// The edges that leave a loop's own blocks for one that other edges lead to as well.
+    fn shared_exits(&self, id: Loop) -> impl Iterator<Item = (Blocks, Block)> {
+        let is_own = move |from: &Block| self.loops.innermost(*from) == Some(id);
+        let targets = distinct(self.exits(id).filter(|exit| is_own(&exit.0)).map(|exit| exit.1));
+        targets.into_iter().filter_map(move |block| {
+            let sources = self.flow.cfg.predecessors(block);
+            let is_shared = sources.len() <= MAX_EDGES && !sources.iter().all(is_own);
+            is_shared.then(|| (distinct(sources.iter().copied().filter(is_own)), block))
+        })
     }
 
     /// The sources of the edges into a loop's header that are, or are not, in the loop.
@@ -195,7 +233,7 @@ impl Nest {
     }
 
     fn preheader(&self, body: &Body, id: Loop) -> Option<Block> {
-        only(self.header_sources(id, false)).filter(|&from| body[body.end(from)].op == Op::Br)
+        only(self.header_sources(id, false)).filter(|&from| matches!(body[body.end(from)].op, Op::Br))
     }
 
     fn latch(&self, id: Loop) -> Option<Block> {
@@ -247,4 +285,11 @@ impl Nest {
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.next().filter(|_| items.next().is_none())
+}
+
+fn distinct(blocks: impl Iterator<Item = Block>) -> Blocks {
+    let mut blocks: Blocks = blocks.collect();
+    blocks.sort_unstable();
+    blocks.dedup();
+    blocks
 }

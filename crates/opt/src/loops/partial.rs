@@ -56,7 +56,7 @@ pub fn unroll_partly(context: &Context, body: &mut Body, nest: &mut Nest) -> usi
         };
         matches!(body[body.end(simple.latch)].op, Op::Br | Op::CondBr).then_some(())?;
         let counting = Counting::new(body, simple)?;
-        let is_short = |counter: &Counter| counter.likely_limit(module, body).is_some_and(|most| most < MIN_ROUNDS);
+        let is_short = |counter: &Counter| counter.likely_limit(simple, body).is_some_and(|most| most < MIN_ROUNDS);
         (hinted("unroll.count").is_some() || !counting.counters.iter().any(is_short)).then_some(())?;
         Some((simple, counting, 1 << factor.checked_ilog2().filter(|&log| log > 0)?))
     };

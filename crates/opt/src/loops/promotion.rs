@@ -2,10 +2,11 @@
 //! to run, and the loop can only end by its exits, the stores move to those; otherwise they stay.
 
 use irkit_ir::analysis::Loop;
+use irkit_ir::entity::Table;
 use irkit_ir::{Align, Block, Body, Builder, Inst, ModRef, Module, NodeId, Op, Type, Value};
 
-use super::Nest;
 use super::invariants::Member;
+use super::{MAX_HEIGHT, Nest};
 use crate::Context;
 use crate::analysis::alias::{Location, accessed};
 use crate::analysis::shapes::Shapes;
@@ -15,6 +16,8 @@ use crate::edit::edges::Blocks;
 
 /// The most locations of one loop that are tried.
 const MAX_LOCATIONS: usize = 32;
+/// How far the computation of an address is followed.
+const MAX_DEPTH: u32 = 3;
 
 pub(super) fn promote(
     context: &Context,
@@ -84,11 +87,33 @@ pub(super) fn promote(
     count
 }
 
+/// The loops that can end only by their exits and may have stores to move there, and the loops inside those.
+pub fn sinking_loops(module: &Module, body: &Body, nest: &Nest) -> Vec<Loop> {
+    let mut chosen = nest.up_to_height(MAX_HEIGHT);
+    let mut is_chosen = Table::filled(nest.loops.iter().len(), false);
+    for &id in chosen.iter().rev() {
+        let insts = || nest.loops.blocks(id).iter().flat_map(|&block| body.insts(block));
+        let is_fixed = |inst: Inst| {
+            matches!(body[inst].op, Op::Store(_)) && !is_stepped(body, nest, id, body.input(inst, 1), MAX_DEPTH)
+        };
+        is_chosen[id] = nest.loops.parent(id).is_some_and(|outer| is_chosen[outer])
+            || insts().all(|inst| effects::continues(module, body, inst)) && insts().any(is_fixed);
+    }
+    chosen.retain(|&id| is_chosen[id]);
+    chosen
+}
+
+/// Whether a value is seen to come from a phi of the loop, so that hoisting will leave it there.
+fn is_stepped(body: &Body, nest: &Nest, id: Loop, value: Value, depth: u32) -> bool {
+    let Some((op, operands)) = body.definition(value).filter(|_| !nest.is_invariant(body, id, value)) else {
+        return false;
+    };
+    op == Op::Phi || depth > 0 && operands.iter().any(|&it| is_stepped(body, nest, id, body.resolve(it), depth - 1))
+}
+
 /// The exits of a loop, if it can end in no other way and stores can be put there.
 fn exits_for_stores(module: &Module, body: &Body, nest: &Nest, id: Loop, members: &[Member]) -> Option<Blocks> {
-    let mut exits: Blocks = nest.exits(id).map(|exit| exit.1).collect();
-    exits.sort_unstable();
-    exits.dedup();
+    let exits = super::distinct(nest.exits(id).map(|exit| exit.1));
     let is_own = |&exit: &Block| {
         !is_pad(body, exit) && nest.flow.cfg.predecessors(exit).iter().all(|&from| nest.loops.contains(id, from))
     };

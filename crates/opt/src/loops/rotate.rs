@@ -6,9 +6,10 @@ use irkit_ir::{AttrKind, Block, Body, Op};
 
 use super::Nest;
 use crate::Context;
-use crate::analysis::shapes::Shapes;
-use crate::analysis::{KINDS, Labelled};
+use crate::analysis::shapes::{Shapes, taken_target};
+use crate::analysis::{KINDS, Labelled, fold};
 use crate::edit::copy::{copy_region, copy_size};
+use crate::edit::edges::Edges;
 use crate::edit::ssa::demote;
 
 const MAX_HEADER: usize = 16;
@@ -36,8 +37,9 @@ pub fn rotate(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let mut regions = Table::filled(body.block_bound(), None);
     plans.iter().zip(0..).for_each(|(plan, number)| regions[plan.1] = Some(number));
     nest.slots = demote(context.module, body, &regions);
+    let mut guards = Vec::new();
     for &(id, header, preheader) in &plans {
-        copy_region(body, &mut nest.edges, &[header], &[preheader], false);
+        guards.push(copy_region(body, &mut nest.edges, &[header], &[preheader], false).block(header));
         for latch in nest.header_sources(id, true) {
             if let Some(hints) = body.attachment(body.end(latch), KINDS.hints) {
                 body.set_attachment(body.end(latch), KINDS.hints, None);
@@ -46,5 +48,30 @@ pub fn rotate(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
             body.place_block(header, Some(latch));
         }
     }
+
+    for (&guard, &(_, header, _)) in guards.iter().zip(&plans) {
+        [guard, header].into_iter().for_each(|block| fold_block(body, &mut nest.edges, block));
+    }
     plans.len()
+}
+
+/// Drops the phis of a block with one edge into it, and folds what that makes constant. So the passes that follow see
+/// the loop's counters, and that it is sure to be entered.
+fn fold_block(body: &mut Body, edges: &mut Edges, block: Block) {
+    for inst in body.insts(block).collect::<Vec<_>>() {
+        body.resolve_operands(inst);
+        let (op, operands) = (body[inst].op, body.operands(inst));
+        let folded = match (op, operands) {
+            (Op::Phi, &[only, _]) => Some(only),
+            _ if op.is_pure() && operands.iter().all(|it| it.is_constant()) => {
+                fold::operation(body.constants(), op, body[inst].ty, operands)
+            }
+            _ => None,
+        };
+        folded.into_iter().for_each(|value| body.replace(inst, value));
+    }
+    let end = body.end(block);
+    if let Some(target) = taken_target(body, end, body.operand(end, 0)) {
+        edges.end_with(body, block, Some(target));
+    }
 }

@@ -162,13 +162,13 @@ impl Walk<'_> {
             if let Some(top) = self.latest_fact(operand)
                 && let Fact { predicate: IntPredicate::Eq, other, .. } = self.tables.facts.all[top as usize]
                 // A phi reads its operand on an edge, where the facts of its own block do not hold yet.
-&& self.body[inst].op != Op::Phi
+&& !matches!(self.body[inst].op, Op::Phi)
                 && (self.body.number(other).is_some() || other == Value::NULL && !self.is_slot(operand))
             {
                 self.body.operands_mut(inst)[index] = other;
                 self.changes += 1;
             } else if matches!(self.body.op_of(operand), Some((_, Op::Select)))
-                && self.body[inst].op != Op::Phi
+                && !matches!(self.body[inst].op, Op::Phi)
                 && let Some(arm) = self.settled_on_edge(operand, None)
             {
                 self.body.operands_mut(inst)[index] = arm;

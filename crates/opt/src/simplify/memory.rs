@@ -240,18 +240,25 @@ impl Walk<'_> {
     /// what a `memset` filled in, or what a copy found at its source.
     fn filled_value(&mut self, location: &Location, ty: Type) -> Option<Value> {
         let is_local = matches!(self.body.op_of(location.address.base), Some((_, Op::Alloca(_) | Op::Call(_))));
-        let mut state = self.tables.memory.state;
-        for _ in 0..if is_local { MAX_ACCESSES } else { MAX_NEAR } {
-            let State::Write { inst, before } = self.tables.memory.states[state as usize] else { break };
-            if self.tables.memory.may_write(&mut self.tables.aliases, self.module, self.body, state, location) {
-                return match self.body[inst].op {
-                    Op::Store(access) if access.is_plain() => self.part_of_store(inst, location, ty),
-                    _ => self.transferred_value(inst, before, location, ty),
-                };
-            }
-            state = before;
+        let (super::Tables { memory, aliases, .. }, module, body) = (&mut *self.tables, self.module, &*self.body);
+        let write = |state: u32| match memory.states[state as usize] {
+            State::Write { inst, before } => Some((state, inst, before)),
+            _ => None,
+        };
+        let writes = || std::iter::successors(write(memory.state), |it| write(it.2));
+        let covers = |&(state, inst, _): &(u32, Inst, u32)| match memory.stores[state as usize] {
+            Some(store) => memory.written[store as usize].covers(location),
+            None => Transfer::of(module, body, inst).is_some_and(|it| it.written(module, body).covers(location)),
+        };
+        // Alias analysis is asked only once there is something to gain.
+        let (found, inst, before) = writes().take(if is_local { MAX_ACCESSES } else { MAX_NEAR }).find(covers)?;
+        if writes().take_while(|it| it.0 != found).any(|it| memory.may_write(aliases, module, body, it.0, location)) {
+            return None;
         }
-        None
+        match body[inst].op {
+            Op::Store(_) => self.part_of_store(inst, location, ty),
+            _ => self.transferred_value(inst, before, location, ty),
+        }
     }
 
     fn part_of_store(&mut self, store: Inst, location: &Location, ty: Type) -> Option<Value> {

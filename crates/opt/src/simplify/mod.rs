@@ -130,15 +130,27 @@ pub struct Tables {
 
 impl FunctionPass for Simplify {
     fn run(&mut self, context: &mut Context, body: &mut Body) -> bool {
-        let Shared { flow, simplify: tables, is_rough, is_reshaped, has_new_targets, simplified_bound, .. } =
-            &mut *context.shared.borrow_mut();
+        let Shared {
+            flow,
+            simplify: tables,
+            is_rough,
+            is_reshaped,
+            has_new_targets,
+            simplified_bound,
+            shaped_bound,
+            is_folded,
+            ..
+        } = &mut *context.shared.borrow_mut();
         (*is_rough, *is_reshaped) = (false, false);
         std::mem::swap(flow, &mut tables.flow);
         tables.first_new = if self.is_for_new_code { *simplified_bound } else { 0 };
         let changed = tables.run(context, body, self.scope);
-        *simplified_bound = body.inst_bound();
+        (*simplified_bound, *is_folded) = (body.inst_bound(), true);
         *is_reshaped = std::mem::take(&mut tables.has_cut_edges);
-        *has_new_targets |= std::mem::take(&mut tables.has_new_targets);
+        if std::mem::take(&mut tables.has_new_targets) {
+            // A new target may be one that does not return.
+            (*has_new_targets, *shaped_bound) = (true, 0);
+        }
         std::mem::swap(flow, &mut tables.flow);
         changed
     }
@@ -226,7 +238,7 @@ impl Walk<'_> {
         let mut cursor = self.body.first(block).filter(|_| self.has_news(block));
         while let Some(inst) = cursor {
             cursor = self.body.next(inst);
-            if inst.index() < self.tables.first_uses.len() {
+            if inst.index() < self.tables.first_uses.len() && !matches!(self.body[inst].op, Op::Br) {
                 self.visit(inst);
                 self.tables.memory.pass(inst);
             }
@@ -237,7 +249,7 @@ impl Walk<'_> {
 
     fn has_news(&self, block: Block) -> bool {
         let (body, first_new) = (&*self.body, self.tables.first_new);
-        let is_new = |inst: Inst| inst.index() >= first_new || body[inst].op == Op::Forward;
+        let is_new = |inst: Inst| inst.index() >= first_new || matches!(body[inst].op, Op::Forward);
         let uses_news = |inst: Inst| body.operands(inst).iter().filter_map(|it| it.as_inst()).any(is_new);
         first_new == 0 || body.insts(block).any(|inst| is_new(inst) || uses_news(inst))
     }
@@ -356,7 +368,8 @@ impl Walk<'_> {
         // In preorder, an entry that does not dominate this block dominates no later one, so it can be overwritten. Equal
         // phis are equal only in one block, and a call that reads only in one state of memory.
         let (earlier, dominators) = (entry.inst, &self.tables.flow.dominators);
-        let reaches = |home| if op == Op::Phi { home == self.block } else { dominators.dominates(home, self.block) };
+        let reaches =
+            |home| if matches!(op, Op::Phi) { home == self.block } else { dominators.dominates(home, self.block) };
         if entry.state != state || !body.block_of(earlier).is_some_and(reaches) {
             *entry = new;
             return None;

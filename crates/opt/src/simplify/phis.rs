@@ -58,7 +58,8 @@ impl Walk<'_> {
             if flow.cfg.predecessors(to).len() > MAX_EDGES {
                 continue;
             }
-            let is_tested = self.body[end].op == Op::CondBr && self.body.operand(end, 1) != self.body.operand(end, 2);
+            let is_tested =
+                matches!(self.body[end].op, Op::CondBr) && self.body.operand(end, 1) != self.body.operand(end, 2);
             let condition = is_tested.then(|| self.body.input(end, 0));
             let mut cursor = self.body.first(to);
             while let Some(phi) = cursor.filter(|&inst| matches!(self.body[inst].op, Op::Phi)) {
@@ -168,7 +169,7 @@ impl Walk<'_> {
     pub(super) fn condition_of_phi(&mut self, phi: Inst) -> Option<Value> {
         let (dominators, body) = (&self.tables.flow.dominators, &*self.body);
         let branch = body.end(dominators.parent(self.block).filter(|_| body[phi].ty == Type::I1)?);
-        (body[branch].op == Op::CondBr && body.target(branch, 1) != body.target(branch, 2)).then_some(())?;
+        (matches!(body[branch].op, Op::CondBr) && body.target(branch, 1) != body.target(branch, 2)).then_some(())?;
         let is_behind = |side: usize, from: Block| match body.target(branch, side) {
             to if to == self.block => body.block_of(branch) == Some(from),
             to => self.tables.flow.cfg.predecessors(to).len() == 1 && dominators.dominates(to, from),

@@ -27,7 +27,7 @@ pub(super) fn load_each(context: &Context, body: &mut Body, choices: &[Inst]) ->
     if choices.is_empty() {
         return false;
     }
-    let uses = Uses::new(body);
+    let uses = Uses::of_some(body, |inst| matches!(body[inst].op, Op::Phi | Op::Select) && body[inst].ty.is_pointer());
     let is_only_loaded = |&&choice: &&Inst| {
         let mut users = uses.of(choice).iter();
         users.all(|used| can_load_each(context, body, choice, used.user))

@@ -127,7 +127,7 @@ impl Sroa {
         let mut phis = Vec::new();
         for &block in cfg.reverse_postorder() {
             for inst in body.insts(block) {
-                if body[inst].op == Op::Phi {
+                if matches!(body[inst].op, Op::Phi) {
                     phis.extend(body[inst].ty.is_pointer().then_some(inst));
                 } else {
                     self.note_uses(module, body, inst);

@@ -137,7 +137,7 @@ fn try_widths(body: &mut Body, plan: &Plan, pricer: &mut Pricer) -> Outcome<u32>
     let lengths =
         counting.counters.iter().filter_map(|counter| counter.constant_length(module, body, MAX_KNOWN_LENGTH));
     let available = lengths.min().map_or(u32::MAX, |length| length as u32 - u32::from(counting.exit.is_none()));
-    let limits = counting.counters.iter().filter_map(|counter| counter.likely_limit(module, body));
+    let limits = counting.counters.iter().filter_map(|counter| counter.likely_limit(*simple, body));
     let available = limits.fold(available, |least, limit| limit.saturating_add(1).min(least.into()) as u32);
     let most = 1 << accesses.most_lanes.min(available).max(1).ilog2();
     let asked =
