@@ -170,19 +170,23 @@ impl<'a> Pricer<'a> {
         let (ty, constants) = (body[inst].ty, &self.module.constants);
         // A narrower vector is shuffled as a register of its own width.
         let bits = (ty.lanes().unwrap_or(0) * self.lane_bits(ty)).clamp(self.costs.shuffle_bits(), self.register_bits);
-        let (per_register, crosses) =
-            ((bits / self.lane_bits(ty)) as usize, u32::from(bits > self.costs.shuffle_bits()));
+        let [per_register, per_part] =
+            [bits, self.costs.shuffle_bits()].map(|bits| (bits / self.lane_bits(ty)) as usize);
         let lane = |at| constants.element(body.operand(inst, 2), at).and_then(|it| constants.as_u64(it)).unwrap_or(0);
         let lanes: Vec<u64> = (0..ty.lanes().unwrap_or(0).into()).map(lane).collect();
         let price = |chunk: &[u64]| {
             let mut sources: Vec<u64> = chunk.iter().map(|&lane| lane / per_register as u64).collect();
             sources.sort_unstable();
             sources.dedup();
-            let rises = |step: usize| chunk.iter().zip(chunk.iter().skip(step)).all(|pair| *pair.1 == pair.0 + 1);
+            let rises = |lanes: &[u64], step: usize| {
+                lanes.iter().zip(lanes.iter().skip(step)).all(|pair| *pair.1 == pair.0 + 1)
+            };
+            let stays = |(at, &lane): (usize, &u64)| lane as usize % per_register / per_part == at / per_part;
+            let crosses = u32::from(!chunk.iter().enumerate().all(stays));
             match () {
-                _ if rises(1) && chunk[0].is_multiple_of(per_register as u64) => 0,
+                _ if rises(chunk, 1) && chunk[0].is_multiple_of(per_register as u64) => 0,
                 _ if chunk.iter().all(|&lane| lane == chunk[0]) => 1,
-                _ if rises(2) => 1 + crosses,
+                _ if chunk.chunks(per_part).all(|part| rises(part, 2)) => 1 + crosses,
                 _ => {
                     (self.costs.vector(Work::Shuffle, self.lane_bits(ty)).unwrap_or(1) + crosses)
                         * (sources.len() as u32 - 1).max(1)

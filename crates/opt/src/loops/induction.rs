@@ -60,6 +60,20 @@ impl Linear {
         other.offset.checked_sub(self.offset).filter(|_| is_alike)
     }
 
+    /// Computes how far the other is ahead in the first round. What both have cancels, so an outer loop often leaves it alone.
+    pub fn first_distance_to(&self, other: &Linear, simple: Simple, builder: &mut Builder) -> Option<Value> {
+        let (mut difference, ty) = (other.clone(), index_type(simple.module, Type::PTR));
+        self.terms.iter().try_for_each(|&(term, factor)| difference.add(term, factor.checked_neg()?))?;
+        let mut sum = builder.int(ty, other.offset.wrapping_sub(self.offset));
+        for &((value, extension), factor) in difference.terms.iter().filter(|term| term.1 != 0) {
+            let first = simple.at_round(builder, value, None);
+            let number = builder.cast(extension.unwrap_or(CastOp::PtrToInt), first, ty);
+            let part = builder.binary_int(BinaryOp::Mul, number, factor);
+            sum = builder.add(sum, part);
+        }
+        Some(sum)
+    }
+
     fn add(&mut self, term: Term, factor: i64) -> Option<()> {
         match self.terms.iter_mut().find(|known| known.0 == term) {
             Some(known) => known.1 = known.1.checked_add(factor)?,

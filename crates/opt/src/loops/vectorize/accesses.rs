@@ -15,6 +15,8 @@ use crate::loops::induction::{Linear, Simple};
 
 /// The most pairs of arrays whose distance is tested when the program runs.
 const MAX_CHECKS: usize = 12;
+/// For two arrays that need more tests of a distance, their whole ranges are compared.
+const MAX_DISTANCES: usize = 2;
 const MAX_ACCESSES: usize = 64;
 const MAX_LANES: u32 = 64;
 /// The most elements of a record whose fields are loaded together.
@@ -188,6 +190,37 @@ impl Accesses {
         if self.checks.len() <= MAX_CHECKS { Ok(()) } else { Err("too many arrays may overlap") }
     }
 
+    /// The test for two arrays that are walked at one pace, which does not depend on the number of rounds. The later access
+    /// of a pair must not be just ahead of the earlier one, which would then overtake it.
+    fn test_in_step(&self, simple: Simple, builder: &mut Builder, pairs: &[[usize; 2]], lanes: u32) -> Option<Value> {
+        let stride = self.all[pairs[0][0]].stride();
+        let goes_in_step = |&at: &usize| self.all[at].walk == Walk::Consecutive && self.all[at].stride() == stride;
+        pairs.iter().flatten().all(goes_in_step).then_some(())?;
+        // Each pair with the one that is behind first, and how much its distance exceeds that of the anchors.
+        let describe = |&[first, second]: &[usize; 2]| {
+            let pair @ [behind, ahead] = if stride < 0 { [second, first] } else { [first, second] };
+            (self.all[behind].anchor.0, self.all[ahead].anchor.1 - self.all[behind].anchor.1, pair)
+        };
+        let mut sorted: Vec<_> = pairs.iter().map(describe).collect();
+        sorted.sort_unstable();
+        // Distances whose forbidden ranges touch need one test.
+        let width = stride.abs() * i64::from(lanes) - 1;
+        let groups: Vec<_> = sorted.chunk_by(|one, next| one.0 == next.0 && next.1 - one.1 <= width).collect();
+        (groups.len() <= MAX_DISTANCES).then_some(())?;
+        groups.into_iter().try_fold(Value::TRUE, |all, group| {
+            let (least, (_, greatest, pair)) = (group[0].1, group[group.len() - 1]);
+            let [behind, ahead] = pair.map(|at| self.all[at].linear.as_ref());
+            let mut distance = behind?.first_distance_to(ahead?, simple, builder)?;
+            // The address of an access that is never made may be poison.
+            if pair.iter().any(|&at| self.all[at].is_masked) {
+                distance = builder.value(Op::Freeze, builder.type_of(distance), &[distance]);
+            }
+            let gap = builder.binary_int(BinaryOp::Sub, distance, 1);
+            let apart = builder.icmp_int(IntPredicate::Uge, gap, width + greatest - least);
+            Some(builder.and(all, apart))
+        })
+    }
+
     /// Tests, in front of the loop, that the arrays do not get in each other's way in so many rounds.
     pub fn test_overlaps(&self, simple: Simple, builder: &mut Builder, rounds: Value, lanes: u32) -> Value {
         let ty = builder.type_of(rounds);
@@ -199,17 +232,8 @@ impl Accesses {
         };
         let mut all = Value::TRUE;
         for (anchors, pairs) in &self.checks {
-            let stride = self.all[anchors[0]].stride();
-            let goes_in_step = |&at: &usize| self.all[at].walk == Walk::Consecutive && self.all[at].stride() == stride;
-            if pairs.len() <= 2 && pairs.iter().flatten().all(goes_in_step) {
-                // The later access must not be just ahead of the earlier one, which would then overtake it.
-                for pair in pairs {
-                    let [first, second] = pair.map(|at| start(builder, at));
-                    let distance = if stride < 0 { builder.sub(first, second) } else { builder.sub(second, first) };
-                    let gap = builder.binary_int(BinaryOp::Sub, distance, 1);
-                    let apart = builder.icmp_int(IntPredicate::Uge, gap, stride.abs() * i64::from(lanes) - 1);
-                    all = builder.and(all, apart);
-                }
+            if let Some(apart) = self.test_in_step(simple, builder, pairs, lanes) {
+                all = builder.and(all, apart);
                 continue;
             }
             let [(start, length), (other_start, other_length)] = anchors.map(|anchor| {

@@ -21,6 +21,13 @@ pub(super) fn joined(builder: &mut Builder, parts: &[Value]) -> Value {
     shuffle(builder, low, high, 0..2 * builder.type_of(low).lanes().unwrap_or(0))
 }
 
+/// The same shuffle of so many lanes in each part of two registers.
+fn shuffle_parts(builder: &mut Builder, first: Value, second: Value, lanes: u32, pick: impl Fn(u32) -> u32) -> Value {
+    let all = builder.type_of(first).lanes().unwrap_or(0);
+    let source = |at: u32| pick(at % lanes) / lanes * all + at / lanes * lanes + pick(at % lanes) % lanes;
+    shuffle(builder, first, second, (0..all).map(source))
+}
+
 /// Weaves the first half of all the lanes with the second. Of `n` lanes, the one at `p` moves to `2p mod (n - 1)`.
 fn riffle(builder: &mut Builder, registers: &[Value], lanes: u32) -> Vec<Value> {
     let count = registers.len();
@@ -28,9 +35,9 @@ fn riffle(builder: &mut Builder, registers: &[Value], lanes: u32) -> Vec<Value> 
         let (first, mut second) = (registers[at / 2], registers[(count + at) / 2]);
         let start = at as u32 % 2 * lanes / 2;
         if count % 2 == 1 {
-            second = shuffle(builder, second, second, (0..lanes).map(|lane| lane ^ (lanes / 2)));
+            second = shuffle_parts(builder, second, second, lanes, |lane| lane ^ (lanes / 2));
         }
-        shuffle(builder, first, second, (0..lanes).map(|lane| start + lane / 2 + lane % 2 * lanes))
+        shuffle_parts(builder, first, second, lanes, |lane| start + lane / 2 + lane % 2 * lanes)
     };
     (0..count).map(weave).collect()
 }
@@ -41,7 +48,7 @@ fn unriffle(builder: &mut Builder, registers: &[Value], lanes: u32) -> Vec<Value
     let pick = |at: usize| {
         let [first, second] = [2 * at, 2 * at + 1];
         let lane = |lane: u32| 2 * lane + ((if lane < lanes / 2 { first } else { second }) / count) as u32;
-        shuffle(builder, registers[first % count], registers[second % count], (0..lanes).map(lane))
+        shuffle_parts(builder, registers[first % count], registers[second % count], lanes, lane)
     };
     (0..count).map(pick).collect()
 }
@@ -206,21 +213,27 @@ impl Writer<'_, '_> {
         Some(self.builder.value(op, Type::PTR, &[base, index]))
     }
 
-    /// The lanes that are shuffled together, and their bytes.
-    fn register_for(&self, access: &Access) -> (u32, i64) {
-        let size = self.plan.simple.module.data_layout.store_size(access.ty) as u32;
-        let lanes = (self.pricer.costs.shuffle_bits() / 8 / size).min(self.lanes);
-        (lanes, (lanes * size).into())
+    /// The lanes that are shuffled together, their bytes, and how many such parts a register has. Each part takes records
+    /// of its own, so that no shuffle crosses from one to another.
+    fn parts_for(&self, access: &Access) -> (u32, i64, u32) {
+        let (size, bits) =
+            (self.plan.simple.module.data_layout.store_size(access.ty) as u32, self.pricer.costs.shuffle_bits());
+        let lanes = (bits / 8 / size).min(self.lanes);
+        (lanes, (lanes * size).into(), (self.pricer.register_bits / bits).min(self.lanes / lanes))
     }
 
     fn load_records(&mut self, first: &Access, fields: u32) -> Vec<Value> {
-        let ((lanes, bytes), mut columns) = (self.register_for(first), vec![Vec::new(); fields as usize]);
-        for part in 0..self.lanes / lanes {
-            let load = |at: u32| {
-                let address = self.address(first, i64::from(part * fields + at) * bytes);
-                self.access_like(first, Type::vector(first.ty, lanes), &[address])
+        let ((lanes, bytes, parts), mut columns) = (self.parts_for(first), vec![Vec::new(); fields as usize]);
+        for start in (0..self.lanes / lanes).step_by(parts as usize) {
+            let load_register = |at: u32| {
+                let load = |part: u32| {
+                    let address = self.address(first, i64::from(part * fields + at) * bytes);
+                    self.access_like(first, Type::vector(first.ty, lanes), &[address])
+                };
+                let loaded: Vec<Value> = (start..start + parts).map(load).collect();
+                joined(&mut self.builder, &loaded)
             };
-            let registers = (0..fields).map(load).collect();
+            let registers = (0..fields).map(load_register).collect();
             columns
                 .iter_mut()
                 .zip(transposed(&mut self.builder, registers, lanes, true))
@@ -230,13 +243,19 @@ impl Writer<'_, '_> {
     }
 
     fn store_records(&mut self, first: &Access, values: &[Value]) {
-        let (lanes, bytes) = self.register_for(first);
-        for part in 0..self.lanes / lanes {
-            let registers =
-                values.iter().map(|&it| shuffle(&mut self.builder, it, it, part * lanes..(part + 1) * lanes)).collect();
-            for (register, at) in transposed(&mut self.builder, registers, lanes, false).into_iter().zip(0..) {
-                let address = self.address(first, (i64::from(part) * values.len() as i64 + at) * bytes);
-                self.access_like(first, Type::VOID, &[register, address]);
+        let (lanes, bytes, parts) = self.parts_for(first);
+        for start in (0..self.lanes / lanes).step_by(parts as usize) {
+            let registers = values
+                .iter()
+                .map(|&it| shuffle(&mut self.builder, it, it, start * lanes..(start + parts) * lanes))
+                .collect();
+            let registers = transposed(&mut self.builder, registers, lanes, false);
+            for part in 0..parts {
+                for (&register, at) in registers.iter().zip(0..) {
+                    let vector = shuffle(&mut self.builder, register, register, part * lanes..(part + 1) * lanes);
+                    let address = self.address(first, (i64::from(start + part) * values.len() as i64 + at) * bytes);
+                    self.access_like(first, Type::VOID, &[vector, address]);
+                }
             }
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! [`carried`] sorts the phis, and [`accesses`] finds how many rounds memory allows at once. The vector loop is then
 //! written on trial, outside the body, and kept if the target's prices say that it is faster. A vector is two to four
-//! registers long, so that as many chains of work overlap.
+//! registers long, so that as many chains of work overlap. If that leaves many rounds over, the original is vectorized
+//! once more, with fewer lanes.
 
 mod accesses;
 mod carried;
@@ -11,7 +12,7 @@ mod reductions;
 mod widths;
 mod writer;
 
-use irkit_ir::{AttrKind, Body, Inst, Op};
+use irkit_ir::{AttrKind, Block, Body, Inst, Op};
 
 use super::Nest;
 use super::front::{self, Counting};
@@ -33,6 +34,9 @@ const MIN_REGISTERS: u32 = 2;
 const MAX_REGISTERS: u32 = 4;
 /// What a vector round may cost, in hundredths of the rounds that it stands for.
 const MAX_PRICE: u32 = 85;
+/// A vector loop of so many lanes is followed by one with that part of them.
+const MIN_LANES_FOR_REST: u32 = 16;
+const REST_DIVISOR: u32 = 4;
 /// A length up to this is worth knowing.
 const MAX_KNOWN_LENGTH: usize = 256;
 
@@ -60,17 +64,22 @@ pub fn vectorize(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     };
     let mut chosen: Vec<(Simple, Counting)> = Vec::new();
     for simple in nest.innermost().into_iter().filter_map(|id| Simple::new(context.module, body, nest, id)) {
-        match if is_cold[simple.header] { Err("it hardly ever runs") } else { survey(body, simple) } {
+        match if is_cold[simple.header] {
+            Err("it hardly ever runs")
+        } else {
+            heed_hints(body, simple).and_then(|()| survey(body, simple))
+        } {
             Ok(counting) => chosen.push((simple, counting)),
             Err(why) => refuse(body, simple, why),
         }
     }
     let before = body.inst_bound();
     front::close(body, nest, &chosen.iter().filter_map(|it| Some((it.0.id, it.1.exit?))).collect());
-    let (has_closed, mut count) = (body.inst_bound() > before, 0);
+    let (has_closed, mut count, mut rests) = (body.inst_bound() > before, 0, Vec::new());
     for (simple, _) in chosen {
         match plan(body, simple, &mut aliases).and_then(|plan| try_widths(body, &plan, &mut pricer)) {
-            Ok(lanes) => {
+            Ok((lanes, leaves_many)) => {
+                rests.extend(leaves_many.then_some((simple.header, lanes / REST_DIVISOR)));
                 let text = format_args!("vectorized loop (vectorization width: {lanes})");
                 context.remark(Remark::Done, "loop-vectorize", body[body.end(simple.latch)].location, text);
                 count += 1;
@@ -78,20 +87,51 @@ pub fn vectorize(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
             Err(why) => refuse(body, simple, why),
         }
     }
+    if !rests.is_empty() {
+        vectorize_rests(body, nest, &mut aliases, &mut pricer, &rests);
+    }
     (nest.aliases, nest.is_touched) = (aliases, has_closed);
     count
+}
+
+/// Gives the loops with these headers, which do what vector loops have left, another with so many lanes.
+fn vectorize_rests(
+    body: &mut Body,
+    nest: &mut Nest,
+    aliases: &mut Aliases,
+    pricer: &mut Pricer,
+    rests: &[(Block, u32)],
+) {
+    nest.flow.update_graph(body);
+    nest.prepare(body);
+    nest.split_exits(body, &Vec::from_iter(rests.iter().filter_map(|rest| nest.loops.headed_by(rest.0))));
+    let find = |&(header, lanes): &(Block, u32)| {
+        let simple = Simple::new(pricer.module, body, nest, nest.loops.headed_by(header)?)?;
+        Some((simple, survey(body, simple).ok()?.exit, lanes))
+    };
+    let chosen: Vec<(Simple, Option<Block>, u32)> = rests.iter().filter_map(find).collect();
+    front::close(body, nest, &chosen.iter().filter_map(|it| Some((it.0.id, it.1?))).collect());
+    for (simple, _, lanes) in chosen {
+        let Some(plan) = plan(body, simple, aliases).ok().filter(|plan| lanes <= plan.accesses.most_lanes) else {
+            continue;
+        };
+        let limit = MAX_PRICE * scalar_price(body, &plan, pricer) * lanes / 100;
+        // Where this fails, the original does the rest alone.
+        _ = Trial::write(body, &plan, pricer, lanes).and_then(|trial| settle(body, &plan, trial, limit));
+    }
+}
+
+fn heed_hints(body: &Body, simple: Simple) -> Outcome<()> {
+    let hinted = |name| hint(simple.module, body, simple.latch, name);
+    let declines = hinted("isvectorized") == Some(1)
+        || hinted("vectorize.enable") == Some(0)
+        || hinted("vectorize.width") == Some(1);
+    if declines { Err("a hint declines it, or it is vectorized already") } else { Ok(()) }
 }
 
 /// The quick tests.
 fn survey(body: &Body, simple: Simple) -> Outcome<Counting> {
     let module = simple.module;
-    let hinted = |name| hint(module, body, simple.latch, name);
-    if hinted("isvectorized") == Some(1)
-        || hinted("vectorize.enable") == Some(0)
-        || hinted("vectorize.width") == Some(1)
-    {
-        return Err("a hint declines it, or it is vectorized already");
-    }
     for (count, inst) in simple.blocks().iter().flat_map(|&block| body.insts(block)).enumerate() {
         match body[inst].op {
             _ if count == MAX_INSTS => return Err("it is too large"),
@@ -122,10 +162,8 @@ fn plan<'a>(body: &Body, simple: Simple<'a>, aliases: &mut Aliases) -> Outcome<P
     Ok(Plan { simple, counting, carried, accesses, insts })
 }
 
-/// Returns the number of lanes.
-fn try_widths(body: &mut Body, plan: &Plan, pricer: &mut Pricer) -> Outcome<u32> {
-    let Plan { simple, counting, accesses, .. } = plan;
-    let (module, bits) = (simple.module, pricer.register_bits);
+/// What one round of the original costs.
+fn scalar_price(body: &Body, Plan { simple, insts, .. }: &Plan, pricer: &Pricer) -> u32 {
     let price = |&inst: &Inst| {
         let is_conditional = body.block_of(inst).is_some_and(|block| !simple.always_runs(block));
         (pricer.scalar(body, inst)
@@ -133,12 +171,30 @@ fn try_widths(body: &mut Body, plan: &Plan, pricer: &mut Pricer) -> Outcome<u32>
             * if is_conditional { 1 } else { 2 }
     };
     // Unrolling would save most of the step and the test.
-    let scalar = (plan.insts.iter().map(price).sum::<u32>() / 2).saturating_sub(2).max(1);
+    (insts.iter().map(price).sum::<u32>() / 2).saturating_sub(2).max(1)
+}
+
+/// Keeps a trial that costs at most `limit`.
+fn settle(body: &mut Body, plan: &Plan, trial: Trial, limit: u32) -> Outcome<()> {
+    if trial.price > limit {
+        trial.discard(body);
+        return Err("the vector loop would not be faster");
+    }
+    let faster = trial.keep(body, plan);
+    add_hint(plan.simple.module, body, faster, "isvectorized");
+    Ok(())
+}
+
+/// Returns the number of lanes, and whether so many rounds may be left that another vector loop is worth trying.
+fn try_widths(body: &mut Body, plan: &Plan, pricer: &mut Pricer) -> Outcome<(u32, bool)> {
+    let Plan { simple, counting, accesses, .. } = plan;
+    let (module, bits, scalar) = (simple.module, pricer.register_bits, scalar_price(body, plan, pricer));
     let lengths =
         counting.counters.iter().filter_map(|counter| counter.constant_length(module, body, MAX_KNOWN_LENGTH));
-    let available = lengths.min().map_or(u32::MAX, |length| length as u32 - u32::from(counting.exit.is_none()));
+    let length = lengths.min().map(|length| length as u32 - u32::from(counting.exit.is_none()));
     let limits = counting.counters.iter().filter_map(|counter| counter.likely_limit(*simple, body));
-    let available = limits.fold(available, |least, limit| limit.saturating_add(1).min(least.into()) as u32);
+    let available =
+        limits.fold(length.unwrap_or(u32::MAX), |least, limit| limit.saturating_add(1).min(least.into()) as u32);
     let most = 1 << accesses.most_lanes.min(available).max(1).ilog2();
     let asked =
         hint(module, body, simple.latch, "vectorize.width").filter(|width| width.is_power_of_two() && *width <= 64);
@@ -158,13 +214,9 @@ fn try_widths(body: &mut Body, plan: &Plan, pricer: &mut Pricer) -> Outcome<u32>
         trial.discard(body);
         (trial, lanes) = (Trial::write(body, plan, pricer, better)?, better);
     }
-    if 100 * trial.price > MAX_PRICE * scalar * lanes
-        && hint(module, body, simple.latch, "vectorize.enable").or(asked).is_none()
-    {
-        trial.discard(body);
-        return Err("the vector loop would not be faster");
-    }
-    let faster = trial.keep(body, plan);
-    [faster, simple.latch].into_iter().for_each(|latch| add_hint(module, body, latch, "isvectorized"));
-    Ok(lanes)
+    let is_forced = hint(module, body, simple.latch, "vectorize.enable").or(asked).is_some();
+    settle(body, plan, trial, if is_forced { u32::MAX } else { MAX_PRICE * scalar * lanes / 100 })?;
+    add_hint(module, body, simple.latch, "isvectorized");
+    let leaves_many = length.is_none_or(|length| length % lanes >= lanes / REST_DIVISOR);
+    Ok((lanes, leaves_many && lanes >= MIN_LANES_FOR_REST && asked.is_none()))
 }
