@@ -111,7 +111,7 @@ fn links_lead_to_definitions_uses_and_blocks() {
 #[test]
 fn a_long_file_has_several_pages_and_hits_name_their_function() {
     let long =
-        format!("{LIBRARY}{}define i32 @far() {{\n  %x = call i32 @square(i32 2)\n}}\n", "; filler\n".repeat(8000));
+        format!("{LIBRARY}define i32 @far() {{\n{}  %x = call i32 @square(i32 2)\n}}\n", "; filler\n".repeat(8000));
     let site = Site::new(&[("ir/long.ll", &long)]);
     let Some(mut browser) = site.browse() else { return };
     search(&mut browser, "callers:square");

@@ -7,7 +7,7 @@
 //! index.html, style.css, page.js, search.js
 //! source/STEM.html      the first lines of a file; STEM.1.html and so on have the rest
 //! data/files.js         [title, stem, number of lines] of each file, and the names of the shards
-//! data/text-STEM.js     the lines of a file
+//! data/text-STEM-N.js   [the function in which page N of a file starts, the lines of that page]
 //! data/FIELD-N.js       a shard: [name with its sigil, [file, first line, number of lines, ...]] of the names whose
 //!                       first character is N, modulo 64
 //! ```
@@ -131,9 +131,17 @@ fn pages(files: &[File]) -> Vec<Page> {
 /// Gives the number of lines and the names.
 fn write_file(folder: &Path, page: &Page, source: &Source) -> Result<(usize, Names)> {
     page::source(page, source, &mut |name, html| write(folder, &format!("source/{name}"), html))?;
-    let lines: Vec<_> =
-        (0..source.line_count()).map(|line| String::from_utf8_lossy(&source.text[source.line(line)])).collect();
-    write_data(folder, &format!("text-{}", page.stem), &lines)?;
+    let functions = &source.outline().functions;
+    for first in (0..source.line_count()).step_by(page::PAGE_LINES) {
+        let text = |range| String::from_utf8_lossy(&source.text[range]);
+        let start = source.line(first).start;
+        let earlier = &functions[..functions.partition_point(|function| (function.span.start as usize) < start)];
+        let within = earlier.last().filter(|function| function.span.range().contains(&start));
+        let name = within.and_then(|function| function.name).map(|name| text(name.span.range()));
+        let lines: Vec<_> =
+            (first..source.line_count()).take(page::PAGE_LINES).map(|line| text(source.line(line))).collect();
+        write_data(folder, &format!("text-{}-{}", page.stem, first / page::PAGE_LINES), &(name, lines))?;
+    }
 
     let mut names = Names::default();
     for field in Field::ALL {
@@ -146,7 +154,7 @@ fn write_file(folder: &Path, page: &Page, source: &Source) -> Result<(usize, Nam
             }
         });
     }
-    Ok((lines.len(), names))
+    Ok((source.line_count(), names))
 }
 
 fn write_data(folder: &Path, name: &str, value: &impl Serialize) -> Result<()> {

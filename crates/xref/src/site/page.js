@@ -3,7 +3,7 @@
 "use strict";
 
 const MAX_LISTED = 1000;
-const PAGE_LINES = 4000;
+const PAGE_LINES = Number(document.body.dataset.pageLines);
 const ZOOM_STEP = 1.4;
 const panel = document.querySelector("aside");
 let marked = [];

@@ -16,8 +16,8 @@ use crate::source::Source;
 
 /// The browser lays out only the groups of lines that are on the screen.
 const GROUP_LINES: usize = 200;
-/// A longer file has several pages. The scripts know this number too.
-const PAGE_LINES: usize = 4000;
+/// A longer file has several pages.
+pub const PAGE_LINES: usize = 2000;
 /// The rest of a line with more tokens is plain text.
 const MARKED_TOKENS: usize = 500;
 /// The folders of a site with more files start closed.
@@ -64,7 +64,8 @@ fn head(out: &mut String, title: &str, root: &str) -> Result {
         r##"<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'self' file:; style-src 'self' file:">
-<title>{title}</title><link rel="stylesheet" href="{root}style.css"></head><body>
+<title>{title}</title><link rel="stylesheet" href="{root}style.css"></head>
+<body data-page-lines="{PAGE_LINES}">
 <header><a href="{root}index.html">Files</a><h1>{title}</h1><form action="{root}index.html" role="search">
 <input name="q" type="search" aria-label="Search" placeholder="refs:NAME  defs:NAME  full:WORD"></form></header>
 <svg class="definitions"><marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6"

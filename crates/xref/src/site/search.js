@@ -5,7 +5,7 @@
 const FIELDS = ["full", "refs", "defs", "callers", "callees", "in", "path"];
 const SIGIL = /^[@%!#$]/;
 const HITS_AT_ONCE = 500;
-const PAGE_LINES = 4000;
+const PAGE_LINES = Number(document.body.dataset.pageLines);
 
 const loading = new Map();
 const arrivals = new Map();
@@ -130,11 +130,11 @@ class Site {
   async phrase(patterns) {
     const lines = await this.evaluate({ all: patterns.map((pieces) => ({ field: "full", pieces })) });
     if (patterns.length === 1) return lines;
-    await Promise.all(this.filesWith(lines).map(async (file) => {
-      (await load(`text-${file.stem}`)).forEach((text, line) => {
-        const found = lines[file.start + line] ? words(text) : [];
+    await Promise.all(this.filesWith(lines).flatMap((file) => pagesWith(file, lines)).map(async ({ data, start }) => {
+      (await load(data))[1].forEach((text, line) => {
+        const found = lines[start + line] ? words(text) : [];
         const startsAt = (_, at) => patterns.every((pieces, next) => at + next < found.length && matches(pieces, found[at + next]));
-        lines[file.start + line] = found.some(startsAt);
+        lines[start + line] = found.some(startsAt);
       });
     }));
     return lines;
@@ -143,6 +143,16 @@ class Site {
   filesWith(lines) {
     return this.files.filter((file) => lines.subarray(file.start, file.end).includes(1));
   }
+}
+
+// The pages of a file that have any of the lines.
+function pagesWith(file, lines) {
+  const pages = [];
+  for (let number = 0, start = file.start; start < file.end; number++, start += PAGE_LINES) {
+    if (!lines.subarray(start, Math.min(start + PAGE_LINES, file.end)).includes(1)) continue;
+    pages.push({ start, data: `text-${file.stem}-${number}`, href: `source/${file.stem}${number ? `.${number}` : ""}.html` });
+  }
+  return pages;
 }
 
 // Matches the names and words that a query asks for.
@@ -159,25 +169,26 @@ async function showHits(files, lines, pattern) {
   const list = document.getElementById("hits");
   let shown = 0;
   for (const file of files) {
-    const texts = await load(`text-${file.stem}`);
-    const page = `source/${file.stem}.html`;
-    add(add(list, "h2"), "a", { href: page, textContent: file.title });
-    let [within, named] = [null, null];
-    for (const [line, text] of texts.entries()) {
-      if (texts[line - 1]?.startsWith("}")) within = null;
-      if (text.startsWith("define")) within = /@("[^"]*"|[^\s(]+)/.exec(text)?.[0];
-      if (!lines[file.start + line]) continue;
-      if (shown++ === HITS_AT_ONCE) {
-        list.ariaBusy = false;
-        await new Promise((onclick) => add(list, "button", { textContent: "Show more", onclick }));
-        list.lastChild.remove();
-        shown = 1;
+    add(add(list, "h2"), "a", { href: `source/${file.stem}.html`, textContent: file.title });
+    let named = null;
+    for (const page of pagesWith(file, lines)) {
+      let [within, texts] = await load(page.data);
+      for (const [line, text] of texts.entries()) {
+        if (texts[line - 1]?.startsWith("}")) within = null;
+        if (text.startsWith("define")) within = /@("[^"]*"|[^\s(]+)/.exec(text)?.[0];
+        if (!lines[page.start + line]) continue;
+        if (shown++ === HITS_AT_ONCE) {
+          list.ariaBusy = false;
+          await new Promise((onclick) => add(list, "button", { textContent: "Show more", onclick }));
+          list.ariaBusy = true;
+          list.lastChild.remove();
+          shown = 1;
+        }
+        if (within !== named) add(list, "h3", { textContent: (named = within) ?? "outside functions" });
+        const number = page.start - file.start + line + 1;
+        const hit = add(list, "a", { className: "hit", href: `${page.href}#L${number}`, textContent: `${number} ` });
+        text.split(pattern).forEach((textContent, index) => (index % 2 ? add(hit, "mark", { textContent }) : hit.append(textContent)));
       }
-      if (within !== named) add(list, "h3", { textContent: (named = within) ?? "outside functions" });
-      const part = Math.floor(line / PAGE_LINES);
-      const href = `source/${file.stem}${part ? `.${part}` : ""}.html#L${line + 1}`;
-      const hit = add(list, "a", { className: "hit", href, textContent: `${line + 1} ` });
-      text.split(pattern).forEach((textContent, index) => (index % 2 ? add(hit, "mark", { textContent }) : hit.append(textContent)));
     }
   }
 }
