@@ -103,6 +103,11 @@ impl Costs {
         128
     }
 
+    /// Whether one instruction takes each byte from either of two registers, and one puts the bytes of a part in any order.
+    pub fn blends_bytes(&self) -> bool {
+        self.unit == Unit::Avx2
+    }
+
     /// The intrinsic that takes two vectors of bytes, of so many bits, and sums each eight distances into a lane of 64 bits.
     pub fn byte_distances(&self, bits: u32) -> Option<&'static str> {
         match (self.unit, bits) {

@@ -1,6 +1,7 @@
 //! Loads and stores for all lanes at once, and the shuffles that take records apart and put them together.
 
 use irkit_ir::{Align, AttrList, AttrSet, BinaryOp, Builder, Intrinsic, Op, Type, Value};
+use irkit_platform::Costs;
 
 use super::accesses::{Access, Walk};
 use super::writer::Writer;
@@ -53,9 +54,44 @@ fn unriffle(builder: &mut Builder, registers: &[Value], lanes: u32) -> Vec<Value
     (0..count).map(pick).collect()
 }
 
+/// Takes each lane from its own place in the one of three registers that `source` names.
+fn blend(builder: &mut Builder, registers: &[Value], lanes: u32, source: impl Fn(u32) -> u32) -> Value {
+    let add = |merged, number: u32| {
+        let pick = |lane| if source(lane) == number { lanes + lane } else { lane };
+        shuffle_parts(builder, merged, registers[number as usize], lanes, pick)
+    };
+    (1..3).fold(registers[0], add)
+}
+
+/// For records of three fields. A register's lanes are no multiple of three, so each place holds a given field in just one
+/// of the registers. Blending therefore collects a field, and one more shuffle puts it in order.
+fn transposed_by_blends(builder: &mut Builder, registers: &[Value], lanes: u32, to_fields: bool) -> Vec<Value> {
+    let holder = |field: u32, lane: u32| (0..3).find(|at| (at * lanes + lane) % 3 == field).expect("one has the field");
+    if to_fields {
+        let collect = |field| {
+            let mixed = blend(builder, registers, lanes, |lane| holder(field, lane));
+            shuffle_parts(builder, mixed, mixed, lanes, |record| (3 * record + field) % lanes)
+        };
+        return (0..3).map(collect).collect();
+    }
+    let mix =
+        |(&whole, field)| shuffle_parts(builder, whole, whole, lanes, |lane| (holder(field, lane) * lanes + lane) / 3);
+    let mixed: Vec<Value> = registers.iter().zip(0..).map(mix).collect();
+    (0..3).map(|at| blend(builder, &mixed, lanes, |lane| (at * lanes + lane) % 3)).collect()
+}
+
 /// Turns registers of records into one register for each field, or back. With `l` lanes, field `f` of record `r` must
 /// move from `r n + f` to `r + f l`. That is a product with `l` modulo `n l - 1`, or a quotient by `n`.
-fn transposed(builder: &mut Builder, mut registers: Vec<Value>, lanes: u32, to_fields: bool) -> Vec<Value> {
+fn transposed(
+    builder: &mut Builder,
+    costs: Costs,
+    mut registers: Vec<Value>,
+    lanes: u32,
+    to_fields: bool,
+) -> Vec<Value> {
+    if registers.len() == 3 && lanes >= 8 && costs.blends_bytes() {
+        return transposed_by_blends(builder, &registers, lanes, to_fields);
+    }
     let (steps, riffles) = match registers.len().is_power_of_two() {
         true => (registers.len().ilog2(), !to_fields),
         false => (lanes.ilog2(), to_fields),
@@ -236,7 +272,7 @@ impl Writer<'_, '_> {
             let registers = (0..fields).map(load_register).collect();
             columns
                 .iter_mut()
-                .zip(transposed(&mut self.builder, registers, lanes, true))
+                .zip(transposed(&mut self.builder, self.pricer.costs, registers, lanes, true))
                 .for_each(|(column, it)| column.push(it));
         }
         columns.iter().map(|column| joined(&mut self.builder, column)).collect()
@@ -249,7 +285,7 @@ impl Writer<'_, '_> {
                 .iter()
                 .map(|&it| shuffle(&mut self.builder, it, it, start * lanes..(start + parts) * lanes))
                 .collect();
-            let registers = transposed(&mut self.builder, registers, lanes, false);
+            let registers = transposed(&mut self.builder, self.pricer.costs, registers, lanes, false);
             for part in 0..parts {
                 for (&register, at) in registers.iter().zip(0..) {
                     let vector = shuffle(&mut self.builder, register, register, part * lanes..(part + 1) * lanes);
