@@ -49,6 +49,11 @@ OVER(gray, unsigned char, , p[i] = (q[3 * i] * 77 + q[3 * i + 1] * 150 + q[3 * i
 OVER(every_other, int, , p[i] = q[2 * i] + 1, 0)
 OVER(zipped, short, , p[2 * i] = q[i]; p[2 * i + 1] = ~q[i], 0)
 OVER(swapped, int, , int t = p[2 * i]; p[2 * i] = p[2 * i + 1] ^ *q; p[2 * i + 1] = t, 0)
+OVER(rgba, int, int t = n & 3, p[4 * i] ^= q[4 * i] * t; p[4 * i + 1] ^= q[4 * i + 1] * t; p[4 * i + 2] ^= q[4 * i + 2] * t; p[4 * i + 3] ^= q[4 * i + 3] * t, 0)
+OVER(tinted, short, , p[3 * i] = q[3 * i] ^ 5; p[3 * i + 1] = q[3 * i + 1] ^ n; p[3 * i + 2] = q[3 * i + 2] ^ 9, 0)
+OVER(crossed, int, , int x = q[2 * i]; int y = q[2 * i + 1]; p[2 * i] = y + i; p[2 * i + 1] = x + i, 0)
+OVER(to_reals, unsigned char, , reals[2 * i] = p[2 * i] * 0.5; reals[2 * i + 1] = p[2 * i + 1] * 0.25, reals[n] * 4)
+OVER(around, int, , p[i] = (q[i - 1] + q[i] * 2 + q[i + 1] + q[i + n]) & 0xfff, 0)
 OVER(differences, unsigned char, int s = 0, s += __builtin_abs(p[i] - q[i]), s)
 OVER(products, short, unsigned s = 1, s += p[i] * q[i], s)
 OVER(wide_products, unsigned, unsigned long s = 0, s += (unsigned long)p[i] * q[i], s >> 29)
@@ -90,7 +95,8 @@ int main(void) {
   int (*all[])(int *, int *, int) = {add_to, scale, walk, copy, copy_out, clear, clear_down, widen, total, largest, backward,
     slide, strided, falling, in_memory, switched, searched, wrapping, mixed, nested, by_value, classify, reverse,
     reverse_into, blur, too_wide, distance, limit, overflowing, unequal, saturated, floored, halfway, gray, every_other,
-    zipped, swapped, differences, products, wide_products, least_at, last_above, any_equal, some_summed, deltas, prefix,
+    zipped, swapped, rgba, tinted, crossed, to_reals, around,
+    differences, products, wide_products, least_at, last_above, any_equal, some_summed, deltas, prefix,
     far_behind, either_side, only_some, some_loaded, some_falling, byte_sum, short_sum,
     triangle, checked, window, side_by_side, in_turns};
   int lengths[] = {0, 1, 2, 4, 5, 7, 8, 9, 10, 16, 17, 18, 33, 34, 70}, gaps[] = {-9, -8, -7, -1, 0, 1, 7, 8, 80};

@@ -161,7 +161,6 @@ impl Writer<'_, '_> {
         let access = &self.plan.accesses.all[at];
         self.builder.location = self.builder.body[access.inst].location.or(self.builder.location);
         if access.is_store {
-            self.records.clear();
             return self.store(at, access);
         }
         let ty = Type::vector(access.ty, self.lanes);
@@ -186,10 +185,14 @@ impl Writer<'_, '_> {
             }
             Walk::Field { first, field, fields } => {
                 if !self.records.contains_key(&first) {
-                    let loaded = self.load_records(&self.plan.accesses.all[first], fields);
-                    self.records.insert(first, loaded);
+                    let leader = &self.plan.accesses.all[first];
+                    let row = (0..fields).map(|number| self.access_row(leader, number, None)).collect();
+                    let columns = self.load_records(leader, fields);
+                    self.records.insert(first, (columns, row));
                 }
-                self.records[&first][field as usize]
+                let (columns, row) = &self.records[&first];
+                self.loaded.insert(access.inst.into(), (row.clone(), field));
+                columns[field as usize]
             }
             Walk::Scattered => (0..self.lanes).try_fold(self.builder.body.constants().poison(ty), |vector, lane| {
                 let address = self.lane_address(access, lane)?;
@@ -202,27 +205,47 @@ impl Writer<'_, '_> {
     }
 
     fn store(&mut self, at: usize, access: &Access) -> Option<()> {
+        if self.plan.accesses.place_of(at) != at {
+            return Some(());
+        }
+        self.records.clear();
+        if let Walk::Field { first, fields, .. } = access.walk {
+            return self.store_fields(first, fields);
+        }
         let vector = self.whole(self.builder.body.input(access.inst, 0))?;
-        match access.walk {
-            Walk::Field { first, fields, .. } if self.plan.accesses.place_of(at) == at => {
-                let value = |field| {
-                    let member =
-                        self.plan.accesses.all.iter().find(|it| it.walk == Walk::Field { first, field, fields })?;
-                    self.whole(self.builder.body.input(member.inst, 0))
-                };
-                let values: Vec<Value> = (0..fields).map(value).collect::<Option<_>>()?;
-                self.store_records(&self.plan.accesses.all[first], &values);
+        if access.walk == Walk::Consecutive {
+            return self.consecutive(access, Some(vector)).map(drop);
+        }
+        for lane in 0..self.lanes {
+            let operands = [self.builder.extract_element(vector, lane), self.lane_address(access, lane)?];
+            self.access_like(access, Type::VOID, &operands);
+        }
+        Some(())
+    }
+
+    fn store_fields(&mut self, first: usize, fields: u32) -> Option<()> {
+        let all = &self.plan.accesses.all;
+        let member = |field| all.iter().find(|it| it.walk == Walk::Field { first, field, fields });
+        let values: Vec<Value> =
+            (0..fields).map(|field| Some(self.builder.body.input(member(field)?.inst, 0))).collect::<Option<_>>()?;
+        match self.row(&values) {
+            Some(row) => {
+                row.into_iter().zip(0..).for_each(|(it, number)| _ = self.access_row(&all[first], number, Some(it)))
             }
-            Walk::Field { .. } => {}
-            Walk::Consecutive => _ = self.consecutive(access, Some(vector))?,
-            _ => {
-                for lane in 0..self.lanes {
-                    let operands = [self.builder.extract_element(vector, lane), self.lane_address(access, lane)?];
-                    self.access_like(access, Type::VOID, &operands);
-                }
+            None => {
+                let columns: Vec<Value> = values.into_iter().map(|value| self.whole(value)).collect::<Option<_>>()?;
+                self.store_records(&all[first], &columns);
             }
         }
         Some(())
+    }
+
+    /// Loads, or with a vector stores, one vector of a row.
+    fn access_row(&mut self, first: &Access, number: u32, stored: Option<Value>) -> Value {
+        let ty = Type::vector(first.ty, self.lanes);
+        let address =
+            self.address(first, i64::from(number) * self.plan.simple.module.data_layout.store_size(ty) as i64);
+        self.access_like(first, if first.is_store { Type::VOID } else { ty }, &[stored.as_slice(), &[address]].concat())
     }
 
     /// An array that is walked downward has its lanes in reverse.

@@ -9,6 +9,7 @@ mod accesses;
 mod carried;
 mod groups;
 mod reductions;
+mod rows;
 mod widths;
 mod writer;
 

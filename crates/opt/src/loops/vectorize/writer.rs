@@ -2,12 +2,14 @@
 //! masks, and the phis where they meet become selects.
 
 use irkit_ir::{
-    BinaryOp, Block, Body, Builder, CastOp, Flags, Inst, IntPredicate, Intrinsic, Op, Position, Type, Value,
+    BinaryOp, Block, Body, Builder, CastOp, Flags, Inst, IntPredicate, Intrinsic, Module, Op, Position, Type, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::carried::Carried;
+use super::rows::Row;
 use super::{Outcome, Plan};
+use crate::analysis::effects::{is_removable, is_speculatable};
 use crate::analysis::prices::{Pricer, is_element};
 use crate::analysis::shapes::Shapes;
 use crate::edit::edges::value_from;
@@ -39,8 +41,12 @@ pub(super) struct Writer<'a, 'm> {
     pub vectors: FxHashMap<Value, Option<Value>>,
     splats: FxHashMap<(Value, Type), Value>,
     masks: FxHashMap<Block, Value>,
-    /// The fields of the records that were loaded since the last store.
-    pub records: FxHashMap<usize, Vec<Value>>,
+    /// The records that were loaded since the last store, field by field and as a row.
+    pub records: FxHashMap<usize, (Vec<Value>, Row)>,
+    /// For each load of a field, its row and which field it is.
+    pub loaded: FxHashMap<Value, (Row, u32)>,
+    /// `None` for values that are not alike.
+    pub rows: FxHashMap<Row, Option<Row>>,
 }
 
 impl Trial {
@@ -65,9 +71,22 @@ impl Trial {
         let is_entered = builder.select(is_long, are_apart, Value::FALSE);
         builder.switch_to(faster);
         let done = builder.phi(index, &[(builder.int(index, 0), simple.preheader)]);
-        let (vectors, splats, masks, records) = Default::default();
-        let mut writer =
-            Writer { plan, pricer, builder, lanes, setup, faster, done: done.into(), vectors, splats, masks, records };
+        let (vectors, splats, masks, records, loaded, rows) = Default::default();
+        let mut writer = Writer {
+            plan,
+            pricer,
+            builder,
+            lanes,
+            setup,
+            faster,
+            done: done.into(),
+            vectors,
+            splats,
+            masks,
+            records,
+            loaded,
+            rows,
+        };
         let written = writer.write_all(middle, rounds);
         let mut builder = writer.builder;
         builder.switch_to(middle);
@@ -82,6 +101,7 @@ impl Trial {
         let goes_on = builder.icmp(IntPredicate::Ne, next, rounds);
         builder.cond_br(goes_on, faster, middle);
         body.add_incoming(done, next, faster);
+        drop_unused(simple.module, body, [faster, middle], written.iter().flat_map(|it| it.0.iter().chain(&it.1)));
         let is_data = |ty: &Type| ty.is_vector() && ty.scalar() != Type::I1;
         let sizes = body.insts(faster).filter(|&it| {
             !matches!(body[it].op, Op::Load(_) | Op::ShuffleVector) || body[it].ty.lanes() == Some(lanes)
@@ -119,6 +139,24 @@ impl Trial {
         let faster = self.front.faster[0];
         self.front.attach(body, plan.simple);
         faster
+    }
+}
+
+/// Records are loaded in two forms, of which often one is needed. Nothing that is left unused may count in the price.
+fn drop_unused<'a>(
+    module: &Module,
+    body: &mut Body,
+    [faster, middle]: [Block; 2],
+    results: impl Iterator<Item = &'a Value>,
+) {
+    let mut used: FxHashSet<Value> = results.copied().collect();
+    used.extend(body.phis(faster).chain(body.insts(middle)).flat_map(|inst| body.operands(inst)));
+    for inst in body.insts_reversed(faster).take_while(|&inst| body[inst].op != Op::Phi).collect::<Vec<_>>() {
+        if used.contains(&inst.into()) || !is_removable(module, body, inst) {
+            used.extend(body.operands(inst));
+        } else {
+            body.remove(inst);
+        }
     }
 }
 
@@ -241,11 +279,7 @@ impl Writer<'_, '_> {
             | Op::ExtractValue
             | Op::ExtractElement
             | Op::Cast(CastOp::IntToPtr | CastOp::PtrToInt) => None,
-            Op::Binary(op)
-                if op.is_division() && !crate::analysis::effects::is_speculatable(simple.module, body, inst) =>
-            {
-                None
-            }
+            Op::Binary(op) if op.is_division() && !is_speculatable(simple.module, body, inst) => None,
             _ if let Some(made) = self.write_narrow(inst, &inputs, lane) => made,
             Op::Call(_) => {
                 let intrinsic = intrinsic?;
