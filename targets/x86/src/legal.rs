@@ -229,6 +229,10 @@ impl Isa for X86Isa {
         Align::covering(16)
     }
 
+    fn fetch_line(&self) -> Align {
+        Align::covering(64)
+    }
+
     /// Probing the stack takes a register, which is free only at the entry.
     fn can_shrink_wrap(&self) -> bool {
         !self.probes_stack && self.facts.forced_align.is_none()

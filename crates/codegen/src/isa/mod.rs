@@ -126,6 +126,11 @@ pub trait Isa: Abi + Instructions {
         Align::ONE
     }
 
+    /// The lines that code is fetched in, if a short loop is slower for lying in two.
+    fn fetch_line(&self) -> Align {
+        Align::ONE
+    }
+
     /// Whether `Encoding::emit` heeds [`Frame::setup`](crate::machine::Frame::setup).
     fn can_shrink_wrap(&self) -> bool {
         false

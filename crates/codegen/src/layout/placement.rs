@@ -1,7 +1,8 @@
 //! Orders the blocks of optimized code, so that the likely way falls through and cold code is out of it.
 
-use irkit_ir::Block;
+use irkit_ir::analysis::Loop;
 use irkit_ir::entity::Table;
+use irkit_ir::{Align, Block};
 
 use crate::isa::Isa;
 use crate::machine::flow::Flow;
@@ -11,6 +12,9 @@ use crate::machine::*;
 const COLD: f32 = 1.0 / 50.0;
 /// An innermost loop whose header runs this often for each call is aligned.
 const HOT: f32 = 6.0;
+/// About how long an instruction of a vector loop is.
+const INST_BYTES: u64 = 4;
+const MIN_VECTOR_BYTES: u8 = 16;
 /// The share of a block's runs from which one edge counts as the way into it.
 const MAJORITY: f32 = 0.7;
 /// The most instructions of an interpreter's dispatch that each handler gets a copy of.
@@ -103,9 +107,31 @@ pub(super) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
     flow.loops.iter().filter_map(|inner| flow.loops.parent(inner)).for_each(|outer| is_settled[outer] = true);
     for &block in function.order.iter().filter(|_| !saves_space) {
         let Some(id) = flow.loops.innermost(block) else { continue };
-        if !std::mem::replace(&mut is_settled[id], true) && flow.frequency[flow.loops.header(id)] >= HOT {
-            function.blocks[block].align_log2 = isa.loop_align().log2() as u8;
+        if !std::mem::replace(&mut is_settled[id], true) {
+            function.blocks[block].align_log2 = loop_align(function, flow, isa, id).log2() as u8;
         }
+    }
+}
+
+/// A vector loop counts as hot although the tests in front of it make it look rare. Its pace is often that at which it is
+/// fetched, so a short one is kept within one line.
+fn loop_align(function: &MachineFunction, flow: &Flow, isa: &dyn Isa, id: Loop) -> Align {
+    let (header, registers) = (flow.loops.header(id), &isa.facts().registers);
+    let insts = || flow.loops.blocks(id).iter().flat_map(|&block| function.block_insts(block));
+    let is_vector = |operand: &Operand| {
+        let class = function.classes.get(operand.vreg).copied().flatten();
+        class.is_some_and(|class| registers.class(class).spill_size >= MIN_VECTOR_BYTES)
+    };
+    // Its second block is the way back.
+    let is_vector_loop = flow.loops.blocks(id).len() <= 2
+        && flow.rounds[header] >= HOT
+        && flow.frequency[header] >= COLD * flow.rounds[header]
+        && insts().flat_map(|inst| function.operands(inst)).any(is_vector);
+    let whole = Align::covering(INST_BYTES * (1 + insts().filter(|inst| !is_branch(inst)).count() as u64));
+    match is_vector_loop {
+        true if whole <= isa.fetch_line() => whole.max(isa.loop_align()),
+        false if flow.frequency[header] < HOT => Align::ONE,
+        _ => isa.loop_align(),
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Flow {
     pub edges: Lists<Block, (Block, f32)>,
     found: Vec<(Block, (Block, f32))>,
     /// How often a loop's header runs for each entry.
-    rounds: Table<Block, f32>,
+    pub rounds: Table<Block, f32>,
     /// The weight of the edges into a block, by what it leads to.
     appeal: Table<Block, f32>,
 }
