@@ -344,3 +344,19 @@ fn random_expressions() {
     let cases: Vec<Case> = (0..12_000).map(case).collect();
     assert_eq!(check("jump-threading,instcombine,simplifycfg,sccp,reassociate,instcombine", &cases), cases.len());
 }
+
+#[test]
+fn overflow_with_a_constant_becomes_a_comparison() {
+    let case = |name: &str, number: i32| {
+        let code = format!(
+            "%pair = call {{ i3, i1 }} @llvm.{name}.with.overflow.i3(i3 %x, i3 {number})
+             %value = extractvalue {{ i3, i1 }} %pair, 0
+             %flag = extractvalue {{ i3, i1 }} %pair, 1
+             %r = select i1 %flag, i3 %y, i3 %value"
+        );
+        Case { bits: 3, result_bits: 3, attributes: "", code }
+    };
+    let names = ["sadd", "ssub", "uadd", "usub", "umul"].into_iter();
+    let cases: Vec<Case> = names.flat_map(|name| (-4..4).map(move |number| case(name, number))).collect();
+    assert_eq!(check("instcombine", &cases), cases.len());
+}

@@ -161,6 +161,25 @@ define i32 @unchecked(i32 %x, i32 %y) {
   ret i32 %product
 }
 
+; A vector with room for no bytes has room for no elements.
+; CHECK-LABEL: @no_bytes(
+; CHECK-NOT: @panic
+; CHECK: ret i64
+define i64 @no_bytes(i64 %count) {
+entry:
+  %bytes = shl nuw i64 %count, 4
+  %is_empty = icmp eq i64 %bytes, 0
+  br i1 %is_empty, label %empty, label %done
+empty:
+  %lacks_room = icmp ne i64 %count, 0
+  br i1 %lacks_room, label %grow, label %done
+grow:
+  call void @panic()
+  unreachable
+done:
+  ret i64 %bytes
+}
+
 ; CHECK-LABEL: @digit(
 ; CHECK-NOT: select
 ; CHECK: ret i32

@@ -8,7 +8,7 @@ use crate::analysis::address::constant_content;
 use crate::analysis::alias::{Location, Transfer};
 use crate::analysis::fold::{as_float, float};
 use crate::analysis::known::extremum_predicate;
-use crate::analysis::shapes::{Shapes, mask};
+use crate::analysis::shapes::{Shapes, mask, signed_max, signed_min};
 use crate::edit::intrinsic_call;
 
 impl Walk<'_> {
@@ -173,13 +173,19 @@ impl Walk<'_> {
         let fits = first.wrap_flags(op, second).contains(promise);
         if !fits && (first.constant().is_none() || second.constant().is_none()) {
             // With a constant, the overflow is a comparison, from which branches learn.
-            let most = match (op, promise, second.constant()?) {
-                (BinaryOp::Add, Flags::NUW, _) => mask(first.bits) - second.low,
-                (BinaryOp::Mul, Flags::NUW, _) => mask(first.bits) / second.low,
+            let (number, least, most) = (second.constant()?, signed_min(first.bits), signed_max(first.bits));
+            let (predicate, bound) = match (op, promise) {
+                (BinaryOp::Add, Flags::NUW) => (IntPredicate::Ugt, (mask(first.bits) - second.low) as i64),
+                (BinaryOp::Mul, Flags::NUW) => (IntPredicate::Ugt, (mask(first.bits) / second.low) as i64),
+                (BinaryOp::Sub, Flags::NUW) => (IntPredicate::Ult, number),
+                (BinaryOp::Add, _) if number < 0 => (IntPredicate::Slt, least - number),
+                (BinaryOp::Add, _) => (IntPredicate::Sgt, most - number),
+                (BinaryOp::Sub, _) if number < 0 => (IntPredicate::Sgt, most + number),
+                (BinaryOp::Sub, _) => (IntPredicate::Slt, least + number),
                 _ => return None,
             };
             return Some(if wants_flag {
-                self.compare_number(IntPredicate::Ugt, left, most as i64)
+                self.compare_number(predicate, left, bound)
             } else {
                 self.binary(op, left, right)
             });

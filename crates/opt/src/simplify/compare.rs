@@ -149,6 +149,15 @@ impl Walk<'_> {
                 _ => None,
             };
         };
+        // A size in bytes is zero just if the count is, which is what other tests ask about.
+        let keeps_zero = match op {
+            Mul | Shl => flags.intersects(Flags::NUW | Flags::NSW) && constant != 0,
+            LShr | AShr | SDiv | UDiv => flags.contains(Flags::EXACT),
+            _ => false,
+        };
+        if keeps_zero && is_equality && number == 0 {
+            return Some(self.compare_number(predicate, inner, 0));
+        }
         // If the result has other uses, comparing the operand would keep both alive.
         if !self.has_one_use(left) {
             return None;
@@ -163,9 +172,6 @@ impl Walk<'_> {
             Add if flags.contains(Flags::NUW) && !predicate.is_signed() && (0..=number).contains(&constant) => {
                 number - constant
             }
-            Mul if is_equality && number == 0 && flags.intersects(Flags::NUW | Flags::NSW) && constant != 0 => 0,
-            Shl if is_equality && number == 0 && flags.intersects(Flags::NUW | Flags::NSW) => 0,
-            LShr | AShr | SDiv | UDiv if is_equality && number == 0 && flags.contains(Flags::EXACT) => 0,
             LShr if is_equality && number == 0 && is_shift => {
                 return Some(self.compare_number(if predicate == Eq { Ult } else { Uge }, inner, 1 << constant));
             }
