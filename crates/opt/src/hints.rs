@@ -1,9 +1,9 @@
 //! Intrinsics that only speak to the optimizer: `lower-expect` and `lower-constant-intrinsics`.
 
-use irkit_ir::{Body, CastOp, Field, Inst, IntPredicate, Intrinsic, Module, Node, Op, Symbol, Type, Value};
+use irkit_ir::{Body, CastOp, Inst, IntPredicate, Intrinsic, Module, Op, Value};
 
+use crate::analysis::fold;
 use crate::analysis::shapes::{Shapes, taken_target};
-use crate::analysis::{KINDS, fold};
 use crate::{Context, FunctionPass, object_size};
 
 const LIKELY_WEIGHT: i64 = 2000;
@@ -43,11 +43,9 @@ impl FunctionPass for LowerExpect {
             let end = body.end(block);
             let condition = body.operands(end).first().and_then(|&condition| expected(module, body, condition, 4));
             let Some(likely) = condition.and_then(|condition| taken_target(body, end, condition)) else { continue };
-            let weight =
-                |to| Field::Constant(module.constants.int(Type::I32, if to == likely { LIKELY_WEIGHT } else { 1 }));
-            let names = ["branch_weights", "expected"].map(|name| Field::String(Symbol::new(name)));
-            let fields: Vec<Field> = names.into_iter().chain(body.successors(block).map(weight)).collect();
-            body.set_attachment(end, KINDS.profile, Some(module.metadata.add(Node::tuple(fields))));
+            let weights: Vec<i64> =
+                body.successors(block).map(|to| if to == likely { LIKELY_WEIGHT } else { 1 }).collect();
+            crate::edit::set_weights(module, body, end, &["expected"], &weights);
         }
         calls.iter().for_each(|&call| body.replace(call, body.operand(call, 1)));
         !calls.is_empty()

@@ -6,8 +6,8 @@ pub mod ssa;
 pub mod variables;
 
 use irkit_ir::{
-    Align, Alloca, Attachment, AttrKind, AttrList, AttrSet, AttrValue, Body, Builder, CallSiteData, CastOp, Inst,
-    Intrinsic, Module, Node, Op, Position, Symbol, Type, Value,
+    Align, Alloca, Attachment, AttrKind, AttrList, AttrSet, AttrValue, Body, Builder, CallSiteData, CastOp, Field,
+    Inst, Intrinsic, Module, Node, Op, Position, Symbol, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -41,6 +41,17 @@ pub fn speculate(body: &mut Body, position: Position, inst: Inst) {
         body[inst].op = Op::Call(site.edited(|site| site.attrs = AttrList::EMPTY));
     }
     body.move_to(position, inst);
+}
+
+/// Says how likely each edge of a terminator is. `origin` has the words that say how that is known.
+pub fn set_weights(module: &Module, body: &mut Body, end: Inst, origin: &[&str], weights: &[i64]) {
+    let names = ["branch_weights"].iter().chain(origin).map(|name| Field::String(Symbol::new(name)));
+    let weights = weights.iter().map(|&weight| Field::Constant(module.constants.int(Type::I32, weight)));
+    body.set_attachment(
+        end,
+        KINDS.profile,
+        Some(module.metadata.add(Node::tuple(Vec::from_iter(names.chain(weights))))),
+    );
 }
 
 /// Puts a copy that nothing uses before an instruction, whose number is then free to mean something else.

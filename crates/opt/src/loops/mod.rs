@@ -18,7 +18,7 @@ mod unswitch;
 mod vectorize;
 mod widen;
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{OnceCell, RefCell, RefMut};
 
 use irkit_ir::analysis::{Loop, Loops};
 use irkit_ir::entity::Table;
@@ -152,10 +152,16 @@ impl Nest {
         self.costs.expect("they are set before a transform runs")
     }
 
-    fn cold_blocks(&self, module: &Module, body: &Body) -> Table<Block, bool> {
-        let mut is_cold = Table::default();
-        find_cold_blocks(module, body, &self.flow.cfg, &mut is_cold);
-        is_cold
+    /// Says whether a block is cold. They are found at the first question, which many bodies never get.
+    fn cold_test(&self, module: &Module) -> impl Fn(&Body, Block) -> bool {
+        let found = OnceCell::new();
+        move |body, block| {
+            found.get_or_init(|| {
+                let mut is_cold = Table::default();
+                find_cold_blocks(module, body, &self.flow.cfg, &mut is_cold);
+                is_cold
+            })[block]
+        }
     }
 
     /// With nothing remembered.

@@ -26,7 +26,7 @@ pub fn unroll_partly(context: &Context, body: &mut Body, nest: &mut Nest) -> usi
     let (module, limit) = (context.module, nest.costs().unrolled_size);
     let is_for_size =
         [AttrKind::OptSize, AttrKind::MinSize].into_iter().any(|kind| context.attrs().function().has(kind));
-    let is_cold = nest.cold_blocks(module, body);
+    let is_cold = nest.cold_test(module);
     let plan = |id| {
         let simple = Simple::new(module, body, nest, id).filter(|it| it.blocks().len() <= MAX_BLOCKS)?;
         let insts = || simple.blocks().iter().flat_map(|&block| body.insts(block));
@@ -47,7 +47,7 @@ pub fn unroll_partly(context: &Context, body: &mut Body, nest: &mut Nest) -> usi
             }
             Some(count) => copy_size(module, body, simple.blocks(), MAX_SIZE_WITH_HINT)
                 .map(|_| count.min(MAX_FACTOR_WITH_HINT) as usize)?,
-            None if is_for_size || is_cold[simple.header] || insts().any(is_slow) => return None,
+            None if is_for_size || insts().any(is_slow) => return None,
             // The step and the test are not repeated.
             None => {
                 let size = copy_size(module, body, simple.blocks(), limit)? + 2 * (simple.blocks().len() - 1);
@@ -57,7 +57,8 @@ pub fn unroll_partly(context: &Context, body: &mut Body, nest: &mut Nest) -> usi
         matches!(body[body.end(simple.latch)].op, Op::Br | Op::CondBr).then_some(())?;
         let counting = Counting::new(body, simple)?;
         let is_short = |counter: &Counter| counter.likely_limit(simple, body).is_some_and(|most| most < MIN_ROUNDS);
-        (hinted("unroll.count").is_some() || !counting.counters.iter().any(is_short)).then_some(())?;
+        (hinted("unroll.count").is_some() || !counting.counters.iter().any(is_short) && !is_cold(body, simple.header))
+            .then_some(())?;
         Some((simple, counting, 1 << factor.checked_ilog2().filter(|&log| log > 0)?))
     };
     let plans: Vec<(Simple, Counting, i64)> = nest.innermost().into_iter().filter_map(plan).collect();

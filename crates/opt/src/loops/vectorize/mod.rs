@@ -24,6 +24,7 @@ use crate::analysis::effects;
 use crate::analysis::prices::{Pricer, is_lanewise};
 use crate::analysis::scopes::declared;
 use crate::analysis::shapes::Shapes;
+use crate::edit::set_weights;
 use crate::{Context, Remark};
 use accesses::Accesses;
 use carried::Carried;
@@ -57,7 +58,7 @@ pub fn vectorize(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     let is_for_size =
         [AttrKind::MinSize, AttrKind::OptSize].into_iter().any(|kind| context.attrs().function().has(kind));
     let Some(mut pricer) = Pricer::new(context, nest.costs()).filter(|_| !is_for_size) else { return 0 };
-    let (mut aliases, is_cold) = (std::mem::take(&mut nest.aliases), nest.cold_blocks(context.module, body));
+    let (mut aliases, is_cold) = (std::mem::take(&mut nest.aliases), nest.cold_test(context.module));
     let refuse = |body: &Body, simple: Simple, why: &str| {
         let location = body[body.end(simple.latch)].location;
         context.remark(Remark::Missed, "loop-vectorize", location, format_args!("loop not vectorized"));
@@ -65,15 +66,13 @@ pub fn vectorize(context: &Context, body: &mut Body, nest: &mut Nest) -> usize {
     };
     let mut chosen: Vec<(Simple, Counting)> = Vec::new();
     for simple in nest.innermost().into_iter().filter_map(|id| Simple::new(context.module, body, nest, id)) {
-        match if is_cold[simple.header] {
-            Err("it hardly ever runs")
-        } else {
-            heed_hints(body, simple).and_then(|()| survey(body, simple))
-        } {
+        let is_warm = |counting| if is_cold(body, simple.header) { Err("it hardly ever runs") } else { Ok(counting) };
+        match heed_hints(body, simple).and_then(|()| survey(body, simple)).and_then(is_warm) {
             Ok(counting) => chosen.push((simple, counting)),
             Err(why) => refuse(body, simple, why),
         }
     }
+    drop(is_cold);
     let before = body.inst_bound();
     front::close(body, nest, &chosen.iter().filter_map(|it| Some((it.0.id, it.1.exit?))).collect());
     let (has_closed, mut count, mut rests) = (body.inst_bound() > before, 0, Vec::new());
@@ -118,7 +117,11 @@ fn vectorize_rests(
         };
         let limit = MAX_PRICE * scalar_price(body, &plan, pricer) * lanes / 100;
         // Where this fails, the original does the rest alone.
-        _ = Trial::write(body, &plan, pricer, lanes).and_then(|trial| settle(body, &plan, trial, limit));
+        if let Ok(faster) = Trial::write(body, &plan, pricer, lanes).and_then(|trial| settle(body, &plan, trial, limit))
+        {
+            // It goes round once to three times.
+            set_weights(simple.module, body, body.end(faster), &[], &[1, 1]);
+        }
     }
 }
 
@@ -175,15 +178,15 @@ fn scalar_price(body: &Body, Plan { simple, insts, .. }: &Plan, pricer: &Pricer)
     (insts.iter().map(price).sum::<u32>() / 2).saturating_sub(2).max(1)
 }
 
-/// Keeps a trial that costs at most `limit`.
-fn settle(body: &mut Body, plan: &Plan, trial: Trial, limit: u32) -> Outcome<()> {
+/// Keeps a trial that costs at most `limit`, and returns its block.
+fn settle(body: &mut Body, plan: &Plan, trial: Trial, limit: u32) -> Outcome<Block> {
     if trial.price > limit {
         trial.discard(body);
         return Err("the vector loop would not be faster");
     }
     let faster = trial.keep(body, plan);
     add_hint(plan.simple.module, body, faster, "isvectorized");
-    Ok(())
+    Ok(faster)
 }
 
 /// Returns the number of lanes, and whether so many rounds may be left that another vector loop is worth trying.
