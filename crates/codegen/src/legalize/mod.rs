@@ -266,28 +266,29 @@ impl Legalizer<'_> {
         Ok(())
     }
 
-    /// The first instruction from here on that needs a look. Of those that the reader has checked, the operation alone tells
+    /// The first instruction from here on that needs a look. Of those that the reader has checked, a glance tells
     /// that they are legal, unless a replaced operand has become a constant.
     #[inline(always)]
     fn skip_checked(&mut self, mut cursor: Option<Inst>) -> Option<Inst> {
         let body = &mut **self.body.get_mut();
         while let Some(inst) = cursor.filter(|&inst| self.trusts_reader && body[inst].is_checked()) {
+            body.resolve_operands(inst);
             let is_legal = match body[inst].op {
                 Op::Binary(op) => matches!(
                     op,
                     BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor
                 ),
+                Op::ICmp(_) => matches!(body.type_of(body.operand(inst, 0)), Type::I32 | Type::I64 | Type::PTR),
+                Op::Alloca(alloca) => alloca.align <= self.facts.stack_align && static_count(body, inst).is_some(),
                 op => {
                     matches!(op, Op::Load(_) | Op::Store(_) | Op::GetElementPtr(_) | Op::Br | Op::CondBr | Op::Cast(_))
                 }
             };
-            body.resolve_operands(inst);
             if !is_legal
                 || !body.keeps_checks() && body.operands(inst).iter().any(|operand| operand.as_pooled().is_some())
             {
                 break;
             }
-
             cursor = body.next(inst);
         }
         cursor

@@ -47,6 +47,7 @@ impl ClassInfo {
         let spill_align = Align::covering(size as u64);
         ClassInfo { name, allocatable, width: 1, spill_size: size, spill_align, upper_parts: Units::NONE }
     }
+
     /// The units that a register of this class covers.
     #[inline]
     pub fn units(&self, register: PReg) -> Units {
@@ -80,7 +81,11 @@ impl RegisterFile {
     }
 
     pub fn allocatable(&self) -> Units {
-        self.classes.iter().flat_map(|class| class.allocatable.iter().map(|first| class.units(first))).collect()
+        let covered = |class: &ClassInfo| match class.width {
+            1 => class.allocatable,
+            _ => class.allocatable.iter().map(|first| class.units(first)).collect(),
+        };
+        self.classes.iter().map(covered).collect()
     }
 
     /// The units of which some part may be lost with these.
