@@ -4,8 +4,9 @@ use irkit_ir::Block;
 
 use super::assembler::Assembler;
 use super::inline_asm::{self, Syntax};
+use super::relax::Run;
 use crate::Result;
-use crate::machine::{Effects, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass};
+use crate::machine::{Effects, MachineBlock, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass};
 
 pub trait Emitter<'a> {
     fn assembler(&mut self) -> &mut Assembler<'a>;
@@ -64,10 +65,13 @@ pub trait Emitter<'a> {
 }
 
 pub fn write_blocks<'a>(function: &MachineFunction, syntax: &dyn Syntax, emitter: &mut impl Emitter<'a>) -> Result<()> {
-    for &block in &function.order {
+    for (number, &block) in function.order.iter().enumerate() {
         let (insts, assembler) = (function.block_insts(block), emitter.assembler());
         if function.blocks[block].align_log2 > 1 {
-            assembler.align(function.blocks[block].align_log2, syntax.padding());
+            let MachineBlock { align_log2, line_log2, .. } = function.blocks[block];
+            let is_past = |&next: &Block| function.blocks[next].line_log2 == 0 || function.blocks[next].align_log2 > 0;
+            let end = (line_log2 > 0).then(|| function.order[number + 1..].iter().copied().find(is_past)).flatten();
+            assembler.align_run(align_log2, end.map(|end| Run { line_log2, end }), syntax.padding());
         }
         assembler.bind(block);
         assembler.locate(function.first_source(block));

@@ -78,8 +78,27 @@ pub(super) enum GapKind {
     },
     Align {
         log2: u8,
+        run: Option<Run>,
         pad: fn(&mut Vec<u8>, usize),
     },
+}
+
+/// The code up to a block, which is to lie in few lines of a power of two.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub line_log2: u8,
+    pub end: Block,
+}
+
+/// The least padding, in steps, with which so many bytes from `start` on lie in the fewest lines. A loop is also slower if
+/// the compare and branch at its end are cut by a line.
+fn fitted_padding(start: u32, size: u32, step: u32, line: u32) -> u32 {
+    const LONGEST_TEST: u32 = 12;
+    let harm = |&padding: &u32| {
+        let end = (start + padding) % line + size;
+        (end.div_ceil(line), end > line && (1..LONGEST_TEST).contains(&(end % line)))
+    };
+    (start.wrapping_neg() % step..line).step_by(step as usize).min_by_key(harm).unwrap_or(0)
 }
 
 struct Gap {
@@ -136,11 +155,24 @@ impl Gaps {
     fn measure(&mut self) {
         self.growth.clear();
         let mut total = 0u32;
-        for gap in &self.gaps {
+        for (index, gap) in self.gaps.iter().enumerate() {
             self.growth.push(total);
             total = total.saturating_add(match gap.kind {
                 GapKind::Branch { forms, .. } => forms[0].size.into(),
                 GapKind::Table { forms, ref labels, .. } => forms[0].size(labels.len() - 1),
+                GapKind::Align { log2, run: Some(Run { line_log2, end }), .. } => {
+                    let end = self.labels[end];
+                    let branches = self.gaps[index + 1..end.gaps as usize].iter().map(|gap| match gap.kind {
+                        GapKind::Branch { forms, .. } => u32::from(forms[0].size),
+                        _ => 0,
+                    });
+                    fitted_padding(
+                        gap.offset + total,
+                        end.at - gap.offset + branches.sum::<u32>(),
+                        1 << log2,
+                        1 << line_log2,
+                    )
+                }
                 GapKind::Align { log2, .. } if self.is_estimated => (1 << log2) - 1,
                 GapKind::Align { log2, .. } => (gap.offset + total).wrapping_neg() & ((1 << log2) - 1),
             });
@@ -250,5 +282,18 @@ impl Gaps {
         }
         out.extend_from_slice(&text[copied..]);
         out
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fitted_padding;
+
+    #[test]
+    fn a_run_is_moved_only_as_far_as_helps() {
+        let padding = |start, size| fitted_padding(start, size, 16, 64);
+        assert_eq!([padding(3, 40), padding(19, 32), padding(19, 40), padding(64, 64)], [13, 13, 45, 0]);
+        // It needs two lines anyway, but its last branch is kept whole.
+        assert_eq!([padding(0, 66), padding(0, 100)], [16, 0]);
     }
 }

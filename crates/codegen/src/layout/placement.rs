@@ -1,8 +1,7 @@
 //! Orders the blocks of optimized code, so that the likely way falls through and cold code is out of it.
 
-use irkit_ir::analysis::Loop;
+use irkit_ir::Block;
 use irkit_ir::entity::Table;
-use irkit_ir::{Align, Block};
 
 use crate::isa::Isa;
 use crate::machine::flow::Flow;
@@ -12,8 +11,10 @@ use crate::machine::*;
 const COLD: f32 = 1.0 / 50.0;
 /// An innermost loop whose header runs this often for each call is aligned.
 const HOT: f32 = 6.0;
-/// About how long an instruction of a vector loop is.
-const INST_BYTES: u64 = 4;
+/// A loop that does what another has left is said to go round less often than this.
+const FEW_ROUNDS: f32 = 3.5;
+/// A loop of more instructions gains too little from where it lies.
+const MAX_FITTED: usize = 28;
 const MIN_VECTOR_BYTES: u8 = 16;
 /// The share of a block's runs from which one edge counts as the way into it.
 const MAJORITY: f32 = 0.7;
@@ -103,36 +104,45 @@ pub(super) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
     function.order =
         heads.into_iter().flat_map(|head| std::iter::successors(Some(head), |&block| next[block])).collect();
 
-    let mut is_settled = Table::filled(flow.loops.iter().len(), false);
-    flow.loops.iter().filter_map(|inner| flow.loops.parent(inner)).for_each(|outer| is_settled[outer] = true);
-    for &block in function.order.iter().filter(|_| !saves_space) {
-        let Some(id) = flow.loops.innermost(block) else { continue };
-        if !std::mem::replace(&mut is_settled[id], true) {
-            function.blocks[block].align_log2 = loop_align(function, flow, isa, id).log2() as u8;
+    if !saves_space {
+        align_loops(function, flow, isa);
+    }
+}
+
+/// Aligns the hot innermost loops. A short one that counts or works on vectors runs at the pace at which it is fetched, so
+/// it is also fitted into lines. So is the header of an outer loop on vectors, which seldom enters its inner ones.
+fn align_loops(function: &mut MachineFunction, flow: &Flow, isa: &dyn Isa) {
+    let [mut is_outer, mut is_settled] = [(); 2].map(|()| Table::filled(flow.loops.iter().len(), false));
+    flow.loops.iter().filter_map(|inner| flow.loops.parent(inner)).for_each(|outer| is_outer[outer] = true);
+    for block in function.order.clone() {
+        let Some(id) = flow.loops.innermost(block).filter(|&id| !std::mem::replace(&mut is_settled[id], true)) else {
+            continue;
+        };
+        let (header, blocks) = (flow.loops.header(id), flow.loops.blocks(id));
+        let (frequency, rounds) = (flow.frequency[header], flow.rounds[header]);
+        // The tests in front of a vector loop make it look rare.
+        let is_vector_loop = rounds > FEW_ROUNDS && frequency >= COLD * rounds && has_vectors(function, isa, header);
+        let is_aligned =
+            if is_outer[id] { is_vector_loop && block == header } else { is_vector_loop || frequency >= HOT };
+        if !is_aligned {
+            continue;
+        }
+        function.blocks[block].align_log2 = isa.loop_align().log2() as u8;
+        let run = if is_outer[id] { &blocks[..1] } else { blocks };
+        let insts = run.iter().flat_map(|&block| function.block_insts(block));
+        let exits = run.iter().flat_map(|&from| flow.cfg.successors(from)).filter(|&&to| !flow.loops.contains(id, to));
+        if insts.enumerate().all(|(count, inst)| count < MAX_FITTED && !inst.effects.contains(Effects::CALL))
+            && (is_vector_loop || rounds >= HOT && exits.count() == 1)
+        {
+            run.iter().for_each(|&block| function.blocks[block].line_log2 = isa.fetch_line().log2() as u8);
         }
     }
 }
 
-/// A vector loop counts as hot although the tests in front of it make it look rare. Its pace is often that at which it is
-/// fetched, so a short one is kept within one line.
-fn loop_align(function: &MachineFunction, flow: &Flow, isa: &dyn Isa, id: Loop) -> Align {
-    let (header, registers) = (flow.loops.header(id), &isa.facts().registers);
-    let insts = || flow.loops.blocks(id).iter().flat_map(|&block| function.block_insts(block));
-    let is_vector = |operand: &Operand| {
-        let class = function.classes.get(operand.vreg).copied().flatten();
-        class.is_some_and(|class| registers.class(class).spill_size >= MIN_VECTOR_BYTES)
-    };
-    // Its second block is the way back.
-    let is_vector_loop = flow.loops.blocks(id).len() <= 2
-        && flow.rounds[header] >= HOT
-        && flow.frequency[header] >= COLD * flow.rounds[header]
-        && insts().flat_map(|inst| function.operands(inst)).any(is_vector);
-    let whole = Align::covering(INST_BYTES * (1 + insts().filter(|inst| !is_branch(inst)).count() as u64));
-    match is_vector_loop {
-        true if whole <= isa.fetch_line() => whole.max(isa.loop_align()),
-        false if flow.frequency[header] < HOT => Align::ONE,
-        _ => isa.loop_align(),
-    }
+fn has_vectors(function: &MachineFunction, isa: &dyn Isa, block: Block) -> bool {
+    let operands = function.block_insts(block).iter().flat_map(|inst| function.operands(inst));
+    let mut classes = operands.filter_map(|operand| *function.classes.get(operand.vreg)?);
+    classes.any(|class| isa.facts().registers.class(class).spill_size >= MIN_VECTOR_BYTES)
 }
 
 /// Takes the blocks that only jump on out of the order. Returns where each block leads.

@@ -36,6 +36,8 @@ pub struct MachineBlock {
     pub handler: Option<Handler>,
     /// The block's start is aligned to this power of two.
     pub align_log2: u8,
+    /// Unless 0, it is part of a run of hot blocks, from an aligned one on, that is to lie in few lines of this power of two.
+    pub line_log2: u8,
 }
 
 #[derive(Clone, Copy, Debug)]
