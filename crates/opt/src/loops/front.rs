@@ -16,10 +16,13 @@ use rustc_hash::FxHashMap;
 use super::Nest;
 use super::counter::Counter;
 use super::induction::Simple;
-use crate::analysis::effects;
 use crate::analysis::shapes::Shapes;
+use crate::analysis::{KINDS, effects};
 use crate::edit::edges::{phis, value_from};
-use crate::edit::{call_overloaded, index_type};
+use crate::edit::{call_overloaded, index_type, set_weights};
+
+/// The original goes round about so many more times once it is entered.
+const REST_ODDS: i64 = 2;
 
 /// The tests of a loop that counts.
 pub struct Counting {
@@ -73,10 +76,12 @@ pub fn counted_loops(module: &Module, body: &Body, nest: &Nest) -> Vec<Loop> {
 
 /// A faster loop, and what follows it, neither of which is joined to anything yet.
 pub struct Front {
-    /// The last block branches to the first or to `middle`, and the phis of the first have edges from the preheader.
+    /// The preheader is to lead to the first block. The last one goes round or to `middle`.
     pub faster: Vec<Block>,
     pub middle: Block,
     pub is_entered: Value,
+    /// A second test, which the first block computes. That block is left open, to go on to the second or to the original.
+    pub is_safe: Option<Value>,
     /// The original's exit, and whether no round is left.
     pub shortcut: Option<(Block, Value)>,
     /// What each phi of the original's header goes on with.
@@ -87,12 +92,16 @@ pub struct Front {
 
 impl Front {
     pub fn attach(self, body: &mut Body, simple: Simple) {
-        let Front { faster, middle, is_entered, shortcut, resumed, results } = self;
+        let Front { faster, middle, is_entered, is_safe, shortcut, resumed, results } = self;
         let rest = body.add_block_after(simple.preheader);
         [middle].iter().chain(faster.iter().rev()).for_each(|&block| body.place_block(block, Some(simple.preheader)));
         body.redefine(body.end(simple.preheader), Op::CondBr, &[is_entered, faster[0].into(), rest.into()]);
-        crate::edit::variables::forget(body, simple.blocks(), &faster[..1]);
-        let location = body[body.end(simple.latch)].location;
+
+        let (end, location) = (body.end(simple.latch), body[body.end(simple.latch)].location);
+        if body[end].op == Op::CondBr && body.attachment(end, KINDS.profile).is_none() {
+            let weights = [1, 2].map(|at| if body.target(end, at) == simple.header { REST_ODDS } else { 1 });
+            set_weights(simple.module, body, end, &[], &weights);
+        }
         let mut builder = Builder { location, ..Builder::at_end(body, middle) };
         match shortcut {
             Some((exit, is_done)) => {
@@ -104,14 +113,20 @@ impl Front {
             }
             None => _ = builder.br(rest),
         }
+        if let Some(is_safe) = is_safe {
+            builder.switch_to(faster[0]);
+            builder.cond_br(is_safe, faster[1], rest);
+        }
         builder.switch_to(rest);
         for (phi, value) in phis(builder.body, simple.header).into_iter().zip(resumed) {
             let start = value_from(builder.body, phi, simple.preheader);
             let merged = builder.phi(builder.type_of(value), &[(start, simple.preheader), (value, middle)]);
+            is_safe.inspect(|_| builder.body.add_incoming(merged, start, faster[0]));
             builder.body.retain_incoming(phi, |_, from| from != simple.preheader);
             builder.body.add_incoming(phi, merged.into(), rest);
         }
         builder.br(simple.header);
+        crate::edit::variables::forget(body, simple.blocks(), &faster[..1]);
     }
 }
 

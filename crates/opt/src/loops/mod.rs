@@ -57,8 +57,9 @@ pub type Transform = fn(&Context, &mut Body, &mut Nest) -> usize;
 /// Finds the loops that are to get exits of their own.
 pub type Choice = fn(&Module, &Body, &Nest) -> Vec<Loop>;
 
+/// All whose blocks may be walked.
 pub fn all_loops(_: &Module, _: &Body, nest: &Nest) -> Vec<Loop> {
-    nest.loops.iter().collect()
+    nest.up_to_height(MAX_HEIGHT)
 }
 
 #[derive(Clone)]

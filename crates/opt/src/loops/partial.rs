@@ -149,6 +149,6 @@ fn build(body: &mut Body, simple: Simple, counting: &Counting, factor: i64) {
     let shortcut = counting.exit.map(|exit| (exit, builder.icmp(IntPredicate::Eq, rounds, available)));
     let exit_phis = counting.exit.into_iter().flat_map(|exit| body.phis(exit));
     let results = exit_phis.map(|phi| round.of(value_from(body, phi, simple.latch))).collect();
-    Front { faster, middle, is_entered, shortcut, resumed: values, results }.attach(body, simple);
+    Front { faster, middle, is_entered, is_safe: None, shortcut, resumed: values, results }.attach(body, simple);
     [latch, simple.latch].into_iter().for_each(|latch| add_hint(module, body, latch, "unroll.disable"));
 }

@@ -49,7 +49,7 @@ OVER(gray, unsigned char, , p[i] = (q[3 * i] * 77 + q[3 * i + 1] * 150 + q[3 * i
 OVER(every_other, int, , p[i] = q[2 * i] + 1, 0)
 OVER(zipped, short, , p[2 * i] = q[i]; p[2 * i + 1] = ~q[i], 0)
 OVER(swapped, int, , int t = p[2 * i]; p[2 * i] = p[2 * i + 1] ^ *q; p[2 * i + 1] = t, 0)
-OVER(rgba, int, int t = n & 3, p[4 * i] ^= q[4 * i] * t; p[4 * i + 1] ^= q[4 * i + 1] * t; p[4 * i + 2] ^= q[4 * i + 2] * t; p[4 * i + 3] ^= q[4 * i + 3] * t, 0)
+OVER(rgba, unsigned, unsigned t = n & 3, p[4 * i] ^= q[4 * i] * t; p[4 * i + 1] ^= q[4 * i + 1] * t; p[4 * i + 2] ^= q[4 * i + 2] * t; p[4 * i + 3] ^= q[4 * i + 3] * t, 0)
 OVER(tinted, short, short t = n, p[3 * i] = q[3 * i] ^ 5; p[3 * i + 1] = q[3 * i + 1] ^ t; p[3 * i + 2] = q[3 * i + 2] ^ 9, 0)
 OVER(crossed, int, , int x = q[2 * i]; int y = q[2 * i + 1]; p[2 * i] = y + i; p[2 * i + 1] = x + i, 0)
 OVER(to_reals, unsigned char, , reals[2 * i] = p[2 * i] * 0.5; reals[2 * i + 1] = p[2 * i + 1] * 0.25, reals[n] * 4)

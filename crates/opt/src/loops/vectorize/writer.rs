@@ -23,7 +23,8 @@ const MAX_COUNTED: i64 = 1 << 30;
 pub(super) struct Trial {
     pub price: u32,
     pub widest_bits: u32,
-    setup: Block,
+    /// What decides whether there are rounds enough.
+    tests: Block,
     front: Front,
 }
 
@@ -32,7 +33,7 @@ pub(super) struct Writer<'a, 'm> {
     pub pricer: &'a mut Pricer<'m>,
     pub builder: Builder<'a>,
     pub lanes: u32,
-    /// What goes in front of the loop.
+    /// What goes in front of the loop, once it is sure to be entered.
     setup: Block,
     pub faster: Block,
     /// The number of rounds that are done.
@@ -52,8 +53,8 @@ pub(super) struct Writer<'a, 'm> {
 impl Trial {
     pub fn write(body: &mut Body, plan: &Plan, pricer: &mut Pricer, lanes: u32) -> Outcome<Trial> {
         let (simple, index) = (plan.simple, index_type(plan.simple.module, Type::PTR));
-        let [setup, faster, middle] = [(); 3].map(|()| body.create_block());
-        let mut builder = Builder { location: body[body.end(simple.latch)].location, ..Builder::at_end(body, setup) };
+        let [tests, overlaps, setup, faster, middle] = [(); 5].map(|()| body.create_block());
+        let mut builder = Builder { location: body[body.end(simple.latch)].location, ..Builder::at_end(body, tests) };
         let available = plan.counting.available(simple, &mut builder);
         let mut rounds = available;
         if plan.accesses.reads_ahead && simple.exiting().any(|block| block != simple.latch) {
@@ -65,12 +66,12 @@ impl Trial {
             rounds = call_overloaded(simple.module, &mut builder, Intrinsic::Umin, &[rounds, most]);
         }
         let rounds = builder.binary_int(BinaryOp::And, rounds, -i64::from(lanes));
-        let is_long = builder.icmp_int(IntPredicate::Ne, rounds, 0);
-        // A loop that ends before its first access may have poison for an address.
-        let are_apart = plan.accesses.test_overlaps(simple, &mut builder, rounds, lanes);
-        let is_entered = builder.select(is_long, are_apart, Value::FALSE);
+        let is_entered = builder.icmp_int(IntPredicate::Ne, rounds, 0);
+        // A short loop is spared these tests. One that ends before its first access may even have poison for an address.
+        builder.switch_to(overlaps);
+        let is_safe = Some(plan.accesses.test_overlaps(simple, &mut builder, rounds, lanes));
         builder.switch_to(faster);
-        let done = builder.phi(index, &[(builder.int(index, 0), simple.preheader)]);
+        let done = builder.phi(index, &[(builder.int(index, 0), setup)]);
         let (vectors, splats, masks, records, loaded, rows) = Default::default();
         let mut writer = Writer {
             plan,
@@ -89,6 +90,8 @@ impl Trial {
         };
         let written = writer.write_all(middle, rounds);
         let mut builder = writer.builder;
+        builder.switch_to(setup);
+        builder.br(faster);
         builder.switch_to(middle);
         let shortcut = plan.counting.exit.map(|exit| (exit, builder.icmp(IntPredicate::Eq, rounds, available)));
         builder.switch_to(faster);
@@ -117,8 +120,16 @@ impl Trial {
         let trial = Trial {
             price,
             widest_bits,
-            setup,
-            front: Front { faster: vec![faster], middle, is_entered, shortcut, resumed, results },
+            tests,
+            front: Front {
+                faster: vec![overlaps, setup, faster],
+                middle,
+                is_entered,
+                is_safe,
+                shortcut,
+                resumed,
+                results,
+            },
         };
         if !is_written {
             trial.discard(body);
@@ -128,15 +139,15 @@ impl Trial {
     }
 
     pub fn discard(self, body: &mut Body) {
-        [self.setup, self.front.faster[0], self.front.middle].into_iter().for_each(|block| body.remove_block(block));
+        [self.tests, self.front.middle].into_iter().chain(self.front.faster).for_each(|block| body.remove_block(block));
     }
 
     /// Returns the block of the vector loop.
     pub fn keep(self, body: &mut Body, plan: &Plan) -> Block {
-        while let Some(inst) = body.first(self.setup) {
+        while let Some(inst) = body.first(self.tests) {
             body.move_to(Position::Before(body.end(plan.simple.preheader)), inst);
         }
-        let faster = self.front.faster[0];
+        let faster = self.front.faster[2];
         self.front.attach(body, plan.simple);
         faster
     }
@@ -202,7 +213,7 @@ impl Writer<'_, '_> {
 
     pub fn new_phi(&mut self, start: Value) -> Inst {
         let (position, ty) = (self.builder.body.start_of(self.faster), self.builder.type_of(start));
-        Builder { body: self.builder.body, position, location: None }.phi(ty, &[(start, self.plan.simple.preheader)])
+        Builder { body: self.builder.body, position, location: None }.phi(ty, &[(start, self.setup)])
     }
 
     pub fn call(&mut self, intrinsic: Intrinsic, arguments: &[Value]) -> Value {
