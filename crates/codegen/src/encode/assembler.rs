@@ -6,7 +6,7 @@ use irkit_emit::{DataInCode, Relocation, UnwindEvent};
 use irkit_ir::{AttrSet, Block, GlobalId, NodeId};
 
 pub use super::relax::{BranchForm, TableForm};
-use super::relax::{GapKind, Gaps, Need, Place};
+use super::relax::{GapKind, Gaps, Place, Run};
 use crate::context::settings::number_attribute;
 use crate::context::{FileType, Symbols};
 use crate::encode::inline_asm::{Declaration, SectionText};
@@ -230,18 +230,17 @@ impl<'a> Assembler<'a> {
 
     /// Pads to a power of two. `pad` appends that many bytes of no-ops.
     pub fn align(&mut self, log2: u8, pad: fn(&mut Vec<u8>, usize)) {
-        self.align_for(log2, Need::Exact, pad);
+        self.align_run(log2, None, pad);
     }
 
-    /// Pads as far as helps. Text has no sizes to tell that by, and is aligned exactly.
-    pub(super) fn align_for(&mut self, log2: u8, need: Need, pad: fn(&mut Vec<u8>, usize)) {
-        let need = if self.is_text { Need::Exact } else { need };
-        let strictest = if let Need::Lines { line_log2, .. } = need { line_log2.max(log2) } else { log2 };
-        self.buffers.align_log2 = self.buffers.align_log2.max(strictest);
+    /// Pads further where that puts a run of code into fewer lines. Text has no sizes to tell that by.
+    pub(super) fn align_run(&mut self, log2: u8, run: Option<Run>, pad: fn(&mut Vec<u8>, usize)) {
+        let run = run.filter(|_| !self.is_text);
+        self.buffers.align_log2 = self.buffers.align_log2.max(log2).max(run.map_or(0, |run| run.line_log2));
         if self.is_text {
             put(self.out(), format_args!("\t.p2align\t{log2}\n"));
         }
-        self.add_gap(GapKind::Align { log2, need, pad });
+        self.add_gap(GapKind::Align { log2, run, pad });
     }
 
     /// Adds a branch, or anything else that names a label by its distance, in the first of `forms` that reaches.

@@ -4,7 +4,7 @@ use irkit_ir::Block;
 
 use super::assembler::Assembler;
 use super::inline_asm::{self, Syntax};
-use super::relax::Need;
+use super::relax::Run;
 use crate::Result;
 use crate::machine::{Effects, MachineBlock, MachineFunction, MachineInst, Opcode, PReg, Reference, RegClass};
 
@@ -71,11 +71,7 @@ pub fn write_blocks<'a>(function: &MachineFunction, syntax: &dyn Syntax, emitter
             let MachineBlock { align_log2, line_log2, .. } = function.blocks[block];
             let is_past = |&next: &Block| function.blocks[next].line_log2 == 0 || function.blocks[next].align_log2 > 0;
             let end = (line_log2 > 0).then(|| function.order[number + 1..].iter().copied().find(is_past)).flatten();
-            assembler.align_for(
-                align_log2,
-                end.map_or(Need::Cheap, |end| Need::Lines { line_log2, end }),
-                syntax.padding(),
-            );
+            assembler.align_run(align_log2, end.map(|end| Run { line_log2, end }), syntax.padding());
         }
         assembler.bind(block);
         assembler.locate(function.first_source(block));

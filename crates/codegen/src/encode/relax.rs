@@ -78,27 +78,16 @@ pub(super) enum GapKind {
     },
     Align {
         log2: u8,
-        need: Need,
+        run: Option<Run>,
         pad: fn(&mut Vec<u8>, usize),
     },
 }
 
-/// What padding is for.
+/// The code up to a block, which is to lie in few lines of a power of two.
 #[derive(Clone, Copy)]
-pub(super) enum Need {
-    Exact,
-    /// Speed, which is worth only a few bytes.
-    Cheap,
-    /// The code up to a block is to lie in few lines of a power of two.
-    Lines {
-        line_log2: u8,
-        end: Block,
-    },
-}
-
-/// The padding from `start` to the next step, if that is at most half of one.
-fn cheap_padding(start: u32, step: u32) -> u32 {
-    Some(start.wrapping_neg() % step).filter(|&padding| padding <= step / 2).unwrap_or(0)
+pub(super) struct Run {
+    pub line_log2: u8,
+    pub end: Block,
 }
 
 /// The least padding, in steps, with which so many bytes from `start` on lie in the fewest lines. A loop is also slower if
@@ -171,7 +160,7 @@ impl Gaps {
             total = total.saturating_add(match gap.kind {
                 GapKind::Branch { forms, .. } => forms[0].size.into(),
                 GapKind::Table { forms, ref labels, .. } => forms[0].size(labels.len() - 1),
-                GapKind::Align { log2, need: Need::Lines { line_log2, end }, .. } => {
+                GapKind::Align { log2, run: Some(Run { line_log2, end }), .. } => {
                     let end = self.labels[end];
                     let branches = self.gaps[index + 1..end.gaps as usize].iter().map(|gap| match gap.kind {
                         GapKind::Branch { forms, .. } => u32::from(forms[0].size),
@@ -184,7 +173,6 @@ impl Gaps {
                         1 << line_log2,
                     )
                 }
-                GapKind::Align { log2, need: Need::Cheap, .. } => cheap_padding(gap.offset + total, 1 << log2),
                 GapKind::Align { log2, .. } if self.is_estimated => (1 << log2) - 1,
                 GapKind::Align { log2, .. } => (gap.offset + total).wrapping_neg() & ((1 << log2) - 1),
             });
@@ -299,12 +287,7 @@ impl Gaps {
 
 #[cfg(test)]
 mod tests {
-    use super::{cheap_padding, fitted_padding};
-
-    #[test]
-    fn a_loop_is_aligned_only_if_that_is_cheap() {
-        assert_eq!([16, 17, 23, 24, 31].map(|start| cheap_padding(start, 16)), [0, 0, 0, 8, 1]);
-    }
+    use super::fitted_padding;
 
     #[test]
     fn a_run_is_moved_only_as_far_as_helps() {

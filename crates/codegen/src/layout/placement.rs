@@ -109,8 +109,8 @@ pub(super) fn place_blocks(function: &mut MachineFunction, flow: &Flow, isa: &dy
     }
 }
 
-/// Aligns the hot innermost loops. A short one that works on vectors, or counts within another, runs at the pace at which
-/// it is fetched, so it is also fitted into lines. So is the header of an outer loop on vectors, which seldom enters its inner ones.
+/// Aligns the hot innermost loops. A short one that counts or works on vectors runs at the pace at which it is fetched, so
+/// it is also fitted into lines. So is the header of an outer loop on vectors, which seldom enters its inner ones.
 fn align_loops(function: &mut MachineFunction, flow: &Flow, isa: &dyn Isa) {
     let [mut is_outer, mut is_settled] = [(); 2].map(|()| Table::filled(flow.loops.iter().len(), false));
     flow.loops.iter().filter_map(|inner| flow.loops.parent(inner)).for_each(|outer| is_outer[outer] = true);
@@ -132,7 +132,7 @@ fn align_loops(function: &mut MachineFunction, flow: &Flow, isa: &dyn Isa) {
         let insts = run.iter().flat_map(|&block| function.block_insts(block));
         let exits = run.iter().flat_map(|&from| flow.cfg.successors(from)).filter(|&&to| !flow.loops.contains(id, to));
         if insts.enumerate().all(|(count, inst)| count < MAX_FITTED && !inst.effects.contains(Effects::CALL))
-            && (is_vector_loop || rounds >= HOT && flow.loops.parent(id).is_some() && exits.count() == 1)
+            && (is_vector_loop || rounds >= HOT && exits.count() == 1)
         {
             run.iter().for_each(|&block| function.blocks[block].line_log2 = isa.fetch_line().log2() as u8);
         }
