@@ -119,3 +119,24 @@ define i1 @finds_any(<4 x i32> %a, <4 x i32> %b) {
   %r = call i1 @llvm.vector.reduce.or(<4 x i1> %same)
   ret i1 %r
 }
+
+; CHECK-LABEL: extends_by_shifts:
+; CHECK-NOT: shl
+; CHECK: movslq %edi,
+; CHECK-NOT: sar
+; CHECK: retq
+define i64 @extends_by_shifts(i64 %a) {
+  %high = shl i64 %a, 32
+  %r = ashr i64 %high, 32
+  ret i64 %r
+}
+
+; CHECK-LABEL: divides_words:
+; CHECK-NOT: pmul
+; CHECK: pmulhuw
+; CHECK-NEXT: psrlw $7,
+; CHECK-NEXT: retq
+define <8 x i16> @divides_words(<8 x i16> %a) {
+  %r = udiv <8 x i16> %a, splat (i16 255)
+  ret <8 x i16> %r
+}

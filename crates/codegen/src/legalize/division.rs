@@ -26,16 +26,16 @@ impl Legalizer<'_> {
     pub(super) fn divide_by_constant(&self, site: &Site) -> Option<Value> {
         let (Op::Binary(op), &[dividend, divisor]) = (site.op, &site.operands[..]) else { return None };
         let (ty, signed) = (site.ty, matches!(op, BinaryOp::SDiv | BinaryOp::SRem));
-        let number = self
-            .constants
-            .as_apint(divisor)
-            .filter(|number| op.is_division() && !number.is_zero() && self.is_general(ty) && width(ty) >= 8)?;
+        (op.is_division() && (self.is_general(ty) || self.is_in_registers(ty))).then_some(())?;
+        let number = self.constants.as_apint(self.constants.splat_element(divisor)?)?;
+        (!number.is_zero() && width(ty) >= 8).then_some(())?;
         let (is_negative, magnitude) =
             (signed && number.is_negative(), if signed { number.abs() } else { number }.to_u64()?);
-        if !magnitude.is_power_of_two() && (self.symbols.options.level == 0 || self.attrs.has(AttrKind::MinSize)) {
+        let is_worth_it = self.symbols.options.level > 0 && !self.attrs.has(AttrKind::MinSize);
+        if !(magnitude.is_power_of_two() || is_worth_it && (!ty.is_vector() || self.paired_lanes(ty).is_some())) {
             return None;
         }
-        if width(ty) < 32 {
+        if width(ty) < 32 && !ty.is_vector() {
             let [dividend, divisor] = [dividend, divisor].map(|value| self.resize(value, Type::I32, signed));
             return Some(self.resize(self.binary(op, dividend, divisor), ty, false));
         }
@@ -61,6 +61,16 @@ impl Legalizer<'_> {
     /// `value * factor >> shift`, computed without overflow, for a factor that has the value's width.
     fn scaled(&self, value: Value, factor: u64, shift: u32, signed: bool) -> Value {
         let (ty, op) = (self.type_of(value), if signed { BinaryOp::AShr } else { BinaryOp::LShr });
+        if ty.is_vector() {
+            let high = self.high_lanes(value, factor);
+            // Read as unsigned, a negative lane is too large by 2^width.
+            let excess = || self.binary_int(BinaryOp::And, self.sign_fill(value), factor as i64);
+            return self.binary_int(
+                op,
+                if signed { self.sub(high, excess()) } else { high },
+                (shift - width(ty)).into(),
+            );
+        }
         if ty != self.word {
             let product = self.binary_int(BinaryOp::Mul, self.resize(value, self.word, signed), factor as i64);
             return self.resize(self.binary_int(op, product, shift.into()), ty, false);
@@ -69,6 +79,22 @@ impl Legalizer<'_> {
         // As a signed word, a factor with its top bit set is too small by 2^width.
         let high = if signed && factor >> (width(ty) - 1) == 1 { self.add(high, value) } else { high };
         self.binary_int(op, high, (shift - width(ty)).into())
+    }
+
+    /// The same bits in lanes of twice the width, if the target multiplies those.
+    fn paired_lanes(&self, ty: Type) -> Option<Type> {
+        (self.is_legal(ty) && width(ty) <= 32).then_some(())?;
+        let pairs = Type::vector(Type::int(2 * width(ty)), ty.lanes()? / 2);
+        (self.is_legal(pairs) && self.isa.selects(Op::Binary(BinaryOp::Mul), pairs, pairs)).then_some(pairs)
+    }
+
+    /// The high half of each lane's unsigned product. The even lanes are multiplied apart from the odd ones.
+    fn high_lanes(&self, value: Value, factor: u64) -> Value {
+        let (ty, bits) = (self.type_of(value), self.width_of(value));
+        let pairs = self.reinterpret(value, self.paired_lanes(ty).expect("the division is only rewritten then"));
+        let [low, high] = [self.low_bits(pairs, bits), self.lshr_by(pairs, bits)]
+            .map(|halves| self.binary_int(BinaryOp::Mul, halves, factor as i64));
+        self.reinterpret(self.or(self.lshr_by(low, bits), self.binary_int(BinaryOp::And, high, -1 << bits)), ty)
     }
 
     fn unsigned_quotient(&self, dividend: Value, divisor: u64) -> Value {

@@ -238,6 +238,18 @@ pub(crate) fn legalize(
     Ok(())
 }
 
+/// Whether every target takes an instruction as it is, given that it is a plain one on general registers.
+#[inline(always)]
+fn needs_no_rule(facts: &MachineFacts, body: &Body, inst: Inst) -> bool {
+    use BinaryOp::*;
+    match body[inst].op {
+        Op::Binary(op) => matches!(op, Add | Sub | Mul | And | Or | Xor),
+        Op::ICmp(_) => [Type::I32, Type::PTR, facts.word].contains(&body.type_of(body.operand(inst, 0))),
+        Op::Alloca(alloca) => alloca.align <= facts.stack_align && static_count(body, inst).is_some(),
+        op => matches!(op, Op::Load(_) | Op::Store(_) | Op::GetElementPtr(_) | Op::Br | Op::CondBr | Op::Cast(_)),
+    }
+}
+
 impl Legalizer<'_> {
     fn walk(&mut self, block: Block) -> Result<()> {
         let mut cursor = self.body.get_mut().first(block);
@@ -273,18 +285,7 @@ impl Legalizer<'_> {
         let body = &mut **self.body.get_mut();
         while let Some(inst) = cursor.filter(|&inst| self.trusts_reader && body[inst].is_checked()) {
             body.resolve_operands(inst);
-            let is_legal = match body[inst].op {
-                Op::Binary(op) => matches!(
-                    op,
-                    BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor
-                ),
-                Op::ICmp(_) => matches!(body.type_of(body.operand(inst, 0)), Type::I32 | Type::I64 | Type::PTR),
-                Op::Alloca(alloca) => alloca.align <= self.facts.stack_align && static_count(body, inst).is_some(),
-                op => {
-                    matches!(op, Op::Load(_) | Op::Store(_) | Op::GetElementPtr(_) | Op::Br | Op::CondBr | Op::Cast(_))
-                }
-            };
-            if !is_legal
+            if !needs_no_rule(self.facts, body, inst)
                 || !body.keeps_checks() && body.operands(inst).iter().any(|operand| operand.as_pooled().is_some())
             {
                 break;
@@ -311,17 +312,13 @@ impl Legalizer<'_> {
             Op::GetElementPtr(source) => {
                 data.ty == Type::PTR && (1..operands.len()).all(is_general) && !source.is_scalable()
             }
-            Op::Binary(
-                BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor,
-            )
-            | Op::Phi => self.is_general(data.ty),
-            Op::ICmp(_) => [Type::I32, Type::PTR, self.word].contains(&body.type_of(operands[0])),
+            Op::Binary(_) => needs_no_rule(self.facts, body, inst) && self.is_general(data.ty),
+            Op::Phi => self.is_general(data.ty),
+            Op::ICmp(_) => needs_no_rule(self.facts, body, inst),
             Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::PtrToInt | CastOp::IntToPtr) => {
                 self.is_general(data.ty) && is_general(0)
             }
-            Op::Alloca(alloca) => {
-                alloca.align <= self.facts.stack_align && static_count(body, inst).is_some() && !alloca.ty.is_scalable()
-            }
+            Op::Alloca(alloca) => needs_no_rule(self.facts, body, inst) && !alloca.ty.is_scalable(),
             Op::Call(site) => {
                 (data.ty == Type::VOID || self.is_general(data.ty))
                     && (1..operands.len()).all(is_general)
@@ -411,6 +408,7 @@ impl Legalizer<'_> {
             Op::Select if !self.type_of(operands[0]).is_vector() => return Ok(self.scalar_select(site)),
             op if !op.is_pure() => unsupported!("the instruction '{}'", op.name()),
             Op::GetElementPtr(source) if source.is_scalable() => unsupported!("scalable vectors"),
+            _ if let Some(result) = self.divide_by_constant(site) => result,
             _ if site.ty.is_vector() => return Ok(self.lanewise(site)),
             Op::GetElementPtr(_) => return Ok(self.resize_indices(site)),
             Op::Cast(CastOp::AddrSpaceCast | CastOp::PtrToAddr | CastOp::PtrToInt | CastOp::IntToPtr) | Op::ICmp(_)
@@ -418,7 +416,6 @@ impl Legalizer<'_> {
             {
                 return Ok(Outcome::Kept);
             }
-            _ if let Some(result) = self.divide_by_constant(site) => result,
             _ if self.is_selected(site) => return Ok(Outcome::Kept),
             Op::Binary(op) if op.is_float() => self.float_arithmetic(op, operands[0], operands[1]),
             Op::Binary(op) => self.integer_arithmetic(op, operands[0], operands[1]),

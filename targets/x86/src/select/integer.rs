@@ -89,6 +89,19 @@ impl Lower<'_, '_> {
         self.op(code, size, &[source])
     }
 
+    /// `(x << n) >> n`, where that extends the sign of a whole part of the register.
+    fn extend_by_shifts(&mut self, ty: Type, shifted: Value, amount: i64) -> Option<VReg> {
+        let Some((Op::Binary(BinaryOp::Shl), &[value, by])) = self.sole_use(shifted) else { return None };
+        let code = match (ty, self.integer(by).filter(|&by| by == amount)?) {
+            (Type::I32, 24) | (Type::I64, 56) => Code::SignExtendByte,
+            (Type::I32, 16) | (Type::I64, 48) => Code::SignExtendWord,
+            (Type::I64, 32) => Code::SignExtendLong,
+            _ => return None,
+        };
+        let value = self.reg(value);
+        Some(self.op(code, size_of(ty), &[value.into()]))
+    }
+
     /// It leaves the flags alone.
     pub fn sum(&mut self, size: u8, left: VReg, right: VReg) -> VReg {
         self.op(Code::Lea, size, &[Input::at(Address { index: Some(right), ..Address::at(left) })])
@@ -128,6 +141,7 @@ impl Lower<'_, '_> {
             }
             (BinaryOp::Shl, _) => self.shift([Code::ShiftLeft, Code::ShiftLeftBy], size, &[left], right),
             (BinaryOp::LShr, _) => self.shift([Code::ShiftRight, Code::ShiftRightBy], size, &[left], right),
+            (BinaryOp::AShr, Some(amount)) if let Some(extended) = self.extend_by_shifts(ty, left, amount) => extended,
             (BinaryOp::AShr, _) => self.shift([Code::ShiftSigned, Code::ShiftSignedBy], size, &[left], right),
             _ if op.is_division() => self.divide(op, size, left, right),
             (BinaryOp::Add | BinaryOp::Sub, _) if let Some(sum) = self.add_carry(op, size, left, right) => sum,

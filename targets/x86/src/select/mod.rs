@@ -20,6 +20,7 @@ mod masks;
 mod own;
 mod partial;
 mod permute;
+mod products;
 mod ranges;
 mod shuffle;
 mod vector;

@@ -9,7 +9,6 @@ use super::float::{in_literal, mask_predicate};
 use super::lanewise::lanewise_row;
 use super::lengths::has_row;
 use super::masks::float_predicate;
-use super::ranges::Range;
 use crate::features::Features;
 use crate::rows::Code::{self, *};
 
@@ -156,76 +155,6 @@ impl Lower<'_, '_> {
         self.combine(by_size(size / 2, codes), value, amount)
     }
 
-    /// `pmaddwd` adds the products of the two halves of each lane. With a zero in one, that is the other's product.
-    fn multiply_halves(&mut self, left: Value, right: Value) -> Option<VReg> {
-        let ranges = [left, right].map(|value| self.lane_range(value, 4));
-        ranges.iter().all(|range| range.is_within(Range::signed(2))).then_some(())?;
-        let mut first = self.reg(left);
-        if ranges.iter().all(|range| range.0 < 0) {
-            first = self.with_splat(IntegersAnd, first, 4, 0xffff);
-        }
-        let second = self.vector_source(right);
-        Some(self.op(MultiplyPairs16, 0, &[first.into(), second]))
-    }
-
-    /// Two vectors whose even halves are multiplied in one of these values, and their odd halves in the other.
-    fn paired_products(&self, one: Value, other: Value) -> Option<[Value; 2]> {
-        let shifted = |value, op| {
-            self.sides(value, op).filter(|sides| self.splat_number(sides[1]) == Some(16)).map(|sides| sides[0])
-        };
-        let factors =
-            |product| self.sides(product, BinaryOp::Mul).map(|sides| sides.map(|side| shifted(side, BinaryOp::AShr)));
-        let matches = |(even, odd)| {
-            let (even, [first, second]) = (factors(even)?.map(|side| shifted(side?, BinaryOp::Shl)), factors(odd)?);
-            (even == [first, second] || even == [second, first]).then_some([first?, second?])
-        };
-        [(one, other), (other, one)].into_iter().find_map(matches)
-    }
-
-    /// `pmuludq` multiplies the low halves of lanes of 64 bits. A high half adds a product only if it may not be zero.
-    fn multiply_quads(&mut self, left: Value, right: Value) -> VReg {
-        let lows = [left, right].map(|value| self.low_halves(value));
-        if lows.contains(&None) && self.has_avx() {
-            let signed =
-                self.signed_halves(left).zip(self.signed_halves(right)).map(|sides| (MultiplyEvenSigned, sides));
-            if let Some((code, (left, right))) = signed.or(self.has(Multiply64).then_some((Multiply64, (left, right))))
-            {
-                let inputs = [self.reg(left).into(), self.vector_source(right)];
-                return self.op(code, 0, &inputs);
-            }
-        }
-        let sides = [lows[0].unwrap_or(left), lows[1].unwrap_or(right)].map(|value| self.reg(value));
-        let mut crossed = None;
-        for side in (0..2).filter(|&side| lows[side].is_none()) {
-            let high = self.with_number(Right64, 0, sides[side], 32);
-            let product = self.combine(MultiplyEven32, high, sides[1 - side]);
-            crossed = Some(crossed.map_or(product, |other| self.combine(Add64, other, product)));
-        }
-        let low = self.combine(MultiplyEven32, sides[0], sides[1]);
-        let Some(crossed) = crossed else { return low };
-        let high = self.with_number(Left64, 0, crossed, 32);
-        self.combine(Add64, low, high)
-    }
-
-    /// If the high half of each lane repeats the sign of the low one: a value with the same low halves.
-    fn signed_halves(&self, value: Value) -> Option<Value> {
-        let shifted = |value, op| self.sides(value, op).filter(|sides| self.splat_number(sides[1]) == Some(32));
-        match shifted(value, BinaryOp::AShr) {
-            Some([inner, _]) => Some(shifted(inner, BinaryOp::Shl).map_or(value, |sides| sides[0])),
-            None if self.splat_number(value).is_some_and(|number| i32::try_from(number).is_ok()) => Some(value),
-            None => matches!(self.body.definition(value), Some((Op::Cast(CastOp::SExt), _))).then_some(value),
-        }
-    }
-
-    /// If the high half of each lane is zero: a value with the same low halves.
-    fn low_halves(&self, value: Value) -> Option<Value> {
-        const LOW: i64 = 0xffff_ffff;
-        match self.sides(value, BinaryOp::And) {
-            Some([inner, mask]) if self.splat_number(mask) == Some(LOW) => Some(inner),
-            _ => self.has_low_halves(value).then_some(value),
-        }
-    }
-
     pub fn splat_number(&self, value: Value) -> Option<i64> {
         self.body.constants().as_i64(self.body.constants().splat_element(value)?)
     }
@@ -257,6 +186,12 @@ impl Lower<'_, '_> {
         {
             let inputs = sides.map(|side| self.reg(side).into());
             return self.op(code, lane_size(self.type_of(sides[0])), &inputs);
+        }
+        if op == BinaryOp::Or
+            && size == 4
+            && let Some(products) = self.high_products(left, right)
+        {
+            return products;
         }
         if self.is_optimizing
             && let Some(merged) = self.three_way_logic(op, left, right)
@@ -306,19 +241,6 @@ impl Lower<'_, '_> {
         };
         let inputs = [self.reg(left).into(), self.vector_source(right)];
         self.op(self.in_unit_of(code, [left, right]), 0, &inputs)
-    }
-
-    fn multiply_in_parts(&mut self, size: u8, left: VReg, right: VReg) -> VReg {
-        let (multiply, shift, half) = if size == 1 { (Multiply16, Right16, 8) } else { (MultiplyEven32, Right64, 32) };
-        let [left_high, right_high] = [left, right].map(|value| self.with_number(shift, 0, value, half));
-        let low = self.combine(multiply, left, right);
-        let odd = self.combine(multiply, left_high, right_high);
-        if size == 1 {
-            let (even, odd) = (self.with_splat(IntegersAnd, low, 2, 0xff), self.with_number(Left16, 0, odd, 8));
-            return self.combine(IntegersOr, even, odd);
-        }
-        let [even, odd] = [low, odd].map(|products| self.with_number(Shuffle32, 0, products, 0b10_00));
-        self.combine(WeaveLow32, even, odd)
     }
 
     pub fn compare_integer_lanes(&mut self, predicate: IntPredicate, size: u8, left: Value, right: Value) -> VReg {
