@@ -3,6 +3,7 @@
 target triple = "x86_64-unknown-linux-gnu"
 @line = constant [4 x i8] c"%s\0A\00"
 @word = constant [5 x i8] c"word\00"
+@plain = constant [3 x i8] c"%s\00"
 @dot = constant [2 x i8] c".\00"
 declare i32 @printf(ptr, ...)
 declare i32 @fprintf(ptr, ptr, ...)
@@ -24,6 +25,16 @@ define i32 @prints(ptr %text, ptr %file) {
   call i32 (ptr, ptr, ...) @fprintf(ptr %file, ptr @word)
   call i32 (ptr, ptr, ...) @sprintf(ptr %text, ptr @word)
   %count = call i32 (ptr, ...) @printf(ptr @dot)
+  ret i32 %count
+}
+
+; CHECK-LABEL: @copies(
+; CHECK-NEXT: call void @llvm.memcpy{{.*}}@word, i64 5,
+; CHECK-NEXT: @sprintf(ptr %to, ptr @plain, ptr %unknown)
+; CHECK-NEXT: ret i32 4
+define i32 @copies(ptr %to, ptr %unknown) {
+  %count = call i32 (ptr, ptr, ...) @sprintf(ptr %to, ptr @plain, ptr @word)
+  call i32 (ptr, ptr, ...) @sprintf(ptr %to, ptr @plain, ptr %unknown)
   ret i32 %count
 }
 

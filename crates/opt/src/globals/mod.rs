@@ -1,5 +1,6 @@
 //! Passes over the globals of a module.
 
+mod allocations;
 mod arguments;
 mod dead;
 mod promotion;

@@ -4,6 +4,7 @@
 use irkit_ir::entity::Table;
 use irkit_ir::{Body, GlobalId, Inst, ModRef, Module, Op, Value};
 
+use super::allocations;
 use crate::analysis::address::Roots;
 use crate::analysis::alias::Transfer;
 use crate::analysis::effects;
@@ -78,10 +79,11 @@ impl ModulePass for OptimizeVariables {
                 && global.section.is_empty()
                 && global.as_variable().is_some_and(|it| !it.constant && !it.externally_initialized)
         };
-        // A pointer that is only stored may be what keeps a leak checker quiet.
-        writes.retain(|&(target, ..)| {
-            is_own(module, target) && uses[target] == ModRef::WRITE && !module[target].value_type.is_pointer()
-        });
+        writes.retain(|&(target, ..)| is_own(module, target));
+        let (pointers, mut writes): (Vec<Write>, Vec<Write>) =
+            writes.into_iter().partition(|write| module[write.0].value_type.is_pointer());
+        // A pointer that is only stored may be what keeps a leak checker quiet, so those stores stay.
+        writes.retain(|&(target, ..)| uses[target] == ModRef::WRITE);
         for &(_, function, inst) in &writes {
             if let Some(body) = module.body_mut(function) {
                 body.remove(inst);
@@ -100,8 +102,10 @@ impl ModulePass for OptimizeVariables {
                 variable.constant = true;
             }
         }
+        let allocations = allocations::make_static(module, pointers.into_iter());
+        manager.count("allocations made static", allocations);
         manager.count("variables made constant", fixed.len());
         manager.count("stores removed", writes.len());
-        Ok(!fixed.is_empty() || !writes.is_empty())
+        Ok(!fixed.is_empty() || !writes.is_empty() || allocations > 0)
     }
 }

@@ -1,6 +1,7 @@
 //! Cheaper forms of `printf` and its kin, for formats that need no formatting.
 //!
 //! A call that prints something else returns something else, so these rules are for calls whose result is not used.
+//! Only that of `sprintf` is known.
 
 use irkit_ir::{AttrKind, AttrList, AttrSet, CallSite, CallSiteData, Intrinsic, Op, Type, Value};
 use smallvec::SmallVec;
@@ -14,7 +15,10 @@ impl Walk<'_> {
         let arguments: SmallVec<[Value; 4]> = self.body.operands(self.at)[1..].into();
         let fixed = &site.signature().params;
         let is_unused = self.tables.first_uses.get(self.at) == Some(&0);
-        if !is_unused || site.signature().result != Type::I32 || fixed.iter().any(|&ty| ty != Type::PTR) {
+        if !is_unused && name != "sprintf"
+            || site.signature().result != Type::I32
+            || fixed.iter().any(|&ty| ty != Type::PTR)
+        {
             return None;
         }
         let format = *arguments[..fixed.len()].get(usize::from(matches!(name, "fprintf" | "sprintf")))?;
@@ -40,12 +44,17 @@ impl Walk<'_> {
                     _ => self.become_call("fwrite", size, &[format, self.int(size, length), self.int(size, 1), file]),
                 }
             }
-            ("sprintf", _, [_, _]) if is_plain => {
-                self.become_transfer(Intrinsic::Memcpy, format, self.int(size, length + 1));
-                Some(self.int(Type::I32, length))
-            }
+            ("sprintf", _, [_, _]) if is_plain => self.copy_string(format),
+            ("sprintf", b"%s", &[_, _, string]) if is(string, Type::PTR) => self.copy_string(string),
             _ => None,
         }
+    }
+
+    /// Makes the call at hand copy a constant string to its first argument. Gives the length.
+    fn copy_string(&mut self, string: Value) -> Option<Value> {
+        let length = self.string_length(string)?;
+        self.become_transfer(Intrinsic::Memcpy, string, self.int(index_type(self.module, Type::PTR), length + 1));
+        Some(self.int(Type::I32, length))
     }
 
     /// Makes the call at hand one to another function of the library, if that is what the name means here.
