@@ -63,7 +63,9 @@ const MAX_RESPONSE_FILES: usize = 1000;
 /// The words that `@FILE` stands for. If there is no such file, it stands for itself.
 fn response_file(argument: &OsStr) -> Option<Vec<OsString>> {
     let bytes = std::fs::read(OsStr::from_bytes(argument.as_bytes().strip_prefix(b"@")?)).ok()?;
-    let text: Vec<u8> = irkit_text::decode(&bytes).iter().copied().filter(|&byte| byte != b'\r').collect();
+    let decoded = irkit_text::decode(&bytes);
+    let lines = decoded.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    let text = lines.flat_map(|line| line.split(|&byte| byte == b'\r')).collect::<Vec<_>>().join(&b'\n');
     Some(shlex::bytes::split(&text)?.into_iter().map(OsString::from_vec).collect())
 }
 

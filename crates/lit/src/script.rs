@@ -56,7 +56,7 @@ impl Script {
         let mut script = Self { steps: preamble.collect(), retries: config.retries, ..Self::default() };
         // The directive that a backslash has left open, with its first line and its text so far.
         let mut open: Option<(Keyword, usize, String)> = None;
-        for (number, line) in (1..).zip(text.lines()) {
+        for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
             let found = KEYWORDS.iter().filter_map(|&(word, keyword)| Some((line.find(word)?, word, keyword)));
             let Some((start, word, keyword)) = found.min_by_key(|found| found.0) else { continue };
             let rest = expand_line_numbers(line[start + word.len()..].trim(), number);
