@@ -21,7 +21,11 @@ impl DataLayout {
         indices: &'a [Value],
     ) -> impl Iterator<Item = GepStep> + 'a {
         let mut outer: Option<Type> = None;
+        let field = self.field_offset(source, indices);
         indices.iter().map(move |&index| {
+            if let Some(offset) = field {
+                return GepStep::Offset(outer.replace(source).map_or(0, |_| offset));
+            }
             if let Some(aggregate) = outer.filter(|ty| ty.is_struct()) {
                 let field = constants.splat_element(index).and_then(|field| constants.as_u64(field));
                 let field = field.expect("a struct's index is constant");
@@ -37,6 +41,14 @@ impl DataLayout {
                 None => GepStep::Scaled { index, stride: stride() },
             }
         })
+    }
+
+    /// The commonest `getelementptr` names a field of the struct that it points to.
+    #[inline]
+    fn field_offset(&self, source: Type, indices: &[Value]) -> Option<i64> {
+        let &[first, field] = indices else { return None };
+        let field = field.as_small_int().filter(|_| first.as_small_int() == Some(0) && source.is_struct())?;
+        Some(self.struct_layout(source).offsets[field as usize] as i64)
     }
 
     /// The offset of a `getelementptr` whose indices are all constant.

@@ -1,15 +1,9 @@
 //! Conditions, and the other operands that have names.
 
-pub use irkit_arm::Condition;
+pub use irkit_arm::{CONDITIONS, Condition};
 
 /// The first name of a number is the one that is printed.
 pub type Names = &'static [(&'static str, i64)];
-
-#[rustfmt::skip]
-pub const CONDITIONS: Names = &[
-    ("eq", 0), ("ne", 1), ("hs", 2), ("lo", 3), ("mi", 4), ("pl", 5), ("vs", 6), ("vc", 7), ("hi", 8), ("ls", 9),
-    ("ge", 10), ("lt", 11), ("gt", 12), ("le", 13), ("cs", 2), ("cc", 3),
-];
 
 pub const INNER_SHAREABLE: i64 = 11;
 pub const INNER_LOADS: i64 = 9;

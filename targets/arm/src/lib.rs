@@ -3,6 +3,13 @@
 use irkit_codegen::isa::Flags;
 use irkit_ir::{FloatPredicate, IntPredicate};
 
+/// Their names with their numbers. The first name of a number is the one that is printed.
+#[rustfmt::skip]
+pub const CONDITIONS: &[(&str, i64)] = &[
+    ("eq", 0), ("ne", 1), ("hs", 2), ("lo", 3), ("mi", 4), ("pl", 5), ("vs", 6), ("vc", 7), ("hi", 8), ("ls", 9),
+    ("ge", 10), ("lt", 11), ("gt", 12), ("le", 13), ("cs", 2), ("cc", 3),
+];
+
 /// In the order of their encodings, so that the lowest bit negates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Condition(pub u8);
@@ -59,7 +66,7 @@ impl Condition {
     }
 
     pub fn name(self) -> &'static str {
-        ["eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", ""][self.0 as usize]
+        if self == Condition::ALWAYS { "" } else { CONDITIONS[self.0 as usize].0 }
     }
 
     /// Those that it reads.

@@ -63,10 +63,7 @@ impl Selector<'_> {
             let (operands, facts) = (body.operands(inst), self.scratch.facts[inst]);
             let is_only_an_address = facts.uses == facts.address_uses;
             let (mut more_offset, mut more_scaled) = (offset, scaled);
-            let field = self.field_offset(source, operands);
-            more_offset = more_offset.wrapping_add(field.unwrap_or(0));
-            let indices = if field.is_some() { &[] } else { &operands[1..] };
-            for step in self.module.data_layout.gep_steps(body.constants(), source, indices) {
+            for step in self.module.data_layout.gep_steps(body.constants(), source, &operands[1..]) {
                 match step {
                     GepStep::Offset(bytes) => more_offset = more_offset.wrapping_add(bytes),
                     GepStep::Scaled { index, stride } => {
@@ -93,14 +90,6 @@ impl Selector<'_> {
         }
         let address = self.base(pointer).plus(offset);
         scaled.map_or(address, |(index, stride)| self.add_index(address, index, stride))
-    }
-
-    /// For the commonest `getelementptr`, which names a field of the struct that it points to.
-    #[inline]
-    fn field_offset(&self, source: Type, operands: &[Value]) -> Option<i64> {
-        let &[_, first, field] = operands else { return None };
-        let field = field.as_small_int().filter(|_| first.as_small_int() == Some(0) && source.is_struct())?;
-        Some(self.module.data_layout.struct_layout(source).offsets[field as usize] as i64)
     }
 
     /// Whether a pointer is a constant or a slot, which takes no register.

@@ -21,10 +21,10 @@ const MAX_FUNCTIONS: usize = 32;
 /// A thread gets at least about this many batches. So the threads end together, and the memory of a batch is reused.
 const LEAST_PER_THREAD: usize = 16;
 
-/// Cuts functions, each with its size, into batches. Listings need one function after the other.
-pub(super) fn cut(mut work: &[(usize, GlobalId)], threads: usize, is_listed: bool) -> Vec<&[(usize, GlobalId)]> {
-    let share = work.iter().map(|function| function.0).sum::<usize>() / threads / LEAST_PER_THREAD;
-    let max_bytes = share.min(MAX_BYTES);
+/// Cuts functions, each with its size, into batches. `share` is one thread's part of all sizes. Listings need one function
+/// after the other.
+pub(super) fn cut(mut work: &[(usize, GlobalId)], share: usize, is_listed: bool) -> Vec<&[(usize, GlobalId)]> {
+    let max_bytes = (share / LEAST_PER_THREAD).min(MAX_BYTES);
     let mut batches = Vec::new();
     while !work.is_empty() {
         let mut bytes = 0;
@@ -77,28 +77,30 @@ impl<'a, E: From<Error>> Worker<'a, E> {
         let mut jobs = Vec::with_capacity(ids.len());
         for ((&id, setup), (body, progress)) in ids.iter().zip(&setups).zip(memory) {
             let Some(setup) = setup else { continue };
-            scratch.times.turn_to(module[id].name());
+            PhaseTimes::turn_to(module[id].name(), Some(Phase::Read));
             let job = Job::new(symbols, setup, id, bodies.attachments(id), body, progress);
             jobs.extend(noted(failure, id, job.map_err(|fault| refusal(id, fault))));
         }
         let mut for_all = |step: &mut dyn FnMut(&mut Job, &mut Scratch) -> Result<(), Fault>| {
+            let reached = PhaseTimes::last_phase();
             jobs.retain_mut(|job| {
-                scratch.times.turn_to(module[job.id].name());
+                PhaseTimes::turn_to(module[job.id].name(), reached);
                 noted(failure, job.id, step(job, scratch).map_err(|fault| refusal(job.id, fault))).is_some()
             })
         };
-        let mut is_stopped = false;
+        let inspection = symbols.options.inspection.as_ref();
+        let last = inspection.and_then(|wishes| wishes.last);
         for step in Step::ALL {
             for_all(&mut |job, scratch| {
                 job.take(step, scratch)?;
-                is_stopped = symbols.options.inspection.as_ref().is_some_and(|wishes| job.inspect(wishes, step));
+                inspection.inspect(|wishes| job.inspect(wishes, step));
                 Ok(())
             });
-            if is_stopped {
+            if last == Some(step) {
                 break;
             }
         }
-        if !is_stopped {
+        if last.is_none() {
             for_all(&mut |job, scratch| job.encode(target.unwinding(), scratch));
             for_all(&mut |job, scratch| {
                 job.describe(scratch);
@@ -123,7 +125,7 @@ impl<'a, E: From<Error>> Worker<'a, E> {
         let are_read: Vec<bool> = ids.iter().zip(&mut self.memory).map(read).collect();
         let verify = |(index, &id): (usize, &GlobalId)| {
             are_read[index].then_some(())?;
-            self.scratch.times.turn_to(module[id].name());
+            PhaseTimes::turn_to(module[id].name(), None);
             noted(&mut self.failure, id, self.reader.verify(id, &self.memory[index].0))?;
             self.scratch.times.finish(Phase::Read);
             (module[id].linkage != Linkage::AvailableExternally).then_some(())?;

@@ -318,9 +318,8 @@ impl<'j, 'a> Job<'j, 'a> {
         scratch.times.finish(Phase::Describe);
     }
 
-    /// Returns whether the step is the last.
     #[cold]
-    pub fn inspect(&self, inspection: &Inspection, step: Step) -> bool {
+    pub fn inspect(&self, inspection: &Inspection, step: Step) {
         let (&Job { symbols, id, isa, .. }, name) = (self, step.name());
         let listing = || {
             let symbol = |symbol| String::from_utf8_lossy(&symbols.name(symbol, id)).into_owned();
@@ -333,11 +332,9 @@ impl<'j, 'a> Job<'j, 'a> {
         if inspection.printed.contains(&step) {
             _ = std::io::Write::write_all(&mut std::io::stderr(), &listing());
         }
-        let is_last = inspection.last == Some(step);
-        if is_last {
+        if inspection.last == Some(step) {
             inspection.listing.lock().expect("no thread panics with the lock").extend(listing());
         }
-        is_last
     }
 
     fn saves_space(&self) -> bool {

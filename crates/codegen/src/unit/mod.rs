@@ -116,9 +116,9 @@ pub fn compile<E: From<Error> + Send>(
     let mut warnings = support::check_machine(&options.machine(AttrSet::EMPTY)).map_err(Error::from)?;
     let symbols = Symbols::new(module, options, target.platform().format.traits()).map_err(Error::from)?;
     let mut work: Vec<(usize, GlobalId)> = module.defined_functions().map(|id| (bodies.size(id), id)).collect();
-    let wanted_threads = work.iter().map(|job| job.0).sum::<usize>() / WORK_PER_THREAD;
-    let wanted_threads =
-        wanted_threads / if options.level == 0 && options.threads.is_none() { UNOPTIMIZED_FACTOR } else { 1 };
+    let total: usize = work.iter().map(|job| job.0).sum();
+    let factor = if options.level == 0 && options.threads.is_none() { UNOPTIMIZED_FACTOR } else { 1 };
+    let wanted_threads = total / WORK_PER_THREAD / factor;
     let threads = match options.threads {
         _ if wanted_threads < 2 => 1,
         Some(most) => most.clamp(1, wanted_threads),
@@ -128,7 +128,7 @@ pub fn compile<E: From<Error> + Send>(
         // With the largest first, the threads end together.
         work.sort_by_key(|job| std::cmp::Reverse(job.0));
     }
-    let batches = batches::cut(&work, threads, options.inspection.is_some());
+    let batches = batches::cut(&work, total / threads, options.inspection.is_some());
     let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
     let run = || {
         let (mut worker, mut ids) = (Worker::new(&symbols, target, bodies), Vec::new());

@@ -65,10 +65,14 @@ impl PhaseTimes {
         self.since = self.since.map(|_| Instant::now());
     }
 
-    /// Notes the function that the next work is for.
+    /// Notes the function that the next work is for, and the phase that it finished last.
     #[inline]
-    pub(super) fn turn_to(&mut self, function: Symbol) {
-        PROGRESS.set((Some(function), PROGRESS.get().1));
+    pub(super) fn turn_to(function: Symbol, finished: Option<Phase>) {
+        PROGRESS.set((Some(function), finished));
+    }
+
+    pub(super) fn last_phase() -> Option<Phase> {
+        PROGRESS.get().1
     }
 
     /// Counts the time since the last call towards a phase.
