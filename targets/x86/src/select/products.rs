@@ -10,12 +10,11 @@ use crate::rows::Code::*;
 impl Lower<'_, '_> {
     /// `pmulhuw`, where the even and the odd halves of lanes of 32 bits are scaled apart, and the high halves joined.
     pub fn high_products(&mut self, even: Value, odd: Value) -> Option<VReg> {
-        let by = |value, op| self.sides(value, op).and_then(|[left, right]| Some((left, self.splat_number(right)?)));
-        let undone = |value, op, number| by(value, op).filter(|sides| sides.1 == number).map(|sides| sides.0);
-        let (low, factor) = by(undone(even, BinaryOp::LShr, 16)?, BinaryOp::Mul)?;
-        let high = undone(undone(odd, BinaryOp::And, -1 << 16)?, BinaryOp::Mul, factor)?;
-        let whole = undone(low, BinaryOp::And, 0xffff).filter(|_| u16::try_from(factor).is_ok())?;
-        (undone(high, BinaryOp::LShr, 16)? == whole).then_some(())?;
+        let [low, factor] = self.sides(self.side_with(even, BinaryOp::LShr, 16)?, BinaryOp::Mul)?;
+        let factor = u16::try_from(self.splat_number(factor)?).ok()?;
+        let high = self.side_with(self.side_with(odd, BinaryOp::And, -1 << 16)?, BinaryOp::Mul, factor.into())?;
+        let whole = self.side_with(low, BinaryOp::And, 0xffff)?;
+        (self.side_with(high, BinaryOp::LShr, 16)? == whole).then_some(())?;
         let whole = self.reg(whole);
         Some(self.with_splat(MultiplyHighUnsigned, whole, 2, (factor as i16).into()))
     }
@@ -34,9 +33,7 @@ impl Lower<'_, '_> {
 
     /// Two vectors whose even halves are multiplied in one of these values, and their odd halves in the other.
     pub fn paired_products(&self, one: Value, other: Value) -> Option<[Value; 2]> {
-        let shifted = |value, op| {
-            self.sides(value, op).filter(|sides| self.splat_number(sides[1]) == Some(16)).map(|sides| sides[0])
-        };
+        let shifted = |value, op| self.side_with(value, op, 16);
         let factors =
             |product| self.sides(product, BinaryOp::Mul).map(|sides| sides.map(|side| shifted(side, BinaryOp::AShr)));
         let matches = |(even, odd)| {
@@ -73,9 +70,8 @@ impl Lower<'_, '_> {
 
     /// If the high half of each lane repeats the sign of the low one: a value with the same low halves.
     fn signed_halves(&self, value: Value) -> Option<Value> {
-        let shifted = |value, op| self.sides(value, op).filter(|sides| self.splat_number(sides[1]) == Some(32));
-        match shifted(value, BinaryOp::AShr) {
-            Some([inner, _]) => Some(shifted(inner, BinaryOp::Shl).map_or(value, |sides| sides[0])),
+        match self.side_with(value, BinaryOp::AShr, 32) {
+            Some(inner) => Some(self.side_with(inner, BinaryOp::Shl, 32).unwrap_or(value)),
             None if self.splat_number(value).is_some_and(|number| i32::try_from(number).is_ok()) => Some(value),
             None => matches!(self.body.definition(value), Some((Op::Cast(CastOp::SExt), _))).then_some(value),
         }
@@ -83,11 +79,7 @@ impl Lower<'_, '_> {
 
     /// If the high half of each lane is zero: a value with the same low halves.
     fn low_halves(&self, value: Value) -> Option<Value> {
-        const LOW: i64 = 0xffff_ffff;
-        match self.sides(value, BinaryOp::And) {
-            Some([inner, mask]) if self.splat_number(mask) == Some(LOW) => Some(inner),
-            _ => self.has_low_halves(value).then_some(value),
-        }
+        self.side_with(value, BinaryOp::And, 0xffff_ffff).or_else(|| self.has_low_halves(value).then_some(value))
     }
 
     pub fn multiply_in_parts(&mut self, size: u8, left: VReg, right: VReg) -> VReg {

@@ -122,8 +122,7 @@ impl Lower<'_, '_> {
     /// The same, where legalizing has made `(kept & mask) | (other & ~mask)` of a long select.
     fn blended_extreme(&self, set: Value, clear: Value) -> Option<(Code, [Value; 2])> {
         let ([kept, mask], [other, inverse]) = (self.sides(set, BinaryOp::And)?, self.sides(clear, BinaryOp::And)?);
-        self.sides(inverse, BinaryOp::Xor)
-            .filter(|sides| sides[0] == mask && self.splat_number(sides[1]) == Some(-1))?;
+        self.side_with(inverse, BinaryOp::Xor, -1).filter(|&inverted| inverted == mask)?;
         let sides = [kept, other].map(|side| self.before_bitcasts(side));
         Some((self.float_extreme(mask, sides[0], sides[1])?, sides))
     }
@@ -163,10 +162,16 @@ impl Lower<'_, '_> {
         self.body.definition(value).filter(|found| found.0 == Op::Binary(op))?.1.try_into().ok()
     }
 
+    /// The left side of an operation whose right side has this number in every lane.
+    pub fn side_with(&self, value: Value, op: BinaryOp, number: i64) -> Option<Value> {
+        let [left, right] = self.sides(value, op)?;
+        (self.splat_number(right) == Some(number)).then_some(left)
+    }
+
     /// `a` and `b` of `(a | b) - ((a ^ b) >> 1)`.
     fn averaged(&self, either: Value, half: Value) -> Option<[Value; 2]> {
-        let [different, amount] = self.sides(half, BinaryOp::LShr)?;
-        let terms = self.sides(either, BinaryOp::Or).filter(|_| self.splat_number(amount) == Some(1))?;
+        let different = self.side_with(half, BinaryOp::LShr, 1)?;
+        let terms = self.sides(either, BinaryOp::Or)?;
         (self.sides(different, BinaryOp::Xor)? == terms).then_some(terms)
     }
 
@@ -199,8 +204,7 @@ impl Lower<'_, '_> {
             return merged;
         }
         let (left, right) = if op.is_commutative() { self.commuted_lanes(left, right) } else { (left, right) };
-        let is_ones = |value| self.splat_number(value) == Some(-1);
-        let inverted = |value| self.sides(value, BinaryOp::Xor).filter(|sides| is_ones(sides[1])).map(|sides| sides[0]);
+        let inverted = |value| self.side_with(value, BinaryOp::Xor, -1);
         let (code, [left, right]) = match op {
             BinaryOp::And if let Some(mask) = inverted(left) => (Some(IntegersAndNot), [mask, right]),
             BinaryOp::And if let Some(mask) = inverted(right) => (Some(IntegersAndNot), [mask, left]),
