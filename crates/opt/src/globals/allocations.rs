@@ -20,6 +20,7 @@ use irkit_ir::{
 use rustc_hash::FxHashMap;
 
 use super::count_references;
+use super::variables::Write;
 use crate::analysis::{allocation, effects};
 use crate::uses::{Use, Uses};
 
@@ -36,14 +37,14 @@ fn small_size(module: &Module, body: &Body, inst: Inst) -> Option<u64> {
     allocation::constant_size(module, body, inst).filter(|size| is_fresh && (1..=MAX_SIZE).contains(size))
 }
 
-/// `stores` has the writes of local variables, each with its variable and its function. Returns how many allocations went.
-pub(super) fn make_static(module: &mut Module, stores: impl Iterator<Item = (GlobalId, GlobalId, Inst)>) -> usize {
+/// `stores` has the writes of local variables. Returns how many allocations went.
+pub(super) fn make_static(module: &mut Module, stores: &[Write]) -> usize {
     let mut found = candidates(module, stores);
     if found.is_empty() {
         return 0;
     }
-    let (references, functions) = (count_references(module), module.defined_functions().collect::<Vec<_>>());
-    functions.iter().for_each(|&function| add_loads(module, function, &mut found));
+    module.defined_functions().for_each(|function| add_loads(module, function, &mut found));
+    let references = count_references(module);
     let mut found: Vec<(GlobalId, Vec<Source>)> = found.into_iter().collect();
     found.retain(|(variable, sources)| sources.len() > 1 && sources.len() == references[*variable] as usize);
     found.sort_by_key(|candidate| candidate.0);
@@ -61,18 +62,15 @@ pub(super) fn make_static(module: &mut Module, stores: impl Iterator<Item = (Glo
 }
 
 /// The variables that start as null and get an allocation right after it is made, each with that call.
-fn candidates(
-    module: &Module,
-    stores: impl Iterator<Item = (GlobalId, GlobalId, Inst)>,
-) -> FxHashMap<GlobalId, Vec<Source>> {
-    let candidate = |(variable, function, store): (GlobalId, GlobalId, Inst)| {
+fn candidates(module: &Module, stores: &[Write]) -> FxHashMap<GlobalId, Vec<Source>> {
+    let candidate = |&(variable, function, store): &Write| {
         let (global, body) = (&module[variable], module.body(function)?);
         let starts_null = global.as_variable()?.initializer == Some(Value::NULL) && global.thread_local.is_none();
         let call = body.previous(store).filter(|_| starts_null && matches!(body[store].op, Op::Store(_)))?;
         (body.operands(store) == [call.into(), module.address_of(variable)]).then_some(())?;
         small_size(module, body, call).map(|_| (variable, vec![(function, call)]))
     };
-    stores.filter_map(candidate).collect()
+    stores.iter().filter_map(candidate).collect()
 }
 
 /// Leaves out the loads in the function that allocates, which could mix the old pointer with the new one.

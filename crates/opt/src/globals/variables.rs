@@ -32,7 +32,7 @@ fn usage(module: &Module, body: &Body, inst: Inst, index: usize) -> ModRef {
 }
 
 /// An instruction that does nothing but write a global: the global, the function, and the instruction.
-type Write = (GlobalId, GlobalId, Inst);
+pub(super) type Write = (GlobalId, GlobalId, Inst);
 
 /// What is done with each global anywhere in the module.
 fn survey(module: &Module) -> (Table<GlobalId, ModRef>, Vec<Write>) {
@@ -102,7 +102,7 @@ impl ModulePass for OptimizeVariables {
                 variable.constant = true;
             }
         }
-        let allocations = allocations::make_static(module, pointers.into_iter());
+        let allocations = allocations::make_static(module, &pointers);
         manager.count("allocations made static", allocations);
         manager.count("variables made constant", fixed.len());
         manager.count("stores removed", writes.len());

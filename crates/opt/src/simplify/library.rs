@@ -140,8 +140,8 @@ impl Walk<'_> {
                 self.compare_bytes(ty, self.module.constants.as_u64(self.operand(3))?, name == "strncmp")
             }
             "strcpy" if is("ppp") => {
-                let length = self.int(index_type(self.module, Type::PTR), self.string_length(self.operand(2))? + 1);
-                self.become_transfer(Intrinsic::Memcpy, self.operand(2), length)
+                let target = self.body.input(inst, 1);
+                self.copy_string(self.operand(2)).map(|_| target)
             }
             "memcpy" if is("pppi") => self.become_transfer(Intrinsic::Memcpy, self.operand(2), self.operand(3)),
             "memmove" if is("pppi") => self.become_transfer(Intrinsic::Memmove, self.operand(2), self.operand(3)),
@@ -264,8 +264,15 @@ impl Walk<'_> {
         Some(self.compare_number(predicate, difference, 0))
     }
 
+    /// Makes the call at hand copy a constant string to its first argument. Gives the length.
+    pub(super) fn copy_string(&mut self, string: Value) -> Option<i64> {
+        let length = self.string_length(string)?;
+        self.become_transfer(Intrinsic::Memcpy, string, self.int(index_type(self.module, Type::PTR), length + 1));
+        Some(length)
+    }
+
     /// Replaces the call at hand, which returns its first argument.
-    pub(super) fn become_transfer(&mut self, kind: Intrinsic, source: Value, length: Value) -> Option<Value> {
+    fn become_transfer(&mut self, kind: Intrinsic, source: Value, length: Value) -> Option<Value> {
         let (target, mut builder) = (self.body.input(self.at, 1), Builder::before(self.body, self.at));
         let new = edit::transfer(self.module, &mut builder, kind, (target, Align::ONE), (source, Align::ONE), length);
         self.tables.memory.rename(self.at, new);

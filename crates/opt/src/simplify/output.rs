@@ -3,7 +3,7 @@
 //! A call that prints something else returns something else, so these rules are for calls whose result is not used.
 //! Only that of `sprintf` is known.
 
-use irkit_ir::{AttrKind, AttrList, AttrSet, CallSite, CallSiteData, Intrinsic, Op, Type, Value};
+use irkit_ir::{AttrKind, AttrList, AttrSet, CallSite, CallSiteData, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Walk;
@@ -44,17 +44,12 @@ impl Walk<'_> {
                     _ => self.become_call("fwrite", size, &[format, self.int(size, length), self.int(size, 1), file]),
                 }
             }
-            ("sprintf", _, [_, _]) if is_plain => self.copy_string(format),
-            ("sprintf", b"%s", &[_, _, string]) if is(string, Type::PTR) => self.copy_string(string),
+            ("sprintf", _, [_, _]) if is_plain => self.copy_string(format).map(|length| self.int(Type::I32, length)),
+            ("sprintf", b"%s", &[_, _, string]) if is(string, Type::PTR) => {
+                self.copy_string(string).map(|length| self.int(Type::I32, length))
+            }
             _ => None,
         }
-    }
-
-    /// Makes the call at hand copy a constant string to its first argument. Gives the length.
-    fn copy_string(&mut self, string: Value) -> Option<Value> {
-        let length = self.string_length(string)?;
-        self.become_transfer(Intrinsic::Memcpy, string, self.int(index_type(self.module, Type::PTR), length + 1));
-        Some(self.int(Type::I32, length))
     }
 
     /// Makes the call at hand one to another function of the library, if that is what the name means here.
